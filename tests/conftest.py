@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if not os.environ.get("TEXTNB_DATA"):
+        pytest.skip("set $TEXTNB_DATA to the folder of public data sets")
+    return Path(os.environ["TEXTNB_DATA"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With $TEXTNB_NO_SKIPS set, all data and servers are meant to be there, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("TEXTNB_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped: {report.longrepr}"
+    return report

@@ -1,0 +1,1 @@
+"""Naive Bayes for Chinese and English text."""
