@@ -2,6 +2,21 @@
 
 MEGABYTE = 1_000_000
 
-# One document, table row or mail message, in bytes as read or characters as given.
+# One document or table row, in bytes as read or characters as given.
 DOCUMENT_SIZE = 20 * MEGABYTE
+# What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
+UNPACKED_SIZE = 200 * MEGABYTE
+# Rows times columns, filled or not: a sheet is held as a dense grid.
+SHEET_CELLS = 20_000_000
+COLUMNS = 20_000
+
 LABELS = 10_000
+LABEL_LENGTH = 200
+
+# An HTML parser's time grows with the number of tags times their depth.
+HTML_DEPTH = 2_000
+HTML_TAGS = 500_000
+
+MAIL_SIZE = 50 * MEGABYTE
+MAIL_DEPTH = 100
+MAIL_PARTS = 1_000

@@ -1,0 +1,1 @@
+"""Files, folders and mailboxes to documents and rows."""

@@ -1,0 +1,83 @@
+"""Bytes to text: chardetng names the encoding, and webencodings reads it as browsers do."""
+
+import codecs
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+import chardetng_py
+import webencodings
+
+from textnb.errors import ArgumentError, CorpusError
+
+# Stands for bytes that do not fit. No decoder yields a lone surrogate, while U+FFFD may be in the file.
+MISFIT = "\udcff"
+MARK_MISFITS = "textnb.misfit"
+codecs.register_error(MARK_MISFITS, lambda error: (MISFIT, error.end))  # type: ignore[attr-defined]
+
+# Names that Python and Windows users know, and the web does not.
+_ALIASES = {"utf-8-sig": "utf-8", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "cp950": "big5"}
+# A long line is cut only at a byte that is never part of a wider character.
+_LINE = re.compile(rb"[^\r\n]{1,1000}[^\x00-\x2f]*")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace") -> str:
+    """Read bytes by their byte-order mark, else in `encoding`, else in the encoding they appear to have.
+
+    Bytes that do not fit become U+FFFD. An unknown encoding is an ArgumentError.
+    """
+    text: str = webencodings.decode(data, _lookup(encoding or _detect(data)), errors)[0]
+    return text
+
+
+def codec_of(sample: bytes, encoding: str | None = None) -> str:
+    """Python's name for the codec that `decode` uses on these bytes, to read a stream with."""
+    name: str = webencodings.decode(sample[:4], _lookup(encoding or _detect(sample)))[1].codec_info.name
+    return name
+
+
+def is_binary(text: str) -> bool:
+    head = text[:8000]
+    return len(_CONTROL.findall(head)) > max(1, len(head) / 50)
+
+
+def mend(text: str, place: str) -> tuple[str, str]:
+    """Replace the few MISFITs of a text, and return it with a warning. Refuse a text that they garble."""
+    misfits = text.count(MISFIT)
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if misfits > max(2, beyond_ascii / 10, len(text) / 50):
+        raise CorpusError(
+            f"{place}: the bytes here do not fit the file's encoding. "
+            "Save the whole file as UTF-8, or name its encoding with --encoding."
+        )
+    warning = f"{place}: {misfits} stray byte(s) do not fit the file's encoding and were read as U+FFFD."
+    return text.replace(MISFIT, "\ufffd"), warning
+
+
+def _detect(data: bytes) -> str:
+    # The detector says the same of valid UTF-8, but reads only 4 MB/s.
+    with suppress(UnicodeDecodeError):
+        data.decode()
+        return "utf-8"
+    lines = list(islice((line for match in _LINE.finditer(data) if not (line := match[0]).isascii()), 200))
+    # One stray byte makes the detector rule an encoding out, so each line is asked on its own first.
+    guess, votes = Counter(chardetng_py.detect(line, allow_utf8=True) for line in lines).most_common(1)[0]
+    if guess not in ("UTF-8", "gb18030", "Big5") or votes <= len(lines) / 2:
+        guess = chardetng_py.detect(b"\n".join(lines), allow_utf8=True)
+    # In English text it takes the pound sign for a Polish letter half of the time.
+    return "windows-1252" if guess == "windows-1250" else guess
+
+
+def _lookup(label: str) -> webencodings.Encoding:
+    found = None
+    with suppress(LookupError, ValueError):
+        found = webencodings.lookup(label)
+        if found is None:
+            name = codecs.lookup(label).name
+            found = webencodings.lookup(_ALIASES.get(name, name))
+    if found is None or found.name in ("replacement", "x-user-defined"):
+        raise ArgumentError(f"Unknown encoding {label!r}. Try utf-8, gb18030, big5, cp1252 or utf-16le.")
+    # Text that is called GBK or GB2312 often holds characters of their superset.
+    return webencodings.lookup("gb18030") if found.name == "gbk" else found
