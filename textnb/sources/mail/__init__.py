@@ -1,8 +1,8 @@
 """Mail messages and mailboxes, read and never written."""
 
-from textnb.sources.mail.folders import is_maildir, maildir_messages
+from textnb.sources.mail.folders import is_mail_file, is_maildir, maildir_messages
 from textnb.sources.mail.imap import ImapUrl, connect, fetch_messages, is_imap_url
-from textnb.sources.mail.locations import is_mail_file, mail_parts, raw_messages, read_mail_file
+from textnb.sources.mail.locations import mail_parts, raw_messages, read_mail_file
 from textnb.sources.mail.mbox import split_messages
 from textnb.sources.mail.message import parse_message
 from textnb.sources.mail.stored import RawMessage

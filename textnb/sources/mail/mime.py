@@ -43,7 +43,7 @@ class Entity(Message):
     def set_raw(self, name: str, value: str) -> None:
         super().set_raw(name.lower(), value[:_HEADER_CHARACTERS])
 
-    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", *_: Any) -> Any:  # type: ignore[override]
+    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", *_: Any) -> Any:
         """Always a plain string or `failobj`: the base class raises on some malformed RFC 2231 values."""
         try:
             value = super().get_param(param, failobj, header)
