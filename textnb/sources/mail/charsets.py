@@ -31,7 +31,10 @@ def decode_text(data: bytes, label: str | None) -> str:
         damaged = text.count("\ufffd")
         if not damaged or damaged * 10 <= len(text) - len(text.encode("ascii", "ignore")):
             return _SURROGATE.sub("\ufffd", text) if codec == "utf-7" else text
-    return decode(data)
+    try:
+        return decode(data)
+    except ArgumentError:
+        return decode(data, _WESTERN)
 
 
 def _codec(label: str | None) -> str | None:

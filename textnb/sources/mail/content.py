@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from textnb.document import Document
 from textnb.sources.html import read_html
-from textnb.sources.mail.charsets import decode_header, decode_text
+from textnb.sources.mail.charsets import decode_header
 from textnb.sources.mail.mime import Entity, parse_tree
 
 _Field = tuple[str, str]
@@ -38,21 +38,19 @@ _SUFFIX = re.compile(r"\.(\w{1,8})$")
 
 def read_content(raw: bytes) -> Document:
     """The Document of a message that is within the size limit."""
-    message, stray = parse_tree(raw)
-    message = _unwrap_report(message)
-    texts = [decode_text(stray, None)] if stray else []
+    message = _unwrap_report(parse_tree(raw))
+    texts = []
     links: list[str] = []
     fields: list[_Field] = []
     charset = None
     room = _BYTES_READ
     for part in message.leaves():
-        kind = part.get_content_type()
         # Saved mail may claim to be multipart and have no parts.
-        if kind.startswith(("text/", "multipart/")):
-            charset = charset or part.get_param("charset")
+        if part.kind.startswith(("text/", "multipart/")):
+            charset = charset or part.charset
             text = part.text(max(room, 0))
             room -= len(text)
-            if kind == "text/html":
+            if part.kind == "text/html":
                 html = read_html(text)
                 text = html.text
                 links += html.links
@@ -67,27 +65,32 @@ def read_content(raw: bytes) -> Document:
 def _unwrap_report(message: Entity) -> Entity:
     """SpamAssassin's report_safe replaces spam with a report that has the original attached."""
     parts = message.children
-    if len(parts) == 2 and parts[1].get_param("x-spam-type") == "original" and parts[1].children:
+    if len(parts) == 2 and parts[1].parameters.get(b"x-spam-type") == b"original" and parts[1].children:
         return parts[1].children[0]
     return message
 
 
 def _attachment_type(part: Entity) -> str:
-    suffix = _SUFFIX.search(decode_header(part.get_filename("").encode("latin-1"), None))
-    return part.get_content_type() + (suffix[0].lower() if suffix else "")
+    suffix = _SUFFIX.search(
+        decode_header(part.parameters.get(b"filename") or part.parameters.get(b"name", b""), None)
+    )
+    return part.kind + (suffix[0].lower() if suffix else "")
 
 
 def _header_fields(message: Entity, charset: str | None) -> Iterator[_Field]:
-    for name, value in message.raw_items():
+    for key, value in message.headers:
+        name = key.decode()
         if name in _WHOLE_HEADERS:
-            yield name, decode_header(value.encode("latin-1"), charset)
+            yield name, decode_header(value, charset)
         elif name == "subject":
             yield (
                 name,
-                " ".join(_SUBJECT_TAG.sub(" ", decode_header(value.encode("latin-1"), charset)).split()),
+                " ".join(_SUBJECT_TAG.sub(" ", decode_header(value, charset)).split()),
             )
         elif name == "received":
-            yield from ((name, host) for host in _HOST.findall(value.partition(";")[0].lower()))
+            yield from (
+                (name, host) for host in _HOST.findall(value.decode("latin-1").partition(";")[0].lower())
+            )
         elif name == "message-id":
-            yield name, value.partition("@")[2].strip("> \n")
-    yield "content-type", message.get_content_type()
+            yield name, value.decode("latin-1").partition("@")[2].strip("> \n")
+    yield "content-type", message.kind

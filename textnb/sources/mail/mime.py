@@ -1,76 +1,129 @@
-"""A message's bytes to its MIME tree, within limits, and the text of one part."""
+"""A message's bytes to its MIME tree, within limits, and the text of one part.
+
+The standard library's parser alone takes longer than the rest of classifying, tries every open
+boundary on every line, and takes all that follows one malformed header for the body.
+"""
 
 import binascii
 import re
 from collections.abc import Iterator
-from email.message import Message
-from email.parser import Parser
-from email.policy import compat32
 from itertools import count
-from typing import Any, cast
+from urllib.parse import unquote_to_bytes
 
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.mail.charsets import decode_base64, decode_text
 from textnb.sources.mail.mbox import ENVELOPE, HEADER_NAME
 
-# The standard parser's work is lines times depth. This many lines of base64 are 15 MB.
-_LINES_READ = 200_000
-# Its splitting of a header's parameters takes quadratic time.
-_HEADER_CHARACTERS = 2_000
+# Each level of nesting searches the body again. What lies further on is attachments.
+_BODY_BYTES = 10 * limits.MEGABYTE
+_HEAD_BYTES = 200_000
 
 _QUOTED_FROM = re.compile(rb"\n>++From ")
-_FIRST_LINES = re.compile(rb"(?:[^\n]*+\n){%d}+" % _LINES_READ)
-_HEAD_LINE = re.compile(
-    rb"(%s)[ \t]*+(:(?!//)[^\n]*+\n(?:[ \t][^\n]*+\n)*+)|%s|([^\n]*+\n)" % (HEADER_NAME, ENVELOPE)
-)
+_BLANK_LINE = re.compile(rb"\n\n")
+# A header, an envelope line, or a stray line.
+_HEAD_LINE = re.compile(rb"(%s)[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)\n|%s|(.*+\n)" % (HEADER_NAME, ENVELOPE))
+_MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
+_PARAMETER = re.compile(rb'[;\s]([\w-]++)(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))')
 _BASE64_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\n"
 
 
-class Entity(Message):
-    """A message or one of its parts. Its strings are bytes read as Latin-1."""
+class Entity:
+    """A message, or one of its parts."""
 
-    depth = 0
+    def __init__(
+        self, data: memoryview, made: Iterator[int], depth: int = 0, kind: str = "text/plain"
+    ) -> None:
+        """`data` has LF line endings, `made` numbers the message's parts, and `kind` is the default type."""
+        if depth > limits.MAIL_DEPTH:
+            raise CorpusError(f"the message's parts are nested over {limits.MAIL_DEPTH} deep. Leave it out.")
+        if next(made) > limits.MAIL_PARTS:
+            raise CorpusError(f"the message has over {limits.MAIL_PARTS:,} parts. Leave it out.")
+        head, self._body = _halves(data)
+        lines = _HEAD_LINE.findall(head)
+        self.headers: list[tuple[bytes, bytes]] = [(name.lower(), value) for name, value, _ in lines if name]
+        # Text that stands among the headers, or in their place.
+        self._stray = b"".join([line for _, _, line in lines if line])
+        first = dict(reversed(self.headers))
+        content_type = first.get(b"content-type", b"")
+        media_type = _MEDIA_TYPE.match(content_type)
+        self.kind = media_type[1].decode().lower() if media_type else kind
+        self.parameters = _parameters(first.get(b"content-disposition", b"")) | _parameters(content_type)
+        self.charset = self.parameters.get(b"charset", b"").decode("latin-1").strip("' ") or None
+        self._transfer_encoding = first.get(b"content-transfer-encoding", b"").lower()
+        inner_kind = "message/rfc822" if self.kind == "multipart/digest" else "text/plain"
+        self.children = [Entity(inner, made, depth + 1, inner_kind) for inner in self._inner()]
 
-    def attach(self, payload: Any) -> None:
-        payload.depth = self.depth + 1
-        if payload.depth > limits.MAIL_DEPTH:
-            raise CorpusError(
-                f"the message's parts are nested more than {limits.MAIL_DEPTH} deep. Leave it out."
-            )
-        super().attach(payload)
-
-    def set_raw(self, name: str, value: str) -> None:
-        super().set_raw(name.lower(), value[:_HEADER_CHARACTERS])
-
-    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", *_: Any) -> Any:
-        """Always a plain string or `failobj`: the base class raises on some malformed RFC 2231 values."""
-        try:
-            value = super().get_param(param, failobj, header)
-        except (TypeError, ValueError):
-            return failobj
-        return value[2] if isinstance(value, tuple) else value
-
-    @property
-    def children(self) -> list["Entity"]:
-        return cast("list[Entity]", self.get_payload()) if self.is_multipart() else []
+    def _inner(self) -> Iterator[memoryview]:
+        if self.kind in ("message/rfc822", "message/global", "message/news"):
+            encoded = b"base64" in self._transfer_encoding and _looks_base64(self._body[:1000].tobytes())
+            yield memoryview(_canonical(decode_base64(self._body.tobytes()))) if encoded else self._body[1:]
+        elif self.kind.startswith("multipart/") and (boundary := self.parameters.get(b"boundary")):
+            yield from _between(boundary, self._body)
 
     def leaves(self) -> Iterator["Entity"]:
         """The parts that hold content, those of attached messages included."""
-        if not self.is_multipart():
+        if not self.children:
             yield self
         for child in self.children:
             yield from child.leaves()
 
     def text(self, most: int) -> str:
         """The first `most` bytes of a leaf, with the transfer encoding and the charset undone."""
-        data = cast("str", self.get_payload() or "")[:most].encode("latin-1")
-        encoding = self.get("content-transfer-encoding", "").lower()
-        if "quoted-printable" in encoding:
+        data = self._body[1 : most + 1].tobytes()
+        if b"quoted-printable" in self._transfer_encoding:
             data = binascii.a2b_qp(data)
-        elif "base64" in encoding:
+        elif b"base64" in self._transfer_encoding:
             data = _undo_base64(data)
-        return decode_text(data, self.get_param("charset")).replace("\r\n", "\n")
+        if self._stray:
+            data = (self._stray + b"\n" + data)[:most]
+        return decode_text(data, self.charset).replace("\r\n", "\n")
+
+
+def parse_tree(raw: bytes) -> Entity:
+    """The tree of a message. Past the limit on parts or on their nesting, a CorpusError."""
+    return Entity(memoryview(_canonical(raw)), count())
+
+
+def _canonical(raw: bytes) -> bytes:
+    """The same bytes, whichever line endings and From-quoting a mail store gave them."""
+    raw = raw.removeprefix(b"\xef\xbb\xbf")
+    if b"\r" in raw:
+        # Twice, for mail whose LF was turned into CRLF once too often.
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b">From " in raw:
+        raw = _QUOTED_FROM.sub(b"\nFrom ", raw)
+    return raw.strip(b"\n")
+
+
+def _halves(data: memoryview) -> tuple[bytes, memoryview]:
+    """The header block, with its last line ended, and the body from the line break before it."""
+    blank = _BLANK_LINE.search(data, 0, _HEAD_BYTES)
+    end = 0 if data[:1].tobytes() == b"\n" else blank.start() if blank else _HEAD_BYTES
+    body = end + 1 if end else 0
+    return (data[:end].tobytes() + b"\n" if end else b""), data[body : body + _BODY_BYTES]
+
+
+def _parameters(header: bytes) -> dict[bytes, bytes]:
+    """A header's name=value pairs, with the pieces of RFC 2231 joined and unescaped."""
+    found: dict[bytes, dict[int, bytes]] = {}
+    for name, number, escaped, quoted, bare in _PARAMETER.findall(header[:4000].replace(b"\n", b"")):
+        value = unquote_to_bytes((quoted or bare).rpartition(b"'")[2]) if escaped else quoted or bare
+        found.setdefault(name.lower(), {}).setdefault(int(number or 0), value)
+    return {name: b"".join([pieces[n] for n in sorted(pieces)]) for name, pieces in found.items()}
+
+
+def _between(boundary: bytes, body: memoryview) -> Iterator[memoryview]:
+    """The parts of a multipart body, the last of them even if it was cut short."""
+    start = None
+    for line in re.finditer(rb"\n--%s(--)?[ \t]*+(?![^\n])" % re.escape(boundary.rstrip()), body):
+        if start is not None:
+            yield body[start : line.start()]
+        if line[1]:
+            return
+        start = line.end() + 1
+    if start is not None:
+        yield body[start:]
 
 
 def _undo_base64(data: bytes) -> bytes:
@@ -86,36 +139,3 @@ def _undo_base64(data: bytes) -> bytes:
 def _looks_base64(data: bytes) -> bool:
     sample = data[:1000]
     return len(sample.translate(None, _BASE64_CHARACTERS)) * 20 <= len(sample)
-
-
-def parse_tree(raw: bytes) -> tuple[Entity, bytes]:
-    """The tree, and the lines before the first blank one that are no headers."""
-    head, body = _canonical_halves(raw)
-    # The standard parser takes everything after a malformed line for the body, headers included.
-    lines = _HEAD_LINE.findall(head)
-    headers = b"".join([name + value for name, value, _ in lines])
-    stray = b"".join([line for _, _, line in lines])
-    made = count(1)
-
-    def new_entity(policy: Any) -> Entity:
-        if next(made) > limits.MAIL_PARTS:
-            raise CorpusError(f"the message has more than {limits.MAIL_PARTS:,} parts. Leave it out.")
-        return Entity(policy)
-
-    parser = Parser(policy=compat32.clone(message_factory=new_entity))
-    return cast("Entity", parser.parsestr((headers + b"\n" + body).decode("latin-1"))), stray
-
-
-def _canonical_halves(raw: bytes) -> tuple[bytes, bytes]:
-    """Header block and body, the same whichever line endings and From-quoting a mail store gave them."""
-    raw = raw.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
-    raw = raw.replace(b"\r", b"\n")
-    if b">From " in raw:
-        raw = _QUOTED_FROM.sub(b"\nFrom ", raw)
-    head, _, body = raw.strip(b"\n").partition(b"\n\n")
-    return _first_lines(head + b"\n"), _first_lines(body + b"\n")
-
-
-def _first_lines(data: bytes) -> bytes:
-    lines = _FIRST_LINES.match(data) if len(data) > _LINES_READ else None
-    return lines[0] if lines else data
