@@ -14,7 +14,7 @@ LABELS = 10_000
 LABEL_LENGTH = 200
 
 # An HTML parser's time grows with the number of tags times their depth.
-HTML_DEPTH = 2_000
+HTML_DEPTH = 1_000
 HTML_TAGS = 500_000
 
 MAIL_SIZE = 50 * MEGABYTE

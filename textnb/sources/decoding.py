@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-import chardetng_py
+import chardetng_py  # type: ignore[import-untyped]
 import webencodings
 
 from textnb.errors import ArgumentError, CorpusError
@@ -14,7 +14,7 @@ from textnb.errors import ArgumentError, CorpusError
 # Stands for bytes that do not fit. No decoder yields a lone surrogate, while U+FFFD may be in the file.
 MISFIT = "\udcff"
 MARK_MISFITS = "textnb.misfit"
-codecs.register_error(MARK_MISFITS, lambda error: (MISFIT, error.end))  # type: ignore[attr-defined]
+codecs.register_error(MARK_MISFITS, lambda error: (MISFIT, error.end))
 
 # Names that Python and Windows users know, and the web does not.
 _ALIASES = {"utf-8-sig": "utf-8", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "cp950": "big5"}

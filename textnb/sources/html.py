@@ -39,7 +39,7 @@ def read_html(markup: str) -> Html:
     markup = _STYLE_TAG.sub("", markup)
     _check_nesting(markup)
     page = LexborHTMLParser(_BLOCK_TAG.sub("\n<", markup))
-    links = [node.attrs.get(name) for node in page.css("[href], [src]") for name in ("href", "src")]
+    links = [node.attrs.get(name) for node in page.css(":is([href], [src])") for name in ("href", "src")]
     page.strip_tags(["script", "style"])
     lines = (page.root.text() if page.root else "").splitlines()
     return Html(

@@ -1,0 +1,107 @@
+"""Copy or move a file into the folder of its label."""
+
+import filecmp
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from textnb.errors import CorpusError
+
+# What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-F]{2})|\A[. ]|[. ]\Z')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
+_NAME_BYTES = 255
+
+
+def file_under(path: Path, folder: Path, label: str, *, move: bool, dry_run: bool) -> Path:
+    """Put a file in `folder`/`label`, and return where it is (or, in a dry run, would be).
+
+    Another file of the same name is never replaced: this one becomes "name (2).txt". If that name already
+    holds the same bytes, no second copy is made.
+    """
+    home = folder / _folder_name(label)
+    try:
+        if home.resolve().parent != folder.resolve():
+            raise CorpusError(
+                f"{home}: this is a link that leads out of {folder}. Remove it, or sort elsewhere."
+            )
+        path.stat()
+        if home.is_dir() and home.samefile(path.parent):
+            return home / path.name
+        if not dry_run:
+            home.mkdir(parents=True, exist_ok=True)
+        for target in _names(home, path):
+            if _holds_copy(target, path) or (
+                not os.path.lexists(target) and (dry_run or _place(path, target, move))
+            ):
+                break
+        if move and not dry_run:
+            path.unlink()
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise CorpusError(
+            f"{path}: cannot be filed under {home}: {cause}. It is left where it was."
+        ) from error
+    return target
+
+
+def _folder_name(label: str) -> str:
+    """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
+    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
+    if _WINDOWS_DEVICE.fullmatch(name):
+        name = f"%{ord(name[0]):02X}{name[1:]}"
+    # Under an ASCII locale, Python cannot encode a Chinese name by itself.
+    with suppress(UnicodeEncodeError):
+        os.fsencode(name)
+        return name
+    return os.fsdecode(name.encode(errors="replace"))
+
+
+def _names(home: Path, path: Path) -> Iterator[Path]:
+    yield home / path.name
+    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    stem = path.name.removesuffix(suffix)
+    for number in count(2):
+        while stem and len(os.fsencode(f"{stem} ({number}){suffix}")) > _NAME_BYTES:
+            stem = stem[:-1]
+        yield home / f"{stem} ({number}){suffix}"
+
+
+def _holds_copy(target: Path, path: Path) -> bool:
+    # A link is no copy: it may lead to the very file that is about to be removed.
+    if target.is_symlink() or not target.is_file():
+        return False
+    # filecmp remembers its answers by size and time, which a changed file can keep.
+    filecmp.clear_cache()
+    return filecmp.cmp(path, target, shallow=False)
+
+
+def _place(path: Path, target: Path, move: bool) -> bool:
+    """Make `target` a whole copy that is on disk. False if another process took the name first."""
+    # A relative link would point elsewhere from its new place, so what it leads to is copied.
+    if move and not path.is_symlink():
+        # Hard links work neither across file systems nor on all of them.
+        with suppress(OSError):
+            target.hardlink_to(path)
+            return True
+    # The copy is private until it has the original's permissions.
+    try:
+        descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
+    except FileExistsError:
+        return False
+    try:
+        with os.fdopen(descriptor, "wb") as copy, path.open("rb") as original:
+            shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+    except BaseException:
+        target.unlink()
+        raise
+    # Some file systems, such as FAT, keep no permissions.
+    with suppress(OSError):
+        shutil.copystat(path, target)
+    return True

@@ -1,0 +1,167 @@
+"""From what the user typed to the parts that read it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from textnb.errors import CorpusError, MailError
+from textnb.sources.decoding import codec_of, decode
+from textnb.sources.documents import DOCUMENT_SUFFIXES
+from textnb.sources.files import Source, absolute
+from textnb.sources.folders import (
+    Found,
+    LooseFile,
+    bundle,
+    joined,
+    mail_location,
+    plan_file,
+    visible_entries,
+    walk,
+)
+from textnb.sources.labels import checked_label
+from textnb.sources.mail import is_imap_url, is_mail_file, is_maildir, mail_parts
+from textnb.sources.parts import Notice, Part, Reading
+from textnb.sources.rows import line_parts, table_parts
+from textnb.sources.streams import TextFile
+from textnb.sources.table import TABLE_SUFFIXES
+
+
+def corpus_parts(specs: Sequence[str], reading: Reading) -> list[Part]:
+    """Labelled documents, from folders of label folders, tables, "LABEL=PATH" and "starter:NAME"."""
+    _check_encoding(reading)
+    return bundle((found for spec in specs for found in _corpus(spec, reading)), reading)
+
+
+def input_parts(paths: Sequence[str], reading: Reading) -> list[Part]:
+    """Documents to classify, in order. What cannot be read is a failure notice in its place."""
+    _check_encoding(reading)
+    found: list[Found] = []
+    for path in paths:
+        try:
+            found += _location(path, None, reading)
+        except (CorpusError, MailError) as error:
+            found.append(Notice("failure", str(error)))
+    return bundle(found, reading)
+
+
+def _check_encoding(reading: Reading) -> None:
+    """Refuse an unknown encoding once, not for each file."""
+    codec_of(b"", reading.encoding)
+
+
+def _corpus(spec: str, reading: Reading) -> Iterable[Found]:
+    if is_imap_url(spec):
+        raise CorpusError("A mail folder has no labels. Give it one, as in spam=imaps://user@host/Junk.")
+    path = absolute(spec)
+    if not os.path.lexists(path):
+        if spec.startswith("starter:"):
+            return table_parts(_starter(spec), Reading(), None, labelled=True)
+        if "=" in spec:
+            name, _, location = spec.partition("=")
+            if not (label := checked_label(name, spec)) or not location:
+                raise CorpusError(f"{spec}: the label or the path is missing. Write LABEL=PATH.")
+            return _location(location, label, reading)
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+        return _label_folders(path, spec, reading)
+    source = Source.named(spec)
+    if source.suffix in DOCUMENT_SUFFIXES or (source.piped is None and is_mail_file(path)):
+        raise CorpusError(f"{spec}: this file has no labels. Give it one with LABEL={spec}.")
+    return table_parts(source, reading, None, labelled=True)
+
+
+def _starter(spec: str) -> Source:
+    package = Path(__file__).absolute().parents[1]
+    folder = package / "corpora" if (package / "corpora").is_dir() else package.parent / "corpora"
+    files = {f"starter:{file.stem}": file for file in sorted(folder.glob("*.tsv"))}
+    if spec not in files:
+        raise CorpusError(f"{spec}: no such starter corpus. Choose from {', '.join(files)}.")
+    return replace(Source.named(str(files[spec])), name=spec)
+
+
+def _label_folders(folder: Path, name: str, reading: Reading) -> Iterator[Found]:
+    entries = visible_entries(folder, name)
+    names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
+    if not names or is_maildir(folder):
+        raise CorpusError(
+            f"{name}: this folder has no sub-folder for each label. Make those, or name its files, "
+            f"or give all of it one label with LABEL={name}."
+        )
+    yield Notice("info", f"{name}: text from the files, label from the sub-folder ({len(names):,} of them).")
+    if loose := sorted({entry.name for entry in entries} - {*names}):
+        more = f" and {len(loose) - 1:,} more files" if len(loose) > 1 else ""
+        yield Notice("warning", f"{name}: left out, as in no label's folder: {loose[0]}{more}.")
+    if {"train", "test"} <= {*names}:
+        yield Notice(
+            "warning",
+            f"{name}: 'train' and 'test' are taken for labels. Did you mean {joined(name, 'train')}?",
+        )
+    # An archive made on Chinese Windows unpacks to names in GBK. Together they tell more than each alone.
+    spelled = decode(b" ".join(os.fsencode(entry) + b"/" for entry in names)).split("/")
+    for entry, spelling in zip(names, spelled, strict=False):
+        place = joined(name, entry)
+        label = checked_label(entry if entry.isprintable() else spelling, place)
+        found = list(walk(folder / entry, place, label, reading)) if label else []
+        yield from found or [
+            Notice("warning", f"{place}: left out, as it has no {'files' if label else 'name'}.")
+        ]
+
+
+def _location(name: str, label: str | None, reading: Reading) -> Iterable[Found]:
+    """A folder, file or mailbox whose documents all get one label, or none."""
+    if is_imap_url(name):
+        return mail_parts(name, label, force=True) or ()
+    path = absolute(name)
+    if name != "-" and os.path.isdir(path):  # noqa: PTH112
+        return list(walk(path, name, label, reading)) or [
+            Notice("warning", f"{name}: there is nothing in it.")
+        ]
+    if reading.mail and (name == "-" or not os.path.isfile(path)):  # noqa: PTH113
+        mail = mail_parts(mail_location(path, name), label, force=True)
+        if mail is not None:
+            return mail
+    source = Source.named(name)
+    file = LooseFile(source, label, _is_table(source, reading))
+    if label is None or file.table or source.suffix in DOCUMENT_SUFFIXES or file.is_mail(reading):
+        return plan_file(file, reading)
+    return _lines_or_article(file, label, reading)
+
+
+def _is_table(source: Source, reading: Reading) -> bool:
+    if source.suffix in TABLE_SUFFIXES + DOCUMENT_SUFFIXES:
+        return source.suffix in TABLE_SUFFIXES
+    if reading.text_columns or source.piped is not None:
+        return bool(reading.text_columns)
+    with source.open() as stream:
+        return stream.read(20).removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
+
+
+def _lines_or_article(file: LooseFile, label: str, reading: Reading) -> Iterable[Found]:
+    text, head = TextFile.inspect(file.source, reading.encoding)
+    name = file.source.name
+    if sign := _sign_of_prose(head):
+        how = "For a document a line, start with one line of 'text' and name the file .tsv."
+        return [
+            Notice("info", f"{name}: read as one document labelled {label!r}, as it has {sign}. {how}"),
+            file,
+        ]
+    how = "To make it one document, name its folder instead."
+    return line_parts(
+        text, label, Notice("info", f"{name}: each line is a document labelled {label!r}. {how}")
+    )
+
+
+def _sign_of_prose(head: str) -> str | None:
+    """What shows that these lines make one text, if anything does."""
+    lines = head.strip("\r\n").rstrip().split("\n")[:1000]
+    lengths = [len(line.rstrip()) for line in lines if line.strip()]
+    if head.lstrip()[:9].lower().startswith(("<html", "<!doctype")):
+        return "HTML markup"
+    if len(lengths) < 0.9 * len(lines) and lengths:
+        return "blank lines between paragraphs"
+    if sum(line.startswith(("\u3000", "  ")) for line in lines) > len(lines) / 3:
+        return "indented paragraphs"
+    if len(lengths) > 2 and 60 <= max(lengths) <= 100 and median(lengths) > 0.85 * max(lengths):
+        return "lines wrapped at one width"
+    return None
