@@ -7,7 +7,7 @@ DOCUMENT_SIZE = 20 * MEGABYTE
 # What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
 UNPACKED_SIZE = 200 * MEGABYTE
 # Rows times columns, filled or not: a sheet is held as a dense grid.
-SHEET_CELLS = 20_000_000
+SHEET_CELLS = 10_000_000
 COLUMNS = 20_000
 
 LABELS = 10_000

@@ -1,7 +1,6 @@
 """Which columns of a table hold the text and the label."""
 
 from collections.abc import Callable
-from statistics import fmean
 
 from textnb.errors import CorpusError
 from textnb.sources.headers import is_number, is_serial_name, label_rank, name_key, text_rank
@@ -139,7 +138,8 @@ def _repeats(table: Table, index: int) -> bool:
 
 def _length(table: Table, index: int) -> float:
     # In bytes, so that a Chinese text outweighs its English label.
-    return fmean([len(value[:1000].encode()) for value in _values(table, index)] or [0])
+    values = _values(table, index)
+    return sum(len(value[:1000].encode()) for value in values) / max(1, len(values))
 
 
 def _numeric(table: Table, index: int) -> bool:

@@ -17,9 +17,15 @@ MARK_MISFITS = "textnb.misfit"
 codecs.register_error(MARK_MISFITS, lambda error: (MISFIT, error.end))
 
 # Names that Python and Windows users know, and the web does not.
-_ALIASES = {"utf-8-sig": "utf-8", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "cp950": "big5"}
-# A long line is cut only at a byte that is never part of a wider character.
-_LINE = re.compile(rb"[^\r\n]{1,1000}[^\x00-\x2f]*")
+_ALIASES = {
+    "utf-8-sig": "utf-8",
+    "utf-16-le": "utf-16le",
+    "utf-16-be": "utf-16be",
+    "cp874": "windows-874",
+    "cp950": "big5",
+}
+# The start of what tells a line's encoding: its first byte beyond ASCII.
+_CLUE = re.compile(rb"([\x80-\xff][^\r\n]{0,120}[\r\n]?)(?:(?<![\r\n])[^\r\n]*)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -61,13 +67,21 @@ def _detect(data: bytes) -> str:
     with suppress(UnicodeDecodeError):
         data.decode()
         return "utf-8"
-    lines = list(islice((line for match in _LINE.finditer(data) if not (line := match[0]).isascii()), 200))
-    # One stray byte makes the detector rule an encoding out, so each line is asked on its own first.
-    guess, votes = Counter(chardetng_py.detect(line, allow_utf8=True) for line in lines).most_common(1)[0]
-    if guess not in ("UTF-8", "gb18030", "Big5") or votes <= len(lines) / 2:
-        guess = chardetng_py.detect(b"\n".join(lines), allow_utf8=True)
+    clues = list(islice(_CLUE.finditer(data + b"\n"), 15))
+    # One stray byte makes the detector rule an encoding out, so it is asked of single lines first.
+    guess, votes = Counter(_guess(clue[1]) for clue in clues).most_common(1)[0]
+    if guess not in ("UTF-8", "gb18030", "Big5") or votes <= len(clues) / 2:
+        start = max(0, clues[0].start() - 100)
+        guess = _guess(clues[0].string[start : start + 50_000])
     # In English text it takes the pound sign for a Polish letter half of the time.
     return "windows-1252" if guess == "windows-1250" else guess
+
+
+def _guess(start: bytes) -> str:
+    detector = chardetng_py.EncodingDetector()
+    detector.feed(start, last=False)
+    guess: str = detector.guess(tld=None, allow_utf8=True)
+    return guess
 
 
 def _lookup(label: str) -> webencodings.Encoding:

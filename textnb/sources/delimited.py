@@ -44,9 +44,22 @@ class Delimited(Layout):
                 start = plain_end
             if quote >= 0:
                 cells, end = self._record_with_quotes(text, start)
-                yield line, cells
-                line += text.count("\n", start, end)
+                breaks = text.count("\n", start, end)
+                if breaks > 1 and (
+                    rows := self._rows_between_stray_quotes(text[start : end - 1], len(cells))
+                ):
+                    cause = f"the quotes here and on line {line + breaks - 1} enclose whole rows"
+                    yield Notice("warning", f"{name}:{line}: {cause}, so they are taken for text.")
+                    yield from enumerate(rows, line)
+                else:
+                    yield line, cells
+                line += breaks
                 start = end
+
+    def _rows_between_stray_quotes(self, record: str, width: int) -> list[list[str]]:
+        """Many programs write TSV with no quoting, where one text may open a quote and a later one close it."""
+        rows = [row.split("\t") for row in record.split("\n")] if self.separator == "\t" and width > 1 else []
+        return rows if all(len(row) == width for row in rows) else []
 
     def _record_with_quotes(self, text: str, start: int) -> tuple[list[str], int]:
         cells = []
@@ -96,7 +109,7 @@ def sniff(head: str, suffix: str, sample: Callable[[Layout], list[Record]]) -> D
 
 
 def _regularity(rows: list[list[str]]) -> tuple[float, ...]:
-    """Usual names in a header count most, then the share of rows that divide, then their equal length."""
+    """A header of usual names counts most, then the share of rows that divide, then their equal length."""
     rows = [row for row in rows if "".join(row).strip()]
     named = max((sum(map(is_usual_name, row)) for row in rows[:20] if len(row) > 1), default=0)
     # Titles stand above the first row that divides. A sign that cuts through quotes is no separator.
@@ -107,7 +120,7 @@ def _regularity(rows: list[list[str]]) -> tuple[float, ...]:
         return (0, 0)
     cut_quotes = sum(any(cell.count('"') % 2 for cell in row) for row in body)
     divided = round(widths.total() / len(body), 1)
-    return min(named, 2), divided, (max(widths.values()) - cut_quotes - titles) / len(body)
+    return named > 1, divided, (max(widths.values()) - cut_quotes - titles) / len(body)
 
 
 def _quotes_are_text(records: list[Record]) -> bool:

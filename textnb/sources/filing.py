@@ -104,4 +104,11 @@ def _place(path: Path, target: Path, move: bool) -> bool:
     # Some file systems, such as FAT, keep no permissions.
     with suppress(OSError):
         shutil.copystat(path, target)
+    # The new name must be on disk before the old one goes. Windows cannot open a folder.
+    with suppress(OSError):
+        descriptor = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
     return True

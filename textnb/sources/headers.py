@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from itertools import takewhile
-from statistics import median_low
 
 _TEXT = "text message content review 内容 文本 內容"
 _MAYBE_TEXT = (
@@ -70,12 +69,15 @@ def find_header(rows: list[list[str]], given: Collection[str]) -> int | None:
         named = any(map(is_text_name, row)) and any(map(is_label_name, row)) and sum(map(is_usual_name, row))
         if (named and _could_be_names(row)) or (wanted and wanted <= set(map(name_key, row))):
             return index
+    if len(rows[0]) == 1 and text_rank(rows[0][0]) == 3:
+        return 0
     return _header_by_contrast(rows, filled)
 
 
 def _header_by_contrast(rows: list[list[str]], filled: list[int]) -> int | None:
     """A header is a row of names that is unlike the rows below it."""
-    width = median_low(filter(None, filled))
+    widths = sorted(filter(None, filled))
+    width = widths[(len(widths) - 1) // 2]
     top = range(min(_TOP, len(rows)))
     # Titles fill fewer cells than the table does. pandas leaves the name of its index empty.
     full = [index for index in top if filled[index] > width / 2]
@@ -87,10 +89,11 @@ def _header_by_contrast(rows: list[list[str]], filled: list[int]) -> int | None:
     above = list(takewhile(lambda index: _likeness(rows, index, kinds) <= 0, full)) if kinds else full[:1]
     names = [index for index in above if _could_be_names(rows[index])]
     for index in names:
-        if any(is_usual_name(cell) or is_serial_name(cell) for cell in rows[index]):
+        if any(map(is_usual_name, rows[index])):
             return index
     # Of notes, an empty row and a header, take the header.
-    starts = [index for index in names if index - 1 not in full]
+    usual_length = sorted(map(len, rows))[len(rows) // 2]
+    starts = [index for index in names if index - 1 not in full and len(rows[index]) <= usual_length]
     if not starts:
         return None
     row = rows[starts[-1]]
@@ -125,7 +128,9 @@ def _likeness(rows: list[list[str]], index: int, kinds: dict[int, Counter[str] |
 
 def _could_be_names(row: list[str]) -> bool:
     names = [cell for cell in row if cell]
-    sentences = sum(len(name) > 40 or len(name.split()) > 4 or name[-1] in ".!。！" for name in names)
+    sentences = sum(
+        len(name.encode()) > 30 or len(name.split()) > 4 or name[-1] in ".!。！" for name in names
+    )
     return 2 * sentences < len(names) and 2 * sum(map(is_number, names)) < len(names)
 
 

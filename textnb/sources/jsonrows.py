@@ -17,6 +17,7 @@ from textnb.sources.streams import Layout, Record
 # Hand-made files have raw tabs inside their strings.
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_JSON = (ValueError, RecursionError)
 
 
@@ -25,6 +26,7 @@ class JsonLines(Layout):
     keys: tuple[str, ...]
 
     def records(self, text: str, line: int, name: str) -> Iterator[Record | Notice]:
+        escaped = bool(_SURROGATE.search(text))
         for number, row in enumerate(map(str.strip, text[:-1].split("\n")), line):
             if not row:
                 continue
@@ -32,7 +34,7 @@ class JsonLines(Layout):
                 value, end = _DECODER.raw_decode(row)
                 if end < len(row):
                     raise json.JSONDecodeError("Extra data", row, end)
-                cells = cells_of(value, self.keys, escaped="\\ud" in row or "\\uD" in row)
+                cells = cells_of(value, self.keys, escaped=escaped)
             except _NOT_JSON as error:
                 yield Notice("failure", _complaint(f"{name}:{number}", error))
             else:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 from textnb.errors import CorpusError, MailError
 from textnb.sources.decoding import codec_of, decode
@@ -123,8 +122,10 @@ def _location(name: str, label: str | None, reading: Reading) -> Iterable[Found]
             return mail
     source = Source.named(name)
     file = LooseFile(source, label, _is_table(source, reading))
-    if label is None or file.table or source.suffix in DOCUMENT_SUFFIXES or file.is_mail(reading):
+    if label is None or source.suffix in DOCUMENT_SUFFIXES or file.is_mail(reading):
         return plan_file(file, reading)
+    if file.table:
+        return table_parts(source, reading, label, labelled=False)
     return _lines_or_article(file, label, reading)
 
 
@@ -140,6 +141,8 @@ def _is_table(source: Source, reading: Reading) -> bool:
 def _lines_or_article(file: LooseFile, label: str, reading: Reading) -> Iterable[Found]:
     text, head = TextFile.inspect(file.source, reading.encoding)
     name = file.source.name
+    if not head.strip():
+        return [file]
     if sign := _sign_of_prose(head):
         how = "For a document a line, start with one line of 'text' and name the file .tsv."
         return [
@@ -155,13 +158,13 @@ def _lines_or_article(file: LooseFile, label: str, reading: Reading) -> Iterable
 def _sign_of_prose(head: str) -> str | None:
     """What shows that these lines make one text, if anything does."""
     lines = head.strip("\r\n").rstrip().split("\n")[:1000]
-    lengths = [len(line.rstrip()) for line in lines if line.strip()]
+    lengths = sorted(len(line.rstrip()) for line in lines if line.strip())
     if head.lstrip()[:9].lower().startswith(("<html", "<!doctype")):
         return "HTML markup"
-    if len(lengths) < 0.9 * len(lines) and lengths:
+    if len(lengths) < 0.9 * len(lines):
         return "blank lines between paragraphs"
     if sum(line.startswith(("\u3000", "  ")) for line in lines) > len(lines) / 3:
         return "indented paragraphs"
-    if len(lengths) > 2 and 60 <= max(lengths) <= 100 and median(lengths) > 0.85 * max(lengths):
+    if len(lengths) > 2 and 60 <= lengths[-1] <= 100 and lengths[len(lengths) // 2] > 0.85 * lengths[-1]:
         return "lines wrapped at one width"
     return None

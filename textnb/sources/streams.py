@@ -118,7 +118,7 @@ def _first_bytes_beyond_ascii(source: Source) -> bytes:
         for _ in range(limits.UNPACKED_SIZE // _BLOCK):
             block = stream.read(_BLOCK)
             if not block or not block.isascii():
-                return block + stream.read(_BLOCK) + stream.readline(_BLOCK)
+                return block + stream.readline(_BLOCK)
     return b""
 
 

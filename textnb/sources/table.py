@@ -159,9 +159,8 @@ def _json_table(file: TextFile, head: str, reading: Reading) -> Table:
     first, _, rest = head.strip().partition("\n")
     grid: Grid
     # Whatever the suffix, a file whose first line is a whole value, of several, has a value a line.
-    by_line = (
-        rest and not first.rstrip().endswith(("{", "[", ",")) and any(values_by_line(head.split("\n", 3)[:2]))
-    )
+    opens_more = first.rstrip().endswith(("{", "[", ",", ":"))
+    by_line = rest and not opens_more and any(values_by_line([first, rest.partition("\n")[0]]))
     if by_line or (file.source.suffix != ".json" and not rest and first.startswith("{")):
         keys = keys_of(values_by_line(cells[0] for _, cells in _sample_of(file, Layout())))
         grid, remark = Streamed(file, JsonLines(keys)), "JSON Lines"
@@ -211,7 +210,7 @@ def _columns(names: list[str], body: list[list[str]]) -> list[str]:
         # R numbers its rows, and gives that column no cell in the header.
         names = ["", *names]
     # Spreadsheets pad rows with empty cells.
-    width = min(len(names), limits.COLUMNS + 1)
+    width = len(names)
     while width > 1 and not names[width - 1]:
         if sum(len(row) >= width and row[width - 1] != "" for row in body) > len(body) / 10:
             break
@@ -238,7 +237,7 @@ def _sample(grid: Grid) -> list[Record]:
     try:
         for record in grid.records(Span()):
             if not isinstance(record, Notice):
-                records.append(record)
+                records.append((record[0], record[1][: limits.COLUMNS + 1]))
                 size += sum(map(len, record[1])) + len(record[1])
             if len(records) == 500 or (size > limits.MEGABYTE and len(records) > 4):
                 break

@@ -1,65 +1,55 @@
-"""What in a message is evidence: its text, and fields from its headers, links and attachments."""
+"""What in a message is evidence: its text, its headers, its links, its parts and its layout."""
 
 import re
-from collections.abc import Iterator
 
+from textnb import limits
 from textnb.document import Document
 from textnb.sources.html import read_html
 from textnb.sources.mail.charsets import decode_header
+from textnb.sources.mail.headers import header_fields
 from textnb.sources.mail.mime import Entity, parse_tree
 
-_Field = tuple[str, str]
+_TEXT_BYTES = limits.MEGABYTE
+_LAYOUT_CHARACTERS = 3_000
+_LAYOUT_LINES = 100
+_WIDTHS = {width: str(width) for width in range(100)}
 
-_BYTES_READ = 1_000_000
-
-# An allow-list: other headers hold a filter's verdict, a mail store's state or the date.
-_WHOLE_HEADERS = {
-    "from",
-    "reply-to",
-    "to",
-    "cc",
-    "sender",
-    "return-path",
-    "x-mailer",
-    "user-agent",
-    "list-id",
-}
-_SPAM_WORD = (
-    r"(?:(?:possible|probable|suspected|maybe) )?(?:spam|junk|unsure|(?:疑似)?垃圾[邮郵]件)(?:-test)?\??"
-)
-_SCORE = r"(?:[ :=(]{1,3}[\d./]{1,12}%?\)?)?"
-_SUBJECT_TAG = re.compile(
-    rf"[\[{{(【] ?{_SPAM_WORD}{_SCORE} ?[\]}})】]|\*{{2,9}} ?{_SPAM_WORD}{_SCORE} ?\*{{2,9}}", re.IGNORECASE
-)
-_HOST = re.compile(r"(?<![\w.@-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
 _LINK_HOST = re.compile(r"://(?:[^\s/@<>\"]{0,200}+@)?([A-Za-z0-9.%-]{1,253})")
-_SUFFIX = re.compile(r"\.(\w{1,8})$")
+_SUFFIX = re.compile(r"\.\w{1,8}$")
+# Space, newline, tab, no-break space and wide space become letters, and all else the gaps between them.
+_SPACE_LETTERS = bytes(
+    dict(zip(b" \n\t\xa0\v", b"sntbw", strict=True)).get(byte, 0x20) for byte in range(256)
+)
 
 
 def read_content(raw: bytes) -> Document:
     """The Document of a message that is within the size limit."""
     message = _unwrap_report(parse_tree(raw))
-    texts = []
+    texts: list[str] = []
     links: list[str] = []
-    fields: list[_Field] = []
+    fields: list[tuple[str, str]] = []
     charset = None
-    room = _BYTES_READ
+    room = _TEXT_BYTES
     for part in message.leaves():
         # Saved mail may claim to be multipart and have no parts.
-        if part.kind.startswith(("text/", "multipart/")):
-            charset = charset or part.charset
-            text = part.text(max(room, 0))
-            room -= len(text)
-            if part.kind == "text/html":
-                html = read_html(text)
-                text = html.text
-                links += html.links
-            texts.append(text)
-        else:
+        if not part.kind.startswith(("text/", "multipart/")):
             fields.append(("attachment", _attachment_type(part)))
+            continue
+        charset = charset or part.charset
+        text = part.text(max(room, 0))
+        room -= len(text)
+        if part.kind == "text/html":
+            html = read_html(text)
+            text = html.text
+            links += html.links
+        texts.append(text)
+        # Plain text of no stated charset is the default, and so is no evidence.
+        if part.charset or part.kind != "text/plain":
+            fields.append(("content-type", f"{part.kind} {part.charset or ''}".strip()))
     body = "\n\n".join(filter(None, map(str.strip, texts)))
-    fields += [("link", host.lower()) for host in _LINK_HOST.findall(" ".join([*links, body]))]
-    return Document(body, tuple(dict.fromkeys([*_header_fields(message, charset), *fields])))
+    fields += [("link", host.lower().rstrip(".")) for host in _LINK_HOST.findall(" ".join([*links, body]))]
+    fields = [*header_fields(message.headers, charset), *fields, *_layout(body)]
+    return Document(body, tuple(field for field in dict.fromkeys(fields) if field[1]))
 
 
 def _unwrap_report(message: Entity) -> Entity:
@@ -71,26 +61,21 @@ def _unwrap_report(message: Entity) -> Entity:
 
 
 def _attachment_type(part: Entity) -> str:
-    suffix = _SUFFIX.search(
-        decode_header(part.parameters.get(b"filename") or part.parameters.get(b"name", b""), None)
-    )
-    return part.kind + (suffix[0].lower() if suffix else "")
+    """The media type and the file name's suffix, which tells more when the type is octet-stream."""
+    name = part.parameters.get(b"filename") or part.parameters.get(b"name", b"")
+    suffix = _SUFFIX.search(decode_header(name, None))
+    return f"{part.kind} {suffix[0].lower()}" if suffix else part.kind
 
 
-def _header_fields(message: Entity, charset: str | None) -> Iterator[_Field]:
-    for key, value in message.headers:
-        name = key.decode()
-        if name in _WHOLE_HEADERS:
-            yield name, decode_header(value, charset)
-        elif name == "subject":
-            yield (
-                name,
-                " ".join(_SUBJECT_TAG.sub(" ", decode_header(value, charset)).split()),
-            )
-        elif name == "received":
-            yield from (
-                (name, host) for host in _HOST.findall(value.decode("latin-1").partition(";")[0].lower())
-            )
-        elif name == "message-id":
-            yield name, value.decode("latin-1").partition("@")[2].strip("> \n")
-    yield "content-type", message.kind
+def _layout(text: str) -> list[tuple[str, str]]:
+    """How the text is wrapped and spaced. That marks the program or template that wrote it; words do not."""
+    opening = text[:_LAYOUT_CHARACTERS]
+    lines = opening.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES]
+    # One line has no layout, and its width should not pass for evidence about a text of unknown words.
+    if len(lines) < 2:
+        return []
+    spaces = opening.replace("\u3000", "\v").encode("latin-1", "replace").translate(_SPACE_LETTERS)
+    return [
+        ("line-width", " ".join([_WIDTHS.get(len(line), "long") for line in lines])),
+        ("spacing", b" ".join(spaces.split()).decode()),
+    ]
