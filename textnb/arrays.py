@@ -1,0 +1,69 @@
+"""Array idioms that the tokenizer and the counts share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+# A feature key uses the high 48 bits of 64. The low 16 can then carry a document's or a label's
+# number, and one plain sort, which is far quicker than argsort, groups the pairs.
+LOW_BITS = np.uint64(0xFFFF)
+KEY_BITS = ~LOW_BITS
+
+_ODD_1, _ODD_2 = np.uint64(0xA3B195354A39B70D), np.uint64(0xD1342543DE82EF95)
+_HALF = np.uint64(32)
+
+
+def mix(values: Keys) -> Keys:
+    """Scramble each value, one to one. Stored models depend on this never changing."""
+    mixed = values * _ODD_1
+    mixed ^= mixed >> _HALF
+    mixed *= _ODD_2
+    mixed ^= mixed >> _HALF
+    return mixed
+
+
+def low_bits(packed: Keys) -> Ints:
+    """The numbers that were packed beside keys."""
+    return (packed & LOW_BITS).view(np.int64)
+
+
+def is_first(ordered: NDArray[Any]) -> Bools:
+    """Where each run of equal values starts."""
+    first = np.empty(len(ordered), dtype=np.bool_)
+    first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first
+
+
+def run_bounds(ordered: NDArray[Any]) -> Ints:
+    """Where each run of equal values starts, and then where the last one ends."""
+    edge = np.empty(len(ordered) + 1, dtype=np.bool_)
+    edge[0] = edge[-1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=edge[1:-1])
+    return edge.nonzero()[0]
+
+
+def spans(bounds: Ints) -> Ints:
+    """The length of each run; np.diff costs several times as much on a short array."""
+    return bounds[1:] - bounds[:-1]
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """range(start, start + length) for each start and length, end to end."""
+    shifts = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    shifts += np.arange(len(shifts))
+    return shifts
+
+
+def find(ordered: Keys, wanted: Keys) -> tuple[Ints, Bools]:
+    """Where each wanted value is or would go in a sorted array, and whether it is there."""
+    places = ordered.searchsorted(wanted)
+    if not len(ordered):
+        return places, np.zeros(len(wanted), dtype=np.bool_)
+    return places, ordered.take(places, mode="clip") == wanted

@@ -1,0 +1,64 @@
+"""Scores of training documents as if each had been forgotten, with no retraining."""
+
+import numpy as np
+
+from textnb.arrays import Floats, Ints, low_bits, ranges, spans
+from textnb.batch import Batch
+from textnb.bayes.counts import Counts, Totals, absence
+from textnb.bayes.scoring import Evidence, Links, cells_of
+from textnb.bayes.table import Rows, bounds_of
+
+
+def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evidence:
+    """The evidence on each document from a model that lacks its `copies` under its label.
+
+    A feature that only this document has is then unknown: it is no evidence, and is not counted in the
+    vocabulary. Each label must keep some document, and features must be counted once a document.
+    """
+    # Documents of one label with equally many copies see the same counts, so they share their rows.
+    groups, group_of = np.unique(np.column_stack([labels, copies]), axis=0, return_inverse=True)
+    group_of = group_of.ravel()
+    regrouped, row_features, row_groups = _by_group(batch, group_of)
+    own_labels, own_copies = groups[row_groups].T
+
+    shared = counts.rows(batch.keys)
+    lengths = shared.lengths[row_features]
+    taken = ranges(bounds_of(shared.lengths)[row_features], lengths)
+    cell_labels, cell_counts = shared.labels[taken], shared.values[taken].astype(np.int64)
+    own = (cell_labels == own_labels.repeat(lengths)).nonzero()[0]  # One cell in each row.
+    own_counts = cell_counts[own]
+    cell_counts[own] -= own_copies
+    label_documents = counts.documents[cell_labels]
+    label_documents[own] -= own_copies
+    kept = cell_counts > 0
+    rows = Rows(lengths - (own_counts == own_copies), cell_labels[kept], cell_counts[kept])
+    all_documents = (float(counts.documents.sum()) - own_copies).repeat(rows.lengths)
+    cells = cells_of(rows, label_documents[kept], all_documents, int(np.count_nonzero(counts.documents)))
+
+    links = Links(regrouped, rows, len(counts.documents))
+    removed = (np.arange(len(counts.documents)) == labels[:, None]) * copies[:, None]
+    whole = counts.totals()
+    totals = Totals(
+        whole.documents - removed,
+        whole.occurrences - removed * batch.lengths()[:, None],
+        whole.n_features - links.sum_rows((rows.lengths == 0) * 1.0)[:, None],
+    )
+
+    def absences(alpha: float) -> Floats:
+        left = counts.documents[groups[:, 0]] - groups[:, 1]
+        histograms = [counts.histogram(label) for label in groups[:, 0].tolist()]
+        sums = np.array([n @ absence(c, d, alpha) for (c, n), d in zip(histograms, left, strict=True)])
+        after = absence(own_counts - own_copies, left[row_groups], alpha)
+        mine = sums[group_of] + links.sum_rows(after - absence(own_counts, left[row_groups], alpha))
+        return np.where(removed, mine[:, None], counts.absences(alpha))
+
+    return Evidence(links, cells, totals, absences)
+
+
+def _by_group(batch: Batch, group_of: Ints) -> tuple[Batch, Ints, Ints]:
+    """The batch with a row for each (feature, group) pair, and each row's feature and group."""
+    features = np.arange(len(batch.keys)).repeat(spans(batch.bounds))
+    entries = np.sort(features << 32 | group_of[batch.documents] << 16 | batch.documents).view(np.uint64)
+    regrouped = Batch(entries, batch.size)
+    pairs = regrouped.keys >> np.uint64(16)
+    return regrouped, (pairs >> np.uint64(16)).view(np.int64), low_bits(pairs)

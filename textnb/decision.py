@@ -1,0 +1,122 @@
+"""From probabilities to a decision: the most probable label, the label of least risk, or unsure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from textnb.arrays import Floats
+from textnb.document import Label
+from textnb.errors import ArgumentError
+
+Reason = Literal["untrained", "no-evidence", "tie", "unfamiliar", "low-probability"]
+# loss[true label, decided label]. The keys are typed loosely because Mapping is invariant in them.
+Loss = Mapping[tuple[Any, Any], float]
+
+# Far above the rounding in a sum of logarithms, and far below any real difference.
+_TIE = 1e-11
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a classifier makes of one document or row."""
+
+    label: Label | None
+    """The decision, or None when unsure."""
+    best: Label | None
+    """The most probable label, even when unsure. None if the model is empty."""
+    probability: float
+    """The probability of `best`."""
+    probabilities: dict[Label, float]
+    """Every label's probability, best first."""
+    known: float
+    """The share of the document's features that the model has seen."""
+    reason: Reason | None = None
+    """Why there is no label."""
+    taught: bool = False
+    """Whether this very text was given to `learn`, which then fixes `label`."""
+
+
+def softmax(scores: Floats) -> Floats:
+    """Log scores, documents × labels, to probabilities."""
+    odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+@dataclass(frozen=True)
+class Rule:
+    """When to be unsure, and what each mistake costs."""
+
+    threshold: float | None = None
+    min_known: float | None = None
+    loss: Loss | None = None
+
+    def __post_init__(self) -> None:
+        for name, share in (("threshold", self.threshold), ("min_known", self.min_known)):
+            if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
+                raise ArgumentError(f"{name} must be from 0 to 1, not {share!r}.")
+        if self.loss is not None and not isinstance(self.loss, Mapping):
+            raise ArgumentError("loss must be a dict from (true, decided) pairs to numbers.")
+        for pair, cost in (self.loss or {}).items():
+            if not (isinstance(pair, tuple) and len(pair) == 2):
+                raise ArgumentError(f"Each key of loss must be a (true, decided) pair, not {pair!r}.")
+            if not (isinstance(cost, Real) and math.isfinite(cost)):
+                raise ArgumentError(f"The loss for {pair} must be a finite number, not {cost!r}.")
+
+    def risks(self, labels: Sequence[Label], probabilities: Floats) -> Floats:
+        """R(decided | x) = Σ loss[true, decided] · P(true | x), with 0/1 loss wherever none is given."""
+        risks = 1 - probabilities
+        if self.loss:
+            column = {label: n for n, label in enumerate(labels)}
+            for (true, decided), cost in self.loss.items():
+                for label in (true, decided):
+                    if label not in column:
+                        raise ArgumentError(
+                            f"The loss names {label!r}, but the model's labels are {_some(labels)}."
+                        )
+                risks[:, column[decided]] += (cost - (true != decided)) * probabilities[:, column[true]]
+        return risks
+
+    def decide(self, labels: Sequence[Label], probabilities: Floats, known: Floats) -> list[Prediction]:
+        """One prediction for each row of `probabilities`, whose columns are `labels`."""
+        if len(labels) < 2:
+            sole: dict[Label, float] = dict.fromkeys(labels, 1.0)
+            best = labels[0] if labels else None
+            return [Prediction(None, best, len(sole) * 1.0, {**sole}, k, "untrained") for k in known.tolist()]
+        risks = self.risks(labels, probabilities)
+        tied = (risks <= risks.min(axis=1, keepdims=True) + _TIE).sum(axis=1) > 1
+        orders = (-probabilities).argsort(axis=1, kind="stable")
+        predictions = []
+        for row, order, share, choice, tie in zip(
+            probabilities.tolist(),
+            orders.tolist(),
+            known.tolist(),
+            risks.argmin(axis=1).tolist(),
+            tied.tolist(),
+            strict=True,
+        ):
+            top = order[0]
+            reason = self._doubt(row[top], share, tie)
+            ranked = {labels[n]: row[n] for n in order}
+            label = None if reason else labels[choice]
+            predictions.append(Prediction(label, labels[top], row[top], ranked, share, reason))
+        return predictions
+
+    def _doubt(self, probability: float, known: float, tie: bool) -> Reason | None:
+        if known == 0:
+            return "no-evidence"
+        if tie:
+            return "tie"
+        if known < (self.min_known or 0):
+            return "unfamiliar"
+        if probability < (self.threshold or 0):
+            return "low-probability"
+        return None
+
+
+def _some(labels: Sequence[Label], most: int = 10) -> str:
+    return ", ".join(map(repr, labels[:most])) + (", ..." if len(labels) > most else "")

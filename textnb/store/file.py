@@ -1,0 +1,235 @@
+"""Opening, locking and replacing a model file. SQLite's rollback journal makes every write all or nothing."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from textnb.errors import ModelError
+from textnb.store import schema
+from textnb.store.schema import Position, Snapshot
+
+# What a save may overwrite: only a model that has not learned since training, any model, or any file.
+Replace = Literal["unlearned", "model", "anything"]
+
+_PATIENCE_SECONDS = 120
+# Closing any descriptor of a file drops the process's locks on it. So the only one that we open
+# ourselves is the one that creates it, and no thread connects meanwhile.
+_CREATING = threading.Lock()
+_OPENERS = {
+    "text": "Classifier, or `textnb classify`",
+    "mail": "textnb.mail.MailFilter, or `textnb classify`",
+    "table": "textnb.tables, or `textnb table classify`",
+    "network": "textnb.tables.BayesianNetwork, or `textnb net`",
+}
+
+
+class UnreadableError(ModelError):
+    """The file is damaged, or was never a model."""
+
+
+class ModelFile:
+    """A connection to one model file, for one thread at a time."""
+
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = False, private: bool = False) -> None:
+        self.name = os.fspath(path)
+        self._path = Path(path).expanduser().absolute()
+        self._db: sqlite3.Connection | None = None
+        self._opened: tuple[int, int, int] | None = None
+        self._private = private
+        if create:
+            with self._translated(), _CREATING, suppress(FileExistsError):
+                flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY
+                os.close(os.open(self._path.resolve(), flags, 0o600 if private else 0o666))
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = self._opened = None
+
+    def is_at(self, path: str | os.PathLike[str]) -> bool:
+        return Path(path).expanduser().resolve() == self._path.resolve()
+
+    def size(self) -> int:
+        with self._translated():
+            return self._path.stat().st_size
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator["Transaction"]:
+        """A consistent view of the file. With `write`, changes are on disk when the block ends."""
+        with self._translated():
+            db = self._connection()
+            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield Transaction(db, self)
+                db.commit()
+            finally:
+                db.rollback()
+
+    def make_private(self) -> None:
+        if self._private:
+            with suppress(PermissionError):  # Someone else's file, shared with us on purpose.
+                self._path.chmod(0o600)
+
+    def _connection(self) -> sqlite3.Connection:
+        """Connects anew after a fork, or when another file has taken the name."""
+        status = self._path.stat()
+        identity = (os.getpid(), status.st_dev, status.st_ino)
+        if self._db is None or identity != self._opened:
+            self.close()
+            if not self._path.is_file():
+                raise ModelError(f"{self.name} is not a file. A model is one file: give its name.")
+            with _CREATING:
+                self._db = sqlite3.connect(
+                    f"{self._path.as_uri()}?mode=rw",
+                    uri=True,
+                    timeout=_PATIENCE_SECONDS,
+                    isolation_level=None,
+                    check_same_thread=False,
+                )
+            # EXTRA also syncs the folder, without which a commit can be undone by a power cut.
+            self._db.execute("PRAGMA synchronous = EXTRA")
+            self._db.execute("PRAGMA secure_delete = ON")
+            self._opened = identity
+        return self._db
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError) as error:
+            fix = "Make one with `textnb train`." if self._path.parent.is_dir() else "Its folder is missing."
+            raise ModelError(f"There is no model at {self.name}. {fix}") from error
+        except OSError as error:
+            raise ModelError(f"Cannot use the model {self.name}: {error.strerror}.") from error
+        except (schema.DamageError, sqlite3.Error, UnicodeDecodeError) as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _TROUBLES:
+                raise ModelError(f"Cannot use the model {self.name}: {error}. {_TROUBLES[code]}") from error
+            if code == sqlite3.SQLITE_NOTADB:
+                raise self.not_a_model() from error
+            raise self.damaged(str(error)) from error
+
+    def not_a_model(self) -> ModelError:
+        return UnreadableError(f"{self.name} is not a textnb model. Check the path.")
+
+    def damaged(self, cause: str) -> ModelError:
+        return UnreadableError(f"The model {self.name} is damaged: {cause}. Restore a copy, or train again.")
+
+
+_TROUBLES = {
+    sqlite3.SQLITE_BUSY: f"Another program has held it for {_PATIENCE_SECONDS} seconds.",
+    sqlite3.SQLITE_FULL: "Free some space; the model is as it was.",
+    sqlite3.SQLITE_IOERR: "Check the disk and its free space; the model is as it was.",
+    sqlite3.SQLITE_READONLY: "Writing needs permission for both the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_PERM: "Check the permissions of the file and its folder.",
+}
+
+
+class Transaction:
+    """The reads and writes of a locked file."""
+
+    def __init__(self, db: sqlite3.Connection, file: ModelFile) -> None:
+        self._db, self._file = db, file
+
+    def is_blank(self) -> bool:
+        """Whether nothing was ever saved here. Refuses what is neither that nor a model that we can read."""
+        (application,) = self._db.execute("PRAGMA application_id").fetchone()
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if application != schema.APPLICATION_ID:
+            # SQLite takes a file of one byte for an empty one.
+            if self._file.size():
+                raise self._file.not_a_model()
+            return True
+        if version > schema.FORMAT:
+            raise ModelError(
+                f"{self._file.name} is in format {version}, and this textnb reads formats up to "
+                f"{schema.FORMAT}. Upgrade textnb."
+            )
+        return False
+
+    def position(self) -> Position:
+        if self.is_blank():
+            raise ModelError(f"{self._file.name} is empty: no model is saved in it. Run `textnb train`.")
+        return schema.read_position(self._db)
+
+    def snapshot(self, *kinds: str) -> Snapshot:
+        """The stored model, which must be of one of these kinds."""
+        self.position()
+        snapshot = schema.read_snapshot(self._db)
+        if snapshot.kind not in kinds:
+            opener = _OPENERS.get(snapshot.kind, "a newer textnb")
+            raise ModelError(f"{self._file.name} is a {snapshot.kind} model. Open it with {opener}.")
+        return snapshot
+
+    def records(self, position: Position, start: int = 0) -> list[bytes]:
+        return schema.read_records(self._db, position, start)
+
+    def append(self, position: Position, record: bytes) -> Position:
+        return schema.append_record(self._db, position, record)
+
+    def replace(self, snapshot: Snapshot) -> Position:
+        position = schema.write_snapshot(self._db, snapshot)
+        self._db.execute("PRAGMA incremental_vacuum").fetchall()
+        return position
+
+    def check_replaceable(self, replace: Replace) -> None:
+        if self.is_blank():
+            return
+        learned = self.position().records or schema.read_manifest(self._db)["learned"]
+        if learned and replace == "unlearned":
+            raise ModelError(
+                f"{self._file.name} has learned since it was trained, and replacing it would lose that. "
+                "Choose another file, or use --force."
+            )
+
+
+def load(path: str | os.PathLike[str], *kinds: str) -> Snapshot:
+    """Read a model of a kind that keeps no journal."""
+    with closing(ModelFile(path)) as file, file.transaction() as transaction:
+        return transaction.snapshot(*kinds)
+
+
+def check_replaceable(path: str | os.PathLike[str], replace: Replace) -> None:
+    """Raise now what `save` would raise after all the work of training."""
+    target = Path(path).expanduser()
+    if not target.parent.is_dir():
+        raise ModelError(f"Cannot save {path}: there is no folder {target.parent}. Create it first.")
+    if os.path.exists(target):  # noqa: PTH110 (Path.exists raises where a folder is closed to us)
+        with closing(ModelFile(path)) as file:
+            try:
+                with file.transaction() as transaction:
+                    transaction.check_replaceable(replace)
+            except UnreadableError as error:
+                if replace != "anything":
+                    fix = (
+                        "To overwrite it, use --force." if replace == "unlearned" else "It is left as it is."
+                    )
+                    raise ModelError(f"{error} {fix}") from error
+
+
+def save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace = "model") -> None:
+    """Write in place, not by renaming, so that programs that have the file open see the new model."""
+    check_replaceable(path, replace)
+    try:
+        _save(path, snapshot, replace)
+    except UnreadableError:
+        if replace != "anything":
+            raise
+        try:
+            Path(path).expanduser().resolve().unlink()
+        except OSError as error:
+            raise ModelError(f"Cannot replace {path}: {error.strerror}.") from error
+        _save(path, snapshot, replace)
+
+
+def _save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace) -> None:
+    # A mail model holds the words of private mail.
+    file = ModelFile(path, create=True, private=snapshot.kind == "mail")
+    with closing(file), file.transaction(write=True) as transaction:
+        transaction.check_replaceable(replace)
+        transaction.replace(snapshot)

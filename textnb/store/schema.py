@@ -1,0 +1,143 @@
+"""What is in a model file, and how each part is checked. Every function runs inside a transaction."""
+
+import json
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+APPLICATION_ID = int.from_bytes(b"txnb")
+FORMAT = 1
+# Well under SQLite's limit of 1 GB a blob, and small enough that reading one costs little memory.
+_CHUNK = 1 << 22
+_TABLES = {
+    "head": "generation INTEGER, records INTEGER, journal_bytes INTEGER, checksum INTEGER",
+    "manifest": "json BLOB, checksum INTEGER",
+    "chunks": "number INTEGER PRIMARY KEY, data BLOB",
+    "journal": "number INTEGER PRIMARY KEY, record BLOB, checksum INTEGER",
+}
+
+
+class DamageError(Exception):
+    """The file does not hold what was written. ModelFile reports it as a ModelError."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A whole model as plain data."""
+
+    # "text", "mail", "table" or "network".
+    kind: str
+    # Anything that JSON can hold.
+    facts: Mapping[str, Any]
+    # Arrays of numbers or booleans, of any shape.
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    # Whether it holds lessons that training again would lose.
+    learned: bool = False
+
+
+class Position(NamedTuple):
+    """Which snapshot a file holds, and how long its journal is."""
+
+    generation: int
+    records: int
+    journal_bytes: int
+
+
+def _checksum(data: bytes, *context: int) -> int:
+    return zlib.crc32(data, zlib.crc32(" ".join(map(str, context)).encode()))
+
+
+def _expect(condition: bool, part: str) -> None:
+    if not condition:
+        raise DamageError(f"its {part} does not match its checksum")
+
+
+def read_position(db: sqlite3.Connection) -> Position:
+    rows = db.execute("SELECT generation, records, journal_bytes, checksum FROM head").fetchall()
+    _expect(len(rows) == 1 and rows[0][3] == _checksum(b"", *rows[0][:3]), "head")
+    return Position(*rows[0][:3])
+
+
+def _write_position(db: sqlite3.Connection, position: Position) -> Position:
+    db.execute("DELETE FROM head")
+    db.execute("INSERT INTO head VALUES (?, ?, ?, ?)", (*position, _checksum(b"", *position)))
+    return position
+
+
+def read_manifest(db: sqlite3.Connection) -> dict[str, Any]:
+    rows = db.execute("SELECT json, checksum FROM manifest").fetchall()
+    text, checksum = rows[0] if len(rows) == 1 else (None, None)
+    _expect(isinstance(text, bytes) and checksum == _checksum(text, read_position(db).generation), "manifest")
+    manifest: dict[str, Any] = json.loads(text)
+    return manifest
+
+
+def read_snapshot(db: sqlite3.Connection) -> Snapshot:
+    manifest = read_manifest(db)
+    chunks = db.execute("SELECT data FROM chunks ORDER BY number")
+    arrays = {}
+    for entry in manifest["arrays"]:
+        array = np.empty(entry["shape"], _plain(np.dtype(entry["dtype"])))
+        flat = array.reshape(-1).view(np.uint8)
+        for start in range(0, len(flat), _CHUNK):
+            (data,) = chunks.fetchone() or (None,)
+            _expect(isinstance(data, bytes) and len(data) == min(_CHUNK, len(flat) - start), "data")
+            flat[start : start + _CHUNK] = np.frombuffer(data, np.uint8)
+        _expect(zlib.crc32(flat.data) == entry["checksum"], "data")
+        arrays[entry["name"]] = array
+    chunks.close()
+    return Snapshot(manifest["kind"], manifest["facts"], arrays, manifest["learned"])
+
+
+def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.kind not in "biuf":
+        raise DamageError(f"it has an array of {dtype}, not of numbers")
+    return dtype.newbyteorder("<")
+
+
+def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> Position:
+    """Replace all that the file holds."""
+    for table, columns in _TABLES.items():
+        db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+        db.execute(f"DELETE FROM {table}")
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    entries = []
+    for name, array in snapshot.arrays.items():
+        dtype = _plain(array.dtype)
+        flat = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8).data
+        chunks = ((flat[start : start + _CHUNK],) for start in range(0, len(flat), _CHUNK))
+        db.executemany("INSERT INTO chunks (data) VALUES (?)", chunks)
+        entries.append({"name": name, "dtype": dtype.str, "shape": array.shape, "checksum": zlib.crc32(flat)})
+    text = json.dumps(
+        {"kind": snapshot.kind, "learned": snapshot.learned, "facts": snapshot.facts, "arrays": entries}
+    ).encode()
+    generation = secrets.randbits(63)
+    db.execute("INSERT INTO manifest VALUES (?, ?)", (text, _checksum(text, generation)))
+    return _write_position(db, Position(generation, 0, 0))
+
+
+def read_records(db: sqlite3.Connection, position: Position, start: int = 0) -> list[bytes]:
+    """The journal from record number `start` on."""
+    rows = db.execute("SELECT record, checksum FROM journal WHERE number >= ? ORDER BY number", (start,))
+    records = []
+    for number, (record, checksum) in enumerate(rows.fetchall(), start):
+        intact = isinstance(record, bytes) and checksum == _checksum(record, position.generation, number)
+        _expect(intact, "journal")
+        records.append(record)
+    _expect(start + len(records) == position.records, "journal")
+    return records
+
+
+def append_record(db: sqlite3.Connection, position: Position, record: bytes) -> Position:
+    generation, number, size = position
+    db.execute(
+        "INSERT INTO journal VALUES (?, ?, ?)", (number, record, _checksum(record, generation, number))
+    )
+    return _write_position(db, Position(generation, number + 1, size + len(record)))

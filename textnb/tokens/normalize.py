@@ -1,0 +1,53 @@
+"""One spelling for text that reads the same."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable
+
+# The range in which jieba and rjieba agree. Any rarer Han character is a word by itself.
+HAN_RUN = re.compile("([\u4e00-\u9fd5]+)")
+_RARE_HAN = re.compile("[\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+# Invisible, yet not format characters: variation selectors, the grapheme joiner and blank fillers.
+_INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
+
+
+class _Replacements(dict[int, str]):
+    """A table for str.translate that works each character out when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or _INVISIBLE.match(character):
+            replacement = ""
+        elif category[0] == "Z" or category in ("Cc", "Cs"):
+            replacement = " "
+        elif character.isascii() or character in _PLAIN_QUOTES:
+            replacement = _PLAIN_QUOTES.get(character, character)
+        # Unassigned characters count as symbols, so that a new emoji splits alike on every Python.
+        elif category[0] in "PSC" or _RARE_HAN.match(character):
+            replacement = f" {character} "
+        else:
+            replacement = character
+        self[code] = replacement
+        return replacement
+
+
+_REPLACEMENTS = _Replacements()
+
+
+@functools.cache
+def _simplifier() -> Callable[[str], str]:
+    import opencc
+
+    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    return convert
+
+
+def normalize(text: str) -> str:
+    """Fold width, case and traditional characters, drop what is invisible, set non-ASCII symbols apart."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
+    return _simplifier()(text) if HAN_RUN.search(text) else text
