@@ -27,3 +27,7 @@ def robinson_unseen(totals: Totals, alpha: float) -> Floats:
 
 
 ROBINSON = Variant(robinson_seen, robinson_unseen, 0.3, Calibration(0.5, 1.0), uses_prior=False)
+
+# On P(spam): spam at the first or above, ham at the second or below, and unsure between.
+SPAM_CUTOFF = 0.95
+HAM_CUTOFF = 0.5
