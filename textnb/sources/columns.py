@@ -1,11 +1,14 @@
 """Which columns of a table hold the text and the label."""
 
+import re
 from collections.abc import Callable
 
 from textnb.errors import CorpusError
 from textnb.sources.headers import is_number, is_serial_name, label_rank, name_key, text_rank
 from textnb.sources.parts import Reading
 from textnb.sources.table import Table
+
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
 
 
 def find_column(table: Table, name: str) -> int:
@@ -144,7 +147,7 @@ def _length(table: Table, index: int) -> float:
 
 def _numeric(table: Table, index: int) -> bool:
     values = _values(table, index)
-    return bool(values) and all(map(is_number, values))
+    return bool(values) and all(is_number(value) or _DATE.fullmatch(value) for value in values)
 
 
 def _listing(table: Table) -> str:

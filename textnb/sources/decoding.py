@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
-
-import chardetng_py  # type: ignore[import-untyped]
-import webencodings
+from typing import TYPE_CHECKING
 
 from textnb.errors import ArgumentError, CorpusError
+
+if TYPE_CHECKING:
+    import webencodings
 
 # Stands for bytes that do not fit. No decoder yields a lone surrogate, while U+FFFD may be in the file.
 MISFIT = "\udcff"
@@ -26,7 +27,12 @@ _ALIASES = {
 }
 # The start of what tells a line's encoding: its first byte beyond ASCII.
 _CLUE = re.compile(rb"([\x80-\xff][^\r\n]{0,120}[\r\n]?)(?:(?<![\r\n])[^\r\n]*)?")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_LIKELY = ("UTF-8", "GBK", "gb18030", "Big5")
+# In English text the detector takes a pound sign or one accent for a letter of these.
+_LATIN = ("windows-1250", "windows-1254", "windows-1257", "windows-1258", "ISO-8859-2", "ISO-8859-4")
+# With fewer bytes beyond ASCII than this, it takes some Chinese for Korean, Japanese or Thai.
+_LITTLE_EVIDENCE = 40
+_CONTROL = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
 def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace") -> str:
@@ -34,19 +40,31 @@ def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace")
 
     Bytes that do not fit become U+FFFD. An unknown encoding is an ArgumentError.
     """
+    # The detector says the same of valid UTF-8, but reads only 4 MB/s.
+    if not encoding:
+        with suppress(UnicodeDecodeError):
+            return data.decode().removeprefix("\ufeff")
+    import webencodings
+
     text: str = webencodings.decode(data, _lookup(encoding or _detect(data)), errors)[0]
     return text
 
 
 def codec_of(sample: bytes, encoding: str | None = None) -> str:
     """Python's name for the codec that `decode` uses on these bytes, to read a stream with."""
+    if not encoding:
+        with suppress(UnicodeDecodeError):
+            sample.decode()
+            return "utf-8"
+    import webencodings
+
     name: str = webencodings.decode(sample[:4], _lookup(encoding or _detect(sample)))[1].codec_info.name
     return name
 
 
 def is_binary(text: str) -> bool:
-    head = text[:8000]
-    return len(_CONTROL.findall(head)) > max(1, len(head) / 50)
+    head = text[:8000].encode("latin-1", "replace")
+    return len(head) - len(head.translate(None, _CONTROL)) > max(1, len(head) / 50)
 
 
 def mend(text: str, place: str) -> tuple[str, str]:
@@ -63,28 +81,34 @@ def mend(text: str, place: str) -> tuple[str, str]:
 
 
 def _detect(data: bytes) -> str:
-    # The detector says the same of valid UTF-8, but reads only 4 MB/s.
-    with suppress(UnicodeDecodeError):
-        data.decode()
-        return "utf-8"
+    """The encoding of bytes that are not valid UTF-8."""
     clues = list(islice(_CLUE.finditer(data + b"\n"), 15))
     # One stray byte makes the detector rule an encoding out, so it is asked of single lines first.
     guess, votes = Counter(_guess(clue[1]) for clue in clues).most_common(1)[0]
-    if guess not in ("UTF-8", "gb18030", "Big5") or votes <= len(clues) / 2:
-        start = max(0, clues[0].start() - 100)
-        guess = _guess(clues[0].string[start : start + 50_000])
-    # In English text it takes the pound sign for a Polish letter half of the time.
-    return "windows-1252" if guess == "windows-1250" else guess
-
-
-def _guess(start: bytes) -> str:
-    detector = chardetng_py.EncodingDetector()
-    detector.feed(start, last=False)
-    guess: str = detector.guess(tld=None, allow_utf8=True)
+    if guess in _LIKELY and votes > len(clues) / 2:
+        return guess
+    start = max(0, clues[0].start() - 100)
+    sample = clues[0].string[start : start + 50_000]
+    guess = _guess(sample)
+    if guess == "windows-1252" or guess in _LATIN:
+        return "windows-1252"
+    if guess not in _LIKELY and len(sample) - len(sample.decode("ascii", "ignore")) < _LITTLE_EVIDENCE:
+        return _guess(sample, country=b"cn")
     return guess
 
 
-def _lookup(label: str) -> webencodings.Encoding:
+def _guess(start: bytes, country: bytes | None = None) -> str:
+    import chardetng_py  # type: ignore[import-untyped]
+
+    detector = chardetng_py.EncodingDetector()
+    detector.feed(start, last=False)
+    guess: str = detector.guess(tld=country, allow_utf8=True)
+    return guess
+
+
+def _lookup(label: str) -> "webencodings.Encoding":
+    import webencodings
+
     found = None
     with suppress(LookupError, ValueError):
         found = webencodings.lookup(label)

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from textnb.document import Document
 from textnb.errors import CorpusError
+from textnb.sources import formats
 from textnb.sources.files import Source
-from textnb.sources.html import read_html
 from textnb.sources.parts import Notice
 
-_HTML = (".html", ".htm", ".xhtml")
 _HTML_START = re.compile(r"\s*<(?:!doctype html|html)[\s>]", re.IGNORECASE)
-# Files whose lines never stand alone.
-DOCUMENT_SUFFIXES = (".md", ".markdown", ".pdf", ".docx", *_HTML)
 
 
 def read_document(source: Source, label: str | None, encoding: str | None) -> Iterator[Document | Notice]:
@@ -24,14 +22,18 @@ def read_document(source: Source, label: str | None, encoding: str | None) -> It
         text, warning = source.text(encoding)
         if warning:
             yield Notice("warning", warning)
-        if source.suffix in _HTML or _HTML_START.match(text):
+        if text.startswith("{\\rtf"):
+            raise CorpusError(f"{source.name}: RTF is not read. Save it as .docx or as plain text.")
+        if source.suffix in formats.HTML or _HTML_START.match(text):
+            from textnb.sources.html import read_html
+
             try:
                 text = read_html(text).text
             except CorpusError as error:
                 raise CorpusError(f"{source.name}: {error}") from error
         elif "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if label is not None and not text.strip():
+    if label is not None and (not text or text.isspace()):
         yield Notice("warning", f"{source.name}: the file has no text and is left out.")
     else:
-        yield Document(text, id=source.name, label=label, path=source.path if source.piped is None else None)
+        yield Document(text, (), source.name, label, Path(source.path) if source.piped is None else None)

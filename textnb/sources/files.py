@@ -1,16 +1,13 @@
 """One file's bytes: unpacked if need be, never past a limit, and with our errors."""
 
-import gzip
 import io
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 from textnb import limits
 from textnb.errors import CorpusError
@@ -19,17 +16,25 @@ from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, men
 PART_SIZE = 4 * limits.MEGABYTE
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """A file, or what came down a pipe."""
 
-    # Absolute, so that another process finds it.
-    path: Path
+    # Absolute, so that another process finds it. pathlib would take longer than reading a small file does.
+    path: str
     # As the user gave it, for ids and messages.
     name: str
     size: int
+    # The one that tells the format: ".csv" for "A.CSV.gz".
+    suffix: str
+    packed: bool
     # A pipe can be read only once, so its bytes are kept.
-    piped: bytes | None = None
+    piped: bytes | None
+
+    @classmethod
+    def at(cls, path: str, name: str, size: int, piped: bytes | None = None) -> "Source":
+        base = path.rpartition(os.sep)[2].lower()
+        stem, dot, suffix = base.removesuffix(".gz").rpartition(".")
+        return cls(path, name, size, dot + suffix if stem else "", base.endswith(".gz"), piped)
 
     @classmethod
     def named(cls, name: str) -> "Source":
@@ -37,37 +42,44 @@ class Source:
         with named_errors(name):
             path = absolute(name)
             if name == "-":
-                data = read_up_to(limits.UNPACKED_SIZE, sys.stdin.buffer, name)
+                data = _read_up_to(limits.UNPACKED_SIZE, sys.stdin.buffer, name)
             elif stat.S_ISREG((status := path.stat()).st_mode):
-                return cls(path, name, status.st_size)
+                return cls.at(str(path), name, status.st_size)
             else:
                 with path.open("rb") as stream:
-                    data = read_up_to(limits.UNPACKED_SIZE, stream, name)
-        return cls(path, name, 0, data)
-
-    @property
-    def packed(self) -> bool:
-        return self.path.name.lower().endswith(".gz")
-
-    @property
-    def suffix(self) -> str:
-        """The one that tells the format: ".csv" for "A.CSV.gz"."""
-        return (self.path.with_suffix("") if self.packed else self.path).suffix.lower()
+                    data = _read_up_to(limits.UNPACKED_SIZE, stream, name)
+        return cls.at(str(path), name, 0, data)
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         with (
             named_errors(self.name),
-            self.path.open("rb") if self.piped is None else io.BytesIO(self.piped) as raw,
+            Path(self.path).open("rb") if self.piped is None else io.BytesIO(self.piped) as raw,
         ):
-            # Browsers unpack a download and keep its name.
-            packed = self.packed and raw.read(2) == b"\x1f\x8b"
+            # By its bytes, since browsers unpack a download and keep its name, and a pipe has no name.
+            packed = (self.packed or self.piped is not None) and raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if packed else raw
+            if not packed:
+                yield raw
+                return
+            import gzip
+            import zlib
+
+            try:
+                yield cast(BinaryIO, gzip.GzipFile(fileobj=raw))
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                cause = "the .gz file is damaged or cut short"
+                raise CorpusError(f"{self.name}: {cause}. Copy it again.") from error
 
     def read(self, limit: int) -> bytes:
-        with self.open() as stream:
-            return read_up_to(limit, stream, self.name)
+        if self.packed or not 0 < self.size <= limit:
+            with self.open() as stream:
+                return _read_up_to(limit, stream, self.name)
+        try:
+            with io.FileIO(self.path) as file:
+                return file.readall()
+        except OSError as error:
+            raise unreadable(self.name, error) from error
 
     def text(self, encoding: str | None, limit: int = limits.DOCUMENT_SIZE) -> tuple[str, str | None]:
         """The whole file as text, and a warning if it has stray bytes."""
@@ -88,7 +100,7 @@ def absolute(name: str) -> Path:
     return Path(name if os.path.lexists(name) else os.path.expanduser(name)).absolute()  # noqa: PTH111
 
 
-def read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
+def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
     chunks, size = [], 0
     while chunk := stream.read(1 << 16):
         chunks.append(chunk)
@@ -110,14 +122,16 @@ def refuse_binary(text: str, name: str) -> None:
         )
 
 
+def unreadable(name: str, error: OSError) -> CorpusError:
+    if isinstance(error, FileNotFoundError):
+        return CorpusError(f"{name}: no such file or folder. Check the path.")
+    return CorpusError(f"{name}: cannot be read: {error.strerror or error}.")
+
+
 @contextmanager
 def named_errors(name: str) -> Iterator[None]:
     """Turn the system's errors on reading `name` into ours."""
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise CorpusError(f"{name}: the .gz file is damaged or cut short. Copy it again.") from error
-    except FileNotFoundError as error:
-        raise CorpusError(f"{name}: no such file or folder. Check the path.") from error
     except OSError as error:
-        raise CorpusError(f"{name}: cannot be read: {error.strerror or error}.") from error
+        raise unreadable(name, error) from error

@@ -1,27 +1,24 @@
 """Folders walked in a stable order, and loose files bundled into parts."""
 
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from textnb.document import Document
 from textnb.errors import CorpusError, TextnbError
+from textnb.sources import formats
 from textnb.sources.documents import read_document
-from textnb.sources.files import PART_SIZE, Source, named_errors
-from textnb.sources.mail import is_mail_file, mail_parts, read_mail_file
+from textnb.sources.files import PART_SIZE, Source, absolute, named_errors, unreadable
 from textnb.sources.parts import Notice, Part, Reading
-from textnb.sources.rows import table_parts
-from textnb.sources.table import TABLE_SUFFIXES
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 # Opening a file takes about as long as reading this many bytes.
 _COST_OF_OPENING = 1000
 
 
-@dataclass(frozen=True)
-class LooseFile:
+class LooseFile(NamedTuple):
     """A file that is not looked into until it is read."""
 
     source: Source
@@ -29,16 +26,25 @@ class LooseFile:
     table: bool
 
     def is_mail(self, reading: Reading) -> bool:
-        return self.source.piped is None and (reading.mail or is_mail_file(self.source.path))
+        if self.source.piped is not None or reading.mail or self.source.suffix in formats.NOT_MAIL:
+            return self.source.piped is None and reading.mail
+        from textnb.sources import mail
+
+        return mail.is_mail_file(Path(self.source.path))
 
     def read(self, reading: Reading) -> Iterator[Document | Notice]:
         if self.is_mail(reading):
-            yield from read_mail_file(self.source.path, self.source.name, self.label)
-        elif self.table:
-            for part in table_parts(self.source, reading, self.label, labelled=False):
-                yield from part
-        else:
-            yield from read_document(self.source, self.label, reading.encoding)
+            from textnb.sources import mail
+
+            return mail.read_mail_file(Path(self.source.path), self.source.name, self.label)
+        if self.table:
+            return (item for part in self.table_parts(reading) for item in part)
+        return read_document(self.source, self.label, reading.encoding)
+
+    def table_parts(self, reading: Reading) -> list[Part]:
+        from textnb.sources import rows
+
+        return rows.table_parts(self.source, reading, self.label, labelled=False)
 
 
 Found = LooseFile | Notice | Part
@@ -53,7 +59,10 @@ class _Run:
 
     def __iter__(self) -> Iterator[Document | Notice]:
         for item in self.items:
-            yield from [item] if isinstance(item, Notice) else _reporting(item.read(self.reading))
+            try:
+                yield from [item] if isinstance(item, Notice) else item.read(self.reading)
+            except TextnbError as error:
+                yield Notice("failure", str(error))
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,10 @@ class _Forgiving:
     mail: bool
 
     def __iter__(self) -> Iterator[Document | Notice]:
-        return _reporting(self.part)
+        try:
+            yield from self.part
+        except TextnbError as error:
+            yield Notice("failure", str(error))
 
 
 def visible_entries(folder: Path, name: str) -> list[os.DirEntry[str]]:
@@ -88,40 +100,41 @@ def walk(folder: Path, name: str, label: str | None, reading: Reading) -> Iterat
         *folder.resolve().parents,
         *(parent.resolve() for parent in Path(os.path.normpath(folder)).parents),
     }
-    pending = [(folder, name)]
+    pending: list[tuple[Path | os.DirEntry[str], str]] = [(folder, name)]
     while pending:
-        path, name = pending.pop()
+        entry, name = pending.pop()
         try:
-            with named_errors(name):
-                status = path.stat()
-            if stat.S_ISREG(status.st_mode):
-                source = Source(path, name, status.st_size)
-                yield from plan_file(LooseFile(source, label, source.suffix in TABLE_SUFFIXES), reading)
-            elif not stat.S_ISDIR(status.st_mode):
+            size = entry.stat().st_size
+            if entry.is_file():
+                source = Source.at(os.fspath(entry), name, size)
+                yield from plan_file(LooseFile(source, label, source.suffix in formats.TABLES), reading)
+            elif not entry.is_dir():
                 raise CorpusError(f"{name}: neither a file nor a folder. Take it out of the folder.")
-            elif (real := path.resolve()) not in seen:
+            elif (real := Path(entry).resolve()) not in seen:
                 seen.add(real)
-                mail = mail_parts(mail_location(path, name), label, force=reading.mail)
-                entries = visible_entries(path, name) if mail is None else []
-                pending += [(path / entry.name, joined(name, entry.name)) for entry in reversed(entries)]
+                mail = mailbox_parts(name, label, force=reading.mail)
+                entries = visible_entries(Path(entry), name) if mail is None else []
+                pending += [(inner, joined(name, inner.name)) for inner in reversed(entries)]
                 yield from mail or ()
+        except OSError as error:
+            yield Notice("failure", str(unreadable(name, error)))
         except CorpusError as error:
             yield Notice("failure", str(error))
 
 
-def mail_location(path: Path, name: str) -> str:
-    """The mail reader expands no "~"."""
-    return str(path) if name.startswith("~") else name
+def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | None:
+    """The mail at a path or URL, or None if it is not mail."""
+    from textnb.sources import mail
+
+    return mail.mail_parts(str(absolute(name)) if name.startswith("~") else name, label, force=force)
 
 
 def plan_file(file: LooseFile, reading: Reading) -> Iterable[Found]:
     """Divide a large mailbox or table. Any other file is left for a run."""
-    source = file.source
-    if source.size > PART_SIZE and file.is_mail(reading):
-        return mail_parts(mail_location(source.path, source.name), file.label, force=True) or ()
-    if source.size > PART_SIZE and file.table:
-        parts = table_parts(source, reading, file.label, labelled=False)
-        return [_Forgiving(part, part.size, part.mail) for part in parts]
+    if file.source.size > PART_SIZE and file.is_mail(reading):
+        return mailbox_parts(file.source.name, file.label, force=True) or ()
+    if file.source.size > PART_SIZE and file.table:
+        return [_Forgiving(part, part.size, part.mail) for part in file.table_parts(reading)]
     return [file]
 
 
@@ -147,10 +160,3 @@ def _run(items: list[LooseFile | Notice], reading: Reading) -> _Run:
     polled = files[:: len(files) // 15 + 1]
     mail = 2 * sum(file.is_mail(reading) for file in polled) > len(polled)
     return _Run(tuple(items), reading, sum(file.source.size for file in files), mail)
-
-
-def _reporting(items: Iterable[Document | Notice]) -> Iterator[Document | Notice]:
-    try:
-        yield from items
-    except TextnbError as error:
-        yield Notice("failure", str(error))

@@ -36,7 +36,8 @@ def text_rank(name: str) -> int:
 
 def label_rank(name: str) -> int:
     """The same for the label."""
-    return _rank(name, _LABEL, _MAYBE_LABEL)
+    stem, _, last = name_key(name).rpartition(" ")
+    return _rank(name, _LABEL, _MAYBE_LABEL) or int(stem in _LABEL.split() and last in ("name", "index"))
 
 
 def is_text_name(name: str) -> bool:
@@ -83,7 +84,7 @@ def _header_by_contrast(rows: list[list[str]], filled: list[int]) -> int | None:
     full = [index for index in top if filled[index] > width / 2]
     if not full:
         return None
-    if rows[full[0]] in ([*map(str, range(width))], ["", *map(str, range(width - 1))]) and width > 1:
+    if _counts_columns(rows[full[0]]):
         return full[0]
     kinds = _kinds(rows)
     above = list(takewhile(lambda index: _likeness(rows, index, kinds) <= 0, full)) if kinds else full[:1]
@@ -98,8 +99,26 @@ def _header_by_contrast(rows: list[list[str]], filled: list[int]) -> int | None:
         return None
     row = rows[starts[-1]]
     if kinds and width > 1:
-        return starts[-1] if _likeness(rows, starts[-1], kinds) < 0 else None
+        return starts[-1] if _likeness(rows, starts[-1], kinds) < 0 and not _rare_label(row, kinds) else None
     return starts[-1] if width > 2 or any(map(is_text_name, row)) else None
+
+
+def _counts_columns(row: list[str]) -> bool:
+    """Whether these are names that a program made up: "0", "1" or "V1", "V2"."""
+    names = [cell for cell in row if cell]
+    stem = names[0][:-1]
+    counted = ([f"{stem}{number}" for number in range(first, first + len(names))] for first in (0, 1))
+    # Bare numbers from 1 are as likely to be data.
+    return (
+        len(names) > 1 and (stem.replace("_", " ").strip().isalpha() or names[0] == "0") and names in counted
+    )
+
+
+def _rare_label(row: list[str], kinds: dict[int, Counter[str] | None]) -> bool:
+    """Whether the row may be a short text whose label, like some others, occurs only once."""
+    others_too = all(values and list(values.values()).count(1) > 1 for values in kinds.values())
+    wordy = any(len(cell.encode()) > 12 and (" " in cell or not cell.isascii()) for cell in row)
+    return others_too and wordy and not any(map(is_text_name, row))
 
 
 def _kinds(rows: list[list[str]]) -> dict[int, Counter[str] | None]:

@@ -2,29 +2,24 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from textnb.errors import CorpusError, MailError
+from textnb.sources import formats
 from textnb.sources.decoding import codec_of, decode
-from textnb.sources.documents import DOCUMENT_SUFFIXES
 from textnb.sources.files import Source, absolute
 from textnb.sources.folders import (
     Found,
     LooseFile,
     bundle,
     joined,
-    mail_location,
+    mailbox_parts,
     plan_file,
     visible_entries,
     walk,
 )
 from textnb.sources.labels import checked_label
-from textnb.sources.mail import is_imap_url, is_mail_file, is_maildir, mail_parts
 from textnb.sources.parts import Notice, Part, Reading
-from textnb.sources.rows import line_parts, table_parts
-from textnb.sources.streams import TextFile
-from textnb.sources.table import TABLE_SUFFIXES
 
 
 def corpus_parts(specs: Sequence[str], reading: Reading) -> list[Part]:
@@ -51,12 +46,12 @@ def _check_encoding(reading: Reading) -> None:
 
 
 def _corpus(spec: str, reading: Reading) -> Iterable[Found]:
-    if is_imap_url(spec):
+    if _is_imap_url(spec):
         raise CorpusError("A mail folder has no labels. Give it one, as in spam=imaps://user@host/Junk.")
     path = absolute(spec)
     if not os.path.lexists(path):
         if spec.startswith("starter:"):
-            return table_parts(_starter(spec), Reading(), None, labelled=True)
+            return _labelled_rows(_starter(spec), Reading())
         if "=" in spec:
             name, _, location = spec.partition("=")
             if not (label := checked_label(name, spec)) or not location:
@@ -65,9 +60,23 @@ def _corpus(spec: str, reading: Reading) -> Iterable[Found]:
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         return _label_folders(path, spec, reading)
     source = Source.named(spec)
-    if source.suffix in DOCUMENT_SUFFIXES or (source.piped is None and is_mail_file(path)):
+    if source.suffix in formats.DOCUMENTS or LooseFile(source, None, table=False).is_mail(Reading()):
         raise CorpusError(f"{spec}: this file has no labels. Give it one with LABEL={spec}.")
+    return _labelled_rows(source, reading)
+
+
+def _labelled_rows(source: Source, reading: Reading) -> list[Part]:
+    from textnb.sources.rows import table_parts
+
     return table_parts(source, reading, None, labelled=True)
+
+
+def _is_imap_url(name: str) -> bool:
+    if "://" not in name:
+        return False
+    from textnb.sources.mail import is_imap_url
+
+    return is_imap_url(name)
 
 
 def _starter(spec: str) -> Source:
@@ -76,10 +85,12 @@ def _starter(spec: str) -> Source:
     files = {f"starter:{file.stem}": file for file in sorted(folder.glob("*.tsv"))}
     if spec not in files:
         raise CorpusError(f"{spec}: no such starter corpus. Choose from {', '.join(files)}.")
-    return replace(Source.named(str(files[spec])), name=spec)
+    return Source.named(str(files[spec]))._replace(name=spec)
 
 
 def _label_folders(folder: Path, name: str, reading: Reading) -> Iterator[Found]:
+    from textnb.sources.mail import is_maildir
+
     entries = visible_entries(folder, name)
     names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
     if not names or is_maildir(folder):
@@ -109,29 +120,29 @@ def _label_folders(folder: Path, name: str, reading: Reading) -> Iterator[Found]
 
 def _location(name: str, label: str | None, reading: Reading) -> Iterable[Found]:
     """A folder, file or mailbox whose documents all get one label, or none."""
-    if is_imap_url(name):
-        return mail_parts(name, label, force=True) or ()
+    if _is_imap_url(name):
+        return mailbox_parts(name, label, force=True) or ()
     path = absolute(name)
     if name != "-" and os.path.isdir(path):  # noqa: PTH112
         return list(walk(path, name, label, reading)) or [
             Notice("warning", f"{name}: there is nothing in it.")
         ]
     if reading.mail and (name == "-" or not os.path.isfile(path)):  # noqa: PTH113
-        mail = mail_parts(mail_location(path, name), label, force=True)
+        mail = mailbox_parts(name, label, force=True)
         if mail is not None:
             return mail
     source = Source.named(name)
     file = LooseFile(source, label, _is_table(source, reading))
-    if label is None or source.suffix in DOCUMENT_SUFFIXES or file.is_mail(reading):
+    if label is None or source.suffix in formats.DOCUMENTS or file.is_mail(reading):
         return plan_file(file, reading)
     if file.table:
-        return table_parts(source, reading, label, labelled=False)
+        return file.table_parts(reading)
     return _lines_or_article(file, label, reading)
 
 
 def _is_table(source: Source, reading: Reading) -> bool:
-    if source.suffix in TABLE_SUFFIXES + DOCUMENT_SUFFIXES:
-        return source.suffix in TABLE_SUFFIXES
+    if source.suffix in formats.TABLES + formats.DOCUMENTS:
+        return source.suffix in formats.TABLES
     if reading.text_columns or source.piped is not None:
         return bool(reading.text_columns)
     with source.open() as stream:
@@ -139,6 +150,9 @@ def _is_table(source: Source, reading: Reading) -> bool:
 
 
 def _lines_or_article(file: LooseFile, label: str, reading: Reading) -> Iterable[Found]:
+    from textnb.sources.rows import line_parts
+    from textnb.sources.streams import TextFile
+
     text, head = TextFile.inspect(file.source, reading.encoding)
     name = file.source.name
     if not head.strip():

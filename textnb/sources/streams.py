@@ -1,6 +1,7 @@
 """A text file as a stream of records, whole or a span of bytes at a time."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from textnb.sources.files import PART_SIZE, Source, refuse_binary, too_large
 from textnb.sources.parts import Notice
 
 _BLOCK = 1 << 18
+_STRAY_CR = re.compile(r"\r(?!\n)")
 
 # The line on which a row starts, and its cells.
 Record = tuple[int, list[str]]
@@ -63,7 +65,7 @@ class TextFile:
         with self._open(span) as stream:
             for line, block in self._blocks(stream.read, layout, span.line):
                 if "\r" in block:
-                    block = block.replace("\r\n", "\n").replace("\r", " ")
+                    block = _STRAY_CR.sub(" ", block).replace("\r", "")
                 # Files that were joined have a byte-order mark at each seam.
                 block = block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 records = layout.records(block, line, name)

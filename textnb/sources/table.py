@@ -9,6 +9,7 @@ from typing import Protocol
 
 from textnb import limits
 from textnb.errors import CorpusError
+from textnb.sources import formats
 from textnb.sources.delimited import FASTTEXT_LABEL, Delimited, FastText, sniff
 from textnb.sources.files import Source
 from textnb.sources.headers import find_header
@@ -16,10 +17,6 @@ from textnb.sources.jsonrows import JsonLines, cells_of, keys_of, load_rows, val
 from textnb.sources.parts import Notice, Reading
 from textnb.sources.streams import Layout, Record, Span, TextFile
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_JSON = (".json", ".jsonl", ".ndjson")
-_DELIMITED = (".csv", ".tsv", ".tab")
-TABLE_SUFFIXES = _WORKBOOKS + _JSON + _DELIMITED
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 
@@ -125,11 +122,12 @@ def read_table(path: str, reading: Reading) -> Table:
 
 
 def open_table(source: Source, reading: Reading) -> Table:
-    if source.suffix in _WORKBOOKS:
+    if source.suffix in formats.WORKBOOKS:
         return _sheet_table(source, reading)
     file, head = TextFile.inspect(source, reading.encoding)
     first_line = head.lstrip().partition("\n")[0]
-    if source.suffix in _JSON or (source.suffix not in _DELIMITED and re.match(r'\s*\[?\s*\{\s*"', head)):
+    like_json = source.suffix not in formats.DELIMITED and re.match(r'\s*\[?\s*\{\s*"', head)
+    if source.suffix in formats.JSON or like_json:
         return _json_table(file, head, reading)
     if source.suffix != ".csv" and FASTTEXT_LABEL.search(first_line):
         return _keyed_table(source.name, Streamed(file, FastText()), ("label", "text"), "fastText lines")
@@ -215,9 +213,10 @@ def _columns(names: list[str], body: list[list[str]]) -> list[str]:
         if sum(len(row) >= width and row[width - 1] != "" for row in body) > len(body) / 10:
             break
         width -= 1
-    repeated = {name for name, count in Counter(names).items() if count > 1}
+    repeated = {name for name, count in Counter(names).items() if count > 1 and name}
+    repeated |= {""} if any(map(str.isdecimal, names)) else set()
     return [
-        str(number) if not name else f"{name} ({number})" if name in repeated else name
+        f"{name} ({number})".lstrip() if name in repeated else name or str(number)
         for number, name in enumerate(names[:width], 1)
     ]
 
