@@ -1,4 +1,9 @@
-"""The variant for mail: Robinson's estimate (Linux Journal, 2003), each label against the rest."""
+"""The variant for mail: Robinson's estimate (Linux Journal, 2003), for any number and size of labels.
+
+For two labels, a feature's weight is the log-odds of (α + n·p) / (2α + n), where p compares its rates
+under the labels. Robinson's n is how many messages have the feature. Ours is how many would if the labels
+were of one size: beside a thousand good mails, ten spams that lack a word say little about it.
+"""
 
 import numpy as np
 
@@ -7,27 +12,34 @@ from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Totals
 from textnb.bayes.form import Cells, Variant
 
+# On P(spam): spam at the first or above, ham at the second or below, and unsure between.
+SPAM_CUTOFF = 0.95
+HAM_CUTOFF = 0.2
+
 
 def robinson_seen(cells: Cells, alpha: float) -> Floats:
-    """The log-odds of (α/2 + n·p) / (α + n), less what they are at p = 0.
-
-    n messages have the feature, and p compares its rate under the label with its rate elsewhere.
-    """
-    everywhere = cells.feature_totals()
-    here = cells.counts / cells.label_documents
-    elsewhere = (everywhere - cells.counts) / np.maximum(cells.all_documents - cells.label_documents, 1)
-    strength = 2 * everywhere / alpha
-    share = here / (here + elsewhere)
-    seen: Floats = np.log1p(strength * share) - np.log1p(strength * (1 - share)) + np.log1p(strength)
+    """log(α + the feature's rate under the label · the common size), less what it is at a rate of 0."""
+    seen: Floats = np.log1p(cells.counts / cells.label_documents * _common_size(cells) / alpha)
     return seen
+
+
+def _common_size(cells: Cells) -> Floats:
+    """The harmonic mean of a label's size and the others' mean size, averaged over the feature's labels."""
+    others = np.maximum(cells.all_documents - cells.label_documents, 1) / max(cells.n_labels - 1, 1)
+    sizes = 2 / (1 / cells.label_documents + 1 / others)
+    return cells.by_feature(sizes)[cells.features] / np.bincount(cells.features)[cells.features]
 
 
 def robinson_unseen(totals: Totals, alpha: float) -> Floats:
     return np.zeros(totals.documents.shape)
 
 
-ROBINSON = Variant(robinson_seen, robinson_unseen, 0.3, Calibration(0.5, 1.0), uses_prior=False)
+def purity(cells: Cells) -> Floats:
+    """Σ p² over the labels: 1 for a feature of one label, and 1/k for one that k labels use alike."""
+    rates = cells.counts / cells.label_documents
+    return cells.by_feature((rates / cells.by_feature(rates)[cells.features]) ** 2)
 
-# On P(spam): spam at the first or above, ham at the second or below, and unsure between.
-SPAM_CUTOFF = 0.95
-HAM_CUTOFF = 0.5
+
+# Mail models are never tuned. With an exponent near 1 the score is nearly the mean weight, so a long mail
+# is hardly surer than a short one; at 1, a single known word would be as convincing as a page.
+ROBINSON = Variant(robinson_seen, robinson_unseen, 0.05, Calibration(0.55, 0.8), purity, uses_prior=False)

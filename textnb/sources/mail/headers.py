@@ -40,6 +40,11 @@ def _message_id(value: bytes, _: str | None) -> list[str]:
     return [host.partition(b">")[0].decode("latin-1"), unique.translate(_PATTERN).decode("latin-1")]
 
 
+def _list_name(value: bytes, _: str | None) -> list[str]:
+    """One word, since a list passes on spam too, and its many headers would vouch for it."""
+    return [value.rpartition(b"<")[2].strip().partition(b".")[0].rstrip(b">").decode("latin-1")]
+
+
 def _present(_value: bytes, _: str | None) -> list[str]:
     return ["yes"]
 
@@ -62,10 +67,9 @@ _READERS: dict[bytes, tuple[str, Callable[[bytes, str | None], list[str]]]] = {
     b"subject": ("subject", _subject),
     b"from": ("from", _whole),
     b"reply-to": ("reply-to", _whole),
-    b"sender": ("sender", _whole),
     b"to": ("to", _recipients),
     b"cc": ("to", _recipients),
-    b"list-id": ("list-id", _whole),
+    b"list-id": ("list", _list_name),
     b"x-mailer": ("mailer", _whole),
     b"user-agent": ("mailer", _whole),
     b"message-id": ("message-id", _message_id),
@@ -82,3 +86,6 @@ def header_fields(headers: Iterable[tuple[bytes, bytes]], charset: str | None) -
             field, read = _READERS[name]
             for text in read(value[:_LONGEST], charset):
                 yield field, text
+                if field == "subject":
+                    # The field with no name shares the body's vocabulary, which is learned far sooner.
+                    yield "", text
