@@ -13,8 +13,13 @@ from textnb.bayes.counts import Totals
 from textnb.bayes.form import Cells, Variant
 
 # On P(spam): spam at the first or above, ham at the second or below, and unsure between.
-SPAM_CUTOFF = 0.95
+SPAM_CUTOFF = 0.9
 HAM_CUTOFF = 0.2
+
+# Without the handicap, a big Inbox beside a small Junk folder lets most spam through. It sets in at this
+# many messages, so that a label of one or two does not claim every text.
+_HANDICAP = 0.3
+_HANDICAP_FROM = 250
 
 
 def robinson_seen(cells: Cells, alpha: float) -> Floats:
@@ -31,7 +36,9 @@ def _common_size(cells: Cells) -> Floats:
 
 
 def robinson_unseen(totals: Totals, alpha: float) -> Floats:
-    return np.zeros(totals.documents.shape)
+    """A handicap for a larger label, which knows more of any text's features merely by having read more."""
+    unseen: Floats = -_HANDICAP * np.log1p(totals.documents / _HANDICAP_FROM)
+    return unseen
 
 
 def purity(cells: Cells) -> Floats:
