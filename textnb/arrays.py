@@ -56,7 +56,7 @@ def spans(bounds: Ints) -> Ints:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """range(start, start + length) for each start and length, end to end."""
-    shifts = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    shifts: Ints = (starts + lengths - lengths.cumsum()).repeat(lengths)
     shifts += np.arange(len(shifts))
     return shifts
 

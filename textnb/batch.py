@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Ints, Keys, low_bits, mix, run_bounds, spans
+from textnb.arrays import KEY_BITS, Bools, Ints, Keys, low_bits, mix, run_bounds, spans
 
 
 class Batch:
@@ -28,6 +28,12 @@ class Batch:
         entries = np.concatenate([keys | np.uint64(n) for n, keys in enumerate(documents)])
         entries.sort()
         return cls(entries, len(documents))
+
+    def select(self, chosen: Bools) -> "Batch":
+        """The batch of some of the documents."""
+        kept = chosen[self.documents]
+        numbers = (chosen.cumsum() - 1).astype(np.uint64)
+        return Batch(self.entry_keys[kept] | numbers[self.documents[kept]], int(chosen.sum()))
 
     def rows(self) -> Ints:
         """Each entry's place in `keys`."""

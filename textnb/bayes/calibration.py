@@ -17,7 +17,10 @@ class Calibration(NamedTuple):
 
     def scale(self, known: Floats) -> Floats:
         """What to multiply each document's scores by."""
-        return 1 / (self.temperature * (known + 1) ** self.exponent)
+        divisors = self.temperature * (known + 1) ** self.exponent
+        # With no evidence the scores are the prior, and sharpening that would only claim too much.
+        scale: Floats = 1 / np.maximum(divisors, known == 0)
+        return scale
 
 
 def fit_calibration(scores: Floats, known: Floats, labels: Ints, default: Calibration) -> Calibration:

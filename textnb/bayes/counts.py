@@ -1,5 +1,6 @@
 """How often each feature came with each label, kept so that one document is cheap to add or remove."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -130,7 +131,7 @@ class Counts:
             bounds = run_bounds(pairs >> 47).tolist()
             self._histograms = {
                 int(pairs[start] >> 47): np.bincount(pairs[start:end] & (1 << 47) - 1)
-                for start, end in zip(bounds, bounds[1:], strict=False)
+                for start, end in pairwise(bounds)
             }
         histogram = self._histograms.get(label, np.zeros(1, np.int64))
         counts = histogram[1:].nonzero()[0] + 1

@@ -2,11 +2,43 @@
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints, low_bits, ranges, spans
+from textnb.arrays import Bools, Floats, Ints, low_bits, ranges
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts, Totals, absence
 from textnb.bayes.scoring import Evidence, Links, cells_of
 from textnb.bayes.table import Rows, bounds_of
+from textnb.bayes.tuning import Tuning
+
+# The most numbers to hold for one batch: a cell for each feature and label of each document.
+_CELLS = 6_000_000
+
+
+def can_leave_out(counts: Counts, labels: Ints, copies: Ints) -> Bools:
+    """Without its last document a label is gone, and nothing could be learned from the miss."""
+    return (copies > 0) & (copies < counts.documents[labels])
+
+
+def _costs(counts: Counts, batch: Batch) -> Floats:
+    rows = counts.rows(batch.keys)
+    return Links(batch, rows, len(counts.documents)).sum_rows(rows.lengths * 1.0) + 4 * len(counts.documents)
+
+
+def affordable(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Bools:
+    """The first documents that can be left out, as many as fit in bounded time and memory."""
+    possible = can_leave_out(counts, labels, copies)
+    return possible & ((_costs(counts, batch) * possible).cumsum() <= _CELLS)
+
+
+def held_out_scores(counts: Counts, batch: Batch, labels: Ints, copies: Ints, tuning: Tuning) -> Floats:
+    """Calibrated leave-one-out scores, documents × labels, worked out a bounded share at a time."""
+    shares = _costs(counts, batch).cumsum() // _CELLS
+    scores = np.empty((batch.size, len(counts.documents)))
+    for share in np.unique(shares):
+        chosen = shares == share
+        evidence = leave_out(counts, batch.select(chosen), labels[chosen], copies[chosen])
+        scale = tuning.calibration.scale(evidence.sizes[:, 0])
+        scores[chosen] = evidence.scores(tuning.formula) * scale[:, None]
+    return scores
 
 
 def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evidence:
@@ -57,7 +89,7 @@ def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evide
 
 def _by_group(batch: Batch, group_of: Ints) -> tuple[Batch, Ints, Ints]:
     """The batch with a row for each (feature, group) pair, and each row's feature and group."""
-    features = np.arange(len(batch.keys)).repeat(spans(batch.bounds))
+    features = batch.rows()
     entries = np.sort(features << 32 | group_of[batch.documents] << 16 | batch.documents).view(np.uint64)
     regrouped = Batch(entries, batch.size)
     pairs = regrouped.keys >> np.uint64(16)

@@ -94,7 +94,7 @@ class Evidence:
         if variant.importance:
             seen *= importance[self.cells.features]
         documents = self.totals.documents
-        constant = np.zeros(documents.shape)
+        constant: Floats = np.zeros(documents.shape)
         if variant.constant:
             constant = variant.constant(self.totals, self.absences(alpha), alpha)
         # A label with no documents left gets no column in the end; the floor only keeps its log finite.

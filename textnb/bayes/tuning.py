@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from textnb.arrays import Bools, Ints
 from textnb.bayes.calibration import Calibration, fit_calibration
 from textnb.bayes.scoring import Evidence, Formula

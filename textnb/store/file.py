@@ -35,15 +35,20 @@ class ModelFile:
     """A connection to one model file, for one thread at a time."""
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = False, private: bool = False) -> None:
-        self.name = os.fspath(path)
-        self._path = Path(path).expanduser().absolute()
         self._db: sqlite3.Connection | None = None
         self._opened: tuple[int, int, int] | None = None
-        self._private = private
+        self.name = os.fspath(path)
+        self._path = Path(path).expanduser().absolute()
         if create:
             with self._translated(), _CREATING, suppress(FileExistsError):
                 flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY
                 os.close(os.open(self._path.resolve(), flags, 0o600 if private else 0o666))
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_db": None, "_opened": None}
+
+    def __del__(self) -> None:
+        self.close()
 
     def close(self) -> None:
         if self._db:
@@ -70,9 +75,16 @@ class ModelFile:
                 db.rollback()
 
     def make_private(self) -> None:
-        if self._private:
-            with suppress(PermissionError):  # Someone else's file, shared with us on purpose.
-                self._path.chmod(0o600)
+        with suppress(PermissionError):  # Someone else's file, shared with us on purpose.
+            self._path.chmod(0o600)
+
+    def shrink(self) -> None:
+        """Give back the space of a larger model that was replaced. Failing to is harmless."""
+        with suppress(OSError, sqlite3.Error):
+            db = self._connection()
+            free, pages = (db.execute(f"PRAGMA {n}_count").fetchone()[0] for n in ("freelist", "page"))
+            if free > pages / 5:
+                db.execute("VACUUM")
 
     def _connection(self) -> sqlite3.Connection:
         """Connects anew after a fork, or when another file has taken the name."""
@@ -173,9 +185,13 @@ class Transaction:
         return schema.append_record(self._db, position, record)
 
     def replace(self, snapshot: Snapshot) -> Position:
-        position = schema.write_snapshot(self._db, snapshot)
-        self._db.execute("PRAGMA incremental_vacuum").fetchall()
-        return position
+        # A mail model holds the words of private mail. If it replaces one, that one's mode was chosen.
+        if snapshot.kind == "mail" and self._stored_kind() != "mail":
+            self._file.make_private()
+        return schema.write_snapshot(self._db, snapshot)
+
+    def _stored_kind(self) -> str | None:
+        return None if self.is_blank() else str(schema.read_manifest(self._db)["kind"])
 
     def check_replaceable(self, replace: Replace) -> None:
         if self.is_blank():
@@ -228,8 +244,8 @@ def save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace = "m
 
 
 def _save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace) -> None:
-    # A mail model holds the words of private mail.
-    file = ModelFile(path, create=True, private=snapshot.kind == "mail")
-    with closing(file), file.transaction(write=True) as transaction:
-        transaction.check_replaceable(replace)
-        transaction.replace(snapshot)
+    with closing(ModelFile(path, create=True, private=snapshot.kind == "mail")) as file:
+        with file.transaction(write=True) as transaction:
+            transaction.check_replaceable(replace)
+            transaction.replace(snapshot)
+        file.shrink()

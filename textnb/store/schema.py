@@ -48,6 +48,10 @@ class Position(NamedTuple):
     records: int
     journal_bytes: int
 
+    def follows(self, earlier: "Position") -> bool:
+        """Whether the file has only had records added since."""
+        return self.generation == earlier.generation and self.records > earlier.records
+
 
 def _checksum(data: bytes, *context: int) -> int:
     return zlib.crc32(data, zlib.crc32(" ".join(map(str, context)).encode()))
@@ -72,7 +76,7 @@ def _write_position(db: sqlite3.Connection, position: Position) -> Position:
 
 def read_manifest(db: sqlite3.Connection) -> dict[str, Any]:
     rows = db.execute("SELECT json, checksum FROM manifest").fetchall()
-    text, checksum = rows[0] if len(rows) == 1 else (None, None)
+    text, checksum = rows[0] if len(rows) == 1 else (b"", None)
     _expect(isinstance(text, bytes) and checksum == _checksum(text, read_position(db).generation), "manifest")
     manifest: dict[str, Any] = json.loads(text)
     return manifest
@@ -86,7 +90,7 @@ def read_snapshot(db: sqlite3.Connection) -> Snapshot:
         array = np.empty(entry["shape"], _plain(np.dtype(entry["dtype"])))
         flat = array.reshape(-1).view(np.uint8)
         for start in range(0, len(flat), _CHUNK):
-            (data,) = chunks.fetchone() or (None,)
+            (data,) = chunks.fetchone() or (b"",)
             _expect(isinstance(data, bytes) and len(data) == min(_CHUNK, len(flat) - start), "data")
             flat[start : start + _CHUNK] = np.frombuffer(data, np.uint8)
         _expect(zlib.crc32(flat.data) == entry["checksum"], "data")

@@ -56,6 +56,9 @@ class Segmenter:
         self._dictionary = dictionary
         self._cut: Cutter | None = None
 
+    def __reduce__(self) -> tuple[type["Segmenter"], tuple[Dictionary]]:
+        return Segmenter, (self._dictionary,)
+
     def __call__(self, text: str) -> str:
         pieces = HAN_RUN.split(text)
         if len(pieces) == 1:

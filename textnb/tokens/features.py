@@ -117,14 +117,14 @@ def pieces_of(documents: Sequence[Document]) -> Iterator[Piece]:
 _HasText = TypeVar("_HasText", Document, Piece)
 
 
-def batched(items: Iterable[_HasText], characters: int = BATCH_CHARACTERS) -> Iterator[list[_HasText]]:
+def batched(items: Iterable[_HasText], most: int = BATCH_DOCUMENTS) -> Iterator[list[_HasText]]:
     """Lists of consecutive items, each a good size to work on at once."""
     group: list[_HasText] = []
     size = 0
     for item in items:
         group.append(item)
         size += len(item.text)
-        if size >= characters or len(group) == BATCH_DOCUMENTS:
+        if size >= BATCH_CHARACTERS or len(group) >= most:
             yield group
             group, size = [], 0
     if group:

@@ -23,7 +23,7 @@ def _thinned(hashes: Keys) -> Ints:
     table = np.empty(len(hashes) + 1, dtype=np.int64)
     table[slots] = places
     winners = table[slots]
-    return ((winners == places) | (hashes[winners] != hashes)).nonzero()[0]
+    return np.flatnonzero((winners == places) | (hashes[winners] != hashes))
 
 
 class Vocabulary:

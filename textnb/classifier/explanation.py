@@ -1,0 +1,93 @@
+"""Why the best label beat the next: each word's and pair's share of the gap."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from textnb.arrays import Floats, spans
+from textnb.batch import Batch
+from textnb.bayes.scoring import gather
+from textnb.classifier.model import Model
+from textnb.document import Document, Label
+from textnb.tokens.features import Featurizer, batched, pieces_of
+
+_NOTHING = 1e-12
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The case for the most probable label against the second."""
+
+    best: Label | None
+    """None if the model is empty."""
+    rival: Label | None
+    """None if the model has fewer than two labels."""
+    gap: float
+    """ln(P(best) / P(rival))."""
+    evidence: list[tuple[str, float]]
+    """Words, pairs and terms such as "(prior)", strongest first. Above zero is for `best`."""
+
+
+class Explained(NamedTuple):
+    explanation: Explanation
+    # The words of the document's text in order, each with its weight and half that of its pairs.
+    words: list[tuple[str, float]]
+
+
+def explain(model: Model, document: Document) -> Explained:
+    if len(model.labels) < 2:
+        return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), [])
+    batch = model.fitted.featurizer.batch([document])
+    evidence = gather(model.counts, batch)
+    scores = model.log_scores(batch, evidence)[0]
+    top = (-scores).argsort(kind="stable")[:2].tolist()
+    best, rival = (model.labels[n] for n in top)
+    gap = float(scores[top[0]] - scores[top[1]])
+
+    sides = np.zeros(len(model.names))
+    sides[model.columns[top]] = 1, -1
+    sides *= model.fitted.tuning.calibration.scale(evidence.sizes[:, 0])
+    terms, rows = evidence.terms(model.fitted.tuning.formula), evidence.links.rows
+    seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
+    weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
+    others = {"(prior)": float(terms.prior @ sides), "(absent words)": float(terms.constant @ sides)}
+    if refinement := model.fitted.refinement:
+        share, margins = refinement.gap_terms(batch, best, rival)
+        weights = share * weights + margins
+        others = {name: share * weight for name, weight in others.items()}
+        others["(refinement)"] = gap - float(weights.sum()) - sum(others.values())
+
+    named, words = _by_name(model.fitted.featurizer, document, batch, weights)
+    pairs = [pair for pair in (*named.items(), *others.items()) if abs(pair[1]) > _NOTHING]
+    return Explained(Explanation(best, rival, gap, sorted(pairs, key=lambda pair: -abs(pair[1]))), words)
+
+
+def _by_name(
+    featurizer: Featurizer, document: Document, batch: Batch, weights: Floats
+) -> tuple[dict[str, float], list[tuple[str, float]]]:
+    """Characters and n-grams go to the word, or the pair of words, that they lie in.
+
+    A feature that occurs in several places is shared equally among them.
+    """
+    groups = list(batched(pieces_of([document])))
+    scans = [featurizer.scan(pieces) for pieces in groups]
+    rows = [batch.keys.searchsorted(keys) for _, _, keys, _ in scans]
+    shares = weights / np.bincount(np.concatenate(rows), minlength=len(weights))
+    named: dict[str, float] = defaultdict(float)
+    in_text = []
+    for pieces, (words, found, _, _), found_rows in zip(groups, scans, rows, strict=True):
+        n = len(words.hashes)
+        places = np.concatenate([kind.words + n * kind.pairs for kind in found])
+        alone, paired = np.bincount(places, shares[found_rows], 2 * n).reshape(2, n).tolist()
+        spellings = [featurizer.tokenizer.readable(spelling) for spelling in words.spellings()]
+        for place, piece in enumerate(words.texts.tolist()):
+            field, word = pieces[piece].field, spellings[place]
+            name = f"{field}:{word}" if field else word
+            named[name] += alone[place]
+            if paired[place]:
+                named[f"{name} {spellings[place + 1]}"] += paired[place]
+            if not field:
+                in_text.append((word, alone[place] + (paired[place] + paired[place - 1]) / 2))
+    return named, in_text

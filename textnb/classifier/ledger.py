@@ -1,0 +1,48 @@
+"""Numbers by document and label: the record of what a model has counted."""
+
+from collections import Counter
+
+import numpy as np
+
+from textnb.arrays import Ints, Keys
+from textnb.bayes.table import Table
+
+_MOST_RECENT = 20_000
+
+
+class Ledger:
+    """A table by identity, with recent changes held beside it."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._recent: dict[int, Counter[int]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(len(self._table) or self._recent)
+
+    def get(self, identity: int) -> dict[int, int]:
+        """The numbers above zero, by label."""
+        table, numbers = self._table, {}
+        row = table.keys.searchsorted(np.uint64(identity))
+        if row < len(table) and table.keys[row] == identity:
+            cells = slice(table.bounds[row], table.bounds[row + 1])
+            numbers = dict(zip(table.labels[cells].tolist(), table.values[cells].tolist(), strict=True))
+        for label, change in self._recent.get(identity, {}).items():
+            numbers[label] = numbers.get(label, 0) + change
+        return {label: number for label, number in numbers.items() if number}
+
+    def add(self, identities: Keys, labels: Ints, changes: Ints) -> None:
+        for identity, label, change in zip(
+            identities.tolist(), labels.tolist(), changes.tolist(), strict=True
+        ):
+            if change:
+                self._recent.setdefault(identity, Counter())[label] += change
+        if len(self._recent) > _MOST_RECENT:
+            self.table()
+
+    def table(self) -> Table:
+        if self._recent:
+            identities = np.array([key for key, row in self._recent.items() for _ in row], dtype=np.uint64)
+            labels, changes = np.array([cell for row in self._recent.values() for cell in row.items()]).T
+            self._table, self._recent = self._table + Table.of_triples(identities, labels, changes), {}
+        return self._table

@@ -1,0 +1,80 @@
+"""What `learn` and `forget` must change, going by the ledger."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from textnb.arrays import Ints, Keys, find
+from textnb.batch import Batch
+from textnb.bayes.counts import add_up
+from textnb.classifier.change import ENTRY, Change
+from textnb.classifier.model import Model
+from textnb.document import Document, Label
+from textnb.errors import ModelError
+from textnb.labels import sorted_labels
+from textnb.tokens.vocabulary import Vocabulary
+
+Outcome = Literal["new", "known", "moved"]
+
+
+def plan_lesson(
+    model: Model, documents: Sequence[Document], label: Label | None
+) -> tuple[Change | None, list[Outcome]]:
+    """The change that puts every copy of each document under `label`, or under none.
+
+    A document that the ledger lacks is "new". The change is None if there is nothing to do.
+    """
+    if label is not None and label not in model.labels:
+        sorted_labels([*model.labels, label])
+    vocabulary = Vocabulary()
+    batch = model.fitted.featurizer.batch(documents, None if label is None else vocabulary)
+    identities = batch.identities()
+    numbers: dict[Label, int] = {}
+    entries, owners = [], []
+    outcomes: list[Outcome] = []
+    done = set()
+    for document, identity in enumerate(identities.tolist()):
+        if identity in done:
+            outcomes.append("new" if label is None else "known")
+            continue
+        done.add(identity)
+        copies, taught = (
+            {model.names[column]: number for column, number in ledger.get(identity).items()}
+            for ledger in (model.copies, model.taught)
+        )
+        if label is None and not copies:
+            _refuse_if_sealed(model, identities[document : document + 1], documents[document])
+        wanted = {} if label is None else {label: sum(copies.values()) or 1}
+        outcomes.append("new" if not copies else "known" if copies == wanted else "moved")
+        for name in copies | taught | wanted:
+            steps = (name == label) - taught.get(name, 0), wanted.get(name, 0) - copies.get(name, 0)
+            if any(steps):
+                entries.append((identity, numbers.setdefault(name, len(numbers)), *steps))
+                owners.append(document)
+    if not entries:
+        return None, outcomes
+    records = np.array(entries, ENTRY)
+    steps_by_label = np.zeros((len(numbers), batch.size), np.int64)
+    steps_by_label[records["label"], owners] = records["copies"]
+    words = bytes(vocabulary) if "new" in outcomes else b""
+    return Change([*numbers], *_cells(batch, steps_by_label), records, words), outcomes
+
+
+def _cells(batch: Batch, steps: Ints) -> tuple[Keys, Ints]:
+    """The counts that come with steps[label, document] more copies."""
+    cells, counts = [], []
+    for label, row in enumerate(steps):
+        by_entry = row[batch.documents]
+        changed = by_entry.nonzero()[0]
+        cells.append(batch.entry_keys[changed] | np.uint64(label))
+        counts.append(by_entry[changed])
+    return add_up(np.concatenate(cells), np.concatenate(counts))
+
+
+def _refuse_if_sealed(model: Model, identity: Keys, document: Document) -> None:
+    if find(model.fitted.sealed, identity)[1][0]:
+        raise ModelError(
+            f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
+            "subtracted. Train again without it."
+        )

@@ -1,0 +1,262 @@
+"""The text classifier that programs use."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice, zip_longest
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textnb.classifier.engine import Engine, decide
+from textnb.classifier.explanation import Explanation, explain
+from textnb.classifier.model import Model, Scores
+from textnb.classifier.settings import Settings
+from textnb.decision import Loss, Prediction, Rule
+from textnb.document import Document, Label
+from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
+from textnb.labels import label_array
+from textnb.tokens.features import BATCH_DOCUMENTS
+
+_Tokenizer = str | Callable[[str], Iterable[str]]
+_END = object()
+
+
+class _Stated(TypedDict, total=False):
+    variant: str
+    alpha: float | None
+    prior: str
+    tune: bool
+    refine: bool
+    seed: int
+    tokenizer: _Tokenizer
+    char_ngrams: bool | Literal["auto"]
+    user_words: Iterable[str]
+    stop_words: Iterable[str]
+
+
+class Classifier:
+    """A naive Bayes classifier of Chinese and English text. Threads can share one.
+
+    >>> clf = Classifier().fit(["win cash now", "恭喜中奖", "lunch at noon?"], ["spam", "spam", "ham"])
+    >>> clf.classify("恭喜, you win").label
+    'spam'
+
+    variant: "weighted", "multinomial", "complement", "bernoulli", "robinson", or "auto" to let `fit` choose.
+    alpha: what smoothing adds to each count. None lets `fit` choose.
+    prior: "learned" from the labels' shares, "laplace" (one more document each), or "uniform".
+    tune: whether `fit` chooses what was left to it and calibrates the probabilities, by leave-one-out.
+    refine: whether `fit` blends in a linear SVM. Training then needs the "sklearn" extra.
+    seed: picks the sample for tuning and the folds for refining.
+    tokenizer: "auto", "whitespace" (exactly str.split), or a function from a text to its words.
+    char_ngrams: whether 4-grams of words are features. "auto" has them for short texts.
+    user_words: words to keep whole, each in jieba's dictionary format.
+    stop_words: words to ignore.
+    """
+
+    def __init__(
+        self,
+        variant: str = "auto",
+        alpha: float | None = None,
+        prior: str = "learned",
+        tune: bool = True,
+        refine: bool = False,
+        seed: int = 0,
+        tokenizer: _Tokenizer = "auto",
+        char_ngrams: bool | Literal["auto"] = "auto",
+        user_words: Iterable[str] = (),
+        stop_words: Iterable[str] = (),
+    ) -> None:
+        settings = Settings(
+            variant, alpha, prior, tune, refine, seed, tokenizer, char_ngrams, user_words, stop_words
+        )
+        self._engine = Engine(Model.empty(settings))
+
+    @classmethod
+    def _around(cls, engine: Engine) -> Self:
+        classifier = cls.__new__(cls)
+        classifier._engine = engine
+        return classifier
+
+    @classmethod
+    def textbook(
+        cls, variant: str = "multinomial", alpha: float = 1.0, tokenizer: _Tokenizer = "auto"
+    ) -> Self:
+        """Plain naive Bayes: words only, raw counts, raw posteriors and no tuning."""
+        return cls._around(Engine(Model.empty(Settings(variant, alpha, tokenizer=tokenizer, textbook=True))))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, tokenizer: _Tokenizer | None = None) -> Self:
+        """A copy in memory. A model that was trained with a function as tokenizer needs it again."""
+        return cls._around(Engine.load(path, ("text",), tokenizer))
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], **settings: Unpack[_Stated]) -> Self:
+        """The model in a file, which is created if missing.
+
+        Each change is on disk when its call returns, and each call sees what other processes have learned.
+        The settings are those of Classifier(). They apply to a new file, and must agree with an old one.
+        """
+        if unknown := sorted(settings.keys() - _Stated.__optional_keys__):
+            raise ArgumentTypeError(f"{unknown[0]} is not a setting. See help(Classifier).")
+        return cls._around(Engine.open_or_create(path, settings))
+
+    @classmethod
+    def merge(cls, classifiers: Iterable["Classifier"]) -> Self:
+        """A new classifier with the counts of them all, and the tuning of the first."""
+        listed = list(classifiers) if isinstance(classifiers, Iterable) else [None]
+        engines = [classifier._engine for classifier in listed if isinstance(classifier, Classifier)]
+        if len(engines) < len(listed):
+            raise ArgumentTypeError("merge takes a list of classifiers. Load each file with Classifier.load.")
+        return cls._around(Engine.merge(engines, [f"model {n + 1}" for n in range(len(engines))]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        with self._engine.model() as model:
+            return f"<Classifier: {len(model.labels)} labels, {model.counts.documents.sum():,} documents>"
+
+    def close(self) -> None:
+        """Let go of the file, if there is one. Any later call opens it again."""
+        self._engine.close()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, all or nothing. An older model is replaced, but no other kind of file."""
+        self._engine.save(path)
+
+    def fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
+        """Replace all that it knew, then tune and calibrate."""
+        self._engine.fit(_labelled(texts, labels))
+        return self
+
+    def partial_fit(self, texts: Iterable[str], labels: Iterable[Label], classes: object = None) -> Self:
+        """Add documents, repeats included. New labels are welcome, so scikit-learn's `classes` is ignored."""
+        self._engine.partial_fit(_labelled(texts, labels))
+        return self
+
+    def learn(self, text: str, label: Label) -> Literal["new", "known", "moved"]:
+        """Give this text this label: add it, or move it from the label that it had."""
+        return self._engine.learn([_document(text)], label)[0]
+
+    def forget(self, text: str) -> bool:
+        """Subtract every copy of a text. False if there was none."""
+        return self._engine.forget([_document(text)])[0]
+
+    def prune(self, min_count: int = 2, max_features: int | None = None) -> Self:
+        """Drop rare features. The documents counted so far can then no longer be subtracted."""
+        self._engine.prune(min_count, max_features)
+        return self
+
+    def classify(
+        self,
+        text: str,
+        *,
+        threshold: float | None = None,
+        min_known: float | None = None,
+        loss: Loss | None = None,
+    ) -> Prediction:
+        """Decide on a label, or be unsure.
+
+        threshold: be unsure if the best label's probability is lower.
+        min_known: be unsure if a smaller share of the text's features is known.
+        loss: {(true, decided): cost}. The label of least expected cost is chosen. Other mistakes cost 1.
+        """
+        return self._engine.classify(_document(text), Rule(threshold, min_known, loss))
+
+    def classify_many(
+        self,
+        texts: Iterable[str],
+        *,
+        threshold: float | None = None,
+        min_known: float | None = None,
+        loss: Loss | None = None,
+    ) -> Iterator[Prediction]:
+        """What `classify` gives for each text, lazily. It reads ahead in batches that grow from one text."""
+        rule, documents = Rule(threshold, min_known, loss), _documents(texts)
+
+        def predictions() -> Iterator[Prediction]:
+            size = 1
+            while size:
+                answered = 0
+                for scores in self._engine.score_all(islice(documents, size)):
+                    answered += len(scores.known)
+                    yield from decide(scores, rule)
+                size = min(4 * answered, 8 * BATCH_DOCUMENTS)
+
+        return predictions()
+
+    def explain(self, text: str) -> Explanation:
+        """The evidence for the most probable label against the second."""
+        with self._engine.model() as model:
+            return explain(model, _document(text)).explanation
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels in order, which is that of `predict_proba`'s columns."""
+        return label_array(self._engine.labels)
+
+    def predict(self, texts: Iterable[str]) -> NDArray[Any]:
+        """Each text's most probable label, or the one that `learn` gave it. Never unsure."""
+        labels: list[Label] = []
+        for scores in self._scored(texts):
+            best = scores.probabilities.argmax(axis=1).tolist()
+            labels += [scores.labels[n] if t is None else t for n, t in zip(best, scores.taught, strict=True)]
+        return label_array(labels)
+
+    def predict_proba(self, texts: Iterable[str]) -> NDArray[np.float64]:
+        """Probabilities, texts × `classes_`."""
+        # One view throughout, since a label learned midway would add a column.
+        with self._engine.frozen() as frozen:
+            batches = [scores.probabilities for scores in self._around(frozen)._scored(texts)]
+            return np.concatenate([np.zeros((0, len(frozen.labels))), *batches])
+
+    def _scored(self, texts: Iterable[str]) -> Iterator[Scores]:
+        for scores in self._engine.score_all(_documents(texts)):
+            if not scores.labels:
+                raise ModelError(
+                    "The model is empty, and so has no label to predict. Call fit or learn first."
+                )
+            yield scores
+
+
+def _document(text: object, label: Any = None) -> Document:
+    if isinstance(text, str):
+        return Document(text, label=label)
+    fix = "Leave out missing values."
+    if isinstance(text, bytes):
+        fix = "Decode it first; for mail, use textnb.mail.MailFilter."
+    elif isinstance(text, Iterable):
+        fix = "Pass many texts as one flat list, to fit, classify_many or predict."
+    raise ArgumentTypeError(f"A text must be a str, not {text!r:.40}. {fix}")
+
+
+def _many(name: str, values: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ArgumentTypeError(
+            f"{name} must be a list or other iterable, not {values!r:.40}. "
+            "For one text, call classify or learn."
+        )
+    # These would yield their keys or column names, and nobody means that.
+    if isinstance(values, Mapping) or getattr(values, "ndim", 1) != 1:
+        raise ArgumentTypeError(f"{name} must be one flat column, not a {type(values).__name__}. Select one.")
+    return values
+
+
+def _documents(texts: Iterable[str]) -> Iterator[Document]:
+    return map(_document, _many("texts", texts))
+
+
+def _labelled(texts: Iterable[str], labels: Iterable[Label]) -> Iterator[Document]:
+    for n, (text, label) in enumerate(
+        zip_longest(_many("texts", texts), _many("labels", labels), fillvalue=_END)
+    ):
+        if text is _END or label is _END:
+            short, long = ("texts", "labels") if text is _END else ("labels", "texts")
+            raise ArgumentError(
+                f"There are only {n:,} {short}, and more {long}. Give one label for each text."
+            )
+        yield _document(text, label)
