@@ -1,0 +1,84 @@
+"""The three verdicts: spam, good mail under one of the other labels, and unsure."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Literal
+
+from textnb.arrays import Floats
+from textnb.bayes.robinson import HAM_CUTOFF, SPAM_CUTOFF
+from textnb.decision import Prediction, Rule
+from textnb.document import Label
+from textnb.errors import ArgumentError
+
+Verdict = Literal["spam", "ham", "unsure"]
+
+# Labels are often the names of folders, so the usual parents of a junk folder may come first.
+_SPAM_NAME = re.compile(
+    r"(?:(?:inbox|\[gmail\])?[./])?(?:(?:spam|junk)(?:[ _-]?e?-?mail)?|bulk[ _-]mail|垃圾(?:[邮郵]件|箱)?)",
+    re.IGNORECASE,
+)
+# How many times as probable as the next a topic must be. A ratio, unlike a fixed probability, asks the
+# same of a model with two topics and of one with twenty.
+_TOPIC_LEAD = 1.5
+
+
+def is_spam(label: Label | None) -> bool:
+    """Whether a label or a folder has one of the names of spam."""
+    return isinstance(label, str) and _SPAM_NAME.fullmatch(label) is not None
+
+
+def spamicity(prediction: Prediction) -> float:
+    """P(spam). A model that has only one label cannot tell, and gives a half."""
+    if prediction.reason == "untrained":
+        return 0.5
+    return min(sum((p for label, p in prediction.probabilities.items() if is_spam(label)), 0.0), 1.0)
+
+
+@dataclass(frozen=True)
+class MailRule(Rule):
+    """Cut-offs on P(spam). A threshold or a loss takes their place, unless a cut-off is given too."""
+
+    spam_cutoff: float | None = None
+    ham_cutoff: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, share in (("spam", self.spam_cutoff), ("ham", self.ham_cutoff)):
+            if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
+                raise ArgumentError(f"The {name} cut-off must be from 0 to 1, not {share!r}.")
+        spam, ham = self.cutoffs
+        if ham > spam:
+            raise ArgumentError(f"The ham cut-off, {ham}, is above the spam cut-off, {spam}. Lower it.")
+
+    @property
+    def cutoffs(self) -> tuple[float, float]:
+        """Those for spam and for ham."""
+        spam = SPAM_CUTOFF if self.spam_cutoff is None else self.spam_cutoff
+        return spam, min(HAM_CUTOFF, spam) if self.ham_cutoff is None else self.ham_cutoff
+
+    def decide(self, labels: Sequence[Label], probabilities: Floats, known: Floats) -> list[Prediction]:
+        predictions = super().decide(labels, probabilities, known)
+        by_default = self.spam_cutoff is None and self.ham_cutoff is None
+        if by_default and (self.threshold is not None or self.loss):
+            return predictions
+        return [prediction if prediction.reason else self._cut(prediction) for prediction in predictions]
+
+    def verdict(self, prediction: Prediction) -> Verdict:
+        """For programs that know no topics: good mail is ham, even if its topic is in doubt."""
+        if prediction.label is not None:
+            return "spam" if is_spam(prediction.label) else "ham"
+        doubts_the_label = prediction.reason in ("low-probability", "tie")
+        return "ham" if doubts_the_label and spamicity(prediction) <= self.cutoffs[1] else "unsure"
+
+    def _cut(self, prediction: Prediction) -> Prediction:
+        spam_cutoff, ham_cutoff = self.cutoffs
+        spam = [label for label in prediction.probabilities if is_spam(label)]
+        good = [(label, p) for label, p in prediction.probabilities.items() if label not in spam]
+        chance = spamicity(prediction)
+        if spam and chance >= spam_cutoff:
+            return replace(prediction, label=spam[0])
+        if good and chance <= ham_cutoff and (len(good) == 1 or good[0][1] >= _TOPIC_LEAD * good[1][1]):
+            return replace(prediction, label=good[0][0])
+        return replace(prediction, label=None, reason="low-probability")
