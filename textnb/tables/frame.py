@@ -1,0 +1,180 @@
+"""A table in memory, by column. Each distinct cell is kept, and so interpreted, only once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textnb.arrays import Bools, Floats, Ints
+from textnb.errors import ArgumentError, CorpusError
+from textnb.sources.headers import name_key
+from textnb.tables.cells import category, readings
+
+# A column's name, or its position from 0.
+ColumnName = str | int
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column: row r holds `distinct[index[r]]`."""
+
+    distinct: list[Any]
+    index: Ints
+    # A DataFrame can say that a column of numbers holds categories.
+    categorical: bool = False
+
+    @cached_property
+    def categories(self) -> list[str | None]:
+        return [*map(category, self.distinct)]
+
+    @cached_property
+    def present(self) -> Bools:
+        """Which rows have a value."""
+        return np.array([text is not None for text in self.categories], np.bool_)[self.index]
+
+    @cached_property
+    def readings(self) -> Floats:
+        """Each distinct cell's number with a decimal point, and with a decimal comma."""
+        return np.array([*map(readings, self.distinct)], np.float64).reshape(-1, 2).T
+
+    @cached_property
+    def numeric(self) -> Bools:
+        """Which rows have a number."""
+        numeric: Bools = ~np.isnan(self.readings).all(axis=0)[self.index]  # type: ignore[index]
+        return numeric
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell leaves no doubt of."""
+        point, comma = ~np.isnan(self.readings)
+        return {mark for mark, sure in ((".", point & ~comma), (",", comma & ~point)) if sure.any()}
+
+    def codes(self, values: Sequence[str]) -> Ints:
+        """Each row's place in `values`, or -1. Case matters only where it tells two values apart."""
+        exact, folded = _places(values), _places(map(str.casefold, values))
+        found = [exact.get(text, folded.get(text.casefold(), -1)) if text else -1 for text in self.categories]
+        return np.array(found, np.intp)[self.index]
+
+    def values(self) -> list[str]:
+        """The categories, in order of appearance."""
+        return [text for text in dict.fromkeys(self.categories) if text is not None]
+
+    def take(self, rows: Ints) -> "Cells":
+        kept, index = np.unique(self.index[rows], return_inverse=True)
+        return Cells([self.distinct[n] for n in kept.tolist()], index, self.categorical)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Columns that have no names are called by their numbers, from "1"."""
+
+    names: list[str]
+    columns: list[Cells]
+    # Each row's line in the file, or else its number from 1.
+    lines: Ints
+    named: bool = True
+    file: str | None = None
+    # How the file was read, for the user.
+    remarks: tuple[str, ...] = ()
+    # Spreadsheets part cells with semicolons where the comma is the decimal mark.
+    semicolons: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def source(self) -> str:
+        return self.file or "The table"
+
+    def place(self, row: int) -> str:
+        return f"{self.file}:{self.lines[row]}" if self.file else f"Row {self.lines[row]}"
+
+    def cell(self, column: int, row: int) -> str:
+        """A cell and where it is, for a message."""
+        cells = self.columns[column]
+        text = str(cells.distinct[cells.index[row]])[:40]
+        return f"{self.place(row)}: {text!r} in column {self.names[column]!r}"
+
+    def take(self, rows: Ints) -> "Frame":
+        columns = [cells.take(rows) for cells in self.columns]
+        return replace(self, columns=columns, lines=self.lines[rows], warnings=[*self.warnings])
+
+    def find(self, name: ColumnName) -> int:
+        """The column that the user means. Text is a name, or else a number from 1 as on the command line."""
+        if isinstance(name, str):
+            found = self.match(name)
+            if found is None and name.isdecimal() and 1 <= int(name) <= len(self.names):
+                found = int(name) - 1
+        else:
+            found = int(name) if name in range(len(self.names)) else None
+        if found is None:
+            raise ArgumentError(f"{self.source} has no column {name!r}. It has {listing(self.names)}.")
+        return found
+
+    def match(self, name: str) -> int | None:
+        """The column of this name, give or take case and punctuation."""
+        exact, loose = self._names
+        return exact.get(name, loose.get(name_key(name) or name))
+
+    @cached_property
+    def _names(self) -> tuple[dict[str, int], dict[str, int]]:
+        return _places(self.names), _places(map(name_key, self.names))
+
+    def mark(self, column: int) -> str | None:
+        """A column's decimal mark, by its own cells or else by the rest of the table."""
+        for marks in (self.columns[column].marks, self._marks):
+            if len(marks) == 1:
+                return min(marks)
+        return None
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return {mark for cells in self.columns if _mostly_numbers(cells) for mark in cells.marks}
+
+    def numbers(self, column: int, usual_mark: str | None = None) -> Floats:
+        """Each row's number, or NaN. `usual_mark` settles "1,234" where the table itself does not."""
+        cells = self.columns[column]
+        point, comma = cells.readings
+        numbers: Floats = np.where(np.isnan(point), comma, point)
+        if (doubtful := abs(point - comma) > 0).any():
+            # A comma makes the smaller number where it is the decimal mark.
+            has_comma = abs(comma) < abs(point)
+            mark = self.mark(column) or ("," if self.semicolons and has_comma.any() else usual_mark)
+            if mark is None and has_comma.any():
+                raise CorpusError(
+                    f"{self.cell(column, int(has_comma[cells.index].argmax()))} may have a decimal comma "
+                    "or a thousands separator. Write such numbers with a decimal point and no separator."
+                )
+            if mark == ",":
+                numbers[doubtful] = comma[doubtful]
+        if (strays := (cells.present & ~cells.numeric).nonzero()[0]).size:
+            more = f", as are {len(strays) - 1:,} more like it" if len(strays) > 1 else ""
+            self.warnings.append(f"{self.cell(column, strays[0])} is not a number and is left out{more}.")
+        return numbers[cells.index]
+
+    def holds_numbers(self, column: int) -> bool:
+        """Whether all cells are numbers, or so many different ones that the rest must be notes or slips."""
+        cells = self.columns[column]
+        if cells.categorical or not _mostly_numbers(cells):
+            return False
+        return not (cells.present & ~cells.numeric).any() or len(np.unique(cells.index[cells.numeric])) > 10
+
+
+def _places(texts: Iterable[str]) -> dict[str, int]:
+    """The place of each text that occurs only once."""
+    places: dict[str, int] = {}
+    for place, text in enumerate(texts):
+        places[text] = -1 if text in places else place
+    return {text: place for text, place in places.items() if place >= 0}
+
+
+def _mostly_numbers(cells: Cells) -> bool:
+    return bool(cells.numeric.sum() > 0.8 * cells.present.sum())
+
+
+def listing(names: Iterable[object], most: int = 20) -> str:
+    shown = [repr(name[:40] if isinstance(name, str) else name) for name in names]
+    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)

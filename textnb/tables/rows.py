@@ -1,0 +1,155 @@
+"""Files, dicts, sequences, arrays and DataFrames to a Frame."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from textnb.arrays import Ints
+from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
+from textnb.sources import Notice, Reading, Table
+from textnb.sources.files import Source
+from textnb.sources.streams import Span
+from textnb.sources.table import open_table
+from textnb.tables.frame import Cells, Frame
+
+# A path, a DataFrame, a dict of columns, a 2-D array, or any iterable of rows.
+Rows = Any
+# A dict, a sequence, a named tuple or a pandas Series.
+Row = Any
+
+_CELLS_AT_ONCE = 200_000
+
+
+class _Gatherer:
+    """Collects one column's cells, a run of rows at a time."""
+
+    def __init__(self) -> None:
+        self._places: defaultdict[Any, int] = defaultdict(count().__next__)
+        self._runs: list[Ints] = [np.empty(0, np.int32)]
+
+    def add(self, cells: Sequence[Any]) -> "_Gatherer":
+        try:
+            self._runs.append(np.fromiter(map(self._places.__getitem__, cells), np.int32, len(cells)))
+        except TypeError as error:
+            raise ArgumentTypeError(
+                f"A cell must be one text or number ({error}). For many rows, use predict or classify_many."
+            ) from error
+        return self
+
+    def cells(self, *, categorical: bool = False) -> Cells:
+        return Cells([*self._places], np.concatenate(self._runs), categorical)
+
+
+def gather(column: Any) -> Cells:
+    """The cells of any iterable."""
+    categorical = str(getattr(column, "dtype", "")) in ("category", "Categorical")
+    cells = column.tolist() if hasattr(column, "tolist") else [*column]
+    return _Gatherer().add(cells).cells(categorical=categorical)
+
+
+def read_frame(path: str, reading: Reading, expected: Iterable[object] = ()) -> Frame:
+    """Read a table file. The `expected` names of columns help to tell its header from its rows."""
+    source = Source.named(path)
+    table = open_table(source, reading)
+    names = {name for name in expected if isinstance(name, str) and not name.isdecimal()}
+    if names.isdisjoint(table.columns):
+        found = next((cell for row in table.sample[:20] for cell in row if cell in names), None)
+        if found:
+            table = open_table(source, Reading(reading.encoding, label_column=found))
+    warnings = [table.warning] if table.warning else []
+    gatherers = [_Gatherer() for _ in table.columns]
+    lines: list[int] = []
+    records = _records(table, warnings)
+    while run := [*islice(records, _CELLS_AT_ONCE // len(gatherers))]:
+        lines += [line for line, _ in run]
+        for gatherer, cells in zip(gatherers, zip(*(row for _, row in run), strict=True), strict=True):
+            gatherer.add(cells)
+    columns = [gatherer.cells() for gatherer in gatherers]
+    named, semicolons = table.has_header, table.separator == ";"
+    numbers = np.array(lines, np.int64)
+    return Frame(table.columns, columns, numbers, named, table.name, table.remarks, semicolons, warnings)
+
+
+def _records(table: Table, warnings: list[str]) -> Iterator[tuple[int, list[str]]]:
+    for record in table.records(Span()):
+        if isinstance(record, Notice):
+            if record.kind == "failure":
+                raise CorpusError(record.message)
+            warnings += [record.message] * (len(warnings) < 5)
+        elif len(record[1]) > len(table.columns):
+            raise CorpusError(table.too_many_cells(record))
+        else:
+            yield record
+
+
+def frame_of(rows: Rows, expected: Iterable[object] = ()) -> Frame:
+    if isinstance(rows, Frame):
+        return rows
+    if isinstance(rows, str | os.PathLike):
+        return read_frame(os.fspath(rows), Reading(), expected)
+    if isinstance(rows, np.ndarray) and rows.dtype.names:
+        return _of_columns({name: rows[name] for name in rows.dtype.names})
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        return _of_columns(dict(enumerate(np.asarray(rows).T, 1)), len(rows), named=False)
+    if hasattr(rows, "columns"):
+        if len({*map(str, rows.columns)}) < len(rows.columns):
+            raise ArgumentError("Two columns have the same name. Rename one.")
+        return _of_columns({name: rows[name] for name in rows.columns}, len(rows))
+    if isinstance(rows, Mapping) and all(map(is_collection, rows.values())):
+        return _of_columns(rows)
+    if isinstance(rows, Mapping) or not is_collection(rows):
+        raise ArgumentTypeError(
+            f"Expected many rows, not one {type(rows).__name__}. Pass a list of rows, or call classify(row)."
+        )
+    return _of_rows([*map(_plain, rows)])
+
+
+def frame_of_one(row: Row) -> Frame:
+    frame = frame_of(row) if hasattr(row, "columns") or getattr(row, "ndim", 1) == 2 else frame_of([row])
+    if len(frame) != 1:
+        raise ArgumentTypeError(
+            f"Expected one row, not {len(frame)}. For many, use predict or classify_many."
+        )
+    return frame
+
+
+def is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _plain(row: Row) -> Mapping[Any, Any] | list[Any]:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_asdict"):
+        return dict(row._asdict())
+    if hasattr(row, "keys"):
+        return dict(row)
+    return [*row] if is_collection(row) else [row]
+
+
+def _of_rows(rows: list[Any]) -> Frame:
+    keyed = sum(isinstance(row, Mapping) for row in rows)
+    if keyed == len(rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _of_columns({name: [row.get(name) for row in rows] for name in names}, len(rows))
+    if keyed:
+        raise ArgumentTypeError("Some rows are dicts and some are not. Give them all in one form.")
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise ArgumentError(
+                f"Row {number} has {len(row)} cells, but row 1 has {len(rows[0])}. "
+                "Write None for a missing value."
+            )
+    return _of_columns(dict(enumerate(zip(*rows, strict=True), 1)), len(rows), named=False)
+
+
+def _of_columns(columns: Mapping[Any, Any], size: int = 0, *, named: bool = True) -> Frame:
+    cells = [*map(gather, columns.values())]
+    sizes = {len(column.index) for column in cells} or {size}
+    if len(sizes) > 1:
+        raise ArgumentError("The columns differ in length. Write None for a missing value.")
+    return Frame([*map(str, columns)], cells, np.arange(1, sizes.pop() + 1), named)
