@@ -70,5 +70,13 @@ def decode_header(value: bytes, label: str | None) -> str:
         if pieces and pieces[-1][0] == charset:
             data = pieces.pop()[1] + data
         pieces += [(charset, data), (None, plain)]
-    texts = (decode_text(data, charset or (None if data.isascii() else label)) for charset, data in pieces)
+    texts = (decode_text(data, charset or _raw_charset(data, label)) for charset, data in pieces)
     return " ".join("".join(texts).split())
+
+
+def _raw_charset(data: bytes, label: str | None) -> str | None:
+    """Headers may be raw UTF-8 whatever the body is. Short GBK can pass for UTF-8, but hardly for its Han."""
+    with suppress(UnicodeDecodeError):
+        if data.isascii() or max(data.decode()) >= "\u0800":
+            return None
+    return label

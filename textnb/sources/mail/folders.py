@@ -1,6 +1,7 @@
 """Which files and folders are mail, and which files of a folder are its messages."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from textnb.sources.mail import mbox
@@ -61,7 +62,7 @@ def is_mail_file(path: Path) -> bool:
         if suffix in _DOCUMENT_SUFFIXES or not path.is_file():
             return False
         with path.open("rb") as file:
-            return _opens_like_mail(file.read(_SNIFFED_BYTES))
+            return _opens_like_mail(file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8))
     except OSError:
         return False
 

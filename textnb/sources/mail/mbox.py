@@ -14,7 +14,7 @@ _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
 _FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
 _LATER = re.compile(rb"\n(" + _OPENING + rb")")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})\s")
+_THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
 _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 
 

@@ -25,6 +25,9 @@ _BLANK_LINE = re.compile(rb"\n\n")
 _HEAD_LINE = re.compile(rb"(%s)[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)\n|%s|(.*+\n)" % (HEADER_NAME, ENVELOPE))
 _MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
 _PARAMETER = re.compile(rb'[;\s]([\w-]++)(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))')
+_SIGNS_OF_MAIL = frozenset(
+    b"from to subject date message-id received content-type content-transfer-encoding".split()
+)
 _BASE64_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\n"
 
 
@@ -41,6 +44,8 @@ class Entity:
             raise CorpusError(f"the message has over {limits.MAIL_PARTS:,} parts. Leave it out.")
         head, self._body = _halves(data)
         lines = _HEAD_LINE.findall(head)
+        if depth == 0 and _SIGNS_OF_MAIL.isdisjoint(name.lower() for name, _, _ in lines):
+            lines = [_as_prose(*line) for line in lines]
         self.headers: list[tuple[bytes, bytes]] = [(name.lower(), value) for name, value, _ in lines if name]
         # Text that stands among the headers, or in their place.
         self._stray = b"".join([line for _, _, line in lines if line])
@@ -102,6 +107,13 @@ def _halves(data: memoryview) -> tuple[bytes, memoryview]:
     end = 0 if data[:1].tobytes() == b"\n" else blank.start() if blank else _HEAD_BYTES
     body = end + 1 if end else 0
     return (data[:end].tobytes() + b"\n" if end else b""), data[body : body + _BODY_BYTES]
+
+
+def _as_prose(name: bytes, value: bytes, stray: bytes) -> tuple[bytes, bytes, bytes]:
+    """In text that is no mail, "Urgent: call me" is no header. A filter's stamp on it still is."""
+    if not name or name.lower().startswith(b"x-"):
+        return name, value, stray
+    return b"", b"", b"%s:%s\n" % (name, value)
 
 
 def _parameters(header: bytes) -> dict[bytes, bytes]:
