@@ -42,6 +42,7 @@ def test_many_warnings_are_counted(tmp_path):
     [
         ("a.txt", "__label__a one\n__label__b two\n\n__label__a __label__b three\n"),
         ("a.jsonl", '{"text": "x", "label": ["a"]}\n' * 3 + '{"text": "y", "label": ["a", "b"]}\n'),
+        ("a.jsonl", '\n\n\n{"text": "y", "label": {"a": 1, "b": 0}}\n'),
         ("a.csv", 'text,label\none,a\ntwo,b\nthree,"a, b"\n'),
         ("a.csv", "text,label\none,a\ntwo,b\nthree,a|b\n"),
         ("a.csv", "text,label\none,a\ntwo,b\nthree,a,b\n"),

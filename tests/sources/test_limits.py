@@ -26,9 +26,9 @@ def test_a_document_at_the_limit_is_read_and_one_past_it_is_not(tmp_path):
     assert "over the limit of 20 MB" in inputs(path).said("failure")
 
 
-@pytest.mark.parametrize("name", ["a.txt.gz", "a.csv.gz", "a.jsonl.gz"])
-def test_a_line_that_unpacks_to_10_gb(tmp_path, name):
-    path = write(tmp_path / name, gzip.compress(b"a" * 10_000_000) * 1000)
+@pytest.mark.parametrize(("name", "byte"), [("a.txt.gz", b"a"), ("a.csv.gz", b"a"), ("a.json.gz", b" ")])
+def test_a_line_that_unpacks_to_10_gb(tmp_path, name, byte):
+    path = write(tmp_path / name, gzip.compress(byte * 10_000_000) * 1000)
     assert "over the limit" in inputs(path).said("failure")
     with pytest.raises(CorpusError, match="over the limit"):
         corpus(path)

@@ -41,9 +41,10 @@ def corpus_columns(table: Table, reading: Reading) -> tuple[list[int], int]:
     elif label is None and not texts:
         label = _label_of_two(table, rest)
     if label is None:
+        fix = "Name it with --label-column" if len(table.columns) > 1 else "Put a tab between label and text"
         raise CorpusError(
             f"{table.name}: no label column among {_listing(table)}. "
-            f"Name it with --label-column, or give every row one label with LABEL={table.name}."
+            f"{fix}, or give every row one label with LABEL={table.name}."
         )
     return texts or _text_by_shape(table, [index for index in rest if index != label]), label
 

@@ -79,10 +79,16 @@ def cells_of(value: Any, keys: tuple[str, ...], *, escaped: bool = True) -> list
 
 
 def cell_text(value: Any) -> str:
-    """A JSON or spreadsheet value as a CSV file would hold it. A list has an item a line."""
-    if isinstance(value, list):
-        return "\n".join(map(_scalar_text, value))
-    return _scalar_text(value)
+    """A JSON or spreadsheet value as a CSV file would hold it. A list or object has an item a line."""
+    # Recursion would overflow on the deepest values that the parser accepts.
+    lines, pending = [], [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | dict):
+            pending += reversed(item.values() if isinstance(item, dict) else item)
+        else:
+            lines.append(_scalar_text(item))
+    return "\n".join(lines)
 
 
 def _scalar_text(value: Any) -> str:

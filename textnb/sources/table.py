@@ -126,7 +126,7 @@ def open_table(source: Source, reading: Reading) -> Table:
         return _sheet_table(source, reading)
     file, head = TextFile.inspect(source, reading.encoding)
     first_line = head.lstrip().partition("\n")[0]
-    like_json = source.suffix not in formats.DELIMITED and re.match(r'\s*\[?\s*\{\s*"', head)
+    like_json = source.suffix not in formats.DELIMITED and re.match(r'\s*+\[?\s*+\{\s*"', head)
     if source.suffix in formats.JSON or like_json:
         return _json_table(file, head, reading)
     if source.suffix != ".csv" and FASTTEXT_LABEL.search(first_line):
