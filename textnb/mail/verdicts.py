@@ -21,7 +21,7 @@ _SPAM_NAME = re.compile(
 )
 # How many times as probable as the next a topic must be. A ratio, unlike a fixed probability, asks the
 # same of a model with two topics and of one with twenty.
-_TOPIC_LEAD = 1.5
+_TOPIC_LEAD = 2
 
 
 def is_spam(label: Label | None) -> bool:
@@ -30,7 +30,9 @@ def is_spam(label: Label | None) -> bool:
 
 
 def spamicity(prediction: Prediction) -> float:
-    """P(spam). A model that has only one label cannot tell, and gives a half."""
+    """P(spam): 1 or 0 for a message that was taught, and a half if the model has only one label."""
+    if prediction.taught:
+        return float(is_spam(prediction.label))
     if prediction.reason == "untrained":
         return 0.5
     return min(sum((p for label, p in prediction.probabilities.items() if is_spam(label)), 0.0), 1.0)

@@ -1,0 +1,101 @@
+"""The mail classifier that programs use."""
+
+import os
+from typing import Literal, Self
+
+from textnb.classifier.engine import Engine
+from textnb.classifier.model import Model
+from textnb.classifier.settings import Settings
+from textnb.decision import Prediction
+from textnb.document import Document, Label
+from textnb.errors import ArgumentTypeError
+from textnb.mail.stamping import stamp
+from textnb.mail.verdicts import MailRule
+from textnb.sources.mail import parse_message
+
+
+class MailFilter:
+    """A classifier of mail. Each `raw` is the bytes of one message. Threads can share one.
+
+    >>> mail = MailFilter()
+    >>> mail.learn(b"Subject: cheap pills\\n\\nBuy cheap pills now", "spam")
+    'new'
+    >>> mail.learn(b"Subject: lunch\\n\\nShall we meet at noon?", "ham")
+    'new'
+    >>> mail.classify(b"Subject: lunch\\n\\nShall we meet at one?").best
+    'ham'
+    """
+
+    def __init__(self) -> None:
+        self._engine = Engine(Model.empty(Settings(mail=True)))
+
+    @classmethod
+    def _around(cls, engine: Engine) -> Self:
+        mail = cls.__new__(cls)
+        mail._engine = engine
+        return mail
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A copy in memory."""
+        return cls._around(Engine.load(path, ("mail",)))
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """The model in a file, which is created if missing, for its owner alone to read.
+
+        Each change is on disk when its call returns, and each call sees what other processes have learned.
+        """
+        return cls._around(Engine.open_or_create(path, {"mail": True}))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        with self._engine.model() as model:
+            return f"<MailFilter: {model.documents()}>"
+
+    def close(self) -> None:
+        """Let go of the file, if there is one. Any later call opens it again."""
+        self._engine.close()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, all or nothing. An older model is replaced, but no other kind of file."""
+        self._engine.save(path)
+
+    def learn(self, raw: bytes, label: Label) -> Literal["new", "known", "moved"]:
+        """Give this message this label: add it, or move it from the label that it had."""
+        return self._engine.learn([_document(raw)], label)[0]
+
+    def forget(self, raw: bytes) -> bool:
+        """Subtract every copy of a message. False if there was none."""
+        return self._engine.forget([_document(raw)])[0]
+
+    def classify(
+        self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
+    ) -> Prediction:
+        """Decide on a label, or be unsure.
+
+        spam_cutoff: the least P(spam) for the label of spam, which is one named spam, junk or the like.
+        ham_cutoff: the greatest P(spam) for any other label.
+        """
+        return self._engine.classify(_document(raw), MailRule(spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff))
+
+    def stamp(
+        self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
+    ) -> bytes:
+        """The message with the verdict in one X-Textnb header, and every other byte as it was."""
+        prediction = self.classify(raw, spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff)
+        return stamp(bytes(raw), prediction)
+
+
+def _document(raw: object) -> Document:
+    if isinstance(raw, bytes | bytearray | memoryview):
+        return parse_message(bytes(raw))
+    raise ArgumentTypeError(
+        f"A message must be bytes, not {type(raw).__name__}. "
+        'Read its file in "rb" mode, or call as_bytes() on an email.message.'
+    )

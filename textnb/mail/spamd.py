@@ -1,0 +1,181 @@
+"""SpamAssassin's spamd protocol: one request's bytes to the reply's."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from textnb import __version__, limits
+from textnb.classifier.engine import Engine
+from textnb.decision import Prediction
+from textnb.errors import CorpusError
+from textnb.mail.stamping import HEADER, describe, splice
+from textnb.mail.teaching import teach
+from textnb.mail.verdicts import MailRule, spamicity
+from textnb.sources.mail import parse_message
+
+# Codes of sysexits.h.
+EX_DATAERR, EX_UNAVAILABLE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 75, 76
+
+_REQUIRED = 5.0
+_LINE_BYTES = 1_000
+_HEADER_LINES = 50
+_REQUEST = re.compile(
+    rb"(PING|SKIP|CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL) SPAMC/(\d{1,3})\.(\d{1,3})\r?\n"
+)
+# spamc joins our reply to what follows this in its own copy, so the cut must be the very one that it makes.
+_SPAMC_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
+_OK = "SPAMD/1.1 0 EX_OK"
+_TOO_LARGE = f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB"
+
+
+class RefusalError(Exception):
+    """A request that gets an error for its reply. The text never quotes the client."""
+
+    def __init__(self, code: int, text: str) -> None:
+        super().__init__(text)
+        self.reply = f"SPAMD/1.0 {code} {text}\r\n".encode()
+
+
+@dataclass(frozen=True)
+class Request:
+    verb: str
+    version: tuple[int, int]
+    # Names and values are in lower case.
+    headers: dict[str, str]
+    message: bytes
+
+
+def read_request(stream: BinaryIO) -> Request | None:
+    """The next request, or None if the client hung up without a word, as a probe of the port does."""
+    line = stream.readline(_LINE_BYTES)
+    if not line:
+        return None
+    opening = _REQUEST.fullmatch(line)
+    if not opening:
+        raise RefusalError(EX_PROTOCOL, "not a spamd request")
+    verb, version = opening[1].decode(), (int(opening[2]), int(opening[3]))
+    if verb in ("PING", "SKIP"):
+        return Request(verb, version, {}, b"")
+    headers = _read_headers(stream)
+    message = _read_message(stream, headers.get("content-length"))
+    if "compress" in headers:
+        message = _inflate(message)
+    if len(message) > limits.MAIL_SIZE:
+        raise RefusalError(EX_DATAERR, _TOO_LARGE)
+    return Request(verb, version, headers, message)
+
+
+def _read_headers(stream: BinaryIO) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for _ in range(_HEADER_LINES):
+        line = stream.readline(_LINE_BYTES).decode("latin-1").lower()
+        if line in ("\r\n", "\n"):
+            return headers
+        name, colon, value = line.partition(":")
+        if not (colon and line.endswith("\n")):
+            break
+        headers[name.strip()] = value.strip()
+    raise RefusalError(EX_PROTOCOL, "bad header lines")
+
+
+def _read_message(stream: BinaryIO, length: str | None) -> bytes:
+    if length is None:  # Haraka states none.
+        return stream.read(limits.MAIL_SIZE + 1)
+    if not re.fullmatch("[0-9]+", length):
+        raise RefusalError(EX_PROTOCOL, "bad Content-length")
+    if int(length) > limits.MAIL_SIZE:
+        raise RefusalError(EX_DATAERR, _TOO_LARGE)
+    message = stream.read(int(length))
+    if len(message) < int(length):
+        raise RefusalError(EX_PROTOCOL, "the message is shorter than its Content-length")
+    return message
+
+
+def _inflate(data: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        message = inflater.decompress(data, limits.MAIL_SIZE + 1)
+    except zlib.error:
+        raise RefusalError(EX_PROTOCOL, "the message is not zlib data") from None
+    if not inflater.eof and len(message) <= limits.MAIL_SIZE:
+        raise RefusalError(EX_PROTOCOL, "the compressed message is cut short")
+    return message
+
+
+def points(prediction: Prediction, rule: MailRule) -> float:
+    """P(spam) on a scale of 0 to 10 with the cut-off at 5. Exim goes by this number alone, as rounded."""
+    chance, cutoff = spamicity(prediction), rule.cutoffs[0]
+    if rule.verdict(prediction) == "spam":
+        return round(_REQUIRED * (1 + (max(chance - cutoff, 0) / (1 - cutoff) if cutoff < 1 else 1)), 1)
+    return min(round(_REQUIRED * chance / (cutoff or 1), 1), _REQUIRED - 0.1)
+
+
+@dataclass(frozen=True)
+class Spamd:
+    """Answers requests from one model."""
+
+    engine: Engine
+    rule: MailRule
+    allow_tell: bool
+
+    def answer(self, request: Request) -> bytes:
+        if request.verb == "PING":
+            return b"SPAMD/1.5 0 PONG\r\n"
+        if request.verb == "SKIP":
+            return b""
+        if request.verb == "TELL":
+            return _reply([_OK, *self._tell(request)])
+        try:
+            prediction = self.engine.classify(parse_message(request.message), self.rule)
+        except CorpusError:
+            # After an error, a mail server would defer this message and ask again for days.
+            prediction = Prediction(None, None, 0.0, {}, 0.0, "no-evidence")
+        score = points(prediction, self.rule)
+        body = self._body(request, prediction, score)
+        # Exim says 1.2, and needs the verdict directly after the status line.
+        length = [f"Content-length: {len(body)}"] if body is not None and request.version >= (1, 3) else []
+        return _reply([_OK, *length, f"Spam: {score >= _REQUIRED} ; {score:.1f} / {_REQUIRED}"], body or b"")
+
+    def _body(self, request: Request, prediction: Prediction, score: float) -> bytes | None:
+        spam = score >= _REQUIRED
+        symbol = f"TEXTNB_{self.rule.verdict(prediction).upper()}"
+        match request.verb:
+            case "CHECK":
+                return None
+            case "SYMBOLS":
+                return symbol.encode() + (b"\r\n" if request.version < (1, 3) else b"")
+            case "REPORT" | "REPORT_IFSPAM":
+                wanted = spam or request.verb == "REPORT"
+                return f"textnb: {describe(prediction)}\n".encode() if wanted else b""
+        message = request.message
+        if request.verb == "HEADERS" and (blank := _SPAMC_BLANK_LINE.search(message)):
+            message = message[: blank.end()]
+        status = f"{'Yes' if spam else 'No'}, score={score:.1f} required={_REQUIRED} tests={symbol}"
+        headers = {
+            "X-Spam-Checker-Version": f"textnb {__version__}",
+            "X-Spam-Flag": "YES" if spam else None,
+            "X-Spam-Level": "*" * int(score),
+            "X-Spam-Status": status,
+            HEADER: describe(prediction),
+        }
+        return splice(message, headers)
+
+    def _tell(self, request: Request) -> list[str]:
+        if not self.allow_tell:
+            raise RefusalError(EX_UNAVAILABLE, "learning is off: start the server with --allow-tell")
+        learn, forget = ("local" in request.headers.get(name, "") for name in ("set", "remove"))
+        kind = request.headers.get("message-class")
+        if learn and (forget or kind not in ("spam", "ham")):
+            raise RefusalError(EX_PROTOCOL, "Set needs a Message-class of spam or ham, and no Remove")
+        try:
+            documents = [parse_message(request.message)]
+        except CorpusError:
+            raise RefusalError(EX_DATAERR, "the message is past a limit") from None
+        if learn and teach(self.engine, documents, spam=kind == "spam"):
+            return ["DidSet: local"]
+        return ["DidRemove: local"] if forget and self.engine.forget(documents)[0] else []
+
+
+def _reply(lines: list[str], body: bytes = b"") -> bytes:
+    return "\r\n".join([*lines, "", ""]).encode() + body
