@@ -12,9 +12,10 @@ from textnb.arrays import Floats, Ints
 from textnb.decision import Loss, Prediction, Rule
 from textnb.document import Label
 from textnb.errors import ArgumentError, ModelError
+from textnb.labels import label_array, sorted_labels
 from textnb.tables.counts import Key, checked_alpha
 from textnb.tables.frame import Frame, listing
-from textnb.tables.labels import Labelled, Labels, labelled, sorted_labels
+from textnb.tables.labels import Labelled, Labels, labelled
 from textnb.tables.model import Explanation, Factor, Model, places_among, posterior, product
 from textnb.tables.rows import Row, Rows, frame_of, frame_of_one
 from textnb.tables.schema import ColumnNames, Encoded, Schema, column_names, infer, parse_type
@@ -77,7 +78,7 @@ class TableClassifier:
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted, in the order of the columns of `predict_proba`."""
-        return np.array(self._learned.labels if self._learned else [])
+        return label_array(self._learned.labels if self._learned else [])
 
     @property
     def types(self) -> dict[str, str]:

@@ -98,6 +98,10 @@ class Frame:
         text = str(cells.distinct[cells.index[row]])[:40]
         return f"{self.place(row)}: {text!r} in column {self.names[column]!r}"
 
+    def refuse_empty(self) -> None:
+        if not len(self):
+            raise CorpusError(f"{self.source} has no rows. Check that it is the right table.")
+
     def take(self, rows: Ints) -> "Frame":
         columns = [cells.take(rows) for cells in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], warnings=[*self.warnings])
@@ -111,6 +115,7 @@ class Frame:
         else:
             found = int(name) if name in range(len(self.names)) else None
         if found is None:
+            self.refuse_empty()
             raise ArgumentError(f"{self.source} has no column {name!r}. It has {listing(self.names)}.")
         return found
 
@@ -147,6 +152,11 @@ class Frame:
                 raise CorpusError(
                     f"{self.cell(column, int(has_comma[cells.index].argmax()))} may have a decimal comma "
                     "or a thousands separator. Write such numbers with a decimal point and no separator."
+                )
+            if mark is None and self.semicolons:
+                cell = self.cell(column, int(doubtful[cells.index].argmax()))
+                self.warnings.append(
+                    f"{cell} is read with a decimal point. If it marks thousands, remove it."
                 )
             if mark == ",":
                 numbers[doubtful] = comma[doubtful]

@@ -1,19 +1,18 @@
 """The labels of a table's rows: given beside it, or found in one of its columns."""
 
 from collections.abc import Collection, Iterable
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb import limits
 from textnb.arrays import Ints
 from textnb.document import Label
-from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
+from textnb.errors import ArgumentError, CorpusError
+from textnb.labels import plain_label, sorted_labels
 from textnb.sources import label_warnings
 from textnb.sources.headers import label_rank
 from textnb.tables.cells import category
-from textnb.tables.frame import ColumnName, Frame, listing
+from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.rows import gather, is_collection
 
 # A label for each row, the column that holds them, or None to look for that column.
@@ -30,8 +29,7 @@ class Labelled(NamedTuple):
 
 
 def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Labelled:
-    if not len(frame):
-        raise CorpusError(f"{frame.source} has no rows. Check that it is the right table.")
+    frame.refuse_empty()
     if is_collection(labels):
         cells, column = gather(labels), None
         if len(cells.index) != len(frame):
@@ -41,7 +39,7 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
         column = frame.find(labels) if isinstance(labels, str | int) else _label_column(frame, ignored)
         cells = frame.columns[column]
         pairs = zip(cells.distinct, cells.categories, strict=True)
-        found = [text if text is None or isinstance(cell, str) else _checked(cell) for cell, text in pairs]
+        found = [_checked(text if isinstance(cell, str) else cell) for cell, text in pairs]
     names = sorted_labels(label for label in found if label is not None)
     if not names:
         raise CorpusError(f"{frame.source}: no row has a label. Name their column with --label-column.")
@@ -57,29 +55,10 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
     return Labelled(frame, names, codes, column)
 
 
-def sorted_labels(labels: Iterable[Label]) -> list[Label]:
-    distinct = set(labels)
-    if len({isinstance(label, str) for label in distinct}) > 1:
-        raise ArgumentTypeError(
-            f"Labels must be all str or all int, not {listing(sorted(distinct, key=str))}."
-        )
-    if len(distinct) > limits.LABELS:
-        raise CorpusError(f"There are over {limits.LABELS:,} labels. Check which column holds them.")
-    return sorted(distinct)
-
-
 def _checked(label: object) -> Label | None:
-    if isinstance(label, np.generic):
-        label = label.item()
-    if isinstance(label, str):
-        return str(label) or None
-    if category(label) is None:
-        return None
-    if isinstance(label, bool):
-        return label
-    if isinstance(label, Integral) or (isinstance(label, float) and label.is_integer()):
-        return int(label)
-    raise ArgumentTypeError(f"A label must be a str or an int, not {label!r}.")
+    """A label that was given in Python. Only a blank, None or NaN is missing."""
+    missing = not label.strip() if isinstance(label, str) else category(label) is None
+    return None if missing else plain_label(label)
 
 
 def _label_column(frame: Frame, ignored: Collection[int]) -> int:

@@ -12,6 +12,7 @@ from textnb import limits, store
 from textnb.arrays import Floats, Ints
 from textnb.decision import Loss, Prediction, Rule, softmax
 from textnb.errors import ArgumentError, CorpusError, ModelError
+from textnb.labels import label_array
 from textnb.sources.files import Source
 from textnb.tables.bif import read_bif, write_bif
 from textnb.tables.counts import checked_alpha, smoothed, tally
@@ -183,7 +184,7 @@ class BayesianNetwork:
     def predict(self, rows: Rows, target: str) -> NDArray[Any]:
         """The most probable state of the target in each row. Never unsure."""
         states = self._node(target).states
-        return np.array([states[posterior.argmax()] for posterior, _ in self._posteriors(rows, target)])
+        return label_array([states[posterior.argmax()] for posterior, _ in self._posteriors(rows, target)])
 
     def to_bif(self) -> str:
         return write_bif(self.nodes)

@@ -22,7 +22,7 @@ ColumnNames = ColumnName | Iterable[ColumnName]
 # For each column of a model: codes with -1 for a value that is left out, or numbers with NaN.
 Encoded = Sequence[NDArray[Any]]
 
-# A column of so few whole numbers holds flags or codes, and no curve fits it.
+# A column of so few one-digit numbers holds flags or codes, and no curve fits it.
 _CODES = 3
 
 
@@ -177,9 +177,10 @@ def infer(rows: Labelled, ignored: set[int], types: Mapping[int, str], numeric: 
 
 def _holds_codes(frame: Frame, place: int) -> bool:
     cells = frame.columns[place]
-    kinds = len(cells.values())
+    if len(cells.values()) > min(_CODES, cells.present.sum() / 2):
+        return False
     written = (cell for cell, text in zip(cells.distinct, cells.categories, strict=True) if text)
-    return kinds <= min(_CODES, cells.present.sum() / 2) and all(map(is_whole, written))
+    return all(map(is_whole, written)) and bool(np.nanmax(abs(cells.readings), initial=0) < 10)
 
 
 def warn_about(frame: Frame, place: int) -> None:
