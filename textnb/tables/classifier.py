@@ -14,7 +14,7 @@ from textnb.document import Label
 from textnb.errors import ArgumentError, ModelError
 from textnb.labels import label_array, sorted_labels
 from textnb.tables.counts import Key, checked_alpha
-from textnb.tables.frame import Frame, listing
+from textnb.tables.frame import ColumnName, Frame, listing
 from textnb.tables.labels import Labelled, Labels, labelled
 from textnb.tables.model import Explanation, Factor, Model, places_among, posterior, product
 from textnb.tables.rows import Row, Rows, frame_of, frame_of_one
@@ -91,6 +91,11 @@ class TableClassifier:
         names = [*self.types]
         return {names[column]: names[parent] for column, parent in self.model.parents.items()}
 
+    @property
+    def named_columns(self) -> list[ColumnName]:
+        """Those that the settings name, and that a training table must therefore have."""
+        return [*self._ignore, *self._types]
+
     def fit(self, rows: Rows, labels: Labels = None) -> Self:
         """Replace all that the model knew. `labels` has one for each row, or names the column that does."""
         examples = self.examples(rows, labels)
@@ -102,7 +107,7 @@ class TableClassifier:
 
     def examples(self, rows: Rows, labels: Labels = None) -> Labelled:
         """The rows that `fit` would learn from, with their labels."""
-        frame = frame_of(rows, [labels, *self._ignore, *self._types])
+        frame = frame_of(rows, [labels, *self.named_columns])
         return labelled(frame, labels, {*map(frame.find, self._ignore)})
 
     def partial_fit(self, rows: Rows, labels: Labels = None, classes: object = None) -> Self:

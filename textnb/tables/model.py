@@ -77,6 +77,10 @@ class Model:
         moments = {n: Moments.of(rows[n], codes, len(labels)) for n in numeric}
         return cls(schema, labels, Counts.of(keys, rows, sizes, codes, len(labels), alpha), moments, {})
 
+    @property
+    def n_rows(self) -> int:
+        return int(self.counts.tables[()].sum())
+
     def add(self, earlier: "Model") -> None:
         """Take in a model of the same columns, whose values and labels are among these."""
         places = places_among(earlier.labels, self.labels)

@@ -63,10 +63,14 @@ class BayesianNetwork:
     def edges(self) -> list[tuple[str, str]]:
         return [(parent, name) for name, node in self.nodes.items() for parent in node.parents]
 
+    @property
+    def named_columns(self) -> list[ColumnName]:
+        """Those that the settings name, and that a training table must therefore have."""
+        return [*(name for edge in self._edges or () for name in edge), *self._ignore, *self._categorical]
+
     def fit(self, rows: Rows) -> Self:
         """Replace all that the network knew. Every column that is not ignored becomes a variable."""
-        ends = [name for edge in self._edges or () for name in edge]
-        frame = frame_of(rows, [*ends, *self._ignore, *self._categorical])
+        frame = frame_of(rows, self.named_columns)
         categorical = range(len(frame.names)) if self._all_categorical else map(frame.find, self._categorical)
         states = states_in(frame, {*map(frame.find, self._ignore)}, {*categorical})
         codes = {name: state_codes(frame, frame.find(name), own) for name, own in states.items()}
@@ -120,14 +124,14 @@ class BayesianNetwork:
 
     def query(self, target: str, given: Mapping[str, Any] | None = None) -> dict[str, float]:
         """P(target | given), exactly, for each state of the target."""
-        states = self._node(target).states
+        states = self.node(target).states
         return dict(zip(states, self._posterior(target, self._assigned(given or {})).tolist(), strict=True))
 
     def joint(self, assignment: Mapping[str, Any]) -> float:
         """The probability of these states together. Variables that are not named are summed out."""
         return float(np.exp(eliminate(self.nodes, self._assigned(assignment))))
 
-    def _node(self, name: str) -> Node:
+    def node(self, name: str) -> Node:
         if name not in self.nodes:
             raise ArgumentError(f"The network has no variable {name!r}. It has {listing(self.nodes, 50)}.")
         return self.nodes[name]
@@ -135,7 +139,7 @@ class BayesianNetwork:
     def _assigned(self, values: Mapping[str, Any]) -> dict[str, int]:
         if not hasattr(values, "items"):
             raise ArgumentError(f"Expected a dict from variables to their states, not {values!r}.")
-        return {name: state_of(name, value, self._node(name).states) for name, value in values.items()}
+        return {name: state_of(name, value, self.node(name).states) for name, value in values.items()}
 
     def _posterior(self, target: str, given: Mapping[str, int], place: str = "") -> Floats:
         logs = eliminate(self.nodes, given, target)
@@ -150,7 +154,7 @@ class BayesianNetwork:
 
     def _posteriors(self, rows: Rows, target: str) -> Iterator[tuple[Floats, float]]:
         """Each row's P(target | the rest), and the share of the other variables that it gives."""
-        self._node(target)
+        self.node(target)
         others = [name for name in self.nodes if name != target]
         frame = frame_of(rows, self.nodes)
         schema = Schema([Column(name, "categorical") for name in others], [*self.nodes], True, target)
@@ -177,13 +181,13 @@ class BayesianNetwork:
         min_known: float | None = None,
         loss: Loss | None = None,
     ) -> Iterator[Prediction]:
-        rule, states = Rule(threshold, min_known, loss), self._node(target).states
+        rule, states = Rule(threshold, min_known, loss), self.node(target).states
         for posterior, known in self._posteriors(rows, target):
             yield from rule.decide(states, posterior[None], np.array([known]))
 
     def predict(self, rows: Rows, target: str) -> NDArray[Any]:
         """The most probable state of the target in each row. Never unsure."""
-        states = self._node(target).states
+        states = self.node(target).states
         return label_array([states[posterior.argmax()] for posterior, _ in self._posteriors(rows, target)])
 
     def to_bif(self) -> str:
@@ -194,9 +198,9 @@ class BayesianNetwork:
         return write_dot(self.nodes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write BIF if the name ends in .bif, and a model file otherwise."""
-        if Path(path).suffix.lower() == ".bif":
-            _write(path, self.to_bif())
+        """Write BIF if the name ends in .bif, the graph alone if in .dot, and a model file otherwise."""
+        if writer := {".bif": write_bif, ".dot": write_dot}.get(Path(path).suffix.lower()):
+            _write(path, writer(self.nodes))
         else:
             variables = [(name, node.states, node.parents) for name, node in self.nodes.items()]
             tables = {name: node.table for name, node in self.nodes.items()}
@@ -232,7 +236,7 @@ def _pairs(edges: Edges) -> list[list[ColumnName]]:
 def _write(path: str | os.PathLike[str], text: str) -> None:
     """Put the file in place whole, so that a full disk leaves the old one."""
     target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".{os.getpid()}.bif")
+    draft = target.with_name(f".textnb-{os.getpid()}")
     try:
         try:
             draft.write_text(text, encoding="utf-8", newline="\n")

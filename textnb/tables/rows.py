@@ -51,15 +51,15 @@ def gather(column: Any) -> Cells:
     return _Gatherer().add(cells).cells(categorical=categorical)
 
 
-def read_frame(path: str, reading: Reading, expected: Iterable[object] = ()) -> Frame:
+def read_frame(path: str, encoding: str | None, expected: Iterable[object] = ()) -> Frame:
     """Read a table file. The `expected` names of columns help to tell its header from its rows."""
     source = Source.named(path)
-    table = open_table(source, reading)
+    table = open_table(source, Reading(encoding))
     names = {name for name in expected if isinstance(name, str) and not name.isdecimal()}
     if names.isdisjoint(table.columns):
         found = next((cell for row in table.sample[:20] for cell in row if cell in names), None)
         if found:
-            table = open_table(source, Reading(reading.encoding, label_column=found))
+            table = open_table(source, Reading(encoding, label_column=found))
     warnings = [table.warning] if table.warning else []
     gatherers = [_Gatherer() for _ in table.columns]
     lines: list[int] = []
@@ -90,7 +90,7 @@ def frame_of(rows: Rows, expected: Iterable[object] = ()) -> Frame:
     if isinstance(rows, Frame):
         return rows
     if isinstance(rows, str | os.PathLike):
-        return read_frame(os.fspath(rows), Reading(), expected)
+        return read_frame(os.fspath(rows), None, expected)
     if isinstance(rows, np.ndarray) and rows.dtype.names:
         return _of_columns({name: rows[name] for name in rows.dtype.names})
     if isinstance(rows, np.ndarray) and rows.ndim == 2:

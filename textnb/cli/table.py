@@ -1,0 +1,229 @@
+"""`textnb table`: classifiers for data in columns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from textnb.cli import options
+from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
+from textnb.cli.output import Record, chosen_format, complain, plural, say, write_records, write_table
+from textnb.cli.watching import watching
+from textnb.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from textnb.decision import Rule
+    from textnb.store import Replace
+    from textnb.tables.classifier import TableClassifier
+    from textnb.tables.frame import Frame
+
+
+def _columns(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        flag, type=options.WORDS, multiple=True, metavar="COLUMN", help=f"{help} May be repeated."
+    )
+
+
+table_path = click.argument("path", metavar="TABLE", type=options.PATH)
+alpha = click.option(
+    "--alpha", type=options.Number(0), default=1.0, help="What smoothing adds to each count.  [default: 1]"
+)
+ignore = _columns("--ignore", "A column to leave out, by name or number.")
+categorical = _columns("--categorical", "A column whose numbers are categories.")
+
+
+def _untrained(
+    method: str, types: tuple[str, ...], parent: str | None, min_support: int | None, **shared: Any
+) -> "TableClassifier":
+    from textnb.tables.classifier import TableClassifier
+
+    for name, value, owner in (("parent", parent, "spode"), ("min_support", min_support, "aode")):
+        if value is not None:
+            if method != owner:
+                raise click.UsageError(f"--{name.replace('_', '-')} goes with --method {owner}.")
+            shared[name] = value
+    if any("=" not in text for text in types):
+        raise click.UsageError("Write --type as COLUMN=TYPE, such as links=poisson.")
+    try:
+        return TableClassifier.methods[method](types=dict(text.rsplit("=", 1) for text in types), **shared)
+    except ArgumentError as error:
+        raise click.UsageError(str(error)) from error
+
+
+_TRAINING = {
+    "method": click.option(
+        "--method",
+        type=click.Choice(["naive", "spode", "tan", "aode"], case_sensitive=False),
+        default="naive",
+        help="All but naive let a column depend on one other.  [default: naive]",
+    ),
+    "alpha": alpha,
+    "ignore": ignore,
+    "categorical": categorical,
+    "types": click.option(
+        "--type",
+        "types",
+        type=options.WORDS,
+        multiple=True,
+        metavar="COLUMN=TYPE",
+        help="One of categorical, bins, normal, poisson, exponential, geometric and binomial[:TRIALS].",
+    ),
+    "numeric": click.option(
+        "--numeric",
+        type=click.Choice(["normal", "bins"]),
+        help="The type of other columns of numbers.  [default: normal for naive, else bins]",
+    ),
+    "parent": click.option(
+        "--parent",
+        type=options.WORDS,
+        metavar="COLUMN",
+        help="SPODE's super-parent.  [default: by validation]",
+    ),
+    "min_support": click.option(
+        "--min-support",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="How many rows a value needs to be a parent in AODE.  [default: 1]",
+    ),
+}
+# Passes classifier=an untrained one.
+_training = options.gathered("classifier", _untrained, **_TRAINING)
+
+
+def read_rows(path: str, encoding: str | None, expected: Iterable[object]) -> "Frame":
+    from textnb.tables.rows import read_frame
+
+    return read_frame(path, encoding, expected)
+
+
+def warn(messages: Iterable[str]) -> None:
+    from textnb.sources import Notice
+
+    with watching() as watcher:
+        for message in dict.fromkeys(messages):
+            watcher.tell(Notice("warning", message))
+
+
+@click.group()
+def table() -> None:
+    """Classify rows of categories and numbers.
+
+    \b
+    Examples:
+      textnb table train melons.csv --ignore id
+      textnb table classify new.csv --explain
+    """
+
+
+@table.command()
+@table_path
+@options.model
+@_training
+@options.label_column
+@options.encoding
+@options.force
+def train(
+    path: str,
+    model_path: str,
+    classifier: "TableClassifier",
+    label_column: str | None,
+    encoding: str | None,
+    force: bool,
+) -> None:
+    """Make a model from a table with a column of labels, and show each column's type.
+
+    The labels are in the column with a usual name, such as label or class, or else in the last.
+
+    \b
+    Examples:
+      textnb table train melons.csv --alpha 0 --ignore id
+      textnb table train senders.xlsx --method tan --categorical zone --type links=poisson
+    """
+    from textnb.store import check_replaceable, save
+
+    replace: Replace = "anything" if force else "unlearned"
+    check_replaceable(model_path, replace)
+    frame = read_rows(path, encoding, [label_column, *classifier.named_columns])
+    model = classifier.fit(frame, label_column).model
+    save(model_path, classifier.snapshot(), replace)
+    complain("", f"{path}: label from column {model.schema.label!r} ({', '.join(frame.remarks)}).")
+    warn(classifier.warnings)
+    if len(model.labels) == 1:
+        warn([f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."])
+    sizes = f"{plural(model.n_rows, 'row')}, {plural(len(model.labels), 'label')}"
+    say(f"Saved {model_path}: {sizes}, method {classifier.method}.")
+    parents = classifier.parents
+    headings = ["column", "type", "values", "parent"] if parents else ["column", "type", "values"]
+    rows = [
+        (column.name, column.kind, column.size if column.discrete else None, parents.get(column.name))
+        for column in model.schema.columns
+    ]
+    write_table(headings, [row[: len(headings)] for row in rows])
+
+
+@table.command()
+@table_path
+@options.model
+@click.option("--explain", is_flag=True, help="Show each factor of the joint probability.")
+@options.top
+@deciding_options
+@options.encoding
+@options.records_format
+def classify(
+    path: str,
+    model_path: str,
+    explain: bool,
+    top: int,
+    deciding: Deciding,
+    encoding: str | None,
+    format: str | None,
+) -> None:
+    """Give each row a label, or say that it is unsure.
+
+    The records are those of `textnb classify`, and have joint too: P(label) · P(row | label) for each
+    label. With --explain they also have factors.
+
+    \b
+    Example:
+      textnb table classify new.csv --threshold 0.9 --format jsonl
+    """
+    from textnb.tables.classifier import TableClassifier
+
+    classifier = TableClassifier.load(model_path)
+    frame = read_rows(path, encoding, classifier.model.schema.names)
+    records = _records(classifier, frame, deciding.rule(classifier.model.labels), top, explain)
+    if explain and chosen_format(format) == "table":
+        for record in records:
+            _show_factors(record)
+    else:
+        write_records(records, format, as_row=_row_of)
+    warn(frame.warnings)
+
+
+def _records(
+    classifier: "TableClassifier", frame: "Frame", rule: "Rule", top: int, explain: bool
+) -> Iterator[Record]:
+    from textnb.tables.model import posterior
+
+    model, places = classifier.model, map(frame.place, range(len(frame)))
+    for run in classifier.scored(frame):
+        predictions = rule.decide(model.labels, posterior(run.logs), run.known)
+        factors = classifier.explanations(run.rows) if explain else []
+        for row, (prediction, joint) in enumerate(zip(predictions, model.by_label(run.logs), strict=True)):
+            record = record_of(next(places), prediction, top) | {"joint": joint}
+            yield record | {"factors": factors[row]} if explain else record
+
+
+def _row_of(record: Record) -> Record:
+    # Three decimals would show most joint probabilities as 0.
+    joint = {label: f"{record['joint'][label]:.6g}" for label in record["probabilities"]}
+    return {**row_of(record), "joint": joint}
+
+
+def _show_factors(record: Record) -> None:
+    labels = [*record["probabilities"]]
+    lines = {**record["factors"], "joint": record["joint"], "probability": record["probabilities"]}
+    say(f"{record['id']}: {row_of(record)['label']}")
+    rows = [[name, *(f"{values[label]:.6g}" for label in labels)] for name, values in lines.items()]
+    write_table(["c", *map(str, labels)], rows)
+    say()
