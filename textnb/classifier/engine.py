@@ -64,9 +64,12 @@ class Engine:
             return cls(keeper.current())
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], kinds: tuple[str, ...] = KINDS) -> "Engine":
-        """The model in an existing file, which every change goes to."""
-        return cls._opened(FileKeeper(ModelFile(path), kinds, None), None, {})
+    def open(
+        cls, path: str | os.PathLike[str], kinds: tuple[str, ...] = KINDS, new: Settings | None = None
+    ) -> "Engine":
+        """The model in a file, which every change goes to. With `new`, a missing one is created."""
+        file = ModelFile(path, create=bool(new), private=bool(new and new.mail))
+        return cls._opened(FileKeeper(file, kinds, None), Model.empty(new) if new else None, {})
 
     @classmethod
     def open_or_create(cls, path: str | os.PathLike[str], stated: Mapping[str, Any]) -> "Engine":
@@ -150,7 +153,7 @@ class Engine:
         with self._lock:
             fitted = self._keeper.current().fitted
             if not self.labels:
-                short_texts, documents = peek(documents)
+                short_texts, documents = peek(documents, fitted.settings)
                 empty = Model.empty(fitted.settings, short_texts)
                 if empty.fitted.feature_settings() != fitted.feature_settings():
                     self._keeper.replace(lambda model: model if model.labels else empty)

@@ -31,6 +31,11 @@ class Ledger:
             numbers[label] = numbers.get(label, 0) + change
         return {label: number for label, number in numbers.items() if number}
 
+    def look_up(self, identities: Keys, labels: Ints) -> Ints:
+        """Each document's number under its label."""
+        pairs = zip(identities.tolist(), labels.tolist(), strict=True)
+        return np.array([self.get(identity).get(label, 0) for identity, label in pairs], dtype=np.int64)
+
     def add(self, identities: Keys, labels: Ints, changes: Ints) -> None:
         for identity, label, change in zip(
             identities.tolist(), labels.tolist(), changes.tolist(), strict=True

@@ -72,11 +72,7 @@ def held_out(model: Model, sample: Sample) -> tuple[Evidence, Ints] | None:
     column = {label: n for n, label in enumerate(model.names)}
     columns = np.array([column[label] for _, label in drawn])
     batch = model.fitted.featurizer.batch([document for document, _ in drawn])
-    identities = batch.identities().tolist()
-    # A tokenizer of the user's may not split a text the same way twice.
-    copies = np.array(
-        [model.copies.get(i).get(c, 0) for i, c in zip(identities, columns.tolist(), strict=True)]
-    )
+    copies = model.copies.look_up(batch.identities(), columns)
     chosen = affordable(model.counts, batch, columns, copies)
     if not chosen.any():
         return None

@@ -25,8 +25,10 @@ _FIRST_DOCUMENTS = 1000
 _SHORT_TEXT = 300
 
 
-def peek(documents: Iterable[Document]) -> tuple[bool, Iterator[Document]]:
-    """Whether the first documents are short on average, and then all the documents."""
+def peek(documents: Iterable[Document], settings: Settings) -> tuple[bool, Iterator[Document]]:
+    """Whether the first documents are short on average, where that matters, and then all the documents."""
+    if settings.char_ngrams != "auto" or settings.mail or settings.textbook:
+        return False, iter(documents)
     rest, first, length = iter(documents), [], 0
     for document in islice(rest, _FIRST_DOCUMENTS):
         first.append(document)
@@ -45,9 +47,14 @@ class Shard:
     sample: Sample
     # Every document, kept only for refinement.
     examples: Examples
+    # The id of each label's first document.
+    places: dict[Label, str]
 
     def __add__(self, other: "Shard") -> "Shard":
-        return Shard(self.sums + other.sums, self.sample + other.sample, self.examples + other.examples)
+        places = self.places | other.places | self.places
+        return Shard(
+            self.sums + other.sums, self.sample + other.sample, self.examples + other.examples, places
+        )
 
 
 def check_extras(settings: Settings) -> None:
@@ -60,13 +67,16 @@ def count(documents: Iterable[Document], settings: Settings, short_texts: bool) 
     featurizer = settings.featurizer(short_texts)
     tally, vocabulary, sample, examples = Tally(), Vocabulary(), Sample(settings.seed), Examples()
     numbers: dict[Label, int] = {}
+    places: dict[Label, str] = {}
     identities, columns = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint16)]
     for group in batched(documents):
         labels = [plain_label(document.label) for document in group]
-        found = [numbers.setdefault(label, len(numbers)) for label in labels]
+        for label, document in zip(labels, group, strict=True):
+            if label not in numbers:
+                numbers[label], places[label] = len(numbers), document.id
         check_label_count(len(numbers))
         batch = featurizer.batch(group, vocabulary)
-        columns.append(np.array(found, np.uint16))
+        columns.append(np.array([numbers[label] for label in labels], np.uint16))
         identities.append(batch.identities())
         tally.add(batch.entry_keys | columns[-1].astype(np.uint64)[batch.documents])
         if settings.tunes:
@@ -76,7 +86,7 @@ def count(documents: Iterable[Document], settings: Settings, short_texts: bool) 
     every_column = np.concatenate(columns)
     copies = Table.of_triples(np.concatenate(identities), every_column, np.ones(len(every_column), np.int32))
     sums = Sums([*numbers], np.bincount(every_column), tally.table(), copies, words=bytes(vocabulary))
-    return Shard(sums.tidied(), sample, examples)
+    return Shard(sums.tidied(), sample, examples, places)
 
 
 def finish(shard: Shard, settings: Settings, short_texts: bool) -> Model:
@@ -97,5 +107,5 @@ def finish(shard: Shard, settings: Settings, short_texts: bool) -> Model:
 
 def train(documents: Iterable[Document], settings: Settings) -> Model:
     check_extras(settings)
-    short_texts, documents = peek(documents)
+    short_texts, documents = peek(documents, settings)
     return finish(count(documents, settings, short_texts), settings, short_texts)

@@ -1,0 +1,206 @@
+"""Options that several verbs share, so that each means the same everywhere."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from textnb.cli.escaping import mended
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+DEFAULT_MODEL = "textnb.model"
+# The same as the keys of bayes.variants, which cannot be imported without NumPy.
+VARIANTS = ("auto", "weighted", "multinomial", "complement", "bernoulli", "robinson")
+PRIORS = ("learned", "laplace", "uniform")
+
+
+class Number(click.FloatRange):
+    """A FloatRange that refuses nan and inf."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Words(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """Text that may be Chinese, under any locale."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return mended(value)
+
+
+SHARE, WORDS = Number(0, 1), Words()
+# Shells complete these as file names. Whoever opens one reports what is wrong with it.
+PATH = click.Path(readable=False, allow_dash=True)
+
+
+def gathered(name: str, build: Callable[..., Any], **options: _Decorator) -> Callable[[_Command], _Command]:
+    """Several options, passed to the command as one value: name=build(**their values)."""
+
+    def decorate(command: Any) -> Any:
+        @functools.wraps(command)
+        def gathering(**values: Any) -> Any:
+            value = build(**{key: values.pop(key) for key in options})
+            return command(**{name: value}, **values)
+
+        for option in reversed(options.values()):
+            gathering = option(gathering)  # type: ignore[assignment]
+        return gathering
+
+    return decorate
+
+
+model = click.option(
+    "-m",
+    "--model",
+    "model_path",
+    type=PATH,
+    metavar="FILE",
+    envvar="TEXTNB_MODEL",
+    default=DEFAULT_MODEL,
+    help=f"The model file.  [default: $TEXTNB_MODEL, or else {DEFAULT_MODEL}]",
+)
+records_format = click.option(
+    "--format",
+    type=click.Choice(["table", "tsv", "csv", "jsonl"]),
+    help="How to write the records.  [default: table on a terminal, tsv in a pipe]",
+)
+report_format = click.option(
+    "--format", type=click.Choice(["table", "json"]), default="table", help="For a person or for a program."
+)
+force = click.option(
+    "--force", is_flag=True, help="Replace a model that has learned since training, or any other file."
+)
+jobs = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many processes to use.  [default: every core, if the input is large]",
+)
+top = click.option(
+    "-k",
+    "top",
+    type=click.IntRange(min=0),
+    default=3,
+    metavar="N",
+    help="How many labels' probabilities to show; 0 is all.  [default: 3]",
+)
+seed = click.option("--seed", type=int, default=0, help="Picks the random samples and folds.  [default: 0]")
+corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH)
+encoding = click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]")
+label_column = click.option(
+    "--label-column", type=WORDS, metavar="COLUMN", help="The column of labels, by name or number."
+)
+_text_column = click.option(
+    "--text-column",
+    "text_columns",
+    type=WORDS,
+    multiple=True,
+    metavar="COLUMN",
+    help="A column of text, by name or number. Repeat it to join several.",
+)
+mail = click.option("--mail", is_flag=True, help="Read every file as mail. Mailboxes need no flag.")
+
+
+def was_given(name: str) -> bool:
+    """Whether this parameter was on the command line."""
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
+def _reading(**values: Any) -> Any:
+    from textnb.sources.parts import Reading
+
+    return Reading(**values)
+
+
+# Each passes reading=Reading(...).
+reading = gathered("reading", _reading, encoding=encoding, text_columns=_text_column)
+labelled_reading = gathered(
+    "reading", _reading, encoding=encoding, text_columns=_text_column, label_column=label_column
+)
+
+
+def _word_file(path: str | None) -> list[str]:
+    if path is None:
+        return []
+    from textnb.sources import read_text
+
+    return read_text(path).splitlines()
+
+
+def _settings(user_words: str | None, stop_words: str | None, **values: Any) -> Any:
+    from textnb.classifier.settings import Settings
+    from textnb.errors import ArgumentError
+
+    values |= {"user_words": _word_file(user_words), "stop_words": _word_file(stop_words)}
+    try:
+        return Settings(**{name: value for name, value in values.items() if value is not None})
+    except ArgumentError as error:
+        raise click.UsageError(str(error)) from error
+
+
+_TOKENIZING = {
+    "tokenizer": click.option(
+        "--tokenizer",
+        type=click.Choice(["auto", "whitespace"]),
+        help="whitespace is for text that is already split into words.  [default: auto]",
+    ),
+    "user_words": click.option(
+        "--user-dict", "user_words", type=PATH, metavar="FILE", help="Words to keep whole, in jieba's format."
+    ),
+    "stop_words": click.option(
+        "--stop-words", type=PATH, metavar="FILE", help="Words to ignore, one a line."
+    ),
+}
+_TRAINING = {
+    "variant": click.option(
+        "--variant", type=click.Choice(VARIANTS), help="The kind of naive Bayes.  [default: auto]"
+    ),
+    "alpha": click.option(
+        "--alpha",
+        type=Number(0, min_open=True),
+        help="What smoothing adds to each count; 1 is Laplace's.  [default: tuned]",
+    ),
+    "prior": click.option(
+        "--prior", type=click.Choice(PRIORS), help="The labels' prior.  [default: learned]"
+    ),
+    "textbook": click.option("--textbook", is_flag=True, help="Words only, raw counts and raw posteriors."),
+    "tune": click.option(
+        "--no-tune", "tune", flag_value=False, default=True, help="Skip tuning and take the defaults."
+    ),
+    "refine": click.option("--refine", is_flag=True, help="Blend in a linear SVM: slower, more accurate."),
+    "mail": mail,
+    **_TOKENIZING,
+    "char_ngrams": click.option(
+        "--char-ngrams/--no-char-ngrams",
+        default=None,
+        help="Whether parts of words are features.  [default: for short texts]",
+    ),
+    "seed": seed,
+}
+# Each passes settings=Settings(...).
+tokenizing = gathered("settings", _settings, **_TOKENIZING)
+training = gathered("settings", _settings, **_TRAINING)
+auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
+
+
+def given_training_options() -> list[str]:
+    """The flags on the command line that only training has a use for."""
+    params = click.get_current_context().command.params
+    return [param.opts[0] for param in params if param.name in _TRAINING and was_given(param.name)]
+
+
+def has_model(path: str) -> bool:
+    """Whether a model was named, or lies in the current folder."""
+    return path != DEFAULT_MODEL or was_given("model_path") or os.path.exists(path)  # noqa: PTH110

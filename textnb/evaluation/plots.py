@@ -1,0 +1,97 @@
+"""The report's plots, as SVG."""
+
+import base64
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from textnb.evaluation.metrics import Trial, at_thresholds
+
+_BLUE, _ORANGE, _GREY = "#1f5fa8", "#c8551b", "#777777"
+# With more labels than this, the matrix is for its pattern alone, and the tables give the names.
+_NAMED_LABELS = 40
+_DRAWN_LABELS = 500
+
+
+def plots(
+    figures: Mapping[str, Any], trials: Sequence[Trial], out_of_scope: Sequence[Trial]
+) -> dict[str, str]:
+    """Each plot as a data URL."""
+    # The browser draws the text, with its own Chinese fonts, and a "$" in a label is no formula.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "textnb", "text.parse_math": False, "font.size": 9}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawn = {"calibration": _calibration(figures), "thresholds": _thresholds(trials, out_of_scope)}
+        if len(figures["labels"]) <= _DRAWN_LABELS:
+            drawn["confusion"] = _confusion(figures)
+        return {name: _data_url(figure) for name, figure in drawn.items()}
+
+
+def _data_url(figure: Figure) -> str:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _square(x_label: str) -> tuple[Figure, Axes]:
+    figure = Figure((4.4, 3.6), layout="constrained")
+    axes = figure.add_subplot(xlim=(0, 1.01), ylim=(0, 1.02), xlabel=x_label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return figure, axes
+
+
+def _calibration(figures: Mapping[str, Any]) -> Figure:
+    figure, axes = _square("probability of the best label")
+    claimed, right, sizes = np.array([[*row.values()] for row in figures["calibration"]]).T
+    axes.plot([0, 1], [0, 1], "--", color=_GREY, linewidth=1)
+    axes.plot(claimed, right, color=_BLUE, linewidth=1)
+    axes.scatter(claimed, right, 10 + 200 * sizes / sizes.max(), color=_BLUE, clip_on=False)
+    axes.set_ylabel("share right")
+    return figure
+
+
+def _thresholds(trials: Sequence[Trial], out_of_scope: Sequence[Trial]) -> Figure:
+    figure, axes = _square("threshold")
+    thresholds = np.linspace(0, 0.995, 200).tolist()
+    rows = at_thresholds(trials, out_of_scope, thresholds)
+    lines = [("answered", "answered", _GREY), ("accuracy", "right, of those answered", _BLUE)]
+    if out_of_scope:
+        lines.append(("turned_away", "out-of-scope turned away", _ORANGE))
+    for key, name, colour in lines:
+        axes.plot(thresholds, np.array([row[key] for row in rows], dtype=float), color=colour, label=name)
+    axes.legend(loc="lower center", frameon=False)
+    return figure
+
+
+def _confusion(figures: Mapping[str, Any]) -> Figure:
+    labels, confusion = [*figures["labels"]], figures["confusion"]
+    counts = np.array([[confusion.get(true, {}).get(called, 0) for called in labels] for true in labels])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = min(3 + 0.3 * len(labels), 9)
+    figure = Figure((side, side), layout="constrained")
+    axes = figure.add_subplot(xlabel="called", ylabel="true")
+    # The root makes a few mistakes visible beside a full diagonal.
+    axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.4, 0, 1), interpolation="none")
+    names = [_short(str(label)) for label in labels] if len(labels) <= _NAMED_LABELS else []
+    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), names)
+    for row, column in zip(*counts.nonzero(), strict=True) if names else ():
+        colour = "white" if shares[row, column] > 0.3 else "black"
+        size = 9 if len(labels) <= 12 else 7
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=size)
+    return figure
+
+
+def _short(label: str, most: int = 24) -> str:
+    label = "".join(character if character.isprintable() else " " for character in label)
+    return label if len(label) <= most else label[: most - 1] + "…"

@@ -1,0 +1,54 @@
+"""Classifying parts, in input order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+from textnb.classifier.engine import decide, scoring_batches
+from textnb.classifier.model import Model, Scores
+from textnb.decision import Prediction, Rule
+from textnb.document import Document
+from textnb.jobs.feed import Notices, Watcher, documents_of, excerpt, total_size
+from textnb.jobs.pool import how_many, mapped
+from textnb.sources.parts import Part
+
+_Scored = tuple[list[Document], Scores]
+
+
+def classify_parts(
+    model: Model,
+    parts: Sequence[Part],
+    rule: Rule,
+    watcher: Watcher,
+    jobs: int | None,
+    *,
+    taught: bool = True,
+) -> Iterator[tuple[Document, Prediction]]:
+    """An excerpt of each document, and its prediction. Without `taught`, only the probabilities decide."""
+    for excerpts, scores in _score_parts(model, parts, watcher, how_many(jobs, total_size(parts))):
+        predictions = decide(scores, rule) if taught else rule.decide(*scores[:3])
+        yield from zip(excerpts, predictions, strict=True)
+
+
+def _score_parts(model: Model, parts: Sequence[Part], watcher: Watcher, workers: int) -> Iterator[_Scored]:
+    if min(workers, len(parts)) < 2:
+        yield from _score(model, documents_of(parts, model.fitted.settings.mail, watcher))
+        return
+    # Done here, the journal is joined to the counts once, and not by each worker at each batch.
+    model.counts.table()
+    with closing(mapped(partial(_score_part, model), parts, workers)) as results:
+        for part, (scored, notices) in zip(parts, results, strict=True):
+            for notice in notices:
+                watcher.tell(notice)
+            watcher.advance(part.size)
+            yield from scored
+
+
+def _score_part(model: Model, part: Part) -> tuple[list[_Scored], Notices]:
+    notices = Notices()
+    return list(_score(model, documents_of([part], model.fitted.settings.mail, notices))), notices
+
+
+def _score(model: Model, documents: Iterable[Document]) -> Iterator[_Scored]:
+    for group in scoring_batches(documents, model):
+        yield [*map(excerpt, group)], model.score(group)
