@@ -144,6 +144,7 @@ def test_columns_are_matched_by_name_or_position(tmp_path):
     ):
         assert model.joint(row) == model.joint(rows[0])
     assert model.predict(write(tmp_path, "wind,Sky\nno,sun\n")).tolist() == ["yes"]
+    assert model.predict(write(tmp_path, "u9,sun,no\n")).tolist() == ["yes"]
     with pytest.raises(CorpusError, match="none of the model's columns"):
         model.predict(write(tmp_path, "a,b\n1,2\n3,4\n"))
     with pytest.raises(CorpusError, match="expects 3: 'id', 'Sky', 'wind'"):

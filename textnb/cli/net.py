@@ -8,7 +8,7 @@ import click
 from textnb.cli import options
 from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
 from textnb.cli.output import complain, plural, say, write_json, write_records, write_table
-from textnb.cli.table import alpha, categorical, ignore, read_rows, table_path, warn
+from textnb.cli.table import alpha, categorical, ignore, table_path, warn
 
 if TYPE_CHECKING:
     from textnb.tables import BayesianNetwork
@@ -107,11 +107,12 @@ def fit(
       textnb net fit patients.csv --edge smoke cancer --edge cancer xray -o lungs.bif
     """
     from textnb.tables import BayesianNetwork
+    from textnb.tables.rows import frame_of
 
     network = BayesianNetwork(
         edges or None, alpha=alpha, max_parents=max_parents, ignore=ignore, categorical=categorical
     )
-    frame = read_rows(path, encoding, network.named_columns)
+    frame = frame_of(path, network.named_columns, encoding=encoding)
     network.fit(frame)
     complain("", f"{path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
     warn(network.warnings)
@@ -185,7 +186,8 @@ def classify(
     """
     network = _load(network_path)
     rule = deciding.rule(network.node(target).states)
-    frame = read_rows(path, encoding, network.nodes)
+    frame = network.schema(target).read(path, encoding)
+    frame.refuse_empty()
     predictions = network.classify_many(frame, target, **vars(rule))
     write_records(
         (record_of(frame.place(n), p, top) for n, p in enumerate(predictions)), format, as_row=row_of

@@ -1,12 +1,14 @@
 """`textnb table`: classifiers for data in columns."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from textnb.cli import options
 from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
+from textnb.cli.figures import folds_option, report_option, show_evaluation
 from textnb.cli.output import Record, chosen_format, complain, plural, say, write_records, write_table
 from textnb.cli.watching import watching
 from textnb.errors import ArgumentError
@@ -90,12 +92,6 @@ _TRAINING = {
 _training = options.gathered("classifier", _untrained, **_TRAINING)
 
 
-def read_rows(path: str, encoding: str | None, expected: Iterable[object]) -> "Frame":
-    from textnb.tables.rows import read_frame
-
-    return read_frame(path, encoding, expected)
-
-
 def warn(messages: Iterable[str]) -> None:
     from textnb.sources import Notice
 
@@ -143,10 +139,10 @@ def train(
 
     replace: Replace = "anything" if force else "unlearned"
     check_replaceable(model_path, replace)
-    frame = read_rows(path, encoding, [label_column, *classifier.named_columns])
-    model = classifier.fit(frame, label_column).model
+    examples = classifier.examples(path, label_column, encoding)
+    model = classifier.fit(examples.frame, examples.column).model
     save(model_path, classifier.snapshot(), replace)
-    complain("", f"{path}: label from column {model.schema.label!r} ({', '.join(frame.remarks)}).")
+    complain("", f"{path}: label from column {model.schema.label!r} ({', '.join(examples.frame.remarks)}).")
     warn(classifier.warnings)
     if len(model.labels) == 1:
         warn([f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."])
@@ -190,7 +186,8 @@ def classify(
     from textnb.tables.classifier import TableClassifier
 
     classifier = TableClassifier.load(model_path)
-    frame = read_rows(path, encoding, classifier.model.schema.names)
+    frame = classifier.model.schema.read(path, encoding)
+    frame.refuse_empty()
     records = _records(classifier, frame, deciding.rule(classifier.model.labels), top, explain)
     if explain and chosen_format(format) == "table":
         for record in records:
@@ -227,3 +224,62 @@ def _show_factors(record: Record) -> None:
     rows = [[name, *(f"{values[label]:.6g}" for label in labels)] for name, values in lines.items()]
     write_table(["c", *map(str, labels)], rows)
     say()
+
+
+@table.command()
+@table_path
+@options.model
+@folds_option
+@report_option
+@deciding_options
+@_training
+@options.seed
+@options.label_column
+@options.encoding
+@options.report_format
+def evaluate(
+    path: str,
+    model_path: str,
+    folds: int | None,
+    report: Path | None,
+    deciding: Deciding,
+    classifier: "TableClassifier",
+    seed: int,
+    label_column: str | None,
+    encoding: str | None,
+    format: str,
+) -> None:
+    """Measure a model on labelled rows.
+
+    It tests the saved model, which should not have been trained on them. With --folds it makes its own
+    models, and takes the options of train.
+
+    \b
+    Examples:
+      textnb table evaluate test.csv --format json
+      textnb table evaluate melons.csv --folds 10 --method aode --ignore id
+    """
+    from textnb.evaluation.folds import stratified_folds
+    from textnb.evaluation.metrics import Trial
+    from textnb.tables import validation
+
+    if folds:
+        if options.was_given("model_path"):
+            warn([f"{model_path} is not used: --folds makes its own models."])
+        rows = classifier.examples(path, label_column, encoding)
+        # One fit on the whole table tells its faults once, and not for each fold.
+        warnings = classifier.fit(rows.frame, rows.column).warnings
+        dealt = stratified_folds(rows.codes.tolist(), folds, seed)
+        predictions = validation.held_out(classifier, rows, dealt, deciding.rule(rows.labels))
+    else:
+        for param in evaluate.params:
+            if param.name in _TRAINING and options.was_given(param.name):
+                raise click.UsageError(f"{param.opts[0]} is for training, so here it needs --folds.")
+        classifier = classifier.load(model_path)
+        frame = classifier.model.schema.read(path, encoding)
+        rows = validation.with_labels(classifier, frame, label_column)
+        rule, warnings = deciding.rule(classifier.model.labels), rows.frame.warnings
+        predictions = [*classifier.classify_many(rows.frame, **vars(rule))]
+    warn(warnings)
+    trials = [*map(Trial.of, validation.documents(rows, with_text=bool(report)), predictions)]
+    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {path}", trials, (), format, report)

@@ -14,7 +14,7 @@ from textnb.document import Label
 from textnb.errors import ArgumentError, ModelError
 from textnb.labels import label_array, sorted_labels
 from textnb.tables.counts import Key, checked_alpha
-from textnb.tables.frame import ColumnName, Frame, listing
+from textnb.tables.frame import Frame, listing
 from textnb.tables.labels import Labelled, Labels, labelled
 from textnb.tables.model import Explanation, Factor, Model, places_among, posterior, product
 from textnb.tables.rows import Row, Rows, frame_of, frame_of_one
@@ -91,11 +91,6 @@ class TableClassifier:
         names = [*self.types]
         return {names[column]: names[parent] for column, parent in self.model.parents.items()}
 
-    @property
-    def named_columns(self) -> list[ColumnName]:
-        """Those that the settings name, and that a training table must therefore have."""
-        return [*self._ignore, *self._types]
-
     def fit(self, rows: Rows, labels: Labels = None) -> Self:
         """Replace all that the model knew. `labels` has one for each row, or names the column that does."""
         examples = self.examples(rows, labels)
@@ -105,9 +100,9 @@ class TableClassifier:
         self._learn(infer(examples, {*map(frame.find, self._ignore)}, types, self._numeric), examples, None)
         return self
 
-    def examples(self, rows: Rows, labels: Labels = None) -> Labelled:
+    def examples(self, rows: Rows, labels: Labels = None, encoding: str | None = None) -> Labelled:
         """The rows that `fit` would learn from, with their labels."""
-        frame = frame_of(rows, [labels, *self.named_columns])
+        frame = frame_of(rows, [labels, *self._ignore, *self._types], encoding=encoding)
         return labelled(frame, labels, {*map(frame.find, self._ignore)})
 
     def partial_fit(self, rows: Rows, labels: Labels = None, classes: object = None) -> Self:
@@ -120,7 +115,7 @@ class TableClassifier:
                 'Call fit with all rows, or use numeric="normal".'
             )
         schema = self.model.schema
-        if len(frame := frame_of(rows, schema.names)):
+        if len(frame := schema.read(rows)):
             self._learn(
                 schema, labelled(frame, schema.label_in(frame) if labels is None else labels), self.model
             )
@@ -161,7 +156,7 @@ class TableClassifier:
 
     def scored(self, rows: Rows) -> Iterator[Scored]:
         model = self.model
-        frame = frame_of(rows, model.schema.names)
+        frame = model.schema.read(rows)
         encoded, step = model.schema.encode(frame), _SCORES_AT_ONCE // len(model.labels)
         for start in range(0, len(frame), step):
             run = [values[start : start + step] for values in encoded]

@@ -152,12 +152,17 @@ class BayesianNetwork:
         posterior: Floats = softmax(logs[None])[0]
         return posterior
 
+    def schema(self, target: str) -> Schema:
+        """The network as a table whose label is the target."""
+        others = [
+            Column(name, "categorical", node.states) for name, node in self.nodes.items() if name != target
+        ]
+        return Schema(others, [*self.nodes], True, target)
+
     def _posteriors(self, rows: Rows, target: str) -> Iterator[tuple[Floats, float]]:
         """Each row's P(target | the rest), and the share of the other variables that it gives."""
-        self.node(target)
-        others = [name for name in self.nodes if name != target]
-        frame = frame_of(rows, self.nodes)
-        schema = Schema([Column(name, "categorical") for name in others], [*self.nodes], True, target)
+        schema = self.schema(target)
+        frame = schema.read(rows)
         places = {name: place for name, place in schema.places(frame).items() if name != target}
         codes = [state_codes(frame, place, self.nodes[name].states) for name, place in places.items()]
         found: dict[tuple[int, ...], tuple[Floats, float]] = {}
@@ -165,7 +170,7 @@ class BayesianNetwork:
             if states not in found:
                 given = {name: state for name, state in zip(places, states, strict=True) if state >= 0}
                 posterior = self._posterior(target, given, f"{frame.place(row)}: ")
-                found[states] = posterior, len(given) / max(len(others), 1)
+                found[states] = posterior, len(given) / max(len(schema.columns), 1)
             yield found[states]
 
     def classify(self, row: Row, target: str, **rule: Any) -> Prediction:

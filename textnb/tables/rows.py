@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
@@ -51,15 +52,22 @@ def gather(column: Any) -> Cells:
     return _Gatherer().add(cells).cells(categorical=categorical)
 
 
-def read_frame(path: str, encoding: str | None, expected: Iterable[object] = ()) -> Frame:
-    """Read a table file. The `expected` names of columns help to tell its header from its rows."""
-    source = Source.named(path)
+def _open(source: Source, encoding: str | None, expected: Iterable[object], values: Iterable[str]) -> Table:
     table = open_table(source, Reading(encoding))
     names = {name for name in expected if isinstance(name, str) and not name.isdecimal()}
-    if names.isdisjoint(table.columns):
-        found = next((cell for row in table.sample[:20] for cell in row if cell in names), None)
-        if found:
-            table = open_table(source, Reading(encoding, label_column=found))
+    if not names.isdisjoint(table.columns):
+        return table
+    known = set(values)
+    names -= known
+    if found := next((cell for row in table.sample[:20] for cell in row if cell in names), None):
+        return open_table(source, Reading(encoding, label_column=found))
+    if table.header and 2 * sum(cell.strip() in known for cell in table.header[1]) >= len(table.columns):
+        numbers = [str(n) for n in range(1, len(table.columns) + 1)]
+        return replace(table, columns=numbers, has_header=False, header=None)
+    return table
+
+
+def _read(table: Table) -> Frame:
     warnings = [table.warning] if table.warning else []
     gatherers = [_Gatherer() for _ in table.columns]
     lines: list[int] = []
@@ -86,11 +94,14 @@ def _records(table: Table, warnings: list[str]) -> Iterator[tuple[int, list[str]
             yield record
 
 
-def frame_of(rows: Rows, expected: Iterable[object] = ()) -> Frame:
+def frame_of(
+    rows: Rows, expected: Iterable[object] = (), values: Iterable[str] = (), encoding: str | None = None
+) -> Frame:
+    """In a file, the `expected` names of columns and known `values` help to tell the header from a row."""
     if isinstance(rows, Frame):
         return rows
     if isinstance(rows, str | os.PathLike):
-        return read_frame(os.fspath(rows), None, expected)
+        return _read(_open(Source.named(os.fspath(rows)), encoding, expected, values))
     if isinstance(rows, np.ndarray) and rows.dtype.names:
         return _of_columns({name: rows[name] for name in rows.dtype.names})
     if isinstance(rows, np.ndarray) and rows.ndim == 2:

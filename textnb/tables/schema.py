@@ -14,7 +14,7 @@ from textnb.tables.cells import is_whole
 from textnb.tables.densities import DENSITIES, in_range
 from textnb.tables.frame import ColumnName, Frame, listing
 from textnb.tables.labels import Labelled
-from textnb.tables.rows import is_collection
+from textnb.tables.rows import Rows, frame_of, is_collection
 
 TYPES = ("categorical", "bins", *DENSITIES)
 # One column, or any number of them.
@@ -64,6 +64,11 @@ class Schema:
     @property
     def discrete(self) -> list[int]:
         return [n for n, column in enumerate(self.columns) if column.discrete]
+
+    def read(self, rows: Rows, encoding: str | None = None) -> Frame:
+        return frame_of(
+            rows, self.names, (value for column in self.columns for value in column.values), encoding
+        )
 
     def label_in(self, frame: Frame) -> int | None:
         """Where a table has the column that the labels were learned from, if they came from one."""

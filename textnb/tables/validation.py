@@ -1,0 +1,44 @@
+"""Predictions for labelled rows, from a model that has not seen them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from textnb.arrays import Ints
+from textnb.decision import Prediction, Rule
+from textnb.document import Document
+from textnb.labels import typed_like
+from textnb.tables.classifier import TableClassifier
+from textnb.tables.frame import Frame, listing
+from textnb.tables.labels import Labelled, labelled
+
+
+def with_labels(classifier: TableClassifier, frame: Frame, label_column: str | None) -> Labelled:
+    """A table to test a trained model on, with its labels in the type of the model's."""
+    model = classifier.model
+    rows = labelled(frame, label_column or model.schema.label_in(frame))
+    labels = [typed_like(model.labels, label) for label in rows.labels]
+    if foreign := [label for label in labels if label not in model.labels]:
+        rows.frame.warnings.append(f"The model lacks the labels {listing(foreign, 5)} of {frame.source}.")
+    return rows._replace(labels=labels)
+
+
+def held_out(classifier: TableClassifier, rows: Labelled, folds: Ints, rule: Rule) -> list[Prediction]:
+    """Each row's prediction from the other folds. Types, bins and parents are chosen anew for each fold."""
+    predictions: dict[int, Prediction] = {}
+    for fold in range(int(folds.max()) + 1):
+        tested = (folds == fold).nonzero()[0]
+        labels = {*classifier.fit(rows.frame.take((folds != fold).nonzero()[0]), rows.column).model.labels}
+        # The other folds may lack a label that the loss names.
+        loss = {pair: cost for pair, cost in (rule.loss or {}).items() if {*pair} <= labels}
+        found = classifier.classify_many(rows.frame.take(tested), **vars(replace(rule, loss=loss)))
+        predictions.update(zip(tested.tolist(), found, strict=True))
+    return [predictions[row] for row in range(len(folds))]
+
+
+def documents(rows: Labelled, *, with_text: bool) -> Iterator[Document]:
+    """The rows as an evaluation names and shows them."""
+    frame = rows.frame
+    shown = [cells for n, cells in enumerate(frame.columns[:50]) if with_text and n != rows.column]
+    for row, code in enumerate(rows.codes.tolist()):
+        text = ", ".join(str(cells.distinct[cells.index[row]])[:40] for cells in shown)
+        yield Document(text, id=frame.place(row), label=rows.labels[code])
