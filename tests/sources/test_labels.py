@@ -18,10 +18,11 @@ def test_a_clean_label_stays_as_it_is(text):
     assert clean_label(clean_label(text)) == clean_label(text)
 
 
-def test_labels_that_differ_in_case_get_a_warning_with_both_places():
-    (notice,) = label_warnings({"spam": "a.csv:2", "ham": "a.csv:3", "Spam": "a.csv:9"})
+@pytest.mark.parametrize("other", ["Spam", "spam."])
+def test_labels_that_barely_differ_get_a_warning_with_both_places(other):
+    (notice,) = label_warnings({"spam": "a.csv:2", "ham": "a.csv:3", other: "a.csv:9"})
     assert notice.kind == "warning"
-    assert "'spam' (a.csv:2) and 'Spam' (a.csv:9)" in notice.message
+    assert f"'spam' (a.csv:2) and {other!r} (a.csv:9)" in notice.message
 
 
 def test_rows_with_no_label_or_no_text_are_left_out_with_a_warning(tmp_path):

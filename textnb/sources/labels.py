@@ -32,14 +32,14 @@ def checked_label(text: str, place: str) -> str:
 
 
 def label_warnings(places: Mapping[str, str]) -> list[Notice]:
-    """Warn of labels that differ only in case, given where each label first occurs."""
+    """Warn of labels that differ only in case or a final full stop, given where each label first occurs."""
     spellings: dict[str, list[str]] = {}
     for label, place in places.items():
-        spellings.setdefault(label.casefold(), []).append(f"{label!r} ({place})")
+        spellings.setdefault(label.casefold().rstrip(".。") or label, []).append(f"{label!r} ({place})")
     return [
         Notice(
             "warning",
-            f"The labels {' and '.join(alike)} differ only in case and are kept apart. "
+            f"The labels {' and '.join(alike)} differ only in case or a full stop, and are kept apart. "
             "If they are one label, spell it one way.",
         )
         for alike in spellings.values()
