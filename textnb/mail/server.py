@@ -21,8 +21,6 @@ HOST = "127.0.0.1"
 CONNECTIONS = 32
 REQUEST_SECONDS = 30.0
 
-_SAMPLE = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>".encode()
-
 
 @contextmanager
 def listening(address: Path | int) -> Iterator[socket.socket]:
@@ -57,8 +55,6 @@ def _clear_stale(path: Path) -> None:
 
 def serve(listener: socket.socket, spamd: Spamd, warn: Callable[[str], None]) -> NoReturn:
     """Answer clients until interrupted."""
-    # Loads the segmenter and the HTML parser, which the first Chinese mail would otherwise wait for.
-    spamd.answer(Request("CHECK", (1, 5), {}, _SAMPLE))
     free = threading.Semaphore(CONNECTIONS)
 
     def attend(connection: socket.socket) -> None:

@@ -119,6 +119,11 @@ class Spamd:
     rule: MailRule
     allow_tell: bool
 
+    def warm_up(self) -> None:
+        """Load the segmenter and the HTML parser, which the first Chinese mail would otherwise wait for."""
+        sample = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>"
+        self.engine.classify(parse_message(sample.encode()), self.rule)
+
     def answer(self, request: Request) -> bytes:
         if request.verb == "PING":
             return b"SPAMD/1.5 0 PONG\r\n"

@@ -1,0 +1,71 @@
+"""Standard input and output for a mail filter, whose caller delivers whatever it writes before exit 0."""
+
+import sys
+from collections.abc import Callable
+
+from textnb import limits
+from textnb.cli.output import complain
+from textnb.errors import CorpusError, TextnbError
+
+_CHUNK = 1 << 20
+
+
+def cause(error: BaseException) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename or 'Input or output failed'}: {error.strerror or error}."
+    return str(error) if isinstance(error, TextnbError) else f"{type(error).__name__}: {error}"
+
+
+def tell(kind: str, message: str) -> None:
+    """A line on stderr, which may be closed or full without changing the exit code."""
+    try:
+        complain(kind, message)
+        sys.stderr.flush()
+    except (OSError, AttributeError):
+        sys.stderr = None  # Or else Python would flush it again, and exit with 120.
+
+
+def read(size: int = -1) -> bytes:
+    if sys.stdin is None:
+        raise OSError("standard input is closed")
+    return sys.stdin.buffer.read(size)
+
+
+def write(data: bytes) -> None:
+    """All of it, flushed, or an OSError."""
+    if sys.stdout is None:
+        raise OSError("standard output is closed")
+    try:
+        rest = memoryview(data)
+        while rest:  # Under PYTHONUNBUFFERED, one call may write only a part.
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+    except OSError:
+        sys.stdout = None  # As in `tell`.
+        raise
+
+
+def pass_through(stamp: Callable[[bytes], bytes]) -> bool:
+    """Copy stdin to stdout through `stamp`, or unchanged if that fails. True if it was stamped.
+
+    An OSError means that the message did not get through.
+    """
+    raw, failure = read(limits.MAIL_SIZE + 1), None
+    try:
+        if len(raw) > limits.MAIL_SIZE:
+            raise CorpusError(f"The message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB.")
+        output = stamp(raw)
+    # A panic in an extension module is no Exception.
+    except BaseException as error:  # noqa: BLE001
+        output, failure = raw, cause(error)
+    write(output)
+    while len(raw) > limits.MAIL_SIZE and (chunk := read(_CHUNK)):
+        write(chunk)
+    if failure:
+        tell("Warning", f"{failure} The mail is passed on unchanged.")
+    return failure is None
+
+
+def has_mail_waiting() -> bool:
+    """Whether stdin is anything but a person, who should see a mistake in the options at once."""
+    return sys.stdin is not None and not sys.stdin.isatty()

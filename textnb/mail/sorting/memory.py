@@ -1,0 +1,233 @@
+"""What the sorter remembers. It has a file of its own, so that training the model again loses none of it."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from textnb.errors import MailError
+
+_APPLICATION_ID = int.from_bytes(b"tnbs")
+_PATIENCE_SECONDS = 600
+# Long enough to know a message that comes back from the trash.
+_KEEP_GONE_SECONDS = 90 * 24 * 3600
+
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+CREATE TABLE mail (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    folder TEXT NOT NULL,
+    key TEXT,                               -- NULL once it has left, or while our own move is on its way
+    digest BLOB NOT NULL,
+    since REAL,                             -- when the key became NULL
+    brought INTEGER NOT NULL DEFAULT 0,     -- by the user, and not yet learned from
+    sure INTEGER,                           -- NULL until it is judged and left where it is
+    UNIQUE (folder, key)
+);
+CREATE INDEX mail_by_digest ON mail (digest);
+-- Where the user has put a message, which we then never move it from.
+CREATE TABLE pinned (folder TEXT, digest BLOB, PRIMARY KEY (folder, digest)) WITHOUT ROWID;
+-- Written before a move begins. The id is that of the row of `mail` which awaits the message in the target.
+CREATE TABLE pending (id INTEGER PRIMARY KEY, inbox TEXT, source TEXT, key TEXT, target TEXT, digest BLOB);
+CREATE TABLE last_run (inbox TEXT, folder TEXT, digest BLOB);
+CREATE INDEX last_run_by_digest ON last_run (digest);
+-- `basis` is what the inbox was judged by, and `running` whether its last run is unfinished.
+CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT, running INTEGER NOT NULL DEFAULT 0);
+COMMIT;
+"""
+
+
+class Pending(NamedTuple):
+    id: int
+    source: str
+    key: str
+    target: str
+    digest: bytes
+
+
+@contextmanager
+def remembering(model: str, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
+    """The memory beside a model, which no other sorter has until the block ends. A dry run gets a copy."""
+    path = Path(f"{os.path.realpath(os.path.expanduser(model))}.sort")  # noqa: PTH111
+    try:
+        if not dry_run:
+            with suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)
+        with closing(_copy(path) if dry_run else _locked(path)) as db:
+            if db.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+                if db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    raise sqlite3.DatabaseError("another program wrote it")
+                db.executescript(_SCHEMA)
+            yield Memory(db, inbox)
+    except sqlite3.OperationalError as error:
+        raise MailError(f"Cannot use {path}: {error}. Check its permissions and the free space.") from error
+    except sqlite3.DatabaseError as error:
+        raise MailError(
+            f"The sorter's memory {path} is damaged: {error}. Restore a copy, or delete it to start afresh."
+        ) from error
+
+
+def _locked(path: Path) -> sqlite3.Connection:
+    end = time.monotonic() + _PATIENCE_SECONDS
+    # Short waits, since Ctrl-C cannot end one.
+    while time.monotonic() < end:
+        db = sqlite3.connect(path, timeout=0.5)
+        try:
+            db.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            db.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+        else:
+            # The lock now outlasts each commit, and ends with the connection or the process.
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            db.commit()
+            return db
+    raise MailError(f"Another sorter has held {path} for {_PATIENCE_SECONDS} seconds. Try again later.")
+
+
+def _copy(path: Path) -> sqlite3.Connection:
+    copy = sqlite3.connect(":memory:")
+    if path.exists() and path.stat().st_size:
+        with closing(_locked(path)) as db:
+            db.backup(copy)
+    return copy
+
+
+class Memory:
+    """The memory as the sorter of one inbox sees it. Each method is one transaction."""
+
+    def __init__(self, db: sqlite3.Connection, inbox: str) -> None:
+        self._db, self._inbox = db, inbox
+        with db:
+            db.execute("INSERT OR IGNORE INTO inboxes (inbox) VALUES (?)", [inbox])
+            db.execute("DELETE FROM mail WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS])
+        self._earlier: int = db.execute("SELECT ifnull(max(id), 0) FROM mail").fetchone()[0]
+
+    def present(self, folder: str) -> dict[str, bytes]:
+        """The digest of each key, oldest first."""
+        query = "SELECT key, digest FROM mail WHERE folder = ? AND key NOTNULL ORDER BY id"
+        return dict(self._db.execute(query, [folder]))
+
+    def note_gone(self, folder: str, keys: Iterable[str]) -> None:
+        query = "UPDATE mail SET key = NULL, since = ? WHERE folder = ? AND key = ?"
+        with self._db:
+            self._db.executemany(query, [(time.time(), folder, key) for key in keys])
+
+    def note_arrived(self, folder: str, mail: Iterable[tuple[str, bytes]], others: Collection[str]) -> None:
+        """Record (key, digest) pairs. The user brought any that an earlier run saw in the `others`."""
+        with self._db as db:
+            for key, digest in mail:
+                query = "SELECT id, folder, key, brought FROM mail WHERE digest = ?"
+                rows = db.execute(query, [digest]).fetchall()
+                # Our own move, or the same message under a new key.
+                awaited = [
+                    (id, brought) for id, place, old, brought in rows if place == folder and old is None
+                ]
+                if awaited:
+                    id, brought = awaited[-1]
+                    db.execute("DELETE FROM mail WHERE id = ?", [id])
+                else:
+                    brought = any(id <= self._earlier and place in others for id, place, _, _ in rows)
+                if brought:
+                    db.execute("INSERT OR IGNORE INTO pinned VALUES (?, ?)", [folder, digest])
+                query = "INSERT INTO mail (folder, key, digest, brought) VALUES (?, ?, ?, ?)"
+                db.execute(query, [folder, key, digest, brought])
+
+    def corrections(self, folder: str, others: Collection[str]) -> list[str]:
+        """The keys of mail that the user has moved here from one of the `others`, and not merely copied."""
+        query = """SELECT here.key, there.folder FROM mail here JOIN mail there USING (digest)
+            WHERE here.folder = ? AND here.brought AND here.key NOTNULL AND there.key ISNULL"""
+        return [*{key: None for key, origin in self._db.execute(query, [folder]) if origin in others}]
+
+    def note_corrected(self, folder: str, digests: Iterable[bytes], others: Collection[str]) -> None:
+        with self._db as db:
+            for digest in digests:
+                db.execute("UPDATE mail SET brought = 0 WHERE digest = ? AND folder = ?", [digest, folder])
+                db.execute("DELETE FROM last_run WHERE digest = ? AND inbox = ?", [digest, self._inbox])
+                query = "DELETE FROM mail WHERE digest = ? AND folder = ? AND key ISNULL"
+                db.executemany(query, [(digest, other) for other in others])
+
+    def note_basis(self, basis: str, *, slight: bool) -> None:
+        """If the basis has changed, the inbox is to be judged again; if slightly, only its unsure mail."""
+        with self._db as db:
+            query = "UPDATE inboxes SET basis = ? WHERE inbox = ? AND basis IS NOT ?"
+            if db.execute(query, [basis, self._inbox, basis]).rowcount:
+                query = "UPDATE mail SET sure = NULL WHERE folder = ? AND NOT (? AND sure)"
+                db.execute(query, [self._inbox, slight])
+
+    def unjudged(self) -> list[str]:
+        query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure ISNULL
+            AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id"""
+        return [key for (key,) in self._db.execute(query, [self._inbox] * 2)]
+
+    def note_left(self, verdicts: Iterable[tuple[str, bool]]) -> None:
+        """Record (key, whether we were sure) for mail that stays in the inbox."""
+        query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
+        with self._db:
+            self._db.executemany(query, [(sure, self._inbox, key) for key, sure in verdicts])
+
+    def intend(self, source: str, keys: Sequence[str], target: str) -> list[Pending]:
+        """Write down moves before making them. The first of a run from the inbox replaces the last run."""
+        with self._db as db:
+            query = "UPDATE inboxes SET running = ? WHERE inbox = ? AND running != ?"
+            sorting = source == self._inbox
+            if db.execute(query, [sorting, self._inbox, sorting]).rowcount and sorting:
+                db.execute("DELETE FROM last_run WHERE inbox = ?", [self._inbox])
+            moves = []
+            for key in keys:
+                query = "SELECT digest FROM mail WHERE folder = ? AND key = ?"
+                (digest,) = db.execute(query, [source, key]).fetchone()
+                query = "INSERT INTO mail (folder, digest, since) VALUES (?, ?, ?)"
+                id = db.execute(query, [target, digest, time.time()]).lastrowid or 0
+                query = "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)"
+                db.execute(query, [id, self._inbox, source, key, target, digest])
+                moves.append(Pending(id, source, key, target, digest))
+        return moves
+
+    def pending(self) -> list[Pending]:
+        query = "SELECT id, source, key, target, digest FROM pending WHERE inbox = ? ORDER BY id"
+        return [Pending(*row) for row in self._db.execute(query, [self._inbox])]
+
+    def copies(self, move: Pending) -> int:
+        """How many of this message have reached the target since the move was written down."""
+        query = "SELECT count(*) FROM mail WHERE digest = ? AND folder = ? AND key NOTNULL AND id > ?"
+        return int(self._db.execute(query, [move.digest, move.target, move.id]).fetchone()[0])
+
+    def finish(self, moves: Iterable[Pending]) -> None:
+        with self._db as db:
+            for move in moves:
+                db.execute("DELETE FROM pending WHERE id = ?", [move.id])
+                query = """DELETE FROM mail
+                    WHERE digest = ? AND folder = ? AND (key = ? OR key ISNULL AND id < ?)"""
+                db.execute(query, [move.digest, move.source, move.key, move.id])
+                if move.source == self._inbox:
+                    db.execute(
+                        "INSERT INTO last_run VALUES (?, ?, ?)", [self._inbox, move.target, move.digest]
+                    )
+                else:
+                    query = """DELETE FROM last_run WHERE rowid =
+                        (SELECT rowid FROM last_run WHERE digest = ? AND inbox = ? AND folder = ?)"""
+                    db.execute(query, [move.digest, self._inbox, move.source])
+
+    def cancel(self, moves: Iterable[Pending]) -> None:
+        ids = [[move.id] for move in moves]
+        with self._db as db:
+            db.executemany("DELETE FROM pending WHERE id = ?", ids)
+            db.executemany("DELETE FROM mail WHERE id = ?", ids)
+
+    def end_run(self) -> None:
+        with self._db:
+            self._db.execute("UPDATE inboxes SET running = 0 WHERE inbox = ? AND running", [self._inbox])
+
+    def last_run(self) -> dict[str, list[bytes]]:
+        """The digests of what went to each folder."""
+        moved: dict[str, list[bytes]] = {}
+        query = "SELECT folder, digest FROM last_run WHERE inbox = ? ORDER BY rowid"
+        for folder, digest in self._db.execute(query, [self._inbox]):
+            moved.setdefault(folder, []).append(digest)
+        return moved

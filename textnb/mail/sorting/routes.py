@@ -1,0 +1,60 @@
+"""Which label goes to which folder, and so what it means when the user moves mail there."""
+
+from collections.abc import Mapping, Sequence
+
+from textnb.document import Label
+from textnb.errors import ArgumentError
+from textnb.labels import typed_like
+from textnb.mail.sorting.mailbox import Folder, Mailbox
+from textnb.mail.teaching import spam_label
+from textnb.mail.verdicts import is_spam
+
+
+class Routes:
+    def __init__(self, mailbox: Mailbox, to: Mapping[str, str], labels: Sequence[Label]) -> None:
+        """`to` gives a folder's name for some of the model's labels. If it is empty, spam goes to junk."""
+        self.inbox, self._labels = mailbox.inbox, labels
+        if to:
+            targets = {self._label(text): mailbox.folder(name) for text, name in to.items()}
+        elif len(labels) < 2 or any(map(is_spam, labels)):
+            spam = {spam_label(labels), *filter(is_spam, labels)}
+            targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk())
+        else:
+            raise ArgumentError(
+                f"None of the model's labels ({self._listed()}) is named spam or junk. "
+                "Say where mail should go, with --to LABEL=FOLDER."
+            )
+        by_id = {folder.id: folder for folder in (self.inbox, *targets.values())} | {
+            self.inbox.id: self.inbox
+        }
+        # The inbox comes first, and each folder once.
+        self.folders = [*by_id.values()]
+        self._targets = {label: by_id[folder.id] for label, folder in targets.items()}
+
+    def _listed(self) -> str:
+        return ", ".join(map(str, self._labels[:20]))
+
+    def _label(self, text: str) -> Label:
+        label = typed_like(self._labels, text)
+        if label in self._labels:
+            return label
+        # A model that has seen no spam yet will learn it from the user's moves.
+        if is_spam(label):
+            return spam_label([*self._labels, label])
+        raise ArgumentError(f"--to names the label {text!r}, but the model's labels are: {self._listed()}.")
+
+    def ids(self) -> list[tuple[str, str]]:
+        return sorted((str(label), folder.id) for label, folder in self._targets.items())
+
+    def target(self, label: Label | None) -> Folder:
+        return self.inbox if label is None else self._targets.get(label, self.inbox)
+
+    def labels_in(self, folder: Folder) -> list[Label]:
+        """What mail may be, if the user has put it here. None for the trash, which gets good mail too."""
+        if folder.is_trash:
+            return []
+        named = [label for label, target in self._targets.items() if target is folder]
+        if named:
+            return named
+        good = [label for label in self._labels if not is_spam(label)]
+        return [label for label in good if label not in self._targets] if good else ["ham"]

@@ -1,0 +1,198 @@
+"""The runs of the sorter: sort once, keep sorting, and undo."""
+
+import functools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from textnb.classifier.engine import Engine, decide
+from textnb.document import Document, Label
+from textnb.errors import CorpusError, TextnbError
+from textnb.mail.sorting.imap import ImapMailbox
+from textnb.mail.sorting.mailbox import Folder, Mailbox
+from textnb.mail.sorting.maildir import Maildir
+from textnb.mail.sorting.memory import Memory, remembering
+from textnb.mail.sorting.routes import Routes
+from textnb.mail.sorting.tracking import Tracker, batches
+from textnb.mail.teaching import likeliest
+from textnb.mail.verdicts import MailRule
+from textnb.sources.mail import ImapUrl, connect, is_imap_url, parse_message
+
+# Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
+_WATCH_SECONDS = 60
+_LONGEST_RETRY_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Event:
+    """What was done about one message, or in a dry run would be."""
+
+    action: Literal["moved", "learned", "restored"]
+    # Where the message was.
+    id: str
+    label: Label | None
+    # Where it is now.
+    folder: str
+    subject: str
+
+
+@contextmanager
+def _opened(location: str) -> Iterator[Mailbox]:
+    if is_imap_url(location):
+        url = ImapUrl.parse(location)
+        with connect(url) as client:
+            yield ImapMailbox(client, url)
+    else:
+        yield Maildir(location)
+
+
+def _subject(document: Document) -> str:
+    return next((value for name, value in document.fields if name == "subject"), "")
+
+
+@dataclass(frozen=True)
+class Sorter:
+    """Sorts the mailbox at `location` by the model in the file `model`."""
+
+    location: str
+    model: str
+    warn: Callable[[str], None]
+    # Label: folder. If empty, spam goes to the junk folder.
+    to: Mapping[str, str] = field(default_factory=dict)
+    rule: MailRule = field(default_factory=MailRule)
+    dry_run: bool = False
+
+    def sort(self) -> Iterator[Event]:
+        """Learn from the user's moves, then move what has a folder to go to."""
+        with closing(self._engine()) as engine, _opened(self.location) as mailbox:
+            yield from self._run(engine, mailbox, self.warn)
+
+    def watch(self) -> Iterator[Event]:
+        """Sort whenever mail comes. Once a run has worked, a failure is reported and outlasted."""
+        # A message that cannot be read would otherwise be reported every minute.
+        warn_once = functools.cache(self.warn)
+        delay = 0
+        with closing(self._engine()) as engine:
+            while True:
+                try:
+                    with _opened(self.location) as mailbox:
+                        while True:
+                            yield from self._run(engine, mailbox, warn_once)
+                            delay = 1
+                            mailbox.wait(_WATCH_SECONDS)
+                except TextnbError as error:
+                    if not delay:
+                        raise
+                    self.warn(f"{error} Trying again in {delay} s.")
+                    time.sleep(delay)
+                    delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+
+    def undo(self) -> Iterator[Event]:
+        """Bring back what the last run moved, as far as it is still where it was put."""
+        with _opened(self.location) as mailbox, self._tracked(mailbox, self.warn) as (memory, tracker):
+            inbox, moved = mailbox.inbox, memory.last_run()
+            folders = [mailbox.folder_with_id(id) for id in moved]
+            for folder in (inbox, *folders):
+                tracker.scan(folder, (inbox, *folders))
+            for folder, digests in zip(folders, moved.values(), strict=True):
+                for batch in batches(_newest_with(digests, memory.present(folder.id))):
+                    found = dict(_documents(tracker, folder, batch, self.warn))
+                    for key in tracker.move(folder, batch, inbox):
+                        subject = _subject(found[key]) if key in found else ""
+                        yield Event("restored", folder.place(key), None, inbox.name, subject)
+
+    def _engine(self) -> Engine:
+        return (Engine.load if self.dry_run else Engine.open)(self.model, ("mail",))
+
+    @contextmanager
+    def _tracked(self, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[tuple[Memory, Tracker]]:
+        with remembering(self.model, mailbox.inbox.id, dry_run=self.dry_run) as memory:
+            tracker = Tracker(mailbox, memory, warn, self.dry_run)
+            tracker.recover()
+            yield memory, tracker
+            memory.end_run()
+
+    def _run(self, engine: Engine, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[Event]:
+        routes = Routes(mailbox, self.to, engine.labels)
+        with self._tracked(mailbox, warn) as (memory, tracker):
+            yield from _Run(engine, self.rule, routes, memory, tracker, warn).events()
+
+
+def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list[str]:
+    """One key for each of the digests, sparing older twins that were in the folder already."""
+    wanted, keys = Counter(digests), []
+    for key in reversed([*present]):
+        wanted[present[key]] -= 1
+        if wanted[present[key]] >= 0:
+            keys.append(key)
+    return keys[::-1]
+
+
+def _documents(
+    tracker: Tracker, folder: Folder, keys: Sequence[str], warn: Callable[[str], None]
+) -> Iterator[tuple[str, Document]]:
+    for key, raw in tracker.read(folder, keys):
+        try:
+            yield key, parse_message(raw)
+        except CorpusError as error:
+            warn(f"{folder.place(key)}: {error}")
+            # Having no evidence, it is left where it is as unsure.
+            yield key, Document("")
+
+
+@dataclass(frozen=True)
+class _Run:
+    engine: Engine
+    rule: MailRule
+    routes: Routes
+    memory: Memory
+    tracker: Tracker
+    warn: Callable[[str], None]
+
+    def events(self) -> Iterator[Event]:
+        folders = self.routes.folders
+        for folder in folders:
+            self.tracker.scan(folder, folders)
+        self.memory.note_basis(self._basis(), slight=False)
+        for folder in folders:
+            yield from self._learn(folder, {other.id for other in folders} - {folder.id})
+        self.memory.note_basis(self._basis(), slight=True)
+        for batch in batches(self.memory.unjudged()):
+            yield from self._judge(batch)
+
+    def _basis(self) -> str:
+        """All that verdicts depend on. While it stays the same, mail that was left need not be read again."""
+        with self.engine.model() as model:
+            learned = model.documents(), model.counts.occurrences[model.columns].tolist()
+        return ascii((learned, self.rule.cutoffs, self.routes.ids()))
+
+    def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
+        corrections = self.memory.corrections(folder.id, others)
+        if not corrections:
+            return
+        labels, digests = self.routes.labels_in(folder), self.memory.present(folder.id)
+        for batch in batches(corrections):
+            found = dict(_documents(self.tracker, folder, batch, self.warn))
+            for key, document in found.items():
+                if labels and (document.text or document.fields):
+                    label = likeliest(self.engine, document, labels)
+                    # Learning comes first: it can be repeated, if we are killed before it is noted.
+                    self.engine.learn([document], label)
+                    yield Event("learned", folder.place(key), label, folder.name, _subject(document))
+            self.memory.note_corrected(folder.id, [digests[key] for key in found], others)
+
+    def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
+        inbox = self.routes.inbox
+        found = dict(_documents(self.tracker, inbox, keys, self.warn))
+        scored = self.engine.score_all(found.values())
+        predictions = [prediction for scores in scored for prediction in decide(scores, self.rule)]
+        labels = {key: prediction.label for key, prediction in zip(found, predictions, strict=True)}
+        targets = {key: self.routes.target(label) for key, label in labels.items()}
+        self.memory.note_left((key, labels[key] is not None) for key in found if targets[key] is inbox)
+        for folder in self.routes.folders:
+            if folder is not inbox and (leaving := [key for key in found if targets[key] is folder]):
+                for key in self.tracker.move(inbox, leaving, folder):
+                    yield Event("moved", inbox.place(key), labels[key], folder.name, _subject(found[key]))
