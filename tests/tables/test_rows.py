@@ -35,6 +35,17 @@ def test_every_form_gives_the_same_model(watermelon, form):
     assert (model.predict(form(table)) == labels).sum() == 14
 
 
+def test_single_precision_and_labels_in_a_column():
+    rows = np.array([[0.1], [0.2], [5.1], [5.2]], np.float32)
+    model = NaiveBayes().fit(rows, pd.DataFrame({"y": [0, 0, 1, 1]}))
+    assert model.classify(rows[3]).label == model.classify([rows[3, 0]]).label == 1
+
+
+def test_numbers_that_name_columns_are_not_positions():
+    model = NaiveBayes(categorical=1).fit(pd.DataFrame({1: [5, 6], 2: [1.5, 2.5]}), ["a", "b"])
+    assert model.types == {"1": "categorical", "2": "normal"}
+
+
 def write(tmp_path, text, encoding="utf-8"):
     (tmp_path / "t.csv").write_text(text, encoding=encoding)
     return tmp_path / "t.csv"

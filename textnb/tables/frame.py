@@ -32,12 +32,15 @@ class Cells:
     @cached_property
     def present(self) -> Bools:
         """Which rows have a value."""
-        return np.array([text is not None for text in self.categories], np.bool_)[self.index]
+        present: Bools = np.ones(len(self.distinct), np.bool_)
+        for place in np.flatnonzero(np.isnan(self.readings).all(axis=0)).tolist():
+            present[place] = category(self.distinct[place]) is not None
+        return present[self.index]
 
     @cached_property
     def readings(self) -> Floats:
         """Each distinct cell's number with a decimal point, and with a decimal comma."""
-        return np.array([*map(readings, self.distinct)], np.float64).reshape(-1, 2).T
+        return readings(self.distinct)
 
     @cached_property
     def numeric(self) -> Bools:
@@ -50,6 +53,11 @@ class Cells:
         """The decimal marks that some cell leaves no doubt of."""
         point, comma = ~np.isnan(self.readings)
         return {mark for mark, sure in ((".", point & ~comma), (",", comma & ~point)) if sure.any()}
+
+    def rough_numbers(self) -> Floats:
+        """The different numbers, to judge the column by before its decimal mark is settled."""
+        numbers: Floats = np.unique(np.fmin(*self.readings)[self.index[self.numeric]])
+        return numbers
 
     def codes(self, values: Sequence[str]) -> Ints:
         """Each row's place in `values`, or -1. Case matters only where it tells two values apart."""
@@ -112,6 +120,8 @@ class Frame:
             found = self.match(name)
             if found is None and name.isdecimal() and 1 <= int(name) <= len(self.names):
                 found = int(name) - 1
+        elif self.named and not self.file and str(name) in self.names:
+            found = self.names.index(str(name))
         else:
             found = int(name) if name in range(len(self.names)) else None
         if found is None:

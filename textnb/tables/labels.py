@@ -31,7 +31,8 @@ class Labelled(NamedTuple):
 def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Labelled:
     frame.refuse_empty()
     if is_collection(labels):
-        cells, column = gather(labels), None
+        one_column = getattr(labels, "shape", ())[1:] == (1,)
+        cells, column = gather(np.asarray(labels).ravel() if one_column else labels), None
         if len(cells.index) != len(frame):
             raise ArgumentError(f"There are {len(frame)} rows but {len(cells.index)} labels. Give one a row.")
         found = [*map(_checked, cells.distinct)]

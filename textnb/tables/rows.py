@@ -139,7 +139,7 @@ def _plain(row: Row) -> Mapping[Any, Any] | list[Any]:
         return dict(row._asdict())
     if hasattr(row, "keys"):
         return dict(row)
-    return [*row] if is_collection(row) else [row]
+    return [*(row.tolist() if isinstance(row, np.ndarray) else row)] if is_collection(row) else [row]
 
 
 def _of_rows(rows: list[Any]) -> Frame:

@@ -182,32 +182,30 @@ def infer(rows: Labelled, ignored: set[int], types: Mapping[int, str], numeric: 
 
 def _holds_codes(frame: Frame, place: int) -> bool:
     cells = frame.columns[place]
-    if len(cells.values()) > min(_CODES, cells.present.sum() / 2):
+    numbers = cells.rough_numbers()
+    if len(numbers) > min(_CODES, cells.present.sum() / 2) or abs(numbers).max() > 9:
         return False
-    written = (cell for cell, text in zip(cells.distinct, cells.categories, strict=True) if text)
-    return all(map(is_whole, written)) and bool(np.nanmax(abs(cells.readings), initial=0) < 10)
+    return all(is_whole(cells.distinct[n]) for n in np.unique(cells.index[cells.numeric]).tolist())
 
 
 def warn_about(frame: Frame, place: int) -> None:
     """Note a column that is an id, or that spells one value in two ways."""
     cells, name = frame.columns[place], frame.names[place]
-    spellings: dict[str, str] = {}
-    for value in cells.values():
-        if (first := spellings.setdefault(value.casefold(), value)) != value:
-            frame.warnings.append(
-                f"{frame.source}: {listing([first, value])} in column {name!r} differ only in case and are "
-                "kept apart. If they are one value, spell it one way."
-            )
-            break
     size = int(cells.present.sum())
-    if size < 3 or len(cells.values()) < 0.95 * size:
-        return
     if frame.holds_numbers(place):
-        numbers = frame.numbers(place)[cells.numeric]
-        suspect = all(map(is_whole, cells.values())) and float(np.ptp(numbers)) < 1.2 * size
+        numbers = cells.rough_numbers()
+        kinds, serial = len(numbers), bool((numbers % 1 == 0).all() and np.ptp(numbers) < 1.2 * size)
     else:
-        suspect = True
-    if is_serial_name(name) or (suspect and size >= 10):
+        kinds, serial = len(cells.values()), True
+        spellings: dict[str, str] = {}
+        for value in cells.values():
+            if (first := spellings.setdefault(value.casefold(), value)) != value:
+                frame.warnings.append(
+                    f"{frame.source}: {listing([first, value])} in column {name!r} differ only in case and "
+                    "are kept apart. If they are one value, spell it one way."
+                )
+                break
+    if kinds >= max(3, 0.95 * size) and (is_serial_name(name) or (serial and size >= 10)):
         frame.warnings.append(
             f"{frame.source}: column {name!r} looks like an id, which says nothing about new rows. "
             "Leave it out with --ignore."
