@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("support")
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -26,3 +27,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty current folder, and no model named by the environment."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TEXTNB_MODEL", raising=False)
+    return tmp_path

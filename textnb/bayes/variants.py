@@ -58,16 +58,17 @@ def concentration(cells: Cells) -> Floats:
     """
     rates = cells.counts / cells.label_documents
     shares = rates / cells.by_feature(rates)[cells.features]
-    importance: Floats = 1 + cells.by_feature(shares * np.log(shares)) / np.log(cells.n_labels + 1)
+    importance: Floats = 1 + cells.by_feature(shares * np.log(shares)) / np.log(max(cells.n_labels, 1) + 1)
     return importance
 
 
+# Each calibration has the least log loss over leave-one-out scores on the benchmark's nine training sets.
 VARIANTS = {
-    "weighted": Variant(multinomial_seen, multinomial_unseen, 0.3, Calibration(1, 0.5), concentration),
-    "multinomial": Variant(multinomial_seen, multinomial_unseen, 0.1, Calibration(1, 0.5)),
-    "complement": Variant(complement_seen, complement_unseen, 1.0, Calibration(1, 0.5), uses_prior=False),
+    "weighted": Variant(multinomial_seen, multinomial_unseen, 0.3, Calibration(0.48, 0.58), concentration),
+    "multinomial": Variant(multinomial_seen, multinomial_unseen, 0.1, Calibration(0.75, 0.66)),
+    "complement": Variant(complement_seen, complement_unseen, 1.0, Calibration(0.14, 0.71), uses_prior=False),
     "bernoulli": Variant(
-        bernoulli_seen, bernoulli_unseen, 0.1, Calibration(1, 0.5), constant=bernoulli_constant
+        bernoulli_seen, bernoulli_unseen, 0.1, Calibration(2.2, 0.53), constant=bernoulli_constant
     ),
     "robinson": ROBINSON,
 }

@@ -1,0 +1,78 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from support import VARIANTS, columns, corpora, starter
+
+from textnb import Classifier
+from textnb.bayes.calibration import Calibration, fit_calibration
+from textnb.bayes.leave_out import can_leave_out, held_out_scores
+from textnb.classifier import sample
+from textnb.decision import softmax
+from textnb.document import Document
+
+
+def model_of(classifier):
+    with classifier._engine.model() as model:
+        return model
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@given(corpora)
+def test_leaving_one_out_equals_training_without_it(variant, pairs):
+    """All its copies under its label go. A feature that only it has becomes unknown, and leaves the vocabulary."""
+    settings = {"variant": variant, "tune": False, "char_ngrams": True}
+    model = model_of(Classifier(**settings).fit(*columns(pairs)))
+    batch = model.fitted.featurizer.batch([Document(text) for text, _ in pairs])
+    identities, labels = batch.identities(), np.array([model.names.index(label) for _, label in pairs])
+    copies = model.copies.look_up(identities, labels)
+    chosen = can_leave_out(model.counts, labels, copies)
+    scores = held_out_scores(
+        model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.fitted.tuning
+    )
+    for n, held_out in zip(chosen.nonzero()[0], softmax(scores), strict=True):
+        rest = [pairs[m] for m in ((identities != identities[n]) | (labels != labels[n])).nonzero()[0]]
+        retrained = Classifier(**settings).fit(*columns(rest)).predict_proba([pairs[n][0]])[0]
+        np.testing.assert_allclose(held_out, retrained, rtol=0, atol=1e-9)
+
+
+def test_calibration_recovers_the_scale_that_made_the_labels():
+    chance, truth = np.random.default_rng(0), Calibration(0.3, 0.8)
+    known = chance.integers(1, 300, 20_000) * 1.0
+    logits = chance.normal(0, 2, (len(known), 3))
+    labels = (logits + chance.gumbel(size=logits.shape)).argmax(axis=1)
+    found = fit_calibration(logits / truth.scale(known)[:, None], known, labels, Calibration(0.5, 0.6))
+    assert found == pytest.approx(truth, abs=0.04)
+
+
+def test_values_that_the_user_set_stay():
+    tuning = model_of(Classifier("bernoulli", 7.0).fit(*starter("spam"))).fitted.tuning
+    assert tuning.formula[:2] == ("bernoulli", 7.0)
+    assert tuning.sample == len(starter("spam")[0])
+
+
+def test_the_sample_is_bounded_and_does_not_depend_on_order(monkeypatch):
+    monkeypatch.setattr(sample, "_DOCUMENTS", 50)
+    monkeypatch.setattr("textnb.tokens.features.BATCH_CHARACTERS", 500)
+    pairs = sorted(zip(*starter("topics"), strict=True), key=lambda pair: pair[1])
+    in_order = model_of(Classifier().fit(*columns(pairs))).fitted.tuning
+    assert in_order.sample == 50
+    random.Random(0).shuffle(pairs)
+    assert model_of(Classifier().fit(*columns(pairs))).fitted.tuning == in_order
+    assert model_of(Classifier(seed=1).fit(*columns(pairs))).fitted.tuning != in_order
+
+
+@pytest.mark.parametrize("refine", [False, True])
+def test_three_examples_a_label_give_right_answers_and_some_doubt(refine):
+    texts = [
+        "book a flight",
+        "book me a ticket",
+        "find a flight",
+        "play a song",
+        "play some music",
+        "next song",
+    ]
+    clf = Classifier(refine=refine).fit(texts, ["travel"] * 3 + ["music"] * 3)
+    assert list(clf.predict(["I need a flight", "play jazz"])) == ["travel", "music"]
+    assert clf.classify("a").probability < 0.9
