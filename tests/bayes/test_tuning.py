@@ -21,7 +21,7 @@ def model_of(classifier):
 @pytest.mark.parametrize("variant", VARIANTS)
 @given(corpora)
 def test_leaving_one_out_equals_training_without_it(variant, pairs):
-    """All its copies under its label go. A feature that only it has becomes unknown, and leaves the vocabulary."""
+    """All its copies under its label go. A feature that only it has is unknown, and not in the vocabulary."""
     settings = {"variant": variant, "tune": False, "char_ngrams": True}
     model = model_of(Classifier(**settings).fit(*columns(pairs)))
     batch = model.fitted.featurizer.batch([Document(text) for text, _ in pairs])

@@ -1,6 +1,7 @@
 """The promised figures, on public data. scripts/benchmark.py prints them."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ def test_wang_and_mannings_figure(data):
 
     def features(text):
         words = text.split()
-        return {*words, *map(" ".join, zip(words, words[1:], strict=False))}
+        return {*words, *map(" ".join, pairwise(words))}
 
     right = 0
     for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(texts, labels):

@@ -23,7 +23,7 @@ def test_figures_are_scikit_learns(n_labels):
     chance = np.random.default_rng(n_labels)
     probabilities = chance.dirichlet(np.ones(n_labels), 40).repeat(5, axis=0)  # Repeats make ties.
     truth, best = (
-        [chance.choice(n_labels, p=row).item() for row in probabilities],
+        [int(chance.choice(n_labels, p=row)) for row in probabilities],
         probabilities.argmax(axis=1),
     )
     figures = measure(trials(truth, probabilities, [*range(n_labels)]))
