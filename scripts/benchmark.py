@@ -1,0 +1,32 @@
+"""Run textnb beside scikit-learn, fastText and bogofilter, and print the tables of docs/benchmarks.md.
+
+Needs the "benchmark" extra, the programs bogofilter and spamc, Linux, and an otherwise idle machine.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import accuracy, mail, scale, speed, tables
+
+SECTIONS = {
+    "accuracy": accuracy.nine_sets,
+    "doubt": accuracy.doubt,
+    "learning": accuracy.learning,
+    "mail": mail.online,
+    "tables": tables.uci,
+    "speed": speed.throughput,
+    "latency": speed.latency,
+    "mail-speed": mail.speed,
+    "scale": scale.growth,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the public data sets")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="some of the sections")
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        print(f"\n## {name}\n", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            SECTIONS[name](arguments.data.resolve(), Path(scratch))

@@ -1,0 +1,54 @@
+"""How time and memory grow with the corpus, and shrink with cores."""
+
+import json
+import re
+import sys
+
+from benchmarks.common import TEXTNB, output_of, print_table, text_set
+
+# A child's peak starts from its parent's size, so each run is started from a small process.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
+
+def _measured(*arguments):
+    """The seconds of the quicker of two runs, and its largest process's peak memory."""
+    runs = [output_of(sys.executable, "-c", _MEASURE, TEXTNB, *arguments).split() for _ in range(2)]
+    return min([*map(float, run)] for run in runs)
+
+
+def growth(data, scratch):
+    texts, labels = text_set(data, "newsgroups", "train")
+    corpus, model = scratch / "corpus.jsonl", scratch / "model"
+
+    def write(copies, new_words=False, n_labels=None):
+        with corpus.open("w") as file:
+            for copy in range(copies):
+                for n, (text, label) in enumerate(zip(texts, labels, strict=True)):
+                    text = re.sub(r"(\w{8,})", rf"\1x{copy}", text) if new_words else text
+                    print(
+                        json.dumps({"text": text, "label": f"c{n % n_labels}" if n_labels else label}),
+                        file=file,
+                    )
+
+    def row(name, jobs=1, verb="train"):
+        time, peak = _measured(verb, corpus, "-m", model, "-j", jobs)
+        sizes = [f"{size / 1e6:,.0f} MB" for size in (peak, model.stat().st_size)]
+        return [name, jobs, f"{time:.1f} s", *sizes]
+
+    def rows():
+        write(1)
+        yield row("Train newsgroups")
+        write(10)
+        for verb in ("train", "classify"):
+            yield from (row(f"{verb.title()} it ten times over", jobs, verb) for jobs in (1, 2))
+        write(10, new_words=True)
+        yield row("Train ten times over, with each copy's long words new")
+        write(10, n_labels=1000)
+        yield row("Train ten times over, with 1,000 labels")
+
+    print_table(["Work", "Jobs", "Time", "Peak memory", "Model file"], rows())
