@@ -100,9 +100,9 @@ def parse(arguments: list[str]) -> Flags:
         ) from None
     keyed = [(_KEYS.get(flag, flag[1]), value) for flag, value in pairs]
     letters, values = "".join(key for key, _ in keyed if len(key) == 1), dict(keyed)
-    for first, second in _CONFLICTS:
-        if first in letters and second in letters:
-            raise ArgumentError(f"-{first} and -{second} cannot be used together. Leave one out.")
+    for pair in _CONFLICTS:
+        if {*pair} <= {*letters}:
+            raise ArgumentError(f"-{pair[0]} and -{pair[1]} cannot be used together. Leave one out.")
     if paths and "B" not in letters:
         raise ArgumentError(f"{paths[0]} is not a flag. To read it as mail, put -B or -I before it.")
     if "O" in letters and "p" not in letters:

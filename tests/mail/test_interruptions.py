@@ -1,0 +1,134 @@
+"""No mail is lost, doubled or mislearned, wherever a run is cut short and whoever runs beside it."""
+
+import errno
+import os
+import random
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import pytest
+from imapclient import IMAPClient
+from mail.samples import TEXTNB, documents, mail
+
+from textnb.mail.sorting import maildir_folder
+from textnb.mail.sorting.memory import Memory
+from textnb.mail.sorting.sorter import Sorter
+
+KINDS = ["maildir", "imap", "imap-without-move", "imap-bare"]
+UNTAUGHT = {"ham": 10, "spam": 10}
+# Two are twins, which must not be taken for a message and its copy.
+SPAM = sorted(mail("spam", number) for number in (1, 1, 2))
+KILLS = int(os.environ.get("TEXTNB_KILLS", "2"))
+
+
+class Killed(BaseException):
+    pass
+
+
+def run(box, model, verb="sort"):
+    return [event.action for event in getattr(Sorter(box.location, str(model), pytest.fail), verb)()]
+
+
+def was_cut_short(box, model, verb, step):
+    """Run until just after the step-th change to the mail or to the record of moves."""
+    steps = count(1)
+
+    def mortal(function):
+        def call(*args, **options):
+            result = function(*args, **options)
+            if next(steps) == step:
+                raise Killed
+            return result
+
+        return call
+
+    changes = {
+        Memory: ["intend", "finish"],
+        IMAPClient: ["move", "copy", "add_flags", "uid_expunge"],
+        maildir_folder: ["_move", "_copy"],
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for owner, names in changes.items():
+            for name in names:
+                patch.setattr(owner, name, mortal(getattr(owner, name)))
+        try:
+            run(box, model, verb)
+        except Killed:
+            return True
+    return False
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "two file systems"])
+def test_a_cut_after_every_step_of_sort_and_undo(new_box, model, kind, monkeypatch):
+    def rename(path, target):
+        if path.parent.name != "tmp":
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        path.replace(target)
+
+    if kind not in KINDS:
+        kind = "maildir"
+        monkeypatch.setattr(Path, "rename", rename)
+    box = new_box(kind)
+    box.deliver("INBOX", *SPAM)
+    box.deliver("Junk", SPAM[0])
+    for step in count(1):
+        cut = was_cut_short(box, model, "sort", step)
+        run(box, model)
+        assert (box.holds("INBOX"), box.holds("Junk")) == ([], [SPAM[0], *SPAM]), step
+        was_cut_short(box, model, "undo", step)
+        run(box, model, "undo")
+        assert (box.holds("INBOX"), box.holds("Junk")) == (SPAM, [SPAM[0]]), step
+        if not cut:
+            break
+    assert step > 3
+    assert documents(model) == UNTAUGHT
+
+
+@pytest.mark.parametrize("kind", KINDS[:3])
+def test_a_rescue_between_the_cut_and_the_rerun_stands(new_box, model, kind):
+    box = new_box(kind)
+    box.deliver("INBOX", mail("spam"))
+    assert was_cut_short(box, model, "sort", 2)
+    box.move(mail("spam"), "Junk", "INBOX")
+    assert "moved" not in run(box, model) + run(box, model)
+    assert (mail("spam") in box.holds("INBOX"), box.holds("Junk")) == (True, [])
+
+
+@pytest.mark.parametrize("kind", ["maildir", "imap-without-move"])
+def test_sorters_at_once_take_turns(new_box, model, kind):
+    box = new_box(kind)
+    box.deliver("INBOX", *SPAM)
+    with ThreadPoolExecutor() as pool:
+        runs = [*pool.map(lambda _: run(box, model), range(3))]
+    assert sorted(map(len, runs)) == [0, 0, 3]
+    assert (box.holds("Junk"), documents(model)) == (SPAM, UNTAUGHT)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sigkill_at_random_moments(new_box, model, kind):
+    """$TEXTNB_KILLS sets how many. Each falls within the span that an undisturbed run spends on the mail."""
+    box, chance = new_box(kind), random.Random(0)
+    spam, ham = (sorted(mail(label, n) for n in range(many)) for label, many in (("spam", 60), ("ham", 5)))
+    box.deliver("INBOX", *spam, *ham)
+    run(box, model)
+    run(box, model, "undo")
+    start = time.monotonic()
+    run(box, model)
+    span = time.monotonic() - start
+    memory = Path(f"{model}.sort")
+    for _ in range(KILLS):
+        run(box, model, "undo")
+        before = memory.stat().st_mtime_ns
+        command = [*TEXTNB, "mail", "sort", box.location, "-m", model]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while memory.stat().st_mtime_ns == before and process.poll() is None:
+                time.sleep(0.001)
+            time.sleep(chance.uniform(0, span))
+            process.kill()
+        assert {*box.holds("INBOX"), *box.holds("Junk")} == {*spam, *ham}
+        run(box, model)
+        assert (box.holds("INBOX"), box.holds("Junk")) == (ham, spam)
+    assert documents(model) == UNTAUGHT

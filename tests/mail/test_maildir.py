@@ -1,0 +1,122 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+from mail.samples import documents, mail, make_maildir
+
+from textnb import TextnbError
+from textnb.mail.sorting import maildir_folder
+from textnb.mail.sorting.maildir import Maildir
+from textnb.mail.sorting.sorter import Sorter
+
+
+def sort(inbox, model, **to):
+    return [event.action for event in Sorter(str(inbox), str(model), pytest.fail, to).sort()]
+
+
+@pytest.fixture(params=["one file system", "two file systems"])
+def _file_systems(request, monkeypatch):
+    rename = Path.rename
+
+    def within_a_folder(path, target):
+        if path.parent.name != "tmp":
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        return rename(path, target)
+
+    if request.param == "two file systems":
+        monkeypatch.setattr(Path, "rename", within_a_folder)
+
+
+@pytest.mark.usefixtures("_file_systems")
+def test_a_move_keeps_all_but_the_synchronisers_marks(tmp_path, model):
+    inbox = make_maildir(tmp_path / "Maildir")
+    inbox.chmod(0o750)
+    names = ["cur/1.x,S=90,U=7,FMD5=ab:2,FS", "new/2.x,U=8", "cur/3.x;2,", "cur/4.x:2,ST"]
+    for number, name in enumerate(names):
+        (inbox / name).write_bytes(mail("spam", number).replace(b"\n", b"\r\n"))
+        (inbox / name).chmod(0o640)
+        os.utime(inbox / name, (5, 5))
+    assert sort(inbox, model) == ["moved"] * 3
+    moved = {file.read_bytes(): file for file in (inbox / ".Junk").glob("*/*")}
+    for number, (folder, tail) in enumerate([("cur", ",S=90:2,FS"), ("new", ""), ("cur", ";2,")]):
+        file = moved.pop(mail("spam", number).replace(b"\n", b"\r\n"))
+        assert (file.parent.name, file.name.partition(".textnb")[2]) == (folder, tail)
+        assert (file.stat().st_mtime, file.stat().st_mode & 0o777) == (5, 0o640)
+    assert not moved
+    assert [file.name for file in inbox.glob("[cn]*/*")] == ["4.x:2,ST"]
+    assert (inbox / ".Junk").stat().st_mode & 0o777 == 0o750
+    assert (inbox / ".Junk/maildirfolder").is_file()
+
+
+@pytest.mark.parametrize(("theirs", "flags"), [(None, "Sab"), ("0 other\n1 more\n2 $label1\n", "Sc")])
+def test_keywords_keep_their_meaning(tmp_path, model, theirs, flags):
+    inbox, junk = make_maildir(tmp_path / "Maildir"), make_maildir(tmp_path / "Maildir/.Junk")
+    (inbox / "dovecot-keywords").write_text("0 $label1\n1 todo\n")
+    if theirs:
+        (junk / "dovecot-keywords").write_text(theirs)
+    (inbox / "cur/1:2,Sab").write_bytes(mail("spam"))
+    sort(inbox, model)
+    assert next(junk.glob("cur/*")).name.endswith(f":2,{flags}")
+    assert (junk / "dovecot-keywords").read_text() == (theirs or "0 $label1\n1 todo\n")
+
+
+@pytest.mark.parametrize(
+    ("folders", "name", "expected"),
+    [
+        (["Maildir"], "Junk", "Maildir/.Junk"),
+        (["Maildir"], ".Junk", "Maildir/.Junk"),
+        (["Maildir"], "垃圾邮件", "Maildir/.&V4NXPpCuTvY-"),
+        (["Maildir"], "Lists/Python", "Maildir/.Lists.Python"),
+        (["Maildir/.Old", "Maildir"], "INBOX", "Maildir"),
+        (["Maildir/.Old", "Maildir"], "Junk", "Maildir/.Junk"),
+        (["Mail/INBOX"], "垃圾邮件", "Mail/垃圾邮件"),
+        (["Mail/INBOX"], "Mail/Junk", "Mail/Junk"),
+        (["Mail/INBOX"], "./Elsewhere", "Elsewhere"),
+        (["Mail/Lists", "Mail/Inbox"], "Junk", "Mail/Junk"),
+        (["Mail/In", "Mail/Junk"], "Junk", "Mail/Junk"),
+        (["Mail/INBOX", "Mail/Spam"], None, "Mail/Spam"),
+        (["Maildir", "Maildir/.&V4NXPpCuTvY-"], None, "Maildir/.&V4NXPpCuTvY-"),
+        (["Maildir", "spam"], None, "Maildir/.Junk"),
+    ],
+)
+def test_layouts(here, folders, name, expected):
+    for folder in folders:
+        make_maildir(here / folder)
+    mailbox = Maildir(folders[0])
+    assert (mailbox.folder(name) if name else mailbox.junk()).path == here / expected
+
+
+def test_what_is_no_maildir_is_refused(here, model):
+    (here / "box").write_bytes(b"From me\n" + mail("spam"))
+    (make_maildir(here / "INBOX") / "new/1").write_bytes(mail("spam"))
+    for inbox, to, cause in [
+        ("box", "Junk", "not a Maildir"),
+        ("nowhere", "Junk", "no such folder"),
+        ("INBOX", "./box", "not a Maildir"),
+        ("INBOX", "./box/Junk", "No mail is lost"),
+        ("INBOX", "a/../../b", "not a folder's name"),
+    ]:
+        with pytest.raises(TextnbError, match=cause):
+            sort(inbox, model, spam=to)
+    assert (here / "INBOX/new/1").read_bytes() == mail("spam")
+    assert sort("INBOX", model) == ["moved"]
+
+
+def test_mail_that_a_client_renames_under_us_is_not_taken_for_rescued(tmp_path, model, monkeypatch):
+    inbox = make_maildir(tmp_path / "Maildir")
+    (inbox / "new/1").write_bytes(mail("spam"))
+    with monkeypatch.context() as patch:
+        rename = lambda *_: (inbox / "new/1").rename(inbox / "cur/other,U=3:2,S")  # noqa: E731
+        patch.setattr(maildir_folder, "_keyword_letters", rename)
+        assert sort(inbox, model) == []
+    assert sort(inbox, model) == ["moved"]
+    assert documents(model) == {"ham": 10, "spam": 10}
+
+
+def test_a_link_is_moved_as_the_mail_that_it_leads_to(tmp_path, model):
+    inbox = make_maildir(tmp_path / "Maildir")
+    (tmp_path / "kept").write_bytes(mail("spam"))
+    (inbox / "new/1").symlink_to("../../kept")
+    sort(inbox, model)
+    assert next(inbox.glob(".Junk/new/*")).read_bytes() == (tmp_path / "kept").read_bytes() == mail("spam")

@@ -1,0 +1,165 @@
+"""What sorting means, which is the same on a Maildir and over IMAP."""
+
+import shutil
+
+import pytest
+from mail.samples import documents, mail, too_many_parts, trained
+
+from textnb import TextnbError, limits
+from textnb.mail import MailFilter
+from textnb.mail.sorting import tracking
+from textnb.mail.sorting.sorter import Sorter
+
+SPAM, HAM, UNSURE, BILL = map(mail, ("spam", "ham", "unsure", "bills"))
+UNTAUGHT = {"ham": 10, "spam": 10}
+
+
+@pytest.fixture(params=["maildir", "imap"])
+def box(request, new_box):
+    box = new_box(request.param)
+    box.deliver("INBOX", SPAM, HAM, UNSURE)
+    return box
+
+
+@pytest.fixture
+def sort(box, model):
+    def run(verb="sort", warn=pytest.fail, **settings):
+        events = getattr(Sorter(box.location, str(model), warn, **settings), verb)()
+        return [(event.action, event.label) for event in events]
+
+    return run
+
+
+def test_only_spam_moves_and_we_never_learn_from_ourselves(box, sort, model):
+    assert [sort(), sort(), sort()] == [[("moved", "spam")], [], []]
+    assert (box.holds("INBOX"), box.holds("Junk")) == (sorted([HAM, UNSURE]), [SPAM])
+    assert documents(model) == UNTAUGHT
+    assert model.with_name("mail.model.sort").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_dry_run_changes_nothing(box, sort, model):
+    assert sort(dry_run=True) == [("moved", "spam")]
+    assert (len(box.holds("INBOX")), [*model.parent.iterdir()]) == (3, [model])
+    sort()
+    box.move(UNSURE, "INBOX", "Junk")
+    before = {file: file.read_bytes() for file in model.parent.iterdir()}
+    assert sort(dry_run=True) == [("learned", "spam")]
+    assert sort("undo", dry_run=True) == [("restored", None)]
+    assert {file: file.read_bytes() for file in model.parent.iterdir()} == before
+    assert box.holds("INBOX") == [HAM]
+
+
+def test_a_rescue_is_learned_once_and_outlasts_training(box, sort, model):
+    sort()
+    box.move(SPAM, "Junk", "INBOX")
+    assert [sort(), sort()] == [[("learned", "ham")], []]
+    assert MailFilter.load(model).classify(SPAM).label == "ham"
+    model.unlink()
+    trained(model)
+    assert sort() == []
+    assert SPAM in box.holds("INBOX")
+
+
+def test_a_rescue_from_another_filter_counts_even_by_way_of_the_trash(box, sort):
+    box.deliver("Junk", mail("spam", 1))
+    sort()
+    box.move(mail("spam", 1), "Junk", "Trash")
+    assert sort() == []
+    box.delete("Trash", mail("spam", 1))
+    box.deliver("INBOX", b"X-TUID: added\nStatus: RO\n" + mail("spam", 1))
+    assert sort() == [("learned", "ham")]
+
+
+def test_a_rescue_that_is_half_done_is_not_moved_back(box, sort):
+    sort()
+    box.deliver("INBOX", SPAM)
+    assert sort() == []
+    box.delete("Junk", SPAM)
+    assert sort() == [("learned", "ham")]
+
+
+def test_a_second_delivery_is_no_rescue(box, sort):
+    sort()
+    box.delete("Junk", SPAM)
+    box.deliver("INBOX", b"Received: by mx; again\n" + SPAM)
+    assert sort() == [("moved", "spam")]
+
+
+def test_a_move_to_junk_is_learned_at_once_and_can_be_taken_back(box, sort, model):
+    box.deliver("INBOX", mail("unsure", 1))
+    sort()
+    box.move(UNSURE, "INBOX", "Junk")
+    assert sort() == [("learned", "spam"), ("moved", "spam")]
+    box.move(UNSURE, "Junk", "INBOX")
+    assert sort() == [("learned", "ham")]
+    assert documents(model) == {"ham": 11, "spam": 10}
+
+
+def test_deleting_teaches_nothing_even_if_spam_goes_to_the_trash(box, sort, model):
+    sort(to={"spam": "Trash"})
+    box.move(HAM, "INBOX", "Trash")
+    assert sort(to={"spam": "Trash"}) == []
+    assert documents(model) == UNTAUGHT
+
+
+def test_topics(box, sort, model):
+    trained(model, ["ham", "spam", "bills"])
+    box.deliver("INBOX", BILL)
+    to = {"spam": "Junk", "bills": "Bills"}
+    assert sort(to={"bills": "Bills"}) == [("moved", "bills")]
+    assert sort(to=to) == [("moved", "spam")]
+    box.move(SPAM, "Junk", "Bills")
+    box.move(BILL, "Bills", "INBOX")
+    assert sort(to=to) == [("learned", "ham"), ("learned", "bills")]
+
+
+def test_a_model_of_one_label_moves_nothing_until_it_is_shown_the_other(box, sort, model):
+    trained(model, ["ham"])
+    assert sort() == []
+    box.move(SPAM, "INBOX", "Junk")
+    assert sort() == [("learned", "spam")]
+
+
+def test_left_mail_is_read_again_only_when_the_model_changes(box, sort, model, monkeypatch):
+    sort()
+    sort()
+    with monkeypatch.context() as patch:
+        patch.setattr(tracking.Tracker, "read", lambda *_: pytest.fail("read again"))
+        assert sort() == []
+    with MailFilter.open(model) as live:
+        live.learn(HAM, "spam")
+    assert sort() == [("moved", "spam")]
+
+
+def test_undo_brings_back_the_last_run_alone(box, sort, model):
+    later = [mail("spam", number) for number in (1, 2, 2, 3)]
+    sort()
+    box.deliver("INBOX", *later)
+    sort()
+    sort()
+    box.move(later[3], "Junk", "Trash")
+    assert [sort("undo"), sort("undo")] == [[("restored", None)] * 3, []]
+    assert (box.holds("INBOX"), box.holds("Junk")) == (sorted([HAM, UNSURE, *later[:3]]), [SPAM])
+    assert sort() == [("moved", "spam")] * 3
+    assert documents(model) == UNTAUGHT
+
+
+def test_mail_past_a_limit_stays_with_a_warning(box, sort, monkeypatch):
+    monkeypatch.setattr(limits, "MAIL_SIZE", 20_000)
+    box.deliver("INBOX", too_many_parts(), SPAM + b"x\n" * 20_000)
+    warnings = []
+    assert sort(warn=warnings.append) == [("moved", "spam")]
+    assert {"larger" in warning for warning in warnings} == {True, False}
+    assert len(box.holds("INBOX")) == 4
+
+
+def test_mistakes_move_nothing(box, sort, model):
+    with pytest.raises(TextnbError, match="labels are: ham, spam"):
+        sort(to={"spma": "Junk"})
+    trained(model, ["ham", "bills"])
+    with pytest.raises(TextnbError, match="--to LABEL=FOLDER"):
+        sort()
+    shutil.copy(model, f"{model}.sort")
+    with pytest.raises(TextnbError, match=r"mail\.model\.sort is damaged"):
+        sort(to={"ham": "Other"})
+    assert len(box.holds("INBOX")) == 3
