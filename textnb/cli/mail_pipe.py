@@ -1,5 +1,6 @@
 """Standard input and output for a mail filter, whose caller delivers whatever it writes before exit 0."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -22,7 +23,7 @@ def tell(kind: str, message: str) -> None:
         complain(kind, message)
         sys.stderr.flush()
     except (OSError, AttributeError):
-        sys.stderr = None  # Or else Python would flush it again, and exit with 120.
+        sys.stderr = io.StringIO()  # Or else Python would flush it again, and exit with 120.
 
 
 def read(size: int = -1) -> bytes:
@@ -33,15 +34,15 @@ def read(size: int = -1) -> bytes:
 
 def write(data: bytes) -> None:
     """All of it, flushed, or an OSError."""
-    if sys.stdout is None:
-        raise OSError("standard output is closed")
     try:
+        if sys.stdout is None:
+            raise OSError("standard output is closed")
         rest = memoryview(data)
         while rest:  # Under PYTHONUNBUFFERED, one call may write only a part.
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
     except OSError:
-        sys.stdout = None  # As in `tell`.
+        sys.stdout = io.StringIO()  # As in `tell`.
         raise
 
 

@@ -143,14 +143,16 @@ class ImapMailbox:
         return self.folder([*flagged, *filter(is_spam, self._flags), "Junk"][0])
 
     def wait(self, seconds: float) -> None:
-        if self.inbox.has_new_mail():
-            return
-        if self._client.has_capability("IDLE"):
-            self._client.idle()
-            self._client.idle_check(seconds)
-            self._client.idle_done()
-            return
         end = time.monotonic() + seconds
-        time.sleep(_POLL_SECONDS)
-        while time.monotonic() < end and not self._client.noop()[1]:
+        news = self.inbox.has_new_mail()
+        while not news and time.monotonic() < end:
+            news = self._has_news()
+
+    def _has_news(self) -> bool:
+        if not self._client.has_capability("IDLE"):
             time.sleep(_POLL_SECONDS)
+            return bool(self._client.noop()[1])
+        # News that comes in one packet with the reply to IDLE shows only when IDLE ends, so each is short.
+        self._client.idle()
+        early = self._client.idle_check(_POLL_SECONDS)
+        return bool(self._client.idle_done()[1] or early)

@@ -49,10 +49,14 @@ class Pending(NamedTuple):
     digest: bytes
 
 
+def memory_of(model: str) -> Path:
+    """The file beside a model that holds the memory."""
+    return Path(f"{os.path.realpath(os.path.expanduser(model))}.sort")  # noqa: PTH111
+
+
 @contextmanager
-def remembering(model: str, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
-    """The memory beside a model, which no other sorter has until the block ends. A dry run gets a copy."""
-    path = Path(f"{os.path.realpath(os.path.expanduser(model))}.sort")  # noqa: PTH111
+def remembering(path: Path, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
+    """The memory, which no other sorter has until the block ends. A dry run gets a copy."""
     try:
         if not dry_run:
             with suppress(FileExistsError):

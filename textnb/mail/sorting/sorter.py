@@ -10,11 +10,11 @@ from typing import Literal
 
 from textnb.classifier.engine import Engine, decide
 from textnb.document import Document, Label
-from textnb.errors import CorpusError, TextnbError
+from textnb.errors import CorpusError, MailError, TextnbError
 from textnb.mail.sorting.imap import ImapMailbox
 from textnb.mail.sorting.mailbox import Folder, Mailbox
 from textnb.mail.sorting.maildir import Maildir
-from textnb.mail.sorting.memory import Memory, remembering
+from textnb.mail.sorting.memory import Memory, memory_of, remembering
 from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.tracking import Tracker, batches
 from textnb.mail.teaching import likeliest
@@ -92,6 +92,8 @@ class Sorter:
 
     def undo(self) -> Iterator[Event]:
         """Bring back what the last run moved, as far as it is still where it was put."""
+        if not (path := memory_of(self.model)).exists():
+            raise MailError(f"There is no {path}, so no sort to undo. Name the model that did the sorting.")
         with _opened(self.location) as mailbox, self._tracked(mailbox, self.warn) as (memory, tracker):
             inbox, moved = mailbox.inbox, memory.last_run()
             folders = [mailbox.folder_with_id(id) for id in moved]
@@ -109,7 +111,7 @@ class Sorter:
 
     @contextmanager
     def _tracked(self, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[tuple[Memory, Tracker]]:
-        with remembering(self.model, mailbox.inbox.id, dry_run=self.dry_run) as memory:
+        with remembering(memory_of(self.model), mailbox.inbox.id, dry_run=self.dry_run) as memory:
             tracker = Tracker(mailbox, memory, warn, self.dry_run)
             tracker.recover()
             yield memory, tracker
