@@ -10,13 +10,19 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
+
+def constant(value: int) -> Keys:
+    """A number for arithmetic on keys. NumPy would make this array of a scalar at every use."""
+    return np.array(value, np.uint64)
+
+
 # A feature key uses the high 48 bits of 64. The low 16 can then carry a document's or a label's
 # number, and one plain sort, which is far quicker than argsort, groups the pairs.
-LOW_BITS = np.uint64(0xFFFF)
-KEY_BITS = ~LOW_BITS
+LOW_BITS = constant(0xFFFF)
+KEY_BITS = constant(2**64 - 1 - 0xFFFF)
 
-_ODD_1, _ODD_2 = np.uint64(0xA3B195354A39B70D), np.uint64(0xD1342543DE82EF95)
-_HALF = np.uint64(32)
+_ODD_1, _ODD_2 = constant(0xA3B195354A39B70D), constant(0xD1342543DE82EF95)
+_HALF = constant(32)
 
 
 def mix(values: Keys) -> Keys:

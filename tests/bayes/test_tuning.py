@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from support import VARIANTS, columns, corpora, starter
 from textnb import Classifier
 from textnb.bayes.calibration import Calibration, fit_calibration
 from textnb.bayes.leave_out import can_leave_out, held_out_scores
-from textnb.classifier import sample
+from textnb.classifier import sample, training
 from textnb.decision import softmax
 from textnb.document import Document
 
@@ -54,7 +55,7 @@ def test_values_that_the_user_set_stay():
 
 def test_the_sample_is_bounded_and_does_not_depend_on_order(monkeypatch):
     monkeypatch.setattr(sample, "_DOCUMENTS", 50)
-    monkeypatch.setattr("textnb.tokens.features.BATCH_CHARACTERS", 500)
+    monkeypatch.setattr(training, "batched", partial(training.batched, most=20))
     pairs = sorted(zip(*starter("topics"), strict=True), key=lambda pair: pair[1])
     in_order = model_of(Classifier().fit(*columns(pairs))).fitted.tuning
     assert in_order.sample == 50

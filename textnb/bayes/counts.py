@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Floats, Ints, Keys, find, low_bits, ranges, run_bounds, spans
+from textnb.arrays import KEY_BITS, LOW_BITS, Floats, Ints, Keys, find, low_bits, ranges, run_bounds, spans
 from textnb.bayes.table import Rows, Table
 
 # Recent changes join the main table when this many cells have them. Each change copies the recent
@@ -36,9 +36,7 @@ def _cells_of(keys: Keys, rows: Rows) -> Keys:
 
 
 def _rows_of(keys: Keys, cells: Keys, values: Ints) -> Rows:
-    ends = (cells & KEY_BITS).searchsorted(keys, side="right")
-    ends[1:] -= ends[:-1].copy()
-    return Rows(ends, low_bits(cells), values)
+    return Rows(cells.searchsorted(keys | LOW_BITS) - cells.searchsorted(keys), low_bits(cells), values)
 
 
 class Counts:
@@ -55,7 +53,8 @@ class Counts:
         self.n_features = len(table)
         # For Bernoulli alone, and so made on demand: how many features have each count, by label.
         self._histograms: dict[int, Ints] | None = None
-        self._absences: dict[int, tuple[float, float]] = {}
+        self._absence_alpha = 0.0
+        self._absences: Floats = np.zeros(0)
 
     def table(self) -> Table:
         """All the counts in one table."""
@@ -74,7 +73,7 @@ class Counts:
         if not len(self._recent_cells):
             return rows
         starts = self._recent_cells.searchsorted(keys)
-        recent = ranges(starts, self._recent_cells.searchsorted(keys | ~KEY_BITS) - starts)
+        recent = ranges(starts, self._recent_cells.searchsorted(keys | LOW_BITS) - starts)
         cells = np.concatenate([_cells_of(keys, rows), self._recent_cells[recent]])
         return _rows_of(keys, *add_up(cells, np.concatenate([rows.values, self._recent_changes[recent]])))
 
@@ -118,10 +117,11 @@ class Counts:
             histogram = histograms.get(label, np.zeros(1, np.int64))
             if len(histogram) <= self.documents[label]:
                 histogram = np.pad(histogram, (0, int(self.documents[label])))
-            np.subtract.at(histogram, old[labels == label], 1)
-            np.add.at(histogram, new[labels == label], 1)
+            chosen = labels == label
+            np.subtract.at(histogram, old[chosen], 1)
+            np.add.at(histogram, new[chosen], 1)
             histograms[label] = histogram
-            self._absences.pop(label, None)
+            self._absences[label : label + 1] = np.nan
 
     def histogram(self, label: int) -> tuple[Ints, Ints]:
         """The counts above zero that occur under a label, and how many features have each."""
@@ -139,11 +139,12 @@ class Counts:
 
     def absences(self, alpha: float) -> Floats:
         """Σ absence(count, documents) over each label's features. Only changed labels are summed anew."""
-        for label, documents in enumerate(self.documents.tolist()):
-            if self._absences.get(label, (None,))[0] != alpha:
-                counts, features = self.histogram(label)
-                self._absences[label] = (alpha, float(features @ absence(counts, documents, alpha)))
-        return np.array([self._absences[label][1] for label in range(len(self.documents))])
+        if alpha != self._absence_alpha or len(self._absences) != len(self.documents):
+            self._absence_alpha, self._absences = alpha, np.full(len(self.documents), np.nan)
+        for label in np.isnan(self._absences).nonzero()[0].tolist():
+            counts, features = self.histogram(label)
+            self._absences[label] = features @ absence(counts, float(self.documents[label]), alpha)
+        return self._absences
 
 
 def absence(counts: Ints | Floats, documents: Ints | Floats | float, alpha: float) -> Floats:

@@ -5,7 +5,8 @@ import numpy as np
 from textnb.arrays import Bools, Floats, Ints, low_bits, ranges
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts, Totals, absence
-from textnb.bayes.scoring import Evidence, Links, cells_of
+from textnb.bayes.links import Links
+from textnb.bayes.scoring import Evidence, cells_of
 from textnb.bayes.table import Rows, bounds_of
 from textnb.bayes.tuning import Tuning
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from textnb.arrays import Floats, Keys, find
 from textnb.batch import Batch
-from textnb.bayes.scoring import Links
+from textnb.bayes.links import Links
 from textnb.bayes.table import Table
 from textnb.document import Label
 

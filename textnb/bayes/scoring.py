@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints, spans
+from textnb.arrays import Floats, Ints
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts, Totals
 from textnb.bayes.form import Cells
-from textnb.bayes.table import Rows, bounds_of, sparse
+from textnb.bayes.links import Links
+from textnb.bayes.table import Rows
 from textnb.bayes.variants import PRIORS, VARIANTS
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 class Formula(NamedTuple):
@@ -24,34 +22,6 @@ class Formula(NamedTuple):
     variant: str
     alpha: float
     prior: str
-
-
-class Links:
-    """Which documents have which rows of a table: a documents × rows matrix, and its products."""
-
-    def __init__(self, batch: Batch, rows: Rows, n_labels: int) -> None:
-        self.batch, self.rows, self.n_labels = batch, rows, n_labels
-        self._uses = spans(batch.bounds)
-
-    @cached_property
-    def _matrix(self) -> "csr_array[Any]":
-        batch = self.batch
-        return sparse(np.ones(len(batch.documents)), batch.documents, batch.bounds, batch.size).T.tocsr()
-
-    def sum_rows(self, values: Floats) -> Floats:
-        """For each document, the sum of one value per row."""
-        sums = np.bincount(self.batch.documents, values.repeat(self._uses), self.batch.size)
-        return sums.astype(np.float64, copy=False)
-
-    def sum_cells(self, values: Floats) -> Floats:
-        """For each document and label, the sum of one value per cell."""
-        rows = self.rows
-        if self.batch.size == 1:  # Setting up SciPy's product would take longer than all the rest.
-            sums = np.bincount(rows.labels, values * self._uses.repeat(rows.lengths), self.n_labels)
-            return sums.astype(np.float64, copy=False)[None]
-        weights = sparse(values, rows.labels, bounds_of(rows.lengths), self.n_labels)
-        product: Floats = (self._matrix @ weights).toarray()
-        return product
 
 
 class Terms(NamedTuple):

@@ -1,5 +1,6 @@
 """Choosing the variant, alpha and calibration from leave-one-out scores."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,12 +32,15 @@ def tune(
     held_out: Evidence, labels: Ints, variants: Sequence[str], alpha: float | None, prior: str
 ) -> Tuning:
     """The most accurate formula among `variants`, calibrated. A given alpha stays."""
-    right: dict[Formula, Bools] = {}
+    scores = functools.cache(held_out.scores)
+
+    @functools.cache
+    def right(formula: Formula) -> Bools:
+        matches: Bools = scores(formula).argmax(axis=1) == labels
+        return matches
 
     def hits(formula: Formula) -> int:
-        if formula not in right:
-            right[formula] = held_out.scores(formula).argmax(axis=1) == labels
-        return int(right[formula].sum())
+        return int(right(formula).sum())
 
     def climb(start: Formula) -> Formula:
         """Walk the alphas each way from the default, until accuracy falls clearly below the best so far."""
@@ -52,11 +56,13 @@ def tune(
     def beats(challenger: Formula, holder: Formula) -> bool:
         """A lead must be worth a standard error, or a small corpus would choose by chance."""
         lead = hits(challenger) - hits(holder)
-        return lead > 0 and lead**2 > int((right[challenger] != right[holder]).sum())
+        return lead > 0 and lead**2 > int((right(challenger) != right(holder)).sum())
 
     starts = [untuned(variant, alpha, prior).formula for variant in variants]
-    best = max(starts if alpha else map(climb, starts), key=hits)
+    best = max(starts, key=hits)
+    if not alpha:
+        best = max((climb(start) for start in starts if start == starts[0] or start == best), key=hits)
     chosen = best if beats(best, starts[0]) else starts[0]
     default = VARIANTS[chosen.variant].calibration
-    calibration = fit_calibration(held_out.scores(chosen), held_out.sizes[:, 0], labels, default)
+    calibration = fit_calibration(scores(chosen), held_out.sizes[:, 0], labels, default)
     return Tuning(chosen, calibration, hits(chosen) / len(labels), len(labels))

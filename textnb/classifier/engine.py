@@ -26,6 +26,8 @@ from textnb.tokens.features import BATCH_DOCUMENTS, batched
 KINDS = ("text", "mail")
 # Scores are dense, documents × labels, so many labels call for smaller batches.
 _SCORES_AT_ONCE = 1_000_000
+# Each batch works out the weights of its features anew, so a larger one repeats less.
+_CHARACTERS_AT_ONCE = 2_000_000
 
 
 def decide(scores: Scores, rule: Rule) -> list[Prediction]:
@@ -39,7 +41,7 @@ def decide(scores: Scores, rule: Rule) -> list[Prediction]:
 
 def scoring_batches(documents: Iterable[Document], model: Model) -> Iterator[list[Document]]:
     most = min(BATCH_DOCUMENTS, _SCORES_AT_ONCE // max(len(model.names), 1))
-    return batched(documents, most)
+    return batched(documents, most, _CHARACTERS_AT_ONCE)
 
 
 class Engine:

@@ -23,7 +23,7 @@ class Ledger:
     def get(self, identity: int) -> dict[int, int]:
         """The numbers above zero, by label."""
         table, numbers = self._table, {}
-        row = table.keys.searchsorted(np.uint64(identity))
+        row = table.keys.searchsorted(np.uint64(identity)) if len(table) else 0
         if row < len(table) and table.keys[row] == identity:
             cells = slice(table.bounds[row], table.bounds[row + 1])
             numbers = dict(zip(table.labels[cells].tolist(), table.values[cells].tolist(), strict=True))

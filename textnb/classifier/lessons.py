@@ -7,7 +7,6 @@ import numpy as np
 
 from textnb.arrays import Ints, Keys, find
 from textnb.batch import Batch
-from textnb.bayes.counts import add_up
 from textnb.classifier.change import ENTRY, Change
 from textnb.classifier.model import Model
 from textnb.document import Document, Label
@@ -55,21 +54,21 @@ def plan_lesson(
     if not entries:
         return None, outcomes
     records = np.array(entries, ENTRY)
-    steps_by_label = np.zeros((len(numbers), batch.size), np.int64)
-    steps_by_label[records["label"], owners] = records["copies"]
+    more = np.zeros((batch.size, len(numbers)), np.int64)
+    more[owners, records["label"]] = records["copies"]
     words = bytes(vocabulary) if "new" in outcomes else b""
-    return Change([*numbers], *_cells(batch, steps_by_label), records, words), outcomes
+    return Change([*numbers], *_cells(batch, more), records, words), outcomes
 
 
 def _cells(batch: Batch, steps: Ints) -> tuple[Keys, Ints]:
-    """The counts that come with steps[label, document] more copies."""
+    """The counts that come with steps[document, label] more copies."""
     cells, counts = [], []
-    for label, row in enumerate(steps):
-        by_entry = row[batch.documents]
-        changed = by_entry.nonzero()[0]
-        cells.append(batch.entry_keys[changed] | np.uint64(label))
-        counts.append(by_entry[changed])
-    return add_up(np.concatenate(cells), np.concatenate(counts))
+    for label, by_document in enumerate(steps.T):
+        by_feature = np.add.reduceat(by_document[batch.documents], batch.bounds[:-1])
+        changed = by_feature.nonzero()[0]
+        cells.append(batch.keys[changed] | np.uint64(label))
+        counts.append(by_feature[changed])
+    return np.concatenate(cells), np.concatenate(counts)
 
 
 def _refuse_if_sealed(model: Model, identity: Keys, document: Document) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from textnb import limits
-from textnb.arrays import KEY_BITS, Bools, Ints, Keys, is_first, mix, ranges
+from textnb.arrays import KEY_BITS, Bools, Ints, Keys, constant, is_first, mix, ranges, run_bounds
 from textnb.batch import Batch
 from textnb.document import Document
 from textnb.errors import CorpusError
@@ -25,10 +25,10 @@ _PIECE = 1_000_000
 _PIECES = re.compile(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
 
 # Arbitrary numbers that keep the kinds of feature apart. Stored models depend on them.
-_PAIR = np.uint64(0x6A09E667F3BCC909)
-_OPENING, _CLOSING = np.uint64(0x3C6EF372FE94F82B), np.uint64(0x510E527FADE682D1)
-_GRAM = np.uint64(1 << 56)
-_THREE_BYTES, _FOUR_BYTES = np.uint64(0xFFFFFF), np.uint64(0xFFFFFFFF)
+_PAIR = constant(0x6A09E667F3BCC909)
+_OPENING, _CLOSING = constant(0x3C6EF372FE94F82B), constant(0x510E527FADE682D1)
+_GRAM = constant(1 << 56)
+_THREE_BYTES, _FOUR_BYTES = constant(0xFFFFFF), constant(0xFFFFFFFF)
 
 
 class Found(NamedTuple):
@@ -42,10 +42,9 @@ class Found(NamedTuple):
 
 def _word_pairs(words: Words) -> list[Found]:
     """Neighbouring words. The first and the last word pair with the text's edge."""
-    opens = is_first(words.texts)
-    first = opens.nonzero()[0]
-    last = np.concatenate([first[1:], [len(opens)]]) - 1
-    inner = (~opens[1:]).nonzero()[0]
+    bounds = run_bounds(words.texts)
+    first, last = bounds[:-1], bounds[1:] - 1
+    inner = (words.texts[1:] == words.texts[:-1]).nonzero()[0]
     return [
         Found((words.hashes[:-1] * _PAIR + words.hashes[1:])[inner], inner, pairs=True),
         Found(words.hashes[first] + _OPENING, first),
@@ -117,14 +116,16 @@ def pieces_of(documents: Sequence[Document]) -> Iterator[Piece]:
 _HasText = TypeVar("_HasText", Document, Piece)
 
 
-def batched(items: Iterable[_HasText], most: int = BATCH_DOCUMENTS) -> Iterator[list[_HasText]]:
+def batched(
+    items: Iterable[_HasText], most: int = BATCH_DOCUMENTS, characters: int = BATCH_CHARACTERS
+) -> Iterator[list[_HasText]]:
     """Lists of consecutive items, each a good size to work on at once."""
     group: list[_HasText] = []
     size = 0
     for item in items:
         group.append(item)
         size += len(item.text)
-        if size >= BATCH_CHARACTERS or len(group) >= most:
+        if size >= characters or len(group) >= most:
             yield group
             group, size = [], 0
     if group:
