@@ -3,10 +3,11 @@
 import errno
 import os
 import random
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ KINDS = ["maildir", "imap", "imap-without-move", "imap-bare"]
 UNTAUGHT = {"ham": 10, "spam": 10}
 # Two are twins, which must not be taken for a message and its copy.
 SPAM = sorted(mail("spam", number) for number in (1, 1, 2))
-KILLS = int(os.environ.get("TEXTNB_KILLS", "2"))
+KILLS = int(os.environ.get("TEXTNB_KILLS", "1"))
 
 
 class Killed(BaseException):
@@ -107,27 +108,33 @@ def test_sorters_at_once_take_turns(new_box, model, kind):
     assert (box.holds("Junk"), documents(model)) == (SPAM, UNTAUGHT)
 
 
+def writes(process, file):
+    """Yields whenever the running process has written to the file."""
+    seen = file.stat().st_mtime_ns
+    while process.poll() is None:
+        time.sleep(0.0002)
+        if seen != (seen := file.stat().st_mtime_ns):
+            yield
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_sigkill_at_random_moments(new_box, model, kind):
-    """$TEXTNB_KILLS sets how many. Each falls within the span that an undisturbed run spends on the mail."""
+    """$TEXTNB_KILLS sets how many. Most of a run is start-up, so each is timed from a write to the memory."""
     box, chance = new_box(kind), random.Random(0)
-    spam, ham = (sorted(mail(label, n) for n in range(many)) for label, many in (("spam", 60), ("ham", 5)))
+    spam, ham = (sorted(mail(label, n) for n in range(many)) for label, many in (("spam", 120), ("ham", 5)))
     box.deliver("INBOX", *spam, *ham)
     run(box, model)
-    run(box, model, "undo")
-    start = time.monotonic()
-    run(box, model)
-    span = time.monotonic() - start
-    memory = Path(f"{model}.sort")
-    for _ in range(KILLS):
+    kills = 0
+    while kills < KILLS:
         run(box, model, "undo")
-        before = memory.stat().st_mtime_ns
         command = [*TEXTNB, "mail", "sort", box.location, "-m", model]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            while memory.stat().st_mtime_ns == before and process.poll() is None:
-                time.sleep(0.001)
-            time.sleep(chance.uniform(0, span))
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            [*islice(writes(process, Path(f"{model}.sort")), chance.randint(1, 8))]
+            time.sleep(chance.uniform(0, 0.005))
             process.kill()
+        assert process.returncode in (0, -signal.SIGKILL)
+        kills += process.returncode != 0
+        # In this order, a command that the server is still carrying out hides nothing.
         assert {*box.holds("INBOX"), *box.holds("Junk")} == {*spam, *ham}
         run(box, model)
         assert (box.holds("INBOX"), box.holds("Junk")) == (ham, spam)
