@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 from click.testing import CliRunner
 from hypothesis import strategies as st
@@ -60,6 +61,15 @@ def records(*arguments, **options):
 
 def facts(*arguments, **options):
     return json.loads(run(*arguments, "--format", "json", **options).stdout)
+
+
+def commands(command=main, path=()):
+    """Every command and group, with the words that name it."""
+    yield path, command
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from commands(command.get_command(context, name), (*path, name))
 
 
 def python(code, *arguments, **options):

@@ -85,11 +85,13 @@ def _out_of_scope(data):
         name = f"threshold {rule[0]:.2f}" + (f", min_known {rule[1]:.2f}" if rule[1] else "")
         return [name, chosen_on, *(f"{turned_away(s, rule):.1%}" for s in ("test", "out-of-scope-test"))]
 
-    yield row((np.quantile(found["test"][:, 0], 0.05), 0), "test")
-    for shares in ([0], np.arange(20) / 20):
-        rules = [(n / 20, share) for n in range(20) for share in shares]
-        allowed = [rule for rule in rules if turned_away("val", rule) <= 0.05]
-        yield row(max(allowed, key=lambda rule: turned_away("out-of-scope-val", rule)), "val")
+    yield row((np.quantile(found["test"][:, 0], 0.05), 0), "test, to turn away 5%")
+    steps = np.arange(20) / 20
+    allowed = [(t, k) for t in steps for k in steps if turned_away("val", (t, k)) <= 0.05]
+    share = max(k for k in steps if turned_away("val", (0, k)) <= 0.01)
+    yield row(max(rule for rule in allowed if rule[1] == share), "val, to turn away 5%, and 1% by min_known")
+    best = max(allowed, key=lambda rule: turned_away("out-of-scope-val", rule))
+    yield row(best, "val, to catch most of its 100 out-of-scope queries within 5%")
 
 
 def _audited(data, scratch):

@@ -11,9 +11,7 @@ from pathlib import Path
 
 import click
 import pytest
-from support import python, run
-
-from textnb.cli import main
+from support import commands, python, run
 
 TEXTNB = [sys.executable, "-m", "textnb"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
@@ -22,14 +20,6 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subproce
 @pytest.fixture(autouse=True)
 def model(here):
     run("learn", "spam", "--text", "win cash"), run("learn", "ham", "--text", "lunch")
-
-
-def commands(command=main, path=()):
-    yield path, command
-    if isinstance(command, click.Group):
-        context = click.Context(command)
-        for name in command.list_commands(context):
-            yield from commands(command.get_command(context, name), (*path, name))
 
 
 def test_every_help_has_an_example():

@@ -1,0 +1,76 @@
+"""The docs' examples run, their links lead somewhere, and they leave no command out."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+from support import ROOT, commands
+
+import textnb.classifier.public
+import textnb.mail.public
+
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "corpora" / "README.md"]
+TEXTS = {page: page.read_text("utf-8") for page in PAGES}
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def with_blocks(language):
+    found = {
+        page: re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S) for page, text in TEXTS.items()
+    }
+    return [pytest.param(blocks, id=page.name) for page, blocks in found.items() if blocks]
+
+
+@pytest.mark.parametrize("blocks", with_blocks("console"))
+def test_shell_examples(here, blocks):
+    """A page's examples run in order, in one folder."""
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for example in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]:
+        command, _, expected = example.partition("\n")
+        shown = subprocess.run(
+            ["bash", "-c", f"exec 2>&1; {command}"], env=environment, stdout=subprocess.PIPE, check=False
+        ).stdout.decode()
+        assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"{command}\n{shown}"
+
+
+@pytest.mark.parametrize("blocks", with_blocks("pycon"))
+def test_python_examples(here, blocks):
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, "page", None, 0)
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
+
+
+@pytest.mark.parametrize("module", [textnb.classifier.public, textnb.mail.public])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
+    assert failed == 0 < attempted
+
+
+def test_every_command_and_option_is_documented():
+    manual, missing = "".join(TEXTS.values()), []
+    for path, command in commands():
+        names = [[" ".join(["textnb", *path])]]
+        names += [param.opts for param in command.params if isinstance(param, click.Option)]
+        missing += [
+            spellings
+            for spellings in names
+            if not any(re.search(rf"{s}(?![\w-])", manual) for s in spellings)
+        ]
+    assert missing == []
+
+
+def test_links_lead_to_files_and_headings():
+    for page, text in TEXTS.items():
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            linked = (page.parent / target).resolve() if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", TEXTS[linked], re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in TEXTS[ROOT / "README.md"]
+    ] == []
