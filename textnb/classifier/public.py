@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from textnb.classifier.engine import Engine, decide
 from textnb.classifier.explanation import Explanation, explain
+from textnb.classifier.handle import Handle
 from textnb.classifier.model import Model, Scores
 from textnb.classifier.settings import Settings
 from textnb.decision import Loss, Prediction, Rule
@@ -35,7 +36,7 @@ class _Stated(TypedDict, total=False):
     stop_words: Iterable[str]
 
 
-class Classifier:
+class Classifier(Handle):
     """A naive Bayes classifier of Chinese and English text. Threads can share one.
 
     >>> clf = Classifier().fit(["win cash now", "恭喜中奖", "lunch at noon?"], ["spam", "spam", "ham"])
@@ -73,12 +74,6 @@ class Classifier:
         self._engine = Engine(Model.empty(settings))
 
     @classmethod
-    def _around(cls, engine: Engine) -> Self:
-        classifier = cls.__new__(cls)
-        classifier._engine = engine
-        return classifier
-
-    @classmethod
     def textbook(
         cls, variant: str = "multinomial", alpha: float = 1.0, tokenizer: _Tokenizer = "auto"
     ) -> Self:
@@ -109,24 +104,6 @@ class Classifier:
         if len(engines) < len(listed):
             raise ArgumentTypeError("merge takes a list of classifiers. Load each file with Classifier.load.")
         return cls._around(Engine.merge(engines, [f"model {n + 1}" for n in range(len(engines))]))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        with self._engine.model() as model:
-            return f"<Classifier: {len(model.labels)} labels, {model.counts.documents.sum():,} documents>"
-
-    def close(self) -> None:
-        """Let go of the file, if there is one. Any later call opens it again."""
-        self._engine.close()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, all or nothing. An older model is replaced, but no other kind of file."""
-        self._engine.save(path)
 
     def fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
         """Replace all that it knew, then tune and calibrate."""

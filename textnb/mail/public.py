@@ -4,6 +4,7 @@ import os
 from typing import Literal, Self
 
 from textnb.classifier.engine import Engine
+from textnb.classifier.handle import Handle
 from textnb.classifier.model import Model
 from textnb.classifier.settings import Settings
 from textnb.decision import Prediction
@@ -14,7 +15,7 @@ from textnb.mail.verdicts import MailRule
 from textnb.sources.mail import parse_message
 
 
-class MailFilter:
+class MailFilter(Handle):
     """A classifier of mail. Each `raw` is the bytes of one message. Threads can share one.
 
     >>> mail = MailFilter()
@@ -30,12 +31,6 @@ class MailFilter:
         self._engine = Engine(Model.empty(Settings(mail=True)))
 
     @classmethod
-    def _around(cls, engine: Engine) -> Self:
-        mail = cls.__new__(cls)
-        mail._engine = engine
-        return mail
-
-    @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A copy in memory."""
         return cls._around(Engine.load(path, ("mail",)))
@@ -47,24 +42,6 @@ class MailFilter:
         Each change is on disk when its call returns, and each call sees what other processes have learned.
         """
         return cls._around(Engine.open_or_create(path, {"mail": True}))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        with self._engine.model() as model:
-            return f"<MailFilter: {model.documents()}>"
-
-    def close(self) -> None:
-        """Let go of the file, if there is one. Any later call opens it again."""
-        self._engine.close()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, all or nothing. An older model is replaced, but no other kind of file."""
-        self._engine.save(path)
 
     def learn(self, raw: bytes, label: Label) -> Literal["new", "known", "moved"]:
         """Give this message this label: add it, or move it from the label that it had."""

@@ -1,5 +1,6 @@
 """Which files and folders are mail, and which files of a folder are its messages."""
 
+import os
 import re
 from codecs import BOM_UTF8
 from pathlib import Path
@@ -34,13 +35,14 @@ def maildir_messages(folder: Path) -> list[Path]:
 
 def mh_messages(folder: Path) -> list[Path] | None:
     """The numbered files in order, or None if this is no MH folder."""
-    files = [file for file in folder.iterdir() if file.is_file()]
-    numbered = sorted((file for file in files if file.name.isdecimal()), key=lambda file: int(file.name))
-    if any(file.name in _MH_MARKERS for file in files):
-        return numbered
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_file()]
+    numbers = sorted(filter(str.isdecimal, names), key=int)
     # MH deletes a message by putting "," or "#" before its number.
-    only_numbers = all(file.name.isdecimal() or file.name[0] in ".,#" for file in files)
-    return numbered if numbered and only_numbers and is_mail_file(numbered[0]) else None
+    only_numbers = numbers and all(name.isdecimal() or name[0] in ".,#" for name in names)
+    if _MH_MARKERS.intersection(names) or (only_numbers and is_mail_file(folder / numbers[0])):
+        return [folder / number for number in numbers]
+    return None
 
 
 def apple_messages(folder: Path) -> list[Path]:
