@@ -19,3 +19,7 @@ class Fatal:
             self.marker.touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return iter(())
+
+
+def read_all(part, _watcher):
+    return list(part)

@@ -7,7 +7,7 @@ from benchmarks.common import TEXTNB, output_of, print_table, seconds
 
 SETS = ["vote", "car", "nursery", "chess", "mushroom", "soybean", "iris", "letter", "adult"]
 # The mean test accuracy of Weka 3.6.14 on the same splits; for naive Bayes, with Gaussian attributes.
-WEKA = {"naive": 86.26, "tan": 92.06, "aode": 91.26}
+WEKA = {"naive": 86.26, "tan": 92.06, "aode": 91.32}
 
 
 def uci(data, scratch):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from fatal_part import Fatal
+from fatal_part import Fatal, read_all
 from support import python, run, starter
 
 from textnb import TextnbError
@@ -59,9 +59,9 @@ def test_any_number_of_jobs_gives_the_same_model_and_answers(corpus, method, opt
     assert started_by(method, *command, "-j", 2).endswith(run(*command, "-j", 1).stdout)
 
 
-def test_a_killed_worker_is_a_clear_error():
+def test_a_killed_worker_is_a_clear_error(tmp_path):
     with pytest.raises(TextnbError, match="--jobs 1"):
-        list(mapped(os._exit, [1, 1], 2))
+        list(mapped(read_all, [Fatal(tmp_path / "killed")] * 2, 2, Notices()))
 
 
 @pytest.fixture

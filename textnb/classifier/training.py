@@ -85,7 +85,9 @@ def count(documents: Iterable[Document], settings: Settings, short_texts: bool) 
             examples.add(batch, labels, identities[-1])
     every_column = np.concatenate(columns)
     copies = Table.of_triples(np.concatenate(identities), every_column, np.ones(len(every_column), np.int32))
-    sums = Sums([*numbers], np.bincount(every_column), tally.table(), copies, words=bytes(vocabulary))
+    sums = Sums(
+        [*numbers], np.bincount(every_column), tally.table(), copies, words=vocabulary.words().joined()
+    )
     return Shard(sums.tidied(), sample, examples, places)
 
 

@@ -15,7 +15,8 @@ from textnb import __version__
 from textnb.cli import mail_pipe
 from textnb.cli.bogofilter_flags import USAGE, Flags, asks_to_pass_through, parse
 from textnb.cli.escaping import visible
-from textnb.cli.output import plural, prepare_streams
+from textnb.cli.output import plural
+from textnb.cli.process import prepare_process
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError
 
@@ -28,8 +29,7 @@ _ERROR = 3
 
 def main() -> NoReturn:
     try:
-        prepare_streams()
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        prepare_process()
         code = _run(sys.argv[1:])
     except BaseException as error:  # noqa: BLE001
         mail_pipe.tell("Error", mail_pipe.cause(error))

@@ -1,5 +1,6 @@
 """Users' text stays text: in a terminal, a TSV row, a spreadsheet cell or a line of JSON."""
 
+import functools
 import json
 import re
 
@@ -43,8 +44,13 @@ def csv_cell(text: str) -> str:
     return f"'{cell}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else cell
 
 
+@functools.cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, indent=indent)
+
+
 def json_line(value: object, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    text = _encoder(indent).encode(value)
     if text.isprintable():
         return text
     # The only line breaks that JSON leaves bare are those of the indentation.

@@ -1,7 +1,6 @@
 """Records and tables on stdout, and complaints on stderr."""
 
 import csv
-import io
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
@@ -18,14 +17,6 @@ Record = Mapping[str, Any]
 _SECTION = 200
 # Columns that give way first on a narrow terminal.
 _CLIPPED = ("text",)
-
-
-def prepare_streams() -> None:
-    """Files and pipes get UTF-8, whatever the locale. A terminal keeps any encoding better than ASCII."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            keep = stream.isatty() and stream.encoding.lower() not in ("ascii", "ansi_x3.4-1968")
-            stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
 
 
 def say(line: str = "") -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from textnb import __version__
-from textnb.cli.output import complain, prepare_streams
+from textnb.cli.output import complain
+from textnb.cli.process import prepare_process
 from textnb.errors import TextnbError
 
 # Each verb is a function of its own name in this module of textnb.cli.
@@ -43,9 +44,7 @@ class _Verbs(click.Group):
         return command
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        prepare_streams()
-        # We multiply no large dense matrices, and starting these threads slows every command down.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        prepare_process()
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:

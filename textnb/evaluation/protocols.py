@@ -51,11 +51,10 @@ def by_folds(
     """Test each fold on a model of the others. The out-of-scope documents are dealt out among the folds."""
     folds = stratified_folds([document.label for document in documents], n_folds, settings.seed)
     work = partial(_test_fold, documents, strangers, folds, settings, rule)
-    trials, size = Trials([], []), size_of(documents)
-    for fold in mapped(work, range(n_folds), how_many(jobs, size * n_folds)):
+    trials = Trials([], [])
+    for fold in mapped(work, range(n_folds), how_many(jobs, size_of(documents) * n_folds), watcher):
         trials.labelled.extend(fold.labelled)
         trials.out_of_scope.extend(fold.out_of_scope)
-        watcher.advance(size // n_folds)
     return trials
 
 
@@ -66,9 +65,11 @@ def _test_fold(
     settings: Settings,
     rule: Rule,
     fold: int,
+    watcher: Watcher,
 ) -> Trials:
     model = train((documents[n] for n in (folds != fold).nonzero()[0]), settings)
     tested = [documents[n] for n in (folds == fold).nonzero()[0]]
+    watcher.advance(size_of(tested))
     return Trials([*_tried(model, tested, rule)], [*_tried(model, strangers[fold :: folds.max() + 1], rule)])
 
 

@@ -1,19 +1,20 @@
 """Counting on a Dask cluster. Dask does the scheduling, and repeats the work of a worker that dies."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Sequence
 from functools import partial
 
 from textnb.classifier.training import Shard
 from textnb.errors import TextnbError, import_extra
-from textnb.jobs.counting import Counted, share_out
-from textnb.jobs.feed import Notices, Watcher
+from textnb.jobs.feed import Notices, Watcher, share_out
+from textnb.jobs.pool import Work
 from textnb.sources.parts import Notice, Part
 
 _CONNECT_SECONDS = 10
 
 
 def count_on_cluster(
-    address: str, work: Callable[[Sequence[Part]], Counted], parts: Sequence[Part], watcher: Watcher
+    address: str, work: Work[Sequence[Part], Shard], parts: Sequence[Part], watcher: Watcher
 ) -> Shard:
     """Workers read the parts themselves, so each must see the files under the same paths."""
     distributed = import_extra("distributed", "cluster", "Training on a cluster")
@@ -27,19 +28,16 @@ def count_on_cluster(
             watcher.tell(Notice("warning", f"{address} has no workers yet. Waiting for one."))
         shares = share_out(parts, max(threads, 2))
         # Bound in advance, so that Dask does not search the parts for tasks of its own.
-        counted = [client.submit(partial(work, share), pure=False) for share in shares]
-        reports = [client.submit(_report, future) for future in counted]
-        level = [client.submit(_shard, future) for future in counted]
+        counted = [client.submit(partial(_count, work, share), pure=False) for share in shares]
+        reports = [client.submit(operator.getitem, future, 1) for future in counted]
+        level = [client.submit(operator.getitem, future, 0) for future in counted]
         del counted
         while len(level) > 1:
-            pairs = [client.submit(Shard.__add__, *level[n : n + 2]) for n in range(0, len(level) - 1, 2)]
+            pairs = [client.submit(operator.add, *level[n : n + 2]) for n in range(0, len(level) - 1, 2)]
             level = pairs + level[2 * len(pairs) :]
         try:
             for report in reports:
-                notices, size = report.result()
-                for notice in notices:
-                    watcher.tell(notice)
-                watcher.advance(size)
+                report.result().pass_on(watcher)
             shard: Shard = level[0].result()
         except (
             distributed.KilledWorker,
@@ -54,9 +52,6 @@ def count_on_cluster(
     return shard
 
 
-def _report(counted: Counted) -> tuple[Notices, int]:
-    return counted.notices, counted.size
-
-
-def _shard(counted: Counted) -> Shard:
-    return counted.shard
+def _count(work: Work[Sequence[Part], Shard], parts: Sequence[Part]) -> tuple[Shard, Notices]:
+    notices = Notices()
+    return work(parts, notices), notices

@@ -8,6 +8,8 @@ from textnb.document import Document
 from textnb.sources.parts import Notice, Part
 
 _EXCERPT = 200
+# Larger shares mean less to send and to add up, and more to do again if a worker dies.
+_LARGEST_SHARE = 250_000_000
 # One stray message in a corpus of texts does not make it mail.
 _MAIL_SHARE = 0.05
 
@@ -21,18 +23,39 @@ class Watcher(Protocol):
         """This many more bytes of the input are done."""
 
 
-class Notices(list[Notice]):
-    """A watcher that keeps its notices for another process."""
+class Notices:
+    """A watcher that keeps what it is told, for one in another process."""
+
+    def __init__(self) -> None:
+        self._notices: list[Notice] = []
+        self._size = 0
 
     def tell(self, notice: Notice) -> None:
-        self.append(notice)
+        self._notices.append(notice)
 
     def advance(self, size: int) -> None:
-        """Progress is shown where the results arrive."""
+        self._size += size
+
+    def pass_on(self, watcher: Watcher) -> None:
+        for notice in self._notices:
+            watcher.tell(notice)
+        watcher.advance(self._size)
 
 
 def total_size(parts: Iterable[Part]) -> int:
     return sum(part.size for part in parts)
+
+
+def share_out(parts: Sequence[Part], workers: int) -> list[list[Part]]:
+    """Runs of parts of much the same size, equally many for each worker."""
+    total = total_size(parts) + 1
+    count = workers * -(-total // (workers * _LARGEST_SHARE))
+    shares: list[list[Part]] = [[] for _ in range(count)]
+    done = 0
+    for part in parts:
+        shares[(2 * done + part.size) * count // (2 * total)].append(part)
+        done += part.size
+    return [share for share in shares if share]
 
 
 def is_mail(parts: Sequence[Part]) -> bool:

@@ -5,17 +5,24 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from textnb.errors import TextnbError
+from textnb.jobs.feed import Notices, Watcher
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+    from multiprocessing.sharedctypes import Synchronized
+
+    from textnb.sources.parts import Notice
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+Work = Callable[[_Item, Watcher], _Result]
 
 # A worker pays for its start once it has about this many bytes to read.
 _WORTH_A_WORKER = 2_000_000
-# In a worker, the function to call. It may hold a whole model, and so is sent only once.
-_function: Callable[[Any], Any]
+_PROGRESS_SECONDS = 0.2
 
 
 def how_many(jobs: int | None, size: int) -> int:
@@ -25,26 +32,26 @@ def how_many(jobs: int | None, size: int) -> int:
 
 
 def mapped(
-    function: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+    work: Work[_Item, _Result], items: Sequence[_Item], jobs: int, watcher: Watcher
 ) -> Generator[_Result, None, None]:
-    """map(function, items) in `jobs` processes. Few results wait at a time, so memory stays bounded."""
+    """work(item, watcher) for each item, in `jobs` processes. Few results wait, so memory stays bounded."""
     jobs = min(jobs, len(items))
     if jobs < 2:
-        yield from map(function, items)
+        yield from (work(item, watcher) for item in items)
         return
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import active_children
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import Value, active_children
 
-    others = set(active_children())
-    pending: deque[Future[_Result]] = deque()
-    with ProcessPoolExecutor(jobs, initializer=_start, initargs=(function,)) as pool:
+    others, done = set(active_children()), Value("q", 0)
+    pending: deque[Future[tuple[_Result, Notices]]] = deque()
+    with ProcessPoolExecutor(jobs, initializer=_start, initargs=(work, done)) as pool:
         try:
             for item in items:
                 pending.append(pool.submit(_call, item))
                 if len(pending) > 2 * jobs:
-                    yield pending.popleft().result()
+                    yield _awaited(pending.popleft(), done, watcher)
             while pending:
-                yield pending.popleft().result()
+                yield _awaited(pending.popleft(), done, watcher)
         except BrokenExecutor as error:
             raise TextnbError(
                 "A worker process was killed, perhaps for lack of memory. Try --jobs 1."
@@ -56,9 +63,52 @@ def mapped(
             raise
 
 
-def _start(function: Callable[[Any], Any]) -> None:
-    global _function
-    _function = function
+def _awaited(
+    future: "Future[tuple[_Result, Notices]]", done: "Synchronized[int]", watcher: Watcher
+) -> _Result:
+    from concurrent.futures import wait
+
+    while not wait([future], _PROGRESS_SECONDS).done:
+        _show_progress(done, watcher)
+    _show_progress(done, watcher)
+    result, notices = future.result()
+    notices.pass_on(watcher)
+    return result
+
+
+def _show_progress(done: "Synchronized[int]", watcher: Watcher) -> None:
+    # A worker may have been killed while it held the lock, so it is not waited for.
+    if done.get_lock().acquire(False):
+        size, done.value = done.value, 0
+        done.get_lock().release()
+        watcher.advance(size)
+
+
+class _Worker(Generic[_Item, _Result]):
+    """The watcher inside a worker process: progress goes out at once, and notices with the result."""
+
+    def __init__(self, work: Work[_Item, _Result], done: "Synchronized[int]") -> None:
+        self._work, self._done, self._notices = work, done, Notices()
+
+    def tell(self, notice: "Notice") -> None:
+        self._notices.tell(notice)
+
+    def advance(self, size: int) -> None:
+        with self._done.get_lock():
+            self._done.value += size
+
+    def __call__(self, item: _Item) -> tuple[_Result, Notices]:
+        self._notices = Notices()
+        return self._work(item, self), self._notices
+
+
+# Set in each worker. The work may hold a whole model, and so is sent only once.
+_worker: _Worker[Any, Any]
+
+
+def _start(work: Work[Any, Any], done: "Synchronized[int]") -> None:
+    global _worker
+    _worker = _Worker(work, done)
     # Ctrl-C reaches every process in the group, and is for the parent to deal with.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -73,4 +123,4 @@ def _exit_with_parent() -> None:
 
 
 def _call(item: Any) -> Any:
-    return _function(item)
+    return _worker(item)

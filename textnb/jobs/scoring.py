@@ -8,7 +8,7 @@ from textnb.classifier.engine import decide, scoring_batches
 from textnb.classifier.model import Model, Scores
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
-from textnb.jobs.feed import Notices, Watcher, documents_of, excerpt, total_size
+from textnb.jobs.feed import Watcher, documents_of, excerpt, total_size
 from textnb.jobs.pool import how_many, mapped
 from textnb.sources.parts import Part
 
@@ -36,17 +36,13 @@ def _score_parts(model: Model, parts: Sequence[Part], watcher: Watcher, workers:
         return
     # Done here, the journal is joined to the counts once, and not by each worker at each batch.
     model.counts.table()
-    with closing(mapped(partial(_score_part, model), parts, workers)) as results:
-        for part, (scored, notices) in zip(parts, results, strict=True):
-            for notice in notices:
-                watcher.tell(notice)
-            watcher.advance(part.size)
+    with closing(mapped(partial(_score_part, model), parts, workers, watcher)) as results:
+        for scored in results:
             yield from scored
 
 
-def _score_part(model: Model, part: Part) -> tuple[list[_Scored], Notices]:
-    notices = Notices()
-    return list(_score(model, documents_of([part], model.fitted.settings.mail, notices))), notices
+def _score_part(model: Model, part: Part, watcher: Watcher) -> list[_Scored]:
+    return list(_score(model, documents_of([part], model.fitted.settings.mail, watcher)))
 
 
 def _score(model: Model, documents: Iterable[Document]) -> Iterator[_Scored]:
