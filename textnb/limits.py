@@ -20,3 +20,13 @@ HTML_TAGS = 500_000
 MAIL_SIZE = 50 * MEGABYTE
 MAIL_DEPTH = 100
 MAIL_PARTS = 1_000
+
+# A classifier of rows. With the logarithms that are derived from them, these counts take about 700 MB.
+TABLE_COUNTS = 30_000_000
+# Time grows with the square of the columns that are paired, and the cube of a network's.
+PAIRED_COLUMNS = 500
+NETWORK_COLUMNS = 200
+# One table of a network, or one factor of a query: 400 MB.
+NETWORK_CELLS = 50_000_000
+# NumPy allows an array 64 axes.
+NETWORK_PARENTS = 60

@@ -139,7 +139,9 @@ def test_hill_climbing_finds_a_known_structure():
     d = np.where(random.random(3000) < 0.2, None, c ^ (random.random(3000) < 0.1))
     table = {"a": a, "b": b, "c": c, "d": d, "apart": apart}
     assert set(BayesianNetwork().fit(table).edges) == {("a", "c"), ("b", "c"), ("c", "d")}
-    assert max(len(node.parents) for node in BayesianNetwork(max_parents=1).fit(table).nodes.values()) == 1
+    assert (
+        max(len(node.parents) for node in BayesianNetwork(max_parents=1).fit(table).variables.values()) == 1
+    )
 
 
 def test_bic_by_hand():
@@ -176,7 +178,7 @@ def test_saved_network_keeps_odd_names_and_bins(tmp_path, name):
     loaded = BayesianNetwork.load(tmp_path / name)
     assert loaded.to_bif() == network.to_bif()
     assert set(loaded.query(next(iter(table)))) == set(odd)
-    lowest = loaded.nodes["size"].states[0]
+    lowest = loaded.variables["size"].states[0]
     assert loaded.joint({"size": 0.3}) == loaded.joint({"size": "0,3"}) == loaded.joint({"size": lowest}) > 0
     assert '"my (x) | \\"y\\"" -> "size";' in loaded.to_dot()
     assert [path.name for path in tmp_path.iterdir()] == [name]

@@ -1,6 +1,7 @@
 """`textnb net`: Bayesian networks."""
 
 import sys
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -39,7 +40,7 @@ def _assignment(network: "BayesianNetwork", texts: tuple[str, ...]) -> dict[str,
             raise click.UsageError(f"Write {text!r} as VARIABLE=STATE, such as smoke=yes.")
         # Either side may hold the sign too, as the state ">=7.5" does.
         signs = [n for n, sign in enumerate(text) if sign == "="]
-        cut = next((n for n in signs if text[:n].strip() in network.nodes), signs[0])
+        cut = next((n for n in signs if text[:n].strip() in network.variables), signs[0])
         name, state = text[:cut].strip(), text[cut + 1 :].strip()
         if assignment.setdefault(name, state) != state:
             raise click.UsageError(f"{name!r} is given as both {assignment[name]!r} and {state!r}. Give one.")
@@ -87,6 +88,7 @@ def net() -> None:
 @ignore
 @categorical
 @options.encoding
+@options.force
 def fit(
     path: str,
     output: str,
@@ -96,6 +98,7 @@ def fit(
     ignore: tuple[str, ...],
     categorical: tuple[str, ...],
     encoding: str | None,
+    force: bool,
 ) -> None:
     """Make a network with a variable for each column of a table.
 
@@ -107,21 +110,23 @@ def fit(
       textnb net fit patients.csv --edge smoke cancer --edge cancer xray -o lungs.bif
     """
     from textnb.tables import BayesianNetwork
+    from textnb.tables.network_files import save_network
     from textnb.tables.rows import frame_of
 
     network = BayesianNetwork(
         edges or None, alpha=alpha, max_parents=max_parents, ignore=ignore, categorical=categorical
     )
-    frame = frame_of(path, network.named_columns, encoding=encoding)
+    frame = frame_of(path, chain(*edges, ignore, categorical), encoding=encoding)
     network.fit(frame)
     complain("", f"{path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
     warn(network.warnings)
     if output == "-":
         _write(network.to_bif())
         return
-    network.save(output)
-    say(f"Saved {output}: {plural(len(network.nodes), 'variable')}, {plural(len(network.edges), 'edge')}.")
-    rows = [(name, len(node.states), ", ".join(node.parents)) for name, node in network.nodes.items()]
+    save_network(network.variables, output, "anything" if force else "unlearned")
+    sizes = f"{plural(len(network.variables), 'variable')}, {plural(len(network.edges), 'edge')}"
+    say(f"Saved {output}: {sizes}.")
+    rows = [(name, len(own.states), ", ".join(own.parents)) for name, own in network.variables.items()]
     write_table(["variable", "states", "parents"], rows)
 
 
@@ -184,9 +189,12 @@ def classify(
     Example:
       textnb net classify lungs.bif cancer new-patients.csv
     """
+    from textnb.tables.graph import states_of
+    from textnb.tables.states import schema_of
+
     network = _load(network_path)
-    rule = deciding.rule(network.node(target).states)
-    frame = network.schema(target).read(path, encoding)
+    rule = deciding.rule(states_of(network.variables, target))
+    frame = schema_of(network.variables, target).read(path, encoding)
     frame.refuse_empty()
     predictions = network.classify_many(frame, target, **vars(rule))
     write_records(

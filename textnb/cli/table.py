@@ -16,8 +16,9 @@ from textnb.errors import ArgumentError
 if TYPE_CHECKING:
     from textnb.decision import Rule
     from textnb.store import Replace
-    from textnb.tables.classifier import TableClassifier
+    from textnb.tables.engine import Engine
     from textnb.tables.frame import Frame
+    from textnb.tables.settings import Settings
 
 
 def _columns(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -34,10 +35,10 @@ ignore = _columns("--ignore", "A column to leave out, by name or number.")
 categorical = _columns("--categorical", "A column whose numbers are categories.")
 
 
-def _untrained(
+def _settings(
     method: str, types: tuple[str, ...], parent: str | None, min_support: int | None, **shared: Any
-) -> "TableClassifier":
-    from textnb.tables.classifier import TableClassifier
+) -> "Settings":
+    from textnb.tables.settings import Settings
 
     for name, value, owner in (("parent", parent, "spode"), ("min_support", min_support, "aode")):
         if value is not None:
@@ -47,7 +48,7 @@ def _untrained(
     if any("=" not in text for text in types):
         raise click.UsageError("Write --type as COLUMN=TYPE, such as links=poisson.")
     try:
-        return TableClassifier.methods[method](types=dict(text.rsplit("=", 1) for text in types), **shared)
+        return Settings.checked(method, types=dict(text.rsplit("=", 1) for text in types), **shared)
     except ArgumentError as error:
         raise click.UsageError(str(error)) from error
 
@@ -88,8 +89,8 @@ _TRAINING = {
         help="How many rows a value needs to be a parent in AODE.  [default: 1]",
     ),
 }
-# Passes classifier=an untrained one.
-_training = options.gathered("classifier", _untrained, **_TRAINING)
+# Passes settings=Settings(...).
+_training = options.gathered("settings", _settings, **_TRAINING)
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -121,7 +122,7 @@ def table() -> None:
 def train(
     path: str,
     model_path: str,
-    classifier: "TableClassifier",
+    settings: "Settings",
     label_column: str | None,
     encoding: str | None,
     force: bool,
@@ -135,20 +136,22 @@ def train(
       textnb table train melons.csv --alpha 0 --ignore id
       textnb table train senders.xlsx --method tan --categorical zone --type links=poisson
     """
-    from textnb.store import check_replaceable, save
+    from textnb.store import check_replaceable
+    from textnb.tables import engine
 
     replace: Replace = "anything" if force else "unlearned"
     check_replaceable(model_path, replace)
-    examples = classifier.examples(path, label_column, encoding)
-    model = classifier.fit(examples.frame, examples.column).model
-    save(model_path, classifier.snapshot(), replace)
+    examples = engine.read_examples(settings, path, label_column, encoding)
+    trained = engine.train(settings, examples)
+    trained.save(model_path, replace)
+    model = trained.model
     complain("", f"{path}: label from column {model.schema.label!r} ({', '.join(examples.frame.remarks)}).")
-    warn(classifier.warnings)
+    warn(examples.frame.warnings)
     if len(model.labels) == 1:
         warn([f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."])
     sizes = f"{plural(model.n_rows, 'row')}, {plural(len(model.labels), 'label')}"
-    say(f"Saved {model_path}: {sizes}, method {classifier.method}.")
-    parents = classifier.parents
+    say(f"Saved {model_path}: {sizes}, method {settings.method}.")
+    parents = model.named_parents()
     headings = ["column", "type", "values", "parent"] if parents else ["column", "type", "values"]
     rows = [
         (column.name, column.kind, column.size if column.discrete else None, parents.get(column.name))
@@ -183,12 +186,12 @@ def classify(
     Example:
       textnb table classify new.csv --threshold 0.9 --format jsonl
     """
-    from textnb.tables.classifier import TableClassifier
+    from textnb.tables.engine import Engine
 
-    classifier = TableClassifier.load(model_path)
-    frame = classifier.model.schema.read(path, encoding)
+    engine = Engine.load(model_path)
+    frame = engine.model.schema.read(path, encoding)
     frame.refuse_empty()
-    records = _records(classifier, frame, deciding.rule(classifier.model.labels), top, explain)
+    records = _records(engine, frame, deciding.rule(engine.model.labels), top, explain)
     if explain and chosen_format(format) == "table":
         for record in records:
             _show_factors(record)
@@ -197,15 +200,11 @@ def classify(
     warn(frame.warnings)
 
 
-def _records(
-    classifier: "TableClassifier", frame: "Frame", rule: "Rule", top: int, explain: bool
-) -> Iterator[Record]:
-    from textnb.tables.model import posterior
-
-    model, places = classifier.model, map(frame.place, range(len(frame)))
-    for run in classifier.scored(frame):
-        predictions = rule.decide(model.labels, posterior(run.logs), run.known)
-        factors = classifier.explanations(run.rows) if explain else []
+def _records(engine: "Engine", frame: "Frame", rule: "Rule", top: int, explain: bool) -> Iterator[Record]:
+    model, places = engine.model, map(frame.place, range(len(frame)))
+    for run in engine.scored(frame):
+        predictions = engine.decide(run, rule)
+        factors = engine.explain(run) if explain else []
         for row, (prediction, joint) in enumerate(zip(predictions, model.by_label(run.logs), strict=True)):
             record = record_of(next(places), prediction, top) | {"joint": joint}
             yield record | {"factors": factors[row]} if explain else record
@@ -243,7 +242,7 @@ def evaluate(
     folds: int | None,
     report: Path | None,
     deciding: Deciding,
-    classifier: "TableClassifier",
+    settings: "Settings",
     seed: int,
     label_column: str | None,
     encoding: str | None,
@@ -261,25 +260,23 @@ def evaluate(
     """
     from textnb.evaluation.folds import stratified_folds
     from textnb.evaluation.metrics import Trial
-    from textnb.tables import validation
+    from textnb.tables import engine, validation
 
     if folds:
         if options.was_given("model_path"):
             warn([f"{model_path} is not used: --folds makes its own models."])
-        rows = classifier.examples(path, label_column, encoding)
+        rows = engine.read_examples(settings, path, label_column, encoding)
         # One fit on the whole table tells its faults once, and not for each fold.
-        warnings = classifier.fit(rows.frame, rows.column).warnings
+        engine.train(settings, rows)
         dealt = stratified_folds(rows.codes.tolist(), folds, seed)
-        predictions = validation.held_out(classifier, rows, dealt, deciding.rule(rows.labels))
+        predictions = validation.held_out(settings, rows, dealt, deciding.rule(rows.labels))
     else:
         for param in evaluate.params:
             if param.name in _TRAINING and options.was_given(param.name):
                 raise click.UsageError(f"{param.opts[0]} is for training, so here it needs --folds.")
-        classifier = classifier.load(model_path)
-        frame = classifier.model.schema.read(path, encoding)
-        rows = validation.with_labels(classifier, frame, label_column)
-        rule, warnings = deciding.rule(classifier.model.labels), rows.frame.warnings
-        predictions = [*classifier.classify_many(rows.frame, **vars(rule))]
-    warn(warnings)
+        saved = engine.Engine.load(model_path)
+        rows = validation.with_labels(saved.model, saved.model.schema.read(path, encoding), label_column)
+        predictions = [*saved.classify(rows.frame, deciding.rule(saved.model.labels))]
+    warn(rows.frame.warnings)
     trials = [*map(Trial.of, validation.documents(rows, with_text=bool(report)), predictions)]
     show_evaluation(f"{f'{folds} folds' if folds else model_path} on {path}", trials, (), format, report)

@@ -9,21 +9,21 @@ import numpy as np
 
 from textnb.arrays import Floats
 from textnb.errors import ModelError
-from textnb.tables.graph import Node, checked, quoted, table_shape
+from textnb.tables.graph import Variable, checked, quoted, table_shape
 
 _WORD = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
 _TOKEN = re.compile(rf'\s+|//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\]|\\.)*+"|{_WORD}|\S)', re.DOTALL)
 _SIGNS = frozenset('{}()[],;|"')
 
 
-def read_bif(text: str, name: str) -> dict[str, Node]:
+def read_bif(text: str, name: str) -> dict[str, Variable]:
     parser = _Parser(text)
     try:
-        nodes = parser.network()
+        variables = parser.network()
     except ModelError as error:
         raise ModelError(f"{name}:{parser.line()}: {error}") from None
     try:
-        return checked(nodes)
+        return checked(variables)
     except ModelError as error:
         raise ModelError(f"{name}: {error}") from None
 
@@ -34,20 +34,20 @@ class _Parser:
         self._tokens = (match for match in _TOKEN.finditer(text) if match[1])
         self._position = 0
         self._states: dict[str, list[str]] = {}
-        self._nodes: dict[str, Node] = {}
+        self._variables: dict[str, Variable] = {}
 
     def line(self) -> int:
         return self._text.count("\n", 0, self._position) + 1
 
-    def network(self) -> dict[str, Node]:
+    def network(self) -> dict[str, Variable]:
         blocks = {"network": self._header, "variable": self._variable, "probability": self._probability}
         for match in self._tokens:
             self._position = match.start()
             blocks[self._one_of(match[1], *blocks)]()
         for name in self._states:
-            if name not in self._nodes:
+            if name not in self._variables:
                 raise ModelError(f"The file ends with no probability block for {name!r}. Add one.")
-        return {name: self._nodes[name] for name in self._states}
+        return {name: self._variables[name] for name in self._states}
 
     def _header(self) -> None:
         self._names("{")
@@ -72,7 +72,7 @@ class _Parser:
         self._one_of(self._next(), "(")
         family = self._names(")")
         name, parents = family[0] if family else "", family[1:]
-        if name in self._nodes:
+        if name in self._variables:
             raise ModelError(f"{name!r} has two probability blocks. Remove one.")
         shape = table_shape(name, parents, self._states)
         self._one_of(self._next(), "{")
@@ -88,7 +88,9 @@ class _Parser:
                 if not np.isnan(table[place]).all():
                     raise ModelError(f"This row of {name!r} is given twice. Remove one.")
                 table[place] = self._row(shape[-1])
-        self._nodes[name] = Node(self._states[name], parents, np.where(np.isnan(table), default, table))
+        self._variables[name] = Variable(
+            self._states[name], parents, np.where(np.isnan(table), default, table)
+        )
 
     def _place(self, parents: list[str]) -> tuple[int, ...]:
         states = self._names(")", len(parents))
@@ -154,16 +156,16 @@ class _Parser:
         return token.lower()
 
 
-def write_bif(nodes: Mapping[str, Node]) -> str:
+def write_bif(variables: Mapping[str, Variable]) -> str:
     lines = ["network unknown {", "}"]
-    for name, node in nodes.items():
-        states = f"[ {len(node.states)} ] {{ {', '.join(map(_word, node.states))} }}"
+    for name, variable in variables.items():
+        states = f"[ {len(variable.states)} ] {{ {', '.join(map(_word, variable.states))} }}"
         lines += [f"variable {_word(name)} {{", f"  type discrete {states};", "}"]
-    for name, node in nodes.items():
-        given = f" | {', '.join(map(_word, node.parents))}" if node.parents else ""
+    for name, variable in variables.items():
+        given = f" | {', '.join(map(_word, variable.parents))}" if variable.parents else ""
         lines.append(f"probability ( {_word(name)}{given} ) {{")
-        places = product(*(map(_word, nodes[parent].states) for parent in node.parents))
-        for place, row in zip(places, node.table.reshape(-1, len(node.states)).tolist(), strict=True):
+        places = product(*(map(_word, variables[parent].states) for parent in variable.parents))
+        for place, row in zip(places, variable.table.reshape(-1, len(variable.states)).tolist(), strict=True):
             start = f"({', '.join(place)})" if place else "table"
             lines.append(f"  {start} {', '.join(map(repr, row))};")
         lines.append("}")

@@ -2,22 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from textnb.arrays import Floats, Ints
-from textnb.errors import ArgumentError
 from textnb.tables.schema import Encoded
 
 # The columns that a table of counts is over, in rising order: none, one or two. Its last axis is the label.
 Key = tuple[int, ...]
-
-
-def checked_alpha(alpha: Any) -> float:
-    if not (isinstance(alpha, int | float | np.integer | np.floating) and 0 <= alpha < 1e100):
-        raise ArgumentError(f"alpha must be a finite number, 0 or more, not {alpha!r}.")
-    return float(alpha)
 
 
 def tally(codes: Sequence[Ints], shape: Sequence[int]) -> Ints:
@@ -64,6 +56,10 @@ class Counts:
             },
             alpha,
         )
+
+    @property
+    def pairs(self) -> list[Key]:
+        return [key for key in self.tables if len(key) == 2]
 
     def add(self, earlier: "Counts", places: Ints) -> None:
         """Take in counts over fewer values, whose labels are at `places` among these."""

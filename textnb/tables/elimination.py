@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textnb import limits
 from textnb.arrays import Floats
 from textnb.errors import ModelError
 from textnb.tables.counts import log
-from textnb.tables.graph import MOST_CELLS, Node, with_ancestors
+from textnb.tables.graph import Variable, with_ancestors
 
 
 class _Factor(NamedTuple):
@@ -18,15 +19,17 @@ class _Factor(NamedTuple):
     logs: Floats
 
 
-def eliminate(nodes: Mapping[str, Node], given: Mapping[str, int], target: str | None = None) -> Floats:
+def eliminate(
+    variables: Mapping[str, Variable], given: Mapping[str, int], target: str | None = None
+) -> Floats:
     """log P(target, given) for each state of the target, or log P(given) with no target."""
     # A variable below all that is asked or given sums to 1.
-    names = with_ancestors(nodes, [*given, *([] if target is None else [target])])
-    sizes = {name: len(nodes[name].states) for name in names}
+    names = with_ancestors(variables, [*given, *([] if target is None else [target])])
+    sizes = {name: len(variables[name].states) for name in names}
     fixed = {
         name: given.get(name, 0) for name in names if name != target and (name in given or sizes[name] == 1)
     }
-    factors = [_reduced(name, nodes[name], fixed) for name in names]
+    factors = [_reduced(name, variables[name], fixed) for name in names]
     order = elimination_order([factor.names for factor in factors], sizes, target)
     turns = {name: turn for turn, name in enumerate(order)}
     # Each factor waits for the first of its variables to be summed out.
@@ -65,10 +68,11 @@ def elimination_order(
         size, name = heapq.heappop(heap)
         if name not in neighbours or size != cells(name):
             continue
-        if size > MOST_CELLS:
+        if size > limits.NETWORK_CELLS:
             raise ModelError(
                 f"The query needs a factor over {len(neighbours[name])} variables, too large for memory: "
-                f"the limit is {MOST_CELLS:,} numbers. Give more evidence, or use a network with fewer edges."
+                f"the limit is {limits.NETWORK_CELLS:,} numbers. "
+                "Give more evidence, or use a network with fewer edges."
             )
         order.append(name)
         joined = neighbours.pop(name) - {name}
@@ -80,9 +84,9 @@ def elimination_order(
     return order
 
 
-def _reduced(name: str, node: Node, fixed: Mapping[str, int]) -> _Factor:
-    family = [*node.parents, name]
-    table = node.table[tuple(fixed.get(member, slice(None)) for member in family)]
+def _reduced(name: str, variable: Variable, fixed: Mapping[str, int]) -> _Factor:
+    family = [*variable.parents, name]
+    table = variable.table[tuple(fixed.get(member, slice(None)) for member in family)]
     return _Factor([member for member in family if member not in fixed], log(table))
 
 

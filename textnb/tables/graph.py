@@ -8,19 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textnb import limits
 from textnb.arrays import Floats
-from textnb.errors import ModelError
+from textnb.errors import ArgumentError, ModelError
 from textnb.tables.frame import listing
 
-# Numbers in one table or factor: 400 MB.
-MOST_CELLS = 50_000_000
-# NumPy allows an array 64 axes.
-_MOST_PARENTS = 60
 # Published tables are rounded, as in 0.33, 0.33, 0.33.
 _ROUNDING = 0.0101
 
 
-class Node(NamedTuple):
+class Variable(NamedTuple):
     """A variable. Its table has an axis for each parent, in order, and a last one for its own states."""
 
     states: list[str]
@@ -28,44 +25,54 @@ class Node(NamedTuple):
     table: Floats
 
 
+def states_of(variables: Mapping[str, Variable], name: object) -> list[str]:
+    if not isinstance(name, str):
+        raise ArgumentError(f"Name one variable, as text, not {name!r}. There are {listing(variables, 50)}.")
+    if name not in variables:
+        raise ArgumentError(f"The network has no variable {name!r}. It has {listing(variables, 50)}.")
+    return variables[name].states
+
+
 def table_shape(name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]]) -> list[int]:
-    for variable in (*parents, name):
-        if variable not in states:
-            raise ModelError(f"There is no variable {variable!r} among {listing(states)}. Declare it.")
+    for member in (*parents, name):
+        if member not in states:
+            raise ModelError(f"There is no variable {member!r} among {listing(states)}. Declare it.")
     for kind, names in (("state", states[name]), ("parent", parents)):
         if twice := [each for each, count in Counter(names).items() if count > 1]:
             raise ModelError(f"{name!r} has the {kind} {twice[0]!r} twice. Name it once.")
-    shape = [len(states[variable]) for variable in (*parents, name)]
-    if math.prod(shape) > MOST_CELLS or len(parents) > _MOST_PARENTS:
+    shape = [len(states[member]) for member in (*parents, name)]
+    if math.prod(shape) > limits.NETWORK_CELLS or len(parents) > limits.NETWORK_PARENTS:
         raise ModelError(
-            f"The table of {name!r} is too large for memory: the limit is {MOST_CELLS:,} numbers. "
-            "Give it fewer parents, or them fewer states."
+            f"The table of {name!r} is too large for memory: the limits are {limits.NETWORK_CELLS:,} numbers "
+            f"and {limits.NETWORK_PARENTS} parents. Give it fewer parents, or them fewer states."
         )
     return shape
 
 
-def checked(nodes: Mapping[str, Node]) -> dict[str, Node]:
-    """The nodes with every row of every table adding up to 1. Refuses what is not a network."""
-    if not nodes:
+def checked(variables: Mapping[str, Variable]) -> dict[str, Variable]:
+    """The variables with every row of every table adding up to 1. Refuses what is not a network."""
+    if not variables:
         raise ModelError("The network has no variables. Give it at least one.")
-    refuse_cycle({name: node.parents for name, node in nodes.items()})
-    states, sound = {name: node.states for name, node in nodes.items()}, {}
-    for name, node in nodes.items():
-        shape = table_shape(name, node.parents, states)
-        if node.table.size != math.prod(shape) or node.table.shape[-1:] != (shape[-1],):
-            raise ModelError(f"The table of {name!r} must have the shape {shape}, not {[*node.table.shape]}.")
-        table = node.table.reshape(shape)
+    refuse_cycle({name: variable.parents for name, variable in variables.items()})
+    states, sound = {name: variable.states for name, variable in variables.items()}, {}
+    for name, variable in variables.items():
+        shape = table_shape(name, variable.parents, states)
+        if variable.table.size != math.prod(shape) or variable.table.shape[-1:] != (shape[-1],):
+            raise ModelError(
+                f"The table of {name!r} must have the shape {shape}, not {[*variable.table.shape]}."
+            )
+        table = variable.table.reshape(shape)
         totals = np.where((table >= 0) & (table <= 1 + _ROUNDING), table, np.nan).sum(axis=-1, keepdims=True)
         if (wrong := ~(abs(totals - 1) <= _ROUNDING)).any():
             row = np.argwhere(wrong)[0]
             given = ", ".join(
-                f"{parent}={states[parent][n]}" for parent, n in zip(node.parents, row, strict=False)
+                f"{parent}={states[parent][n]}" for parent, n in zip(variable.parents, row, strict=False)
             )
             raise ModelError(
                 f"The probabilities of {name!r}{given and ' given '}{given} are missing, negative or do not "
                 "add up to 1. Correct that row."
             )
-        sound[name] = node._replace(table=np.where(abs(totals - 1) < 1e-12, table, table / totals))
+        sound[name] = variable._replace(table=np.where(abs(totals - 1) < 1e-12, table, table / totals))
     return sound
 
 
@@ -77,13 +84,13 @@ def refuse_cycle(parents: Mapping[str, Iterable[str]]) -> None:
         raise ModelError(f"The network has a cycle: {cycle}. Remove or reverse one of these edges.") from None
 
 
-def with_ancestors(nodes: Mapping[str, Node], names: Iterable[str]) -> list[str]:
+def with_ancestors(variables: Mapping[str, Variable], names: Iterable[str]) -> list[str]:
     pending, found = [*names], set()
     while pending:
         if (name := pending.pop()) not in found:
             found.add(name)
-            pending += nodes[name].parents
-    return [name for name in nodes if name in found]
+            pending += variables[name].parents
+    return [name for name in variables if name in found]
 
 
 def quoted(name: str) -> str:
@@ -91,9 +98,11 @@ def quoted(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def write_dot(nodes: Mapping[str, Node]) -> str:
-    names = [f"  {quoted(name)};\n" for name in nodes]
+def write_dot(variables: Mapping[str, Variable]) -> str:
+    names = [f"  {quoted(name)};\n" for name in variables]
     edges = [
-        f"  {quoted(parent)} -> {quoted(name)};\n" for name, node in nodes.items() for parent in node.parents
+        f"  {quoted(parent)} -> {quoted(name)};\n"
+        for name, variable in variables.items()
+        for parent in variable.parents
     ]
     return "".join(["digraph {\n", *names, *edges, "}\n"])

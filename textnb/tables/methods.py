@@ -2,49 +2,57 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
+from textnb import limits
 from textnb.arrays import Bools, Floats, Ints
 from textnb.errors import ArgumentError, CorpusError
-from textnb.tables.classifier import TableClassifier
 from textnb.tables.counts import Counts, Key
 from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.model import Explanation, Factor, Model, posterior, product
-from textnb.tables.schema import Encoded, Schema, column_names
+from textnb.tables.schema import Encoded, Schema
+from textnb.tables.settings import Settings
 
-# Time grows with the square of the number of columns.
-MOST_PAIRED_COLUMNS = 500
 _FOLDS = 5
 _HELD_OUT_A_FOLD = 2_000
 
 
-class NaiveBayes(TableClassifier):
-    """Every column depends on the label alone. Numbers are normal unless you say otherwise."""
+@dataclass(frozen=True)
+class Method:
+    """Naive Bayes. Another method changes which counts it needs, and how they multiply."""
 
-    method = "naive"
-    _numeric = "normal"
+    settings: Settings
+
+    def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
+        """The pairs of columns to count."""
+        return []
+
+    def with_parents(
+        self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
+    ) -> Model:
+        """`model` has counted these rows, and those of `earlier`."""
+        return model
+
+    def factors(self, model: Model, rows: Encoded) -> Iterator[Factor]:
+        return model.factors(rows)
+
+    def log_joint(self, model: Model, rows: Encoded) -> Floats:
+        return product(self.factors(model, rows))
+
+    def explain(self, model: Model, rows: Encoded) -> list[Explanation]:
+        return model.explain(rows, self.factors(model, rows))
 
 
-class SPODE(TableClassifier):
-    """Every column depends on the label and on one super-parent: `parent`, or one chosen by validation."""
+class Spode(Method):
+    """Every column depends on the label and on one super-parent."""
 
-    method = "spode"
-
-    def __init__(self, alpha: float = 1.0, *, parent: ColumnName | None = None, **options: Any) -> None:
-        super().__init__(alpha, **options)
-        self._parent = None if parent is None else column_names([parent])[0]
-
-    def _options(self) -> dict[str, Any]:
-        return {**super()._options(), "parent": self._parent}
-
-    def _pairs(self, schema: Schema, frame: Frame) -> list[Key]:
-        if self._parent is None:
+    def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
+        if self.settings.parent is None:
             return _all_pairs(schema, frame)
-        parent = self._named_parent(schema, frame, self._parent)
+        parent = self._named_parent(schema, frame, self.settings.parent)
         return [(min(column, parent), max(column, parent)) for column in schema.discrete if column != parent]
 
     def _named_parent(self, schema: Schema, frame: Frame, parent: ColumnName) -> int:
@@ -57,37 +65,41 @@ class SPODE(TableClassifier):
             "the label nor ignored."
         )
 
-    def _with_parents(
+    def with_parents(
         self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
     ) -> Model:
         if earlier:
             return replace(model, parents=earlier.parents)
-        if self._parent is not None:
-            parent = self._named_parent(model.schema, frame, self._parent)
+        if self.settings.parent is not None:
+            parent = self._named_parent(model.schema, frame, self.settings.parent)
         elif model.schema.discrete:
-            parent = best_super_parent(model, rows, codes, self.alpha)
+            parent = best_super_parent(model, rows, codes, self.settings.alpha)
         else:
             return model
         tables = {key: table for key, table in model.counts.tables.items() if len(key) < 2 or parent in key}
         parents = {column: parent for column in model.schema.discrete if column != parent}
-        return replace(model, counts=Counts(tables, self.alpha), parents=parents)
+        return replace(model, counts=Counts(tables, self.settings.alpha), parents=parents)
 
-    def _factors(self, rows: Encoded) -> Iterator[Factor]:
-        parent = next(iter(self.model.parents.values()), None)
-        return self.model.factors(rows) if parent is None else self.model.factors_under(parent, rows)
+    def factors(self, model: Model, rows: Encoded) -> Iterator[Factor]:
+        parent = next(iter(model.parents.values()), None)
+        return model.factors(rows) if parent is None else model.factors_under(parent, rows)
 
 
 def best_super_parent(model: Model, rows: Encoded, codes: Ints, alpha: float) -> int:
     """The column that gets the most held-out rows right, and then gives their labels the most probability."""
     folds = np.empty(len(codes), np.intp)
     folds[codes.argsort(kind="stable")] = np.arange(len(codes)) % _FOLDS
-    pairs = [key for key in model.counts.tables if len(key) == 2]
     right, weight = np.zeros((2, len(rows)))
     for fold in range(min(_FOLDS, len(codes))):
         kept, held = folds != fold, (folds == fold).nonzero()[0]
         held = held[:: math.ceil(len(held) / _HELD_OUT_A_FOLD)]
         rest = Model.of(
-            model.schema, model.labels, pairs, [values[kept] for values in rows], codes[kept], alpha
+            model.schema,
+            model.labels,
+            model.counts.pairs,
+            [values[kept] for values in rows],
+            codes[kept],
+            alpha,
         )
         tested = [values[held] for values in rows]
         for parent in model.schema.discrete:
@@ -98,15 +110,13 @@ def best_super_parent(model: Model, rows: Encoded, codes: Ints, alpha: float) ->
     return max(model.schema.discrete, key=lambda column: (right[column], weight[column]))
 
 
-class TAN(TableClassifier):
-    """Tree-augmented naive Bayes: Friedman, Geiger and Goldszmidt (1997). The first column is the root."""
+class Tan(Method):
+    """Tree-augmented naive Bayes: Friedman, Geiger and Goldszmidt (1997)."""
 
-    method = "tan"
-
-    def _pairs(self, schema: Schema, frame: Frame) -> list[Key]:
+    def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
         return _all_pairs(schema, frame)
 
-    def _with_parents(
+    def with_parents(
         self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
     ) -> Model:
         columns = model.schema.discrete
@@ -131,61 +141,48 @@ def maximum_spanning_tree(weights: Floats) -> dict[int, int]:
     return parents
 
 
-class AODE(TableClassifier):
-    """The mean of the SPODEs whose parent's value has `min_support` training rows.
+class Aode(Method):
+    """Averaged one-dependence estimators: Webb, Boughton and Wang (2005)."""
 
-    A row with no such value is left to naive Bayes. Webb, Boughton and Wang (2005).
-    """
-
-    method = "aode"
-
-    def __init__(self, alpha: float = 1.0, *, min_support: int = 1, **options: Any) -> None:
-        super().__init__(alpha, **options)
-        if not (isinstance(min_support, int | np.integer) and min_support >= 0):
-            raise ArgumentError(f"min_support must be a whole number, 0 or more, not {min_support!r}.")
-        self._min_support = int(min_support)
-
-    def _options(self) -> dict[str, Any]:
-        return {**super()._options(), "min_support": self._min_support}
-
-    def _pairs(self, schema: Schema, frame: Frame) -> list[Key]:
+    def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
         return _all_pairs(schema, frame)
 
-    def _terms(self, rows: Encoded) -> Iterator[tuple[int, Bools, Floats]]:
+    def _terms(self, model: Model, rows: Encoded) -> Iterator[tuple[int, Bools, Floats]]:
         """Each super-parent, the rows in which it has support, and the logarithm of its part of the mean."""
         supported = {
-            n: np.append(self.model.counts.tables[n,].sum(axis=1) >= self._min_support, False)[rows[n]]
-            for n in self.model.schema.discrete
+            n: np.append(model.counts.tables[n,].sum(axis=1) >= self.settings.min_support, False)[rows[n]]
+            for n in model.schema.discrete
         }
         voters = np.log(np.maximum(sum(supported.values(), np.zeros(len(rows[0]))), 1))[:, None]
         for parent, voting in supported.items():
             if voting.any():
-                yield parent, voting, product(self.model.factors_under(parent, rows)) - voters
+                yield parent, voting, product(model.factors_under(parent, rows)) - voters
 
-    def _log_joint(self, rows: Encoded) -> Floats:
-        total = np.full((len(rows[0]), len(self.model.labels)), -np.inf)
+    def log_joint(self, model: Model, rows: Encoded) -> Floats:
+        total = np.full((len(rows[0]), len(model.labels)), -np.inf)
         naive = np.ones(len(total), np.bool_)
-        for _, voting, logs in self._terms(rows):
+        for _, voting, logs in self._terms(model, rows):
             np.logaddexp(total, logs, out=total, where=voting[:, None])
             naive &= ~voting
         if naive.any():
-            total[naive] = super()._log_joint([values[naive] for values in rows])
+            total[naive] = super().log_joint(model, [values[naive] for values in rows])
         return total
 
-    def explanations(self, rows: Encoded) -> list[Explanation]:
+    def explain(self, model: Model, rows: Encoded) -> list[Explanation]:
         terms: list[Explanation] = [{} for _ in rows[0]]
-        for parent, voting, logs in self._terms(rows):
-            for row, values in zip(
-                voting.nonzero()[0].tolist(), self.model.by_label(logs[voting]), strict=True
-            ):
-                terms[row][f"SPODE({self.model.describe(rows, parent, row)})"] = values
-        return [own or naive for own, naive in zip(terms, super().explanations(rows), strict=True)]
+        for parent, voting, logs in self._terms(model, rows):
+            for row, values in zip(voting.nonzero()[0].tolist(), model.by_label(logs[voting]), strict=True):
+                terms[row][f"SPODE({model.describe(rows, parent, row)})"] = values
+        return [own or naive for own, naive in zip(terms, super().explain(model, rows), strict=True)]
 
 
 def _all_pairs(schema: Schema, frame: Frame) -> list[Key]:
-    if len(schema.discrete) > MOST_PAIRED_COLUMNS:
+    if len(schema.discrete) > limits.PAIRED_COLUMNS:
         raise CorpusError(
             f"{frame.source} has {len(schema.discrete):,} columns, and this method can pair up "
-            f"{MOST_PAIRED_COLUMNS} at most. Use fewer, or naive Bayes."
+            f"{limits.PAIRED_COLUMNS} at most. Use fewer, or naive Bayes."
         )
     return [*combinations(schema.discrete, 2)]
+
+
+METHODS = {"naive": Method, "spode": Spode, "tan": Tan, "aode": Aode}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textnb import limits
 from textnb.arrays import Bools, Floats, Ints
 from textnb.decision import softmax
 from textnb.document import Label
@@ -17,8 +18,6 @@ from textnb.tables.counts import Counts, Key
 from textnb.tables.densities import Moments, log_density, usable
 from textnb.tables.schema import Column, Encoded, Schema
 
-# With the logarithms that are derived from them, this many counts take about 700 MB.
-MOST_COUNTS = 30_000_000
 # Each factor's name, and its value under each label.
 Explanation = dict[str, dict[Label, float]]
 
@@ -67,11 +66,12 @@ class Model:
         """Count rows, whose labels are at `codes` among `labels`."""
         sizes = [column.size for column in schema.columns]
         keys = [(), *((n,) for n in schema.discrete), *pairs]
-        if sum(math.prod(sizes[n] + 1 for n in key) for key in keys) * len(labels) > MOST_COUNTS:
+        if sum(math.prod(sizes[n] + 1 for n in key) for key in keys) * len(labels) > limits.TABLE_COUNTS:
             widest = max(schema.columns, key=lambda column: column.size)
             raise CorpusError(
-                f"The model would need over {MOST_COUNTS:,} counts, for {len(labels):,} labels and columns "
-                f"such as {widest.name!r}, with {widest.size:,} values. Leave those out with --ignore."
+                f"The model would need over {limits.TABLE_COUNTS:,} counts, for {len(labels):,} labels and "
+                f"columns such as {widest.name!r}, with {widest.size:,} values. "
+                "Leave those out with --ignore."
             )
         numeric = [n for n, column in enumerate(schema.columns) if not column.discrete]
         moments = {n: Moments.of(rows[n], codes, len(labels)) for n in numeric}
@@ -80,6 +80,10 @@ class Model:
     @property
     def n_rows(self) -> int:
         return int(self.counts.tables[()].sum())
+
+    def named_parents(self) -> dict[str, str]:
+        columns = self.schema.columns
+        return {columns[column].name: columns[parent].name for column, parent in self.parents.items()}
 
     def add(self, earlier: "Model") -> None:
         """Take in a model of the same columns, whose values and labels are among these."""
@@ -143,7 +147,7 @@ class Model:
 
     def snapshot(self, settings: Mapping[str, Any]) -> Snapshot:
         facts = {
-            **settings,
+            "settings": settings,
             "schema": asdict(self.schema),
             "labels": self.labels,
             "parents": [*self.parents.items()],

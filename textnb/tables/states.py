@@ -1,6 +1,6 @@
 """Cells to the states of a network's variables."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from textnb.errors import ArgumentError, CorpusError
 from textnb.tables.bins import bin_codes, bin_names, cuts_of, equal_cuts
 from textnb.tables.cells import category
 from textnb.tables.frame import Frame, listing
+from textnb.tables.graph import Variable
 from textnb.tables.rows import frame_of
-from textnb.tables.schema import warn_about
+from textnb.tables.schema import Column, Schema, warn_about
 
 # A column of more different numbers than this is cut into bins. No column is the label, so they are
 # bins of equal frequency.
@@ -49,3 +50,9 @@ def state_of(variable: str, value: object, states: list[str]) -> int:
     if (code := int(state_codes(frame_of([{variable: value}]), 0, states)[0])) < 0:
         raise ArgumentError(f"{variable!r} has no state {value!r}. It has {listing(states)}.")
     return code
+
+
+def schema_of(variables: Mapping[str, Variable], target: str) -> Schema:
+    """A network as a table whose label is the target."""
+    others = [Column(name, "categorical", own.states) for name, own in variables.items() if name != target]
+    return Schema(others, [*variables], True, target)

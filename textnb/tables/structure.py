@@ -9,9 +9,6 @@ import numpy as np
 from textnb.arrays import Bools, Ints
 from textnb.tables.counts import tally
 
-# Time grows with about the cube of the number of columns.
-MOST_LEARNED_COLUMNS = 200
-
 
 def bic(rows: Sequence[Ints], sizes: Sequence[int], child: int, parents: Sequence[int]) -> float:
     """One variable's part of the score: its log-likelihood, less log(rows) / 2 for each free parameter."""

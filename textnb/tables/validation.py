@@ -7,14 +7,15 @@ from textnb.arrays import Ints
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
 from textnb.labels import typed_like
-from textnb.tables.classifier import TableClassifier
+from textnb.tables.engine import train
 from textnb.tables.frame import Frame, listing
 from textnb.tables.labels import Labelled, labelled
+from textnb.tables.model import Model
+from textnb.tables.settings import Settings
 
 
-def with_labels(classifier: TableClassifier, frame: Frame, label_column: str | None) -> Labelled:
+def with_labels(model: Model, frame: Frame, label_column: str | None) -> Labelled:
     """A table to test a trained model on, with its labels in the type of the model's."""
-    model = classifier.model
     rows = labelled(frame, label_column or model.schema.label_in(frame))
     labels = [typed_like(model.labels, label) for label in rows.labels]
     if foreign := [label for label in labels if label not in model.labels]:
@@ -22,15 +23,16 @@ def with_labels(classifier: TableClassifier, frame: Frame, label_column: str | N
     return rows._replace(labels=labels)
 
 
-def held_out(classifier: TableClassifier, rows: Labelled, folds: Ints, rule: Rule) -> list[Prediction]:
+def held_out(settings: Settings, rows: Labelled, folds: Ints, rule: Rule) -> list[Prediction]:
     """Each row's prediction from the other folds. Types, bins and parents are chosen anew for each fold."""
     predictions: dict[int, Prediction] = {}
     for fold in range(int(folds.max()) + 1):
         tested = (folds == fold).nonzero()[0]
-        labels = {*classifier.fit(rows.frame.take((folds != fold).nonzero()[0]), rows.column).model.labels}
+        engine = train(settings, labelled(rows.frame.take((folds != fold).nonzero()[0]), rows.column))
+        labels = {*engine.model.labels}
         # The other folds may lack a label that the loss names.
         loss = {pair: cost for pair, cost in (rule.loss or {}).items() if {*pair} <= labels}
-        found = classifier.classify_many(rows.frame.take(tested), **vars(replace(rule, loss=loss)))
+        found = engine.classify(rows.frame.take(tested), replace(rule, loss=loss))
         predictions.update(zip(tested.tolist(), found, strict=True))
     return [predictions[row] for row in range(len(folds))]
 
