@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from textnb import Classifier
 from textnb.cli import main
 
 ROWS = "smoke,cough\n" + "yes,>=2\n" * 30 + "yes,<2\n" * 10 + "no,<2\n" * 60
@@ -48,6 +49,15 @@ def test_network_goes_through_a_pipe_or_a_model_file():
     assert queried("-", "smoke", input=net("fit", "t.csv").stdout) == expected
     net("fit", "t.csv", "-o", "n.model")
     assert queried("n.model", "smoke") == expected
+
+
+def test_a_model_that_has_learned_is_replaced_only_by_force():
+    with Classifier.open("m") as live:
+        live.learn("lunch", "ham")
+    assert "--force" in net("fit", "t.csv", "-o", "m", code=1).stderr
+    assert Classifier.load("m").classes_.tolist() == ["ham"]
+    net("fit", "t.csv", "-o", "m", "--force")
+    assert [*queried("m", "smoke")] == ["no", "yes"]
 
 
 def test_classify():

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from sklearn.metrics import mutual_info_score
 
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError, ModelError
-from textnb.tables import AODE, SPODE, TAN, NaiveBayes
+from textnb.tables import AODE, SPODE, TAN, BayesianNetwork, NaiveBayes
 from textnb.tables.bins import equal_cuts, supervised_cuts
 
 every_method = pytest.mark.parametrize("method", [NaiveBayes, SPODE, TAN, AODE])
@@ -160,6 +161,18 @@ def test_untrained_and_one_label(method):
     assert method().fit([["x", "y"]], ["a"]).classify(["x", "y"]).reason == "untrained"
     with pytest.raises(ModelError, match="Call fit"):
         method().predict([["x"]])
+
+
+@every_method
+def test_classify_many_refuses_at_the_call(method):
+    with pytest.raises(ArgumentError, match="threshold"):
+        method().fit(*random_table()).classify_many([], threshold=7)
+
+
+@pytest.mark.parametrize("kind", [NaiveBayes, SPODE, TAN, AODE, BayesianNetwork])
+def test_every_public_name_is_in_the_manual(kind):
+    manual = (Path(__file__).parents[2] / "docs" / "tables.md").read_text(encoding="utf-8")
+    assert [name for name in dir(kind()) if name[0] != "_" and f"`{name}" not in manual] == []
 
 
 def test_too_many_counts_are_refused():

@@ -121,6 +121,7 @@ def test_explanation_names_each_factor(melons):
         {"types": {"x": "cauchy"}},
         {"types": {"x": "binomial:0"}},
         {"types": ["x"]},
+        {"categorical": [True, False]},
     ],
 )
 def test_bad_settings_are_refused(options):

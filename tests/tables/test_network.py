@@ -3,6 +3,7 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -117,6 +118,19 @@ def test_any_variable_can_be_classified(read):
     assert rain.probability == pytest.approx(0.8 * 0.4 * 0.7 / (0.8 * 0.4 * 0.7 + 0.2 * 0.84))
     assert network.classify({"grass": "wet"}, "rain", loss={("yes", "no"): 5}).label == "yes"
     assert network.predict([("no", "off"), ("yes", "on")], "grass").tolist() == ["dry", "wet"]
+
+
+def test_names_and_states_that_are_not_text():
+    network = BayesianNetwork.from_tables(
+        {0: ([True, False], [], [0.2, 0.8]), 1: ([0, 1], [0], [[0.9, 0.1], [0.15, 0.85]])}
+    )
+    assert network.query("0", pd.Series({"1": 0})) == pytest.approx({"True": 0.6, "False": 0.4})
+    assert network.classify({1: 0}, "0", loss={(False, True): 2}).label == "False"
+    for target in (0, ["0"]):
+        with pytest.raises(ArgumentError, match="one variable, as text"):
+            network.query(target)
+    with pytest.raises(ArgumentError, match="no variable '2'"):
+        network.classify_many([], "2")
 
 
 def test_star_structure_is_naive_bayes(melons):

@@ -5,6 +5,7 @@ from collections import namedtuple
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
 from textnb.tables import NaiveBayes
@@ -44,6 +45,11 @@ def test_single_precision_and_labels_in_a_column():
 def test_numbers_that_name_columns_are_not_positions():
     model = NaiveBayes(categorical=1).fit(pd.DataFrame({1: [5, 6], 2: [1.5, 2.5]}), ["a", "b"])
     assert model.types == {"1": "categorical", "2": "normal"}
+
+
+def test_other_names_of_types():
+    model = NaiveBayes(types={"a": "numeric", "b": "Gaussian"}, numeric="bins")
+    assert model.fit({"a": [0, 1] * 3, "b": [0, 1] * 3}, [*"pqpqpq"]).types == {"a": "bins", "b": "normal"}
 
 
 def write(tmp_path, text, encoding="utf-8"):
@@ -117,11 +123,67 @@ def test_warnings(column, warning):
 
 
 @pytest.mark.parametrize(
-    ("names", "label"), [("a class b", "class"), ("a b c", "c"), ("y b c", "c"), ("a type target", "target")]
+    ("names", "label", "warned"),
+    [
+        ("a class b", "class", False),
+        ("a b c", "c", False),
+        ("y b c", "c", False),
+        ("a y c", "y", False),
+        ("a target c", "target", False),
+        ("a category target", "target", False),
+        ("a type edible", "edible", True),
+        ("a work_class rich", "rich", True),
+        ("x y cluster", "cluster", True),
+    ],
 )
-def test_label_column_has_a_usual_name_or_is_last(names, label):
+def test_label_column_has_a_usual_name_or_is_last(names, label, warned):
     table = dict(zip(names.split(), [np.arange(12) / 7, ["p", "q"] * 6, ["r", "s"] * 6], strict=True))
-    assert set(names.split()) - set(NaiveBayes().fit(table).types) == {label}
+    model = NaiveBayes().fit(table)
+    assert set(names.split()) - set(model.types) == {label}
+    assert bool(model.warnings) == warned
+
+
+def test_a_possible_name_counts_where_the_last_column_holds_measurements():
+    assert [*NaiveBayes().fit({"type": ["p", "q"] * 6, "a": np.arange(12) / 7}).types] == ["a"]
+
+
+def test_labels_taken_from_the_table_are_not_evidence_too(watermelon):
+    table = pd.read_csv(watermelon, index_col=0)
+    model = NaiveBayes(0).fit(table, table["好瓜"])
+    assert model.joint(table.iloc[0])["是"] == pytest.approx(0.0523787)
+    assert "好瓜" in NaiveBayes().fit(table, table["触感"].rename("好瓜")).types
+
+
+@pytest.mark.parametrize("position", [1, np.int64(1), -2])
+def test_label_column_by_position(position):
+    assert NaiveBayes().fit([["a", "p", "x"], ["b", "q", "y"]], position).classes_.tolist() == ["p", "q"]
+
+
+def test_columns_that_pandas_numbered_are_matched_by_position():
+    model = NaiveBayes().fit({"sky": ["sun", "rain"], "wind": ["no", "gale"]}, ["go", "stay"])
+    assert model.predict(pd.DataFrame([["rain", "gale"], ["sun", "no"]])).tolist() == ["stay", "go"]
+    with pytest.raises(CorpusError, match="none of the model's columns"):
+        model.predict(pd.DataFrame({"weather": ["rain", "sun"]}))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1.5, 2.0, np.inf, 5.0, 6.0, 7.0],
+        ["1.0", "2.5", "n.a.", "5.1", "6.2", "7.2"],
+        [f"{n}.5" if n % 3 else "-" for n in range(60)],
+    ],
+)
+def test_a_stray_word_does_not_turn_measurements_into_categories(cells):
+    model = NaiveBayes().fit({"x": cells}, [0, 1] * (len(cells) // 2))
+    assert model.types == {"x": "normal"}
+    assert "is not a number and is left out" in model.warnings[0]
+
+
+def test_partial_fit_warns_of_a_column_that_came_late():
+    model = NaiveBayes(ignore="id").fit([{"id": 1, "a": "x", "label": "p"}])
+    assert model.partial_fit([{"id": 2, "a": "y", "label": "q"}]).warnings == []
+    assert "no column 'b'" in model.partial_fit([{"id": 3, "a": "y", "b": "z", "label": "q"}]).warnings[0]
 
 
 def test_rows_without_a_label_are_left_out_with_their_values(tmp_path):
@@ -172,6 +234,10 @@ def test_columns_are_matched_by_name_or_position(tmp_path):
         ([[1], [2, 3]], ["a", "b"], ArgumentError, "Row 2 has 2 cells"),
         ([[1], {"x": 2}], ["a", "b"], ArgumentTypeError, "one form"),
         ([[[1]], [[2]]], ["a", "b"], ArgumentTypeError, "one text or number"),
+        ([[1], [2]], {0: "a", 1: "b"}, ArgumentTypeError, "one for each row"),
+        ([[1], [2]], 0.5, ArgumentTypeError, "one for each row"),
+        (csr_array(np.eye(2)), ["a", "b"], ArgumentTypeError, "toarray"),
+        ({"x": ["a"], "text": ["b" * 300]}, None, CorpusError, "--label-column"),
         ({"x": 1}, ["a"], ArgumentTypeError, r"classify\(row\)"),
         ({"x": [1], "y": [1, 2]}, None, ArgumentError, "differ in length"),
         ({"x": ["a", "b"]}, None, CorpusError, "no column to learn from"),

@@ -12,7 +12,7 @@ from textnb.errors import ArgumentError, CorpusError
 from textnb.sources.headers import name_key
 from textnb.tables.cells import category, readings
 
-# A column's name, or its position from 0.
+# A column's name, or its position as in a list.
 ColumnName = str | int
 
 
@@ -123,7 +123,7 @@ class Frame:
         elif self.named and not self.file and str(name) in self.names:
             found = self.names.index(str(name))
         else:
-            found = int(name) if name in range(len(self.names)) else None
+            found = name % len(self.names) if -len(self.names) <= name < len(self.names) else None
         if found is None:
             self.refuse_empty()
             raise ArgumentError(f"{self.source} has no column {name!r}. It has {listing(self.names)}.")
@@ -176,11 +176,15 @@ class Frame:
         return numbers[cells.index]
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether all cells are numbers, or so many different ones that the rest must be notes or slips."""
+        """Whether all cells are numbers, or such numbers that the rest must be notes or slips."""
         cells = self.columns[column]
         if cells.categorical or not _mostly_numbers(cells):
             return False
-        return not (cells.present & ~cells.numeric).any() or len(np.unique(cells.index[cells.numeric])) > 10
+        if not (cells.present & ~cells.numeric).any():
+            return True
+        # A few whole numbers beside a word are a scale, as in 2, 3, 4 and "more".
+        numbers = cells.rough_numbers()
+        return len(numbers) > 10 or bool((numbers % 1).any())
 
 
 def _places(texts: Iterable[str]) -> dict[str, int]:
@@ -192,7 +196,11 @@ def _places(texts: Iterable[str]) -> dict[str, int]:
 
 
 def _mostly_numbers(cells: Cells) -> bool:
-    return bool(cells.numeric.sum() > 0.8 * cells.present.sum())
+    """By rows or by different cells, since one mark for "no value" can fill many rows."""
+    numbers, words = cells.index[cells.numeric], cells.index[cells.present & ~cells.numeric]
+    if len(numbers) > 4 * len(words):
+        return True
+    return len(numbers) > 0 and len(np.unique(numbers)) >= 4 * len(np.unique(words))
 
 
 def listing(names: Iterable[object], most: int = 20) -> str:

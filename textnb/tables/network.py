@@ -19,8 +19,7 @@ from textnb.tables.elimination import eliminate
 from textnb.tables.frame import ColumnName, Frame, listing
 from textnb.tables.graph import Variable, checked, refuse_cycle, states_of, table_shape, write_dot
 from textnb.tables.network_files import load_network, save_network
-from textnb.tables.rows import Row, Rows, frame_of, frame_of_one, is_collection
-from textnb.tables.schema import ColumnNames, column_names
+from textnb.tables.rows import ColumnNames, Row, Rows, column_names, frame_of, frame_of_one, is_collection
 from textnb.tables.settings import checked_alpha, checked_count
 from textnb.tables.states import schema_of, state_codes, state_of, states_in
 from textnb.tables.structure import hill_climb

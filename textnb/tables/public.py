@@ -15,8 +15,7 @@ from textnb.tables.engine import Engine, Scored, read_examples, train, train_fur
 from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.labels import Labels
 from textnb.tables.model import Explanation, posterior
-from textnb.tables.rows import Row, Rows, frame_of, frame_of_one
-from textnb.tables.schema import ColumnNames
+from textnb.tables.rows import ColumnNames, Row, Rows, frame_of, frame_of_one
 from textnb.tables.settings import Settings
 
 

@@ -15,12 +15,14 @@ from textnb.sources import Notice, Reading, Table
 from textnb.sources.files import Source
 from textnb.sources.streams import Span
 from textnb.sources.table import open_table
-from textnb.tables.frame import Cells, Frame
+from textnb.tables.frame import Cells, ColumnName, Frame
 
 # A path, a DataFrame, a dict of columns, a 2-D array, or any iterable of rows.
 Rows = Any
 # A dict, a sequence, a named tuple or a pandas Series.
 Row = Any
+# One column, or any number of them.
+ColumnNames = ColumnName | Iterable[ColumnName]
 
 _CELLS_AT_ONCE = 200_000
 
@@ -102,6 +104,8 @@ def frame_of(
         return rows
     if isinstance(rows, str | os.PathLike):
         return _read(_open(Source.named(os.fspath(rows)), encoding, expected, values))
+    if hasattr(rows, "toarray"):
+        raise ArgumentTypeError("A sparse matrix cannot be used as rows. Pass matrix.toarray().")
     if isinstance(rows, np.ndarray) and rows.dtype.names:
         return _of_columns({name: rows[name] for name in rows.dtype.names})
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
@@ -130,6 +134,15 @@ def frame_of_one(row: Row) -> Frame:
 
 def is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def column_names(names: Any) -> list[ColumnName]:
+    if names is None or isinstance(names, bool):
+        return []
+    listed = [*names] if is_collection(names) else [names]
+    if any(isinstance(name, bool | np.bool_) for name in listed):
+        raise ArgumentError("Columns are given by name or position, not by a mask of True and False.")
+    return [int(name) if isinstance(name, int | np.integer) else str(name) for name in listed]
 
 
 def _plain(row: Row) -> Mapping[Any, Any] | list[Any]:

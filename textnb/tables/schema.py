@@ -1,6 +1,6 @@
 """The type of each column, and how a table's cells become codes and numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,13 +12,11 @@ from textnb.sources.headers import is_serial_name
 from textnb.tables.bins import bin_codes, supervised_cuts
 from textnb.tables.cells import is_whole
 from textnb.tables.densities import DENSITIES, in_range
-from textnb.tables.frame import ColumnName, Frame, listing
+from textnb.tables.frame import Frame, listing
 from textnb.tables.labels import Labelled
-from textnb.tables.rows import Rows, frame_of, is_collection
+from textnb.tables.rows import Rows, frame_of
 
 TYPES = ("categorical", "bins", *DENSITIES)
-# One column, or any number of them.
-ColumnNames = ColumnName | Iterable[ColumnName]
 # For each column of a model: codes with -1 for a value that is left out, or numbers with NaN.
 Encoded = Sequence[NDArray[Any]]
 
@@ -83,7 +81,11 @@ class Schema:
         """Where the table has each column: by name, or by position if either side has no names."""
         if not len(frame) or not frame.names:
             return {}
-        if frame.named and self.named:
+        # pandas numbers the columns of an array from 0.
+        numbered = frame.names == [*map(str, range(len(frame.names)))] and {*frame.names}.isdisjoint(
+            self.names
+        )
+        if frame.named and self.named and not numbered:
             return self._by_name(frame)
         unlabelled = [name for name in self.names if name != self.label]
         for names in (self.names, unlabelled, [column.name for column in self.columns]):
@@ -103,9 +105,10 @@ class Schema:
             and (frame.names[place] == name or frame.names[place] not in trained)
         }
         absent = [column.name for column in self.columns if column.name not in places]
-        if frame.file and absent and len(absent) == len(self.columns):
+        # A lone dict may leave out every column. In a table it is a slip, and `predict` would hide it.
+        if (frame.file or len(frame) > 1) and absent and len(absent) == len(self.columns):
             raise CorpusError(
-                f"{frame.file} has none of the model's columns. Give it a header with {listing(absent)}."
+                f"{frame.source} has none of the model's columns. Give it a header with {listing(absent)}."
             )
         if absent:
             frame.warnings.append(f"{frame.source} has no column {listing(absent)}, taken as missing.")
@@ -132,13 +135,6 @@ class Schema:
                     )
             columns.append(column)
         return replace(self, columns=columns)
-
-
-def column_names(names: Any) -> list[ColumnName]:
-    if names is None or isinstance(names, bool):
-        return []
-    listed = names if is_collection(names) else [names]
-    return [int(name) if isinstance(name, int | np.integer) else str(name) for name in listed]
 
 
 def parse_type(text: str) -> tuple[str, int | None]:

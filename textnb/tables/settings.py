@@ -8,7 +8,8 @@ import numpy as np
 
 from textnb.errors import ArgumentError
 from textnb.tables.frame import ColumnName
-from textnb.tables.schema import column_names, parse_type
+from textnb.tables.rows import column_names
+from textnb.tables.schema import parse_type
 
 
 @dataclass(frozen=True)
