@@ -6,7 +6,7 @@ import syslog
 from pathlib import Path
 
 import pytest
-from mail.samples import LocalBox, documents, mail, program, run, trained, unstamped
+from mail.samples import LocalBox, documents, mail, program, run, too_many_parts, trained, unstamped
 
 from textnb.cli import bogofilter
 
@@ -88,6 +88,32 @@ def test_corrections_are_exact(ours, model):
     ours("-u", SPAM)
     ours("-u", b"Subject: never seen")
     assert documents(model) == {"ham": 11, "spam": 11}
+
+
+@pytest.mark.parametrize("source", ["", "-B box"])
+def test_an_mbox_is_read_on_after_a_message_past_a_limit(ours, model, source):
+    data = mbox("spam", [1]) + b"From me 00:00\n" + too_many_parts() + mbox("spam", [2])
+    Path("box").write_bytes(data)
+    code, output, error = ours(f"-t -M {source}", data)
+    assert (code, output.split()[::2], b"#2: the message has" in error) == (3, [b"S", b"U", b"S"], True)
+    assert (ours(f"-s {source}", data)[0], documents(model)["spam"]) == (3, 12)
+
+
+def test_mail_that_thunderbird_has_moved_away_is_not_learned(ours, model):
+    moved = mbox("spam", [1]).replace(b"Subject", b"X-Mozilla-Status: 0009\nSubject")
+    Path("Inbox").write_bytes(moved + mbox("ham", [1]))
+    assert (ours("-n -B Inbox")[0], documents(model)["ham"]) == (0, 11)
+
+
+@pytest.mark.usefixtures("model")
+def test_scoring_in_batches_gives_what_scoring_one_by_one_does(ours):
+    files = {"s": SPAM, "-": HAM, "empty": b"", "u": UNSURE}
+    for name, raw in files.items():
+        Path(name).write_bytes(raw)
+    paths = [*files, "missing", "s"]
+    together = ours(f"-T -B {' '.join(paths)}")
+    assert together == ours("-T -b", "\n".join(paths).encode())
+    assert together[1].split()[1::3] == b"S H U U U S".split()
 
 
 def test_lessons_go_to_the_labels_that_the_model_has(ours, model):

@@ -5,8 +5,9 @@ Python's own codes would read as verdicts, 1 as ham and 2 as unsure, so every fa
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, redirect_stdout
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -83,27 +84,32 @@ class _Job:
 
             bogofilter, messages = self._open(), _split(raw, "M" in self._flags)
             before = raw[: len(raw) - sum(map(len, messages))]
-            return before + b"".join(self._judge(bogofilter, parse_message(m)).stamp(m) for m in messages)
+            stamped = (j.stamp(m) for m in messages for j in self._judge(bogofilter, [parse_message(m)]))
+            return before + b"".join(stamped)
 
         # With -e the caller delivers what we write, as it does for `textnb mail filter`.
         self._failed = not mail_pipe.pass_through(stamp) and "e" not in self._flags
         return self._exit_code()
 
     def run(self) -> int:
+        from textnb.tokens.features import BATCH_DOCUMENTS, batched
+
         bogofilter = self._open()
         if any(letter in self._flags for letter in "snSN"):
             self._register(bogofilter)
             return _ERROR if self._failed else 0
-        for path, document in self._documents(mbox="M" in self._flags):
-            # Claws waits for a line about each path, so one that cannot be read gets a line too.
-            self._print(bogofilter, path, document or Document(""))
+        # Under -b the caller waits for each answer, and under -u each verdict bears on the next.
+        most = 1 if "b" in self._flags or "u" in self._flags else BATCH_DOCUMENTS
+        for documents in batched(self._documents(mbox="M" in self._flags), most):
+            for document, judgement in zip(documents, self._judge(bogofilter, documents), strict=True):
+                self._print(bogofilter, document, judgement)
         return self._exit_code()
 
     def _register(self, bogofilter: "Bogofilter") -> None:
         from textnb.tokens.features import batched
 
         flags, count = self._flags, 0
-        read = (document for _, document in self._documents(mbox=True) if document)
+        read = self._documents(mbox=True)
         for documents in batched(document for document in read if document.text or document.fields):
             count += len(documents)
             if "s" in flags or "n" in flags:
@@ -113,17 +119,17 @@ class _Job:
         if "v" in flags:
             mail_pipe.tell("", f"# {plural(count, 'message')}")
 
-    def _judge(self, bogofilter: "Bogofilter", document: Document) -> "Judgement":
-        judgement = bogofilter.judge(document, update="u" in self._flags)
-        self._code = _EXIT_CODES[judgement.verdict]
-        if "l" in self._flags:
-            import syslog
+    def _judge(self, bogofilter: "Bogofilter", documents: list[Document]) -> Iterator["Judgement"]:
+        for judgement in bogofilter.judge(documents, update="u" in self._flags):
+            self._code = _EXIT_CODES[judgement.verdict]
+            if "l" in self._flags:
+                import syslog
 
-            syslog.syslog(syslog.LOG_INFO | syslog.LOG_MAIL, judgement.header)
-        return judgement
+                syslog.syslog(syslog.LOG_INFO | syslog.LOG_MAIL, judgement.header)
+            yield judgement
 
-    def _print(self, bogofilter: "Bogofilter", path: str, document: Document) -> None:
-        judgement, letters = self._judge(bogofilter, document), self._flags.letters
+    def _print(self, bogofilter: "Bogofilter", document: Document, judgement: "Judgement") -> None:
+        path, letters = document.id or "", self._flags.letters
         letter, score = judgement.verdict[0].upper(), judgement.score
         if "T" in letters:
             line = f"{score:.16f}" if letters.count("T") > 1 else f"{letter} {score:g}"
@@ -137,20 +143,20 @@ class _Job:
         shown = visible(path) if "\n" in path or sys.stdout.isatty() else path
         mail_pipe.write((os.fsencode(shown) + b" " if path else b"") + f"{line}\n".encode())
 
-    def _documents(self, *, mbox: bool) -> Iterator[tuple[str, Document | None]]:
-        """Each message with its path, which is empty for stdin. One that cannot be read is None."""
-        from textnb.sources.mail import parse_message
-
-        if "b" not in self._flags and "B" not in self._flags:
-            yield from (("", parse_message(raw)) for raw in _split(mail_pipe.read(), mbox))
-            return
-        lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer) if "b" in self._flags else ()
-        for path in filter(None, chain(self._flags.paths, lines)):
-            for place, item in _read(path, mbox):
+    def _documents(self, *, mbox: bool) -> Iterator[Document]:
+        """Each message, with its path for an id. That is empty for stdin."""
+        if "b" in self._flags:
+            lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
+            paths: Iterable[str] = filter(None, lines)
+        else:
+            paths = filter(None, self._flags.paths) if "B" in self._flags else [""]
+        for path in paths:
+            for item in _read(path, mbox):
                 if isinstance(item, str):
                     self._failed = True
                     mail_pipe.tell("Error", item)
-                yield place, None if isinstance(item, str) else item
+                # Claws waits for a line about each path, so one that cannot be read gets a line too.
+                yield Document("", id=path) if isinstance(item, str) else item
 
 
 def _split(data: bytes, mbox: bool) -> list[bytes]:
@@ -159,21 +165,23 @@ def _split(data: bytes, mbox: bool) -> list[bytes]:
     return (mbox and split_messages(data)) or [data]
 
 
-def _read(path: str, mbox: bool) -> Iterator[tuple[str, Document | str]]:
-    """The messages in a file or a mail folder, with the cause in place of one that cannot be read."""
+def _read(path: str, mbox: bool) -> Iterator[Document | str]:
+    """The messages in a file, a mail folder or, for "", stdin. One that cannot be read gives the cause."""
     from textnb.sources import Notice
     from textnb.sources.mail import mail_parts, parse_message
 
     try:
-        if Path(path).is_dir():
-            parts = mail_parts(str(Path(path)), None, force=True)
-            if parts is None:
-                raise CorpusError("not a Maildir or an MH folder. Name the files in it.")
-            for item in chain.from_iterable(parts):
-                yield (path, item.message) if isinstance(item, Notice) else (item.id, item)
-        else:
-            yield from ((path, parse_message(raw)) for raw in _split(Path(path).read_bytes(), mbox))
+        folder = bool(path) and Path(path).is_dir()
+        if not (mbox or folder):
+            yield replace(parse_message(Path(path).read_bytes() if path else mail_pipe.read()), id=path)
+            return
+        # With "./" in front, no path is taken for a URL or for stdin.
+        parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118
+        if parts is None:
+            yield f"{path}: {'not a Maildir or an MH folder. Name its files' if folder else 'no such file'}."
+        for item in chain.from_iterable(parts or ()):
+            yield item.message if isinstance(item, Notice) else item if folder else replace(item, id=path)
     except OSError as error:
-        yield path, mail_pipe.cause(error)
+        yield mail_pipe.cause(error)
     except CorpusError as error:
-        yield path, f"{path}: {error}"
+        yield str(error) if mbox or folder else f"{path or 'Standard input'}: {error}"

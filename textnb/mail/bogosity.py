@@ -1,6 +1,6 @@
 """A mail model in bogofilter's terms: three verdicts, a spamicity and the X-Bogosity header."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from textnb.classifier.engine import Engine
 from textnb.classifier.explanation import explain
 from textnb.document import Document
 from textnb.mail.stamping import splice
-from textnb.mail.teaching import teach, unteach
+from textnb.mail.teaching import classify_all, teach, unteach
 from textnb.mail.verdicts import MailRule, Verdict, spamicity
 
 _NAME = "X-Bogosity"
@@ -51,15 +51,16 @@ class Bogofilter:
     def close(self) -> None:
         self._engine.close()
 
-    def judge(self, document: Document, *, update: bool) -> Judgement:
-        """With `update`, a verdict other than unsure is then learned."""
-        prediction = self._engine.classify(document, self._rule)
-        if update and prediction.label is not None:
-            self._engine.learn([document], prediction.label)
-        verdict = self._rule.verdict(prediction)
-        return Judgement(
-            "ham" if self._never_unsure and verdict == "unsure" else verdict, spamicity(prediction)
-        )
+    def judge(self, documents: Sequence[Document], *, update: bool) -> Iterator[Judgement]:
+        """With `update`, each verdict other than unsure is learned once all have been scored."""
+        predictions = classify_all(self._engine, documents, self._rule)
+        for document, prediction in zip(documents, predictions, strict=True):
+            if update and prediction.label is not None:
+                self._engine.learn([document], prediction.label)
+            verdict = self._rule.verdict(prediction)
+            yield Judgement(
+                "ham" if self._never_unsure and verdict == "unsure" else verdict, spamicity(prediction)
+            )
 
     def evidence(self, document: Document) -> list[tuple[str, float]]:
         """The strongest words. Above zero is for the most probable label."""

@@ -1,11 +1,15 @@
 """Lessons from programs that know only "spam" and "not spam", for a model with any labels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from textnb.classifier.engine import Engine
-from textnb.decision import Rule
+from textnb.classifier.engine import Engine, decide
+from textnb.decision import Prediction, Rule
 from textnb.document import Document, Label
 from textnb.mail.verdicts import is_spam
+
+
+def classify_all(engine: Engine, documents: Iterable[Document], rule: Rule) -> list[Prediction]:
+    return [prediction for scores in engine.score_all(documents) for prediction in decide(scores, rule)]
 
 
 def spam_label(labels: Collection[Label]) -> Label:
