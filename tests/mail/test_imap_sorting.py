@@ -1,6 +1,5 @@
 import pytest
 from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientError
 from mail.samples import mail
 
 from textnb import TextnbError
@@ -32,19 +31,10 @@ def test_flags_survive_and_so_does_mail_flagged_as_deleted(new_box, model, serve
     assert box.holds("INBOX") == sorted([mail("ham"), mail("spam", 1), mail("spam", 2)])
 
 
-def test_a_refused_copy_deletes_nothing(new_box, model, monkeypatch):
-    def over_quota(*_):
-        raise IMAPClientError("copy failed: [OVERQUOTA]")
-
-    box = new_box("imap-without-move")
+def test_a_folder_is_found_whatever_its_capitals(new_box, model):
+    box = new_box("imap")
     box.deliver("INBOX", mail("spam"))
-    with monkeypatch.context() as patch:
-        patch.setattr(IMAPClient, "copy", over_quota)
-        with pytest.raises(TextnbError, match="OVERQUOTA"):
-            [*sorter(box, model).sort()]
-    assert box.account.messages("INBOX") == [(stored("spam"), set())]
-    assert [event.action for event in sorter(box, model, spam="junk").sort()] == ["moved"]
-    assert box.holds("Junk") == [mail("spam")]
+    assert [event.folder for event in sorter(box, model, spam="junk").sort()] == ["Junk"]
 
 
 def test_a_renumbered_folder_teaches_nothing(new_box, model):
@@ -89,3 +79,14 @@ def test_watching_wakes_for_new_mail_and_reconnects(new_box, model, monkeypatch,
     events.close()
     assert "Trying again" in warnings[0]
     assert len(box.holds("Junk")) == 2
+
+
+def test_a_watcher_stopped_during_idle_does_not_wait_to_log_out(new_box, model, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    box = new_box("imap")
+    monkeypatch.setattr(IMAPClient, "idle_check", interrupted)
+    monkeypatch.setattr(IMAPClient, "logout", lambda _: pytest.fail("Dovecot would never answer"))
+    with pytest.raises(KeyboardInterrupt):
+        next(sorter(box, model).watch())

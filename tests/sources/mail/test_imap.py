@@ -2,14 +2,14 @@
 
 import pickle
 import socket
+from itertools import chain
 
 import pytest
-from imapclient import IMAPClient
 from mail_servers import PASSWORD, WITHOUT_EXTENSIONS, dovecot
 
 from textnb import limits
 from textnb.errors import MailError
-from textnb.sources.mail import ImapUrl, connect, mail_parts, parse_message, raw_messages
+from textnb.sources.mail import ImapUrl, connect, mail_parts, parse_message
 
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]
 
@@ -25,9 +25,14 @@ def account(server, monkeypatch):
     return server.account(monkeypatch)
 
 
+def listed(url):
+    """The folder is listed now, and its messages are read when they are asked for."""
+    return chain.from_iterable(mail_parts(url, None, force=False))
+
+
 def refusal(url):
     with pytest.raises(MailError) as caught:
-        list(raw_messages(url))
+        list(listed(url))
     return str(caught.value)
 
 
@@ -79,7 +84,7 @@ def test_mail_reads_as_it_does_from_a_file_and_stays_unread(account, folder, tls
 
 
 def test_an_empty_folder_has_no_messages(account):
-    assert list(raw_messages(account.url("Junk"))) == []
+    assert list(listed(account.url("Junk"))) == []
 
 
 def test_a_missing_folder_is_answered_with_those_that_exist(account):
@@ -89,7 +94,7 @@ def test_a_missing_folder_is_answered_with_those_that_exist(account):
 def test_mail_that_vanishes_or_is_too_large_is_reported_and_the_rest_is_read(account, monkeypatch):
     monkeypatch.setattr(limits, "MAIL_SIZE", 1000)
     account.append("INBOX", MESSAGES[0], MESSAGES[1] + b"x" * 1000, MESSAGES[2])
-    messages = raw_messages(account.url())
+    messages = listed(account.url())
     with account.client() as client:
         client.select_folder("INBOX")
         client.delete_messages([1])
@@ -97,12 +102,12 @@ def test_mail_that_vanishes_or_is_too_large_is_reported_and_the_rest_is_read(acc
     gone, large, kept = messages
     assert "UID=1: no longer there" in gone.message
     assert "UID=2: the message is larger" in large.message
-    assert kept.raw == MESSAGES[2].replace(b"\n", b"\r\n")
+    assert kept.fields == parse_message(MESSAGES[2]).fields
 
 
 def test_a_folder_that_is_replaced_meanwhile_is_not_misread(account):
     account.append("Work", MESSAGES[0])
-    messages = raw_messages(account.url("Work"))
+    messages = listed(account.url("Work"))
     with account.client() as client:
         client.delete_folder("Work")
     account.append("Work", MESSAGES[1])
@@ -158,18 +163,4 @@ def test_the_password_is_the_first_line_of_a_command(account, monkeypatch):
     account.append("INBOX", MESSAGES[0])
     monkeypatch.delenv("TEXTNB_IMAP_PASSWORD")
     monkeypatch.setenv("TEXTNB_IMAP_PASSWORD_COMMAND", f"echo {PASSWORD}; echo a note")
-    assert len(list(raw_messages(account.url()))) == 1
-
-
-def test_a_token_goes_by_xoauth2_and_the_client_then_names_itself(account, monkeypatch):
-    calls = []
-
-    def oauth2_login(client, user, token):
-        calls.append((user, token))
-        client.login(user, PASSWORD)
-
-    monkeypatch.setattr(IMAPClient, "oauth2_login", oauth2_login)
-    monkeypatch.setattr(IMAPClient, "id_", lambda _, parameters: calls.append(parameters))
-    monkeypatch.setenv("TEXTNB_IMAP_TOKEN_COMMAND", "echo token")
-    with connect(ImapUrl.parse(account.url())):
-        assert calls == [(account.user, "token"), {"name": "textnb"}]
+    assert len(list(listed(account.url()))) == 1

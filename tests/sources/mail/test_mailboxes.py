@@ -16,7 +16,6 @@ from textnb.sources.mail import (
     is_mail_file,
     mail_parts,
     parse_message,
-    raw_messages,
     read_mail_file,
     split_messages,
 )
@@ -123,7 +122,7 @@ def test_a_file_named_mbox_must_be_one(tmp_path):
 
 def test_an_mbox_that_is_compacted_meanwhile_gives_no_wrong_message(tmp_path):
     path = write(tmp_path / "Inbox", mbox([MESSAGES[0] + b"longer\n", MESSAGES[1]]))
-    messages = raw_messages(str(path))
+    (messages,) = mail_parts(str(path), None, force=True)
     write(path, mbox([MESSAGES[1]]))
     assert ["was rewritten" in notice.message for notice in messages] == [True, True]
 
@@ -132,7 +131,7 @@ def test_a_large_mbox_is_shared_out_in_parts(tmp_path):
     raws = [raw + b"x" * limits.MEGABYTE for raw in MESSAGES[:9]]
     path = write(tmp_path / "big.mbox", mbox(raws))
     assert len(mail_parts(str(path), None, force=False)) == 3
-    assert [message.raw for message in raw_messages(str(path))] == [mbox([raw]) for raw in raws]
+    assert [found.fields for found in read(path)] == [parse_message(raw).fields for raw in raws]
 
 
 def test_maildir_leaves_out_what_is_not_its_mail(tmp_path):
@@ -222,11 +221,8 @@ def test_standard_input(monkeypatch, data, ids):
     assert [document.id for document in read("-", force=True)] == ids
 
 
-def test_a_mistyped_path_is_named_and_not_created(tmp_path):
-    with pytest.raises(CorpusError, match="Inbx: no such file"):
-        raw_messages(str(tmp_path / "Inbx"))
-    with pytest.raises(CorpusError, match="not a Maildir"):
-        raw_messages(str(tmp_path))
+def test_a_mistyped_path_is_not_created(tmp_path):
+    assert mail_parts(str(tmp_path / "Inbx"), None, force=True) is None
     assert list(tmp_path.iterdir()) == []
 
 

@@ -6,7 +6,11 @@ import re
 import pytest
 
 from textnb.sources.html import read_html
-from textnb.sources.mail import maildir_messages, parse_message, raw_messages
+from textnb.sources.mail import mail_parts, maildir_messages, parse_message
+
+
+def messages_in(mbox):
+    return [document for part in mail_parts(str(mbox), None, force=True) for document in part]
 
 
 def squeezed(text):
@@ -75,13 +79,13 @@ def test_text_and_subject_agree_with_mail_parser(data):
 def test_mboxes_split_as_mimekit_splits_them(data, name):
     folder = data / "mail/formats/mimekit/mbox"
     expected = re.findall(r"(?m)^Subject: (.*)", (folder / f"{name}-summary.txt").read_text("utf-8"))
-    documents = [parse_message(message.raw) for message in raw_messages(str(folder / f"{name}.mbox.txt"))]
+    documents = messages_in(folder / f"{name}.mbox.txt")
     assert [dict(document.fields)["subject"] for document in documents] == list(map(squeezed, expected))
 
 
 @pytest.mark.parametrize(("name", "count"), [("simple", 3), ("unmunged", 2)])
 def test_mboxes_meant_to_mislead(data, name, count):
-    assert len(list(raw_messages(str(data / f"mail/formats/mimekit/mbox/{name}.mbox.txt")))) == count
+    assert len(messages_in(data / f"mail/formats/mimekit/mbox/{name}.mbox.txt")) == count
 
 
 def test_maildir_with_semicolons_in_its_names(data):

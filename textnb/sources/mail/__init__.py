@@ -2,14 +2,12 @@
 
 from textnb.sources.mail.folders import is_mail_file, is_maildir, maildir_messages
 from textnb.sources.mail.imap import ImapUrl, connect, fetch_messages, is_imap_url
-from textnb.sources.mail.locations import mail_parts, raw_messages, read_mail_file
+from textnb.sources.mail.locations import mail_parts, read_mail_file
 from textnb.sources.mail.mbox import split_messages
 from textnb.sources.mail.message import parse_message
-from textnb.sources.mail.stored import RawMessage
 
 __all__ = [
     "ImapUrl",
-    "RawMessage",
     "connect",
     "fetch_messages",
     "is_imap_url",
@@ -18,7 +16,6 @@ __all__ = [
     "mail_parts",
     "maildir_messages",
     "parse_message",
-    "raw_messages",
     "read_mail_file",
     "split_messages",
 ]

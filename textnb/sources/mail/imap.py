@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, Self
@@ -89,7 +89,7 @@ def connect(url: ImapUrl) -> Iterator["IMAPClient"]:
     import ssl
 
     from imapclient import IMAPClient
-    from imapclient.exceptions import IMAPClientError, LoginError
+    from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
     token = _secret(_TOKEN)
     secret = token or _secret(_PASSWORD)
@@ -100,11 +100,16 @@ def connect(url: ImapUrl) -> Iterator["IMAPClient"]:
         )
     try:
         context = ssl.create_default_context() if url.tls else None
-        with IMAPClient(
-            url.host, url.port, ssl=url.tls, ssl_context=context, timeout=_TIMEOUT_SECONDS
-        ) as client:
+        client = IMAPClient(url.host, url.port, ssl=url.tls, ssl_context=context, timeout=_TIMEOUT_SECONDS)
+        try:
             _log_in(client, url.user, secret, oauth2=bool(token))
             yield client
+            # Not after a failure or a signal: in the midst of another command, LOGOUT gets no answer.
+            with suppress(IMAPClientError, OSError):
+                client.logout()
+        finally:
+            with suppress(OSError):
+                client.shutdown()
     except LoginError as error:
         raise MailError(
             f"{url}: the login was refused ({str(error).replace(secret, '***')}). Check the user name and "
@@ -115,8 +120,10 @@ def connect(url: ImapUrl) -> Iterator["IMAPClient"]:
             f"{url}: the server's certificate cannot be trusted ({error.verify_message}). "
             "Check the host name, or name your own authority's certificate in $SSL_CERT_FILE."
         ) from error
-    except (IMAPClientError, OSError, UnicodeError) as error:
+    except (IMAPClientAbortError, OSError, UnicodeError) as error:
         raise MailError(f"{url}: {error}. Check the address and the connection, and try again.") from error
+    except IMAPClientError as error:
+        raise MailError(f"{url}: {error}. No mail is lost: put that right, and run again.") from error
 
 
 def _log_in(client: "IMAPClient", user: str, secret: str, *, oauth2: bool) -> None:

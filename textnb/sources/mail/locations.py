@@ -67,15 +67,6 @@ def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] |
     return None if batches is None else [_MailPart(batch, label) for batch in batches]
 
 
-def raw_messages(location: str) -> Iterator[RawMessage | Notice]:
-    """The bytes of each message in a file, a mailbox or, for "-", standard input."""
-    batches = _batches(location, force=True)
-    if batches is None:
-        cause = "not a Maildir, MH or Apple Mail folder" if Path(location).exists() else "no such file"
-        raise CorpusError(f"{location}: {cause}. Name a message, an mbox or a mail folder.")
-    return (item for batch in batches for item in batch)
-
-
 def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Document | Notice]:
     """The messages in one file. Thunderbird's .msf indexes have none."""
     try:
