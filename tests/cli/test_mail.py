@@ -58,10 +58,20 @@ def test_any_failure_passes_the_mail_on(arguments, cause):
     assert cause in result.stderr
 
 
-def test_mail_past_a_limit_is_passed_on(monkeypatch):
-    monkeypatch.setattr(limits, "MAIL_SIZE", 20_000)
-    for raw in (too_many_parts(), SPAM * 20_000):
-        assert textnb_mail("filter", "-m", "model", input=raw).stdout_bytes == raw
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: SPAM + bytes(limits.MAIL_SIZE + 3_000_000), "larger than 50 MB"),
+        (too_many_parts, "1,000 parts"),
+        (lambda: b"Content-Type: message/rfc822\n\n" * (limits.MAIL_DEPTH + 1) + SPAM, "100 deep"),
+        (lambda: b"Content-Type: text/html\n\n" + b"<div>" * (2 * limits.HTML_DEPTH), "1,000 deep"),
+    ],
+)
+def test_mail_past_a_limit_is_passed_on(make, cause):
+    raw = make()
+    result = textnb_mail("filter", "-m", "model", input=raw)
+    same = result.stdout_bytes == raw
+    assert (same, result.stderr.endswith(f"{cause}. The mail is passed on unchanged.\n")) == (True, True)
 
 
 def test_a_broken_install_and_a_full_stderr_still_pass_the_mail_on(here):
@@ -102,7 +112,7 @@ def test_sort_and_undo_say_what_they_did(here):
     record = json.loads(result.stdout)
     assert (record["action"], record["label"], record["folder"]) == ("moved", "spam", "Maildir/.Bad")
     assert record["id"].startswith("Maildir/new/")
-    assert textnb_mail("undo", "Maildir", "-m", "model").stderr == "Brought back 1 message.\n"
+    assert textnb_mail("undo", "Maildir", "-m", "model").stderr.startswith("Brought back 1 message.\n")
     assert len(box.holds("INBOX")) == 2
 
 
@@ -116,6 +126,7 @@ def test_sort_and_undo_say_what_they_did(here):
         ("sort Maildir -m missing", 1, "no model"),
         ("undo Maildir -m missing", 1, "missing.sort"),
         ("serve -m missing --socket s", 1, "no model"),
+        ("serve -m model --socket ~nobody-at-all/s", 1, "Cannot listen"),
         ("serve -m model --socket s --port 0", 2, "not both"),
     ],
 )

@@ -6,7 +6,7 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mail.samples import mail, trained, unstamped
+from mail.samples import documents, mail, trained, unstamped
 
 from textnb import Classifier, TextnbError
 from textnb.mail import MailFilter
@@ -47,7 +47,7 @@ def test_an_open_model_is_private_and_shared(tmp_path):
         assert pickle.loads(pickle.dumps(other)).classify(mail("spam")).label == "spam"
     assert path.stat().st_mode & 0o777 == 0o600
     MailFilter.load(path).forget(mail("spam"))
-    assert repr(MailFilter.load(path)) == "<MailFilter: {'spam': 1}>"
+    assert documents(path) == {"spam": 1}
 
 
 def test_wrong_kinds_name_the_right_call(tmp_path, model):

@@ -17,6 +17,7 @@ from mail.samples import TEXTNB, documents, mail
 from textnb.mail.sorting import maildir_folder
 from textnb.mail.sorting.memory import Memory
 from textnb.mail.sorting.sorter import Sorter
+from textnb.mail.verdicts import MailRule
 
 KINDS = ["maildir", "imap", "imap-without-move", "imap-bare"]
 UNTAUGHT = {"ham": 10, "spam": 10}
@@ -29,8 +30,14 @@ class Killed(BaseException):
     pass
 
 
-def run(box, model, verb="sort"):
-    return [event.action for event in getattr(Sorter(box.location, str(model), pytest.fail), verb)()]
+def cutoff(round):
+    """One for each round, so that the mail which undo brought back is judged again."""
+    return 0.8 + round / 10_000
+
+
+def run(box, model, verb="sort", round=0):
+    sorter = Sorter(box.location, str(model), pytest.fail, rule=MailRule(spam_cutoff=cutoff(round)))
+    return [event.action for event in getattr(sorter, verb)()]
 
 
 def was_cut_short(box, model, verb, step):
@@ -56,7 +63,7 @@ def was_cut_short(box, model, verb, step):
             for name in names:
                 patch.setattr(owner, name, mortal(getattr(owner, name)))
         try:
-            run(box, model, verb)
+            run(box, model, verb, round=step)
         except Killed:
             return True
     return False
@@ -77,10 +84,11 @@ def test_a_cut_after_every_step_of_sort_and_undo(new_box, model, kind, monkeypat
     box.deliver("Junk", SPAM[0])
     for step in count(1):
         cut = was_cut_short(box, model, "sort", step)
-        run(box, model)
+        run(box, model, round=step)
         assert (box.holds("INBOX"), box.holds("Junk")) == ([], [SPAM[0], *SPAM]), step
         was_cut_short(box, model, "undo", step)
         run(box, model, "undo")
+        assert run(box, model, round=step) == [], step
         assert (box.holds("INBOX"), box.holds("Junk")) == (SPAM, [SPAM[0]]), step
         if not cut:
             break
@@ -124,10 +132,11 @@ def test_sigkill_at_random_moments(new_box, model, kind):
     spam, ham = (sorted(mail(label, n) for n in range(many)) for label, many in (("spam", 120), ("ham", 5)))
     box.deliver("INBOX", *spam, *ham)
     run(box, model)
-    kills = 0
+    kills = round = 0
     while kills < KILLS:
+        round += 1
         run(box, model, "undo")
-        command = [*TEXTNB, "mail", "sort", box.location, "-m", model]
+        command = [*TEXTNB, "mail", "sort", box.location, "-m", model, f"--spam-cutoff={cutoff(round)}"]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             [*islice(writes(process, Path(f"{model}.sort")), chance.randint(1, 8))]
             time.sleep(chance.uniform(0, 0.005))
@@ -136,6 +145,6 @@ def test_sigkill_at_random_moments(new_box, model, kind):
         kills += process.returncode != 0
         # In this order, a command that the server is still carrying out hides nothing.
         assert {*box.holds("INBOX"), *box.holds("Junk")} == {*spam, *ham}
-        run(box, model)
+        run(box, model, round=round)
         assert (box.holds("INBOX"), box.holds("Junk")) == (ham, spam)
     assert documents(model) == UNTAUGHT

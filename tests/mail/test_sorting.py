@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from mail.samples import documents, mail, too_many_parts, trained
+from support import run
 
 from textnb import TextnbError, limits
 from textnb.mail import MailFilter
@@ -140,8 +141,27 @@ def test_undo_brings_back_the_last_run_alone(box, sort, model):
     box.move(later[3], "Junk", "Trash")
     assert [sort("undo"), sort("undo")] == [[("restored", None)] * 3, []]
     assert (box.holds("INBOX"), box.holds("Junk")) == (sorted([HAM, UNSURE, *later[:3]]), [SPAM])
-    assert sort() == [("moved", "spam")] * 3
     assert documents(model) == UNTAUGHT
+
+
+def test_mail_brought_back_stays_until_the_options_or_the_model_change(box, sort, model):
+    sort()
+    sort("undo")
+    box.deliver("INBOX", mail("spam", 1))
+    assert [sort(), sort(), box.holds("Junk")] == [[("moved", "spam")], [], [mail("spam", 1)]]
+    assert sort(to={"spam": "Bad"}) == [("moved", "spam")]
+    sort("undo")
+    with MailFilter.open(model) as live:
+        live.learn(mail("ham", 1), "ham")
+    assert sort(to={"spam": "Bad"}) == [("moved", "spam")]
+
+
+def test_training_on_the_same_mail_with_other_settings_is_a_change(box, sort, model):
+    box.deliver("INBOX", b"Subject: You have won\n\nClaim your free prize now\n")
+    for alpha in (0.05, 0.1):
+        run("train", "starter:spam", "--mail", "--alpha", alpha, "-m", model, "--force")
+        assert ("moved", "spam") in sort()
+        sort("undo")
 
 
 def test_mail_past_a_limit_stays_with_a_warning(box, sort, monkeypatch):

@@ -1,5 +1,6 @@
 """`textnb mail`: filter, sort, undo and serve."""
 
+import os
 import signal
 import sys
 from collections import Counter
@@ -13,7 +14,7 @@ import click
 
 from textnb.cli import mail_pipe, options
 from textnb.cli.output import Record, complain, plural, write_records
-from textnb.errors import ArgumentError
+from textnb.errors import ArgumentError, TextnbError
 
 if TYPE_CHECKING:
     from textnb.mail.sorting.sorter import Event
@@ -177,7 +178,7 @@ def sort(
     sorter = Sorter(mailbox, model_path, _warn, to, _rule(cutoffs), dry_run)
     if watch:
         _end_quietly_on_sigterm()
-        write_records(map(asdict, sorter.watch()), format, at_once=True)
+        _report(sorter.watch(), format, at_once=True)
         return
     done = _report(sorter.sort(), format)
     moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
@@ -194,7 +195,8 @@ def sort(
 def undo(mailbox: str, dry_run: bool, model_path: str, format: str | None) -> None:
     """Bring back the mail that the last sort moved.
 
-    Mail that you have moved or deleted since is left alone, and the model does not change.
+    It then stays until the model or the options of `sort` change. Mail that you have moved or deleted since
+    is left alone, and the model learns nothing.
 
     \b
     Example:
@@ -204,18 +206,29 @@ def undo(mailbox: str, dry_run: bool, model_path: str, format: str | None) -> No
 
     done = _report(Sorter(mailbox, model_path, _warn, dry_run=dry_run).undo(), format)
     _sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
+    if done and not dry_run:
+        _sum_up("That mail stays until you change the model or the options of the sort.")
 
 
-def _report(events: Iterable["Event"], format: str | None) -> Counter[str]:
+def _report(events: Iterable["Event"], format: str | None, *, at_once: bool = False) -> Counter[str]:
     """Write a record for each event, and count them by action."""
     done: Counter[str] = Counter()
+    failures: list[BaseException] = []
 
     def records() -> Iterator[Record]:
-        for event in events:
-            done[event.action] += 1
-            yield asdict(event)
+        try:
+            for event in events:
+                done[event.action] += 1
+                yield asdict(event)
+        except (TextnbError, KeyboardInterrupt) as error:
+            failures.append(error)  # A table is written late, and must still show what has moved.
 
-    write_records(records(), format, as_row=lambda record: {k: v for k, v in record.items() if k != "id"})
+    def as_row(record: Record) -> Record:
+        return {name: value for name, value in record.items() if name != "id"}
+
+    write_records(records(), format, as_row=as_row, at_once=at_once)
+    if failures:
+        raise failures[0]
     return done
 
 
@@ -257,7 +270,9 @@ def serve(
     if path is not None and port is not None:
         raise click.UsageError("Give --socket or --port, not both.")
     rule = _rule(cutoffs)
-    address = Path(path).expanduser() if path is not None else _SPAMD_PORT if port is None else port
+    address: Path | int = _SPAMD_PORT if port is None else port
+    if path is not None:
+        address = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     _end_quietly_on_sigterm()
     with closing(Engine.open(model_path, ("mail",))) as engine:
         spamd = Spamd(engine, rule, allow_tell)

@@ -54,8 +54,11 @@ def pass_through(stamp: Callable[[bytes], bytes]) -> bool:
     raw, failure = read(limits.MAIL_SIZE + 1), None
     try:
         if len(raw) > limits.MAIL_SIZE:
-            raise CorpusError(f"The message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB.")
+            raise CorpusError(f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB")
         output = stamp(raw)
+    except CorpusError as error:
+        # Its advice, such as to leave the message out, is for someone who is training.
+        output, failure = raw, f"Past a limit: {str(error).partition('. ')[0]}."
     # A panic in an extension module is no Exception.
     except BaseException as error:  # noqa: BLE001
         output, failure = raw, cause(error)

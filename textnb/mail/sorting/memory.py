@@ -25,7 +25,7 @@ CREATE TABLE mail (
     digest BLOB NOT NULL,
     since REAL,                             -- when the key became NULL
     brought INTEGER NOT NULL DEFAULT 0,     -- by the user, and not yet learned from
-    sure INTEGER,                           -- NULL until it is judged and left where it is
+    sure INTEGER,                           -- NULL until it is judged and left, or brought back by undo
     UNIQUE (folder, key)
 );
 CREATE INDEX mail_by_digest ON mail (digest);
@@ -126,21 +126,20 @@ class Memory:
         """Record (key, digest) pairs. The user brought any that an earlier run saw in the `others`."""
         with self._db as db:
             for key, digest in mail:
-                query = "SELECT id, folder, key, brought FROM mail WHERE digest = ?"
+                query = "SELECT folder, key, id, brought, sure FROM mail WHERE digest = ? ORDER BY id"
                 rows = db.execute(query, [digest]).fetchall()
                 # Our own move, or the same message under a new key.
-                awaited = [
-                    (id, brought) for id, place, old, brought in rows if place == folder and old is None
-                ]
+                awaited = [state for place, old, *state in rows if place == folder and old is None]
                 if awaited:
-                    id, brought = awaited[-1]
+                    id, brought, sure = awaited[-1]
                     db.execute("DELETE FROM mail WHERE id = ?", [id])
                 else:
-                    brought = any(id <= self._earlier and place in others for id, place, _, _ in rows)
+                    brought = any(id <= self._earlier and place in others for place, _, id, *_ in rows)
+                    sure = None
                 if brought:
                     db.execute("INSERT OR IGNORE INTO pinned VALUES (?, ?)", [folder, digest])
-                query = "INSERT INTO mail (folder, key, digest, brought) VALUES (?, ?, ?, ?)"
-                db.execute(query, [folder, key, digest, brought])
+                query = "INSERT INTO mail (folder, key, digest, brought, sure) VALUES (?, ?, ?, ?, ?)"
+                db.execute(query, [folder, key, digest, brought, sure])
 
     def corrections(self, folder: str, others: Collection[str]) -> list[str]:
         """The keys of mail that the user has moved here from one of the `others`, and not merely copied."""
@@ -186,8 +185,9 @@ class Memory:
             for key in keys:
                 query = "SELECT digest FROM mail WHERE folder = ? AND key = ?"
                 (digest,) = db.execute(query, [source, key]).fetchone()
-                query = "INSERT INTO mail (folder, digest, since) VALUES (?, ?, ?)"
-                id = db.execute(query, [target, digest, time.time()]).lastrowid or 0
+                # What comes back counts as judged, or else the next run would undo the undoing.
+                query = "INSERT INTO mail (folder, digest, since, sure) VALUES (?, ?, ?, ?)"
+                id = db.execute(query, [target, digest, time.time(), None if sorting else 1]).lastrowid or 0
                 query = "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)"
                 db.execute(query, [id, self._inbox, source, key, target, digest])
                 moves.append(Pending(id, source, key, target, digest))

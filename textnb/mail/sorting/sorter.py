@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from textnb.classifier.engine import Engine, decide
+from textnb.classifier.engine import Engine
+from textnb.classifier.summary import settings_in_force
 from textnb.document import Document, Label
 from textnb.errors import CorpusError, MailError, TextnbError
 from textnb.mail.sorting.imap import ImapMailbox
@@ -17,7 +18,7 @@ from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering
 from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.tracking import Tracker, batches
-from textnb.mail.teaching import likeliest
+from textnb.mail.teaching import classify_all, likeliest
 from textnb.mail.verdicts import MailRule
 from textnb.sources.mail import ImapUrl, connect, is_imap_url, parse_message
 
@@ -169,7 +170,8 @@ class _Run:
         """All that verdicts depend on. While it stays the same, mail that was left need not be read again."""
         with self.engine.model() as model:
             learned = model.documents(), model.counts.occurrences[model.columns].tolist()
-        return ascii((learned, self.rule.cutoffs, self.routes.ids()))
+            settings = settings_in_force(model)
+        return ascii((learned, settings, self.rule.cutoffs, self.routes.ids()))
 
     def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
         corrections = self.memory.corrections(folder.id, others)
@@ -189,8 +191,7 @@ class _Run:
     def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
         inbox = self.routes.inbox
         found = dict(_documents(self.tracker, inbox, keys, self.warn))
-        scored = self.engine.score_all(found.values())
-        predictions = [prediction for scores in scored for prediction in decide(scores, self.rule)]
+        predictions = classify_all(self.engine, found.values(), self.rule)
         labels = {key: prediction.label for key, prediction in zip(found, predictions, strict=True)}
         targets = {key: self.routes.target(label) for key, label in labels.items()}
         self.memory.note_left((key, labels[key] is not None) for key in found if targets[key] is inbox)
