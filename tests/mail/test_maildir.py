@@ -49,16 +49,36 @@ def test_a_move_keeps_all_but_the_synchronisers_marks(tmp_path, model):
     assert (inbox / ".Junk/maildirfolder").is_file()
 
 
-@pytest.mark.parametrize(("theirs", "flags"), [(None, "Sab"), ("0 other\n1 more\n2 $label1\n", "Sc")])
-def test_keywords_keep_their_meaning(tmp_path, model, theirs, flags):
+@pytest.mark.parametrize(
+    ("theirs", "added", "flags"),
+    [
+        ("", "0 $label1\n1 todo\n", "Sab"),
+        ("0 other\n1 more\n2 $Label1\n", "3 todo\n", "Scd"),
+        ("".join(f"{n} k{n}\n" for n in range(25)), "25 $label1\n", "Sz"),
+    ],
+    ids=["no list", "a list", "a full list"],
+)
+def test_keywords_keep_their_meaning(tmp_path, model, monkeypatch, theirs, added, flags):
+    monkeypatch.setattr(maildir_folder, "_LOCK_SECONDS", 0.1)
     inbox, junk = make_maildir(tmp_path / "Maildir"), make_maildir(tmp_path / "Maildir/.Junk")
-    (inbox / "dovecot-keywords").write_text("0 $label1\n1 todo\n")
+    (inbox / "dovecot-keywords").write_text("0 $label1\n1 todo\n2 unused\n")
     if theirs:
         (junk / "dovecot-keywords").write_text(theirs)
+        (junk / "dovecot-uidlist.lock").touch()
     (inbox / "cur/1:2,Sab").write_bytes(mail("spam"))
     sort(inbox, model)
     assert next(junk.glob("cur/*")).name.endswith(f":2,{flags}")
-    assert (junk / "dovecot-keywords").read_text() == (theirs or "0 $label1\n1 todo\n")
+    assert (junk / "dovecot-keywords").read_text() == theirs + added
+    assert not [*junk.glob("*.lock")]
+
+
+def test_dovecot_sees_the_same_keywords_after_a_move_in_its_own_maildir(new_box, model):
+    account = new_box("imap").account
+    account.append("INBOX", mail("spam"), flags=[rb"\Seen", b"todo", b"$Forwarded"])
+    account.append("Junk", mail("spam", 1), flags=[b"other"])
+    expected = account.messages("Junk") + account.messages("INBOX")
+    assert sort(account.server.folder / "home" / account.user / "Maildir", model) == ["moved"]
+    assert (account.messages("INBOX"), account.messages("Junk")) == ([], expected)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -25,6 +27,7 @@ _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,
 _SYNC_MARK = re.compile(r",(?:U=\d+|FMD5=\w+)")
 _SIZES = re.compile(r",[SW]=\d+")
 _KEYWORDS = "dovecot-keywords"
+_LOCK_SECONDS = 10
 
 
 @contextmanager
@@ -75,7 +78,7 @@ class MaildirFolder:
         moved = []
         with reported(target.path):
             _create(target.path, like=self.path)
-            letters = _keyword_letters(self.path, target.path)
+            letters = _keyword_letters(self.path, target.path, [self._files[key] for key in keys])
             for key in keys:
                 file = self._files[key]
                 try:
@@ -116,18 +119,53 @@ def _fresh_name(file: Path, letters: dict[str, str]) -> str:
     )
 
 
-def _keyword_letters(source: Path, target: Path) -> dict[str, str]:
+def _keyword_letters(source: Path, target: Path, files: Sequence[Path]) -> dict[str, str]:
     """Dovecot gives each folder its own lower-case letters for keywords: the target's for the source's."""
-    if (source / _KEYWORDS).exists() and not (target / _KEYWORDS).exists():
-        _copy(source / _KEYWORDS, target / _KEYWORDS, via=target / "tmp")
-    ours, theirs = _keywords(source), _keywords(target)
-    return {letter: theirs[word] for word, letter in ours.items() if word in theirs}
+    used = {flag for file in files for flag in _parts(file)["flags"] or ""}
+    ours = {letter: word for letter, word in _keywords(source).items() if letter in used}
+    if _lacking(ours, _keywords(target)):
+        with _dovecot_lock(target):
+            _add_keywords(ours, target, like=source / _KEYWORDS)
+    theirs = {word.lower(): letter for letter, word in _keywords(target).items()}
+    return {letter: theirs[word.lower()] for letter, word in ours.items() if word.lower() in theirs}
 
 
-def _keywords(folder: Path) -> dict[bytes, str]:
+def _keywords(folder: Path) -> dict[str, bytes]:
     file = folder / _KEYWORDS
     lines = re.findall(rb"(?m)^(1?\d|2[0-5]) (.+)", file.read_bytes()) if file.exists() else []
-    return {word: chr(ord("a") + int(number)) for number, word in lines}
+    return {ascii_lowercase[int(number)]: word for number, word in lines}
+
+
+def _lacking(ours: dict[str, bytes], theirs: dict[str, bytes]) -> dict[str, bytes]:
+    """Those of our keywords that they lack, each with a letter that they have free."""
+    words = (word for word in ours.values() if word.lower() not in map(bytes.lower, theirs.values()))
+    return dict(zip((letter for letter in ascii_lowercase if letter not in theirs), words, strict=False))
+
+
+def _add_keywords(ours: dict[str, bytes], folder: Path, like: Path) -> None:
+    file, theirs = folder / _KEYWORDS, _keywords(folder)
+    keywords = sorted((theirs | _lacking(ours, theirs)).items())
+    # Dovecot reads the file again only if its time, in whole seconds, has changed.
+    changed = max(time.time(), file.stat().st_mtime + 1 if file.exists() else 0)
+    with _drafted(file, via=folder / "tmp", like=like) as draft:
+        draft.write_bytes(b"".join(b"%d %s\n" % (ascii_lowercase.index(a), word) for a, word in keywords))
+        os.utime(draft, (changed, changed))
+
+
+@contextmanager
+def _dovecot_lock(folder: Path) -> Iterator[None]:
+    """Dovecot holds this for moments, so one that lasts was left by a killed process, and is taken over."""
+    lock, end = folder / "dovecot-uidlist.lock", time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            lock.touch(0o644, exist_ok=time.monotonic() > end)
+            break
+        except FileExistsError:
+            time.sleep(0.05)
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)
 
 
 def _move(file: Path, target: Path) -> None:
@@ -140,7 +178,7 @@ def _move(file: Path, target: Path) -> None:
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-    _copy(file, target, via=target.parent.with_name("tmp"))
+    _copy(file, target)
     try:
         file.unlink()
     except FileNotFoundError as error:
@@ -148,14 +186,19 @@ def _move(file: Path, target: Path) -> None:
         raise OSError(errno.EBUSY, "another program moved it while it was copied", str(file)) from error
 
 
-def _copy(file: Path, target: Path, via: Path) -> None:
-    """The target appears whole, and is on disk when this returns."""
+def _copy(file: Path, target: Path) -> None:
+    with _drafted(target, via=target.parent.with_name("tmp"), like=file) as draft:
+        shutil.copy2(file, draft)
+
+
+@contextmanager
+def _drafted(target: Path, via: Path, like: Path) -> Iterator[Path]:
+    """A file to write, which then appears whole at `target`, and is on disk when the block ends."""
     draft = via / f"{uuid4().hex}.textnb"
     try:
         draft.touch(0o600)
-        shutil.copyfile(file, draft)
-        _own_like(draft, file)
-        shutil.copystat(file, draft)
+        yield draft
+        _own_like(draft, like)
         _sync(draft)
         draft.rename(target)
     finally:
