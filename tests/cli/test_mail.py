@@ -4,7 +4,6 @@ import resource
 import shlex
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -144,7 +143,6 @@ def test_watching_a_maildir_until_told_to_stop(here):
             for number in range(2):
                 box.deliver("INBOX", mail("spam", number))
                 assert process.stdout.readline().startswith(b"moved\t")
-                time.sleep(0.1)
             # Between its runs, the watcher lets others have the memory.
             assert textnb_mail("undo", "Maildir", "-m", "model", "--dry-run").stdout.count("restored") == 1
         finally:

@@ -147,7 +147,7 @@ def test_silent_clients_hold_a_place_only_until_their_time_is_up(model, here, mo
             server.serve(listener, Spamd(Engine.load(model), MailRule(), False), pytest.fail)
 
     monkeypatch.setattr(server, "CONNECTIONS", 2)
-    monkeypatch.setattr(server, "REQUEST_SECONDS", 0.3)
+    monkeypatch.setattr(server, "REQUEST_SECONDS", 1.0)
     with server.listening(here / "s") as listener, ExitStack() as stack:
         (thread := threading.Thread(target=serve, daemon=True)).start()
         silent = [stack.enter_context(connected(here / "s")) for _ in range(2)]

@@ -9,7 +9,7 @@ from mail_servers import PASSWORD, WITHOUT_EXTENSIONS, dovecot
 
 from textnb import limits
 from textnb.errors import MailError
-from textnb.sources.mail import ImapUrl, connect, mail_parts, parse_message
+from textnb.sources.mail import ImapUrl, connect, imap, mail_parts, parse_message
 
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]
 
@@ -81,6 +81,14 @@ def test_mail_reads_as_it_does_from_a_file_and_stays_unread(account, folder, tls
         for uid, expected in enumerate(map(parse_message, MESSAGES[:2]), 1)
     ]
     assert [flags for _, flags in account.messages(folder)] == [set(), set(), {rb"\Deleted"}]
+
+
+def test_a_large_folder_is_listed_in_pieces(account, monkeypatch):
+    monkeypatch.setattr(imap, "_UIDS_PER_SEARCH", 2)
+    account.append("INBOX", *MESSAGES)
+    account.append("INBOX", MESSAGES[0], flags=[rb"\Deleted"])
+    account.append("INBOX", MESSAGES[0])
+    assert [document.id[-1] for document in listed(account.url())] == [*"1235"]
 
 
 def test_an_empty_folder_has_no_messages(account):

@@ -12,7 +12,8 @@ from textnb import limits
 from textnb.errors import CorpusError, MailError
 from textnb.mail.sorting.mailbox import is_trash_name
 from textnb.mail.verdicts import is_spam
-from textnb.sources.mail import ImapUrl, fetch_messages
+from textnb.sources.mail import ImapUrl
+from textnb.sources.mail.imap import fetch_messages, fetch_sizes, list_uids, open_folder
 from textnb.sources.mail.message import check_size
 from textnb.sources.mail.stored import unreadable
 from textnb.sources.parts import Notice
@@ -37,24 +38,21 @@ class ImapFolder:
     def keys(self) -> list[str]:
         if not self._exists():
             return []
-        self._validity = self._open(readonly=True)
-        self._listed = set(self._client.search("UNDELETED"))
-        return [self._key(uid) for uid in sorted(self._listed)]
+        self._validity, uids = list_uids(self._client, self._url)
+        self._listed = set(uids)
+        return [*map(self._key, uids)]
 
     def has_new_mail(self) -> bool:
         """Leaves the folder selected."""
-        validity = self._open(readonly=True)
-        return validity != self._validity or not self._listed.issuperset(self._client.search("UNDELETED"))
-
-    def _open(self, *, readonly: bool) -> int:
-        return int(self._client.select_folder(self.name, readonly).get(b"UIDVALIDITY", 0))
+        validity, uids = list_uids(self._client, self._url)
+        return validity != self._validity or not self._listed.issuperset(uids)
 
     def _key(self, uid: int) -> str:
         return f"{self._validity}:{uid}"
 
     def _select(self, keys: Sequence[str], *, readonly: bool) -> list[int]:
         """Open the folder, and give the UIDs of those keys that still mean what they meant."""
-        if self._open(readonly=readonly) != self._validity:
+        if open_folder(self._client, self._url, readonly=readonly)[0] != self._validity:
             raise MailError(f"{self.id}: the server has renumbered the folder. Run the command again.")
         return [_uid(key) for key in keys if key == self._key(_uid(key))]
 
@@ -62,12 +60,9 @@ class ImapFolder:
         return self._url.message_id(_uid(key))
 
     def read(self, keys: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
-        uids = self._select(keys, readonly=True)
-        replies = self._client.fetch(uids, ["RFC822.SIZE"])
         groups: list[list[int]] = [[]]
         held = 0
-        for uid in uids:
-            size = replies.get(uid, {}).get(b"RFC822.SIZE", 0)
+        for uid, size in fetch_sizes(self._client, self._select(keys, readonly=True)):
             try:
                 check_size(size)
             except CorpusError as error:

@@ -23,6 +23,8 @@ _TIMEOUT_SECONDS = 60
 _COMMAND_TIMEOUT_SECONDS = 120
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
 _UIDS_PER_FETCH = 500
+# The answer to a search is one line, and imaplib refuses a line of over 1,000,000 bytes.
+_UIDS_PER_SEARCH = 80_000
 _PASSWORD = "TEXTNB_IMAP_PASSWORD"
 _TOKEN = "TEXTNB_IMAP_TOKEN"
 _URL = re.compile(
@@ -162,6 +164,11 @@ def fetch_messages(client: "IMAPClient", uids: Sequence[int]) -> Iterator[tuple[
     return _fetch(client, uids, "BODY.PEEK[]", b"BODY[]")
 
 
+def fetch_sizes(client: "IMAPClient", uids: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Each UID that the selected folder still has, with the size of its message."""
+    return _fetch(client, uids, "RFC822.SIZE", b"RFC822.SIZE")
+
+
 def _fetch(client: "IMAPClient", uids: Sequence[int], item: str, key: bytes) -> Iterator[tuple[int, Any]]:
     for start in range(0, len(uids), _UIDS_PER_FETCH):
         wanted = uids[start : start + _UIDS_PER_FETCH]
@@ -170,24 +177,33 @@ def _fetch(client: "IMAPClient", uids: Sequence[int], item: str, key: bytes) -> 
         yield from ((uid, value) for uid in wanted if (value := replies.get(uid, {}).get(key)) is not None)
 
 
-def _examine(client: "IMAPClient", url: ImapUrl) -> int:
-    """Open the URL's folder read-only, and return its UIDVALIDITY."""
+def open_folder(client: "IMAPClient", url: ImapUrl, *, readonly: bool = True) -> tuple[int, int]:
+    """Select the URL's folder, and give its UIDVALIDITY and its number of messages."""
     from imapclient.exceptions import IMAPClientError
 
     try:
-        return int(client.select_folder(url.folder, readonly=True).get(b"UIDVALIDITY", 0))
+        status = client.select_folder(url.folder, readonly)
     except IMAPClientError as error:
         names = ", ".join(sorted(str(name) for _, _, name in client.list_folders()))
         raise MailError(f"{url}: cannot open the folder ({error}). The server has: {names}.") from error
+    return int(status.get(b"UIDVALIDITY", 0)), int(status.get(b"EXISTS", 0))
+
+
+def list_uids(client: "IMAPClient", url: ImapUrl) -> tuple[int, list[int]]:
+    """Select the URL's folder, and give its UIDVALIDITY and the UIDs of mail not flagged as deleted."""
+    validity, count = open_folder(client, url)
+    if count <= _UIDS_PER_SEARCH:
+        return validity, sorted(client.search("UNDELETED"))
+    # From the end, since removing one message gives those after it lower numbers.
+    spans = (f"{max(end - _UIDS_PER_SEARCH, 0) + 1}:{end}" for end in range(count, 0, -_UIDS_PER_SEARCH))
+    return validity, sorted({uid for span in spans for uid in client.search([span, "UNDELETED"])})
 
 
 def list_messages(url: ImapUrl) -> tuple[int, list[tuple[int, int]]]:
     """The folder's UIDVALIDITY, and the UID and size of each message that is not flagged as deleted."""
     with connect(url) as client:
-        validity = _examine(client, url)
-        return validity, list(
-            _fetch(client, sorted(client.search("UNDELETED")), "RFC822.SIZE", b"RFC822.SIZE")
-        )
+        validity, uids = list_uids(client, url)
+        return validity, [*fetch_sizes(client, uids)]
 
 
 @dataclass(frozen=True)
@@ -204,7 +220,7 @@ class ImapBatch:
 
     def __iter__(self) -> Iterator[RawMessage | Notice]:
         with connect(self.url) as client:
-            if _examine(client, self.url) != self.validity:
+            if open_folder(client, self.url)[0] != self.validity:
                 raise MailError(f"{self.url}: the server has renumbered the folder. Run the command again.")
             raws = dict(
                 fetch_messages(client, [uid for uid, size in self.messages if size <= limits.MAIL_SIZE])
