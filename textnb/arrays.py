@@ -34,6 +34,11 @@ def mix(values: Keys) -> Keys:
     return mixed
 
 
+def lots(identities: Keys, seed: int) -> Keys:
+    """A random number for each document, which no order or sharing of the work can change."""
+    return mix(identities ^ mix(np.array([seed % 2**64], np.uint64)))
+
+
 def low_bits(packed: Keys) -> Ints:
     """The numbers that were packed beside keys."""
     return (packed & LOW_BITS).view(np.int64)

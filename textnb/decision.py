@@ -1,16 +1,16 @@
 """From probabilities to a decision: the most probable label, the label of least risk, or unsure."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from textnb.arrays import Floats
 from textnb.document import Label
-from textnb.errors import ArgumentError
+from textnb.errors import ArgumentError, listed
 
 Reason = Literal["untrained", "no-evidence", "tie", "unfamiliar", "low-probability"]
 # loss[true label, decided label]. The keys are typed loosely because Mapping is invariant in them.
@@ -67,6 +67,12 @@ class Rule:
             if not (isinstance(cost, Real) and math.isfinite(cost)):
                 raise ArgumentError(f"The loss for {pair} must be a finite number, not {cost!r}.")
 
+    def among(self, labels: Collection[Label]) -> Self:
+        """For a model that may lack labels which the loss names, as that of a fold may."""
+        if not self.loss:
+            return self
+        return replace(self, loss={pair: cost for pair, cost in self.loss.items() if {*pair} <= {*labels}})
+
     def risks(self, labels: Sequence[Label], probabilities: Floats) -> Floats:
         """R(decided | x) = Σ loss[true, decided] · P(true | x), with 0/1 loss wherever none is given."""
         risks = 1 - probabilities
@@ -76,7 +82,7 @@ class Rule:
                 for label in (true, decided):
                     if label not in column:
                         raise ArgumentError(
-                            f"The loss names {label!r}, but the model's labels are {_some(labels)}."
+                            f"The loss names {label!r}, but the model's labels are {listed(labels)}."
                         )
                 risks[:, column[decided]] += (cost - (true != decided)) * probabilities[:, column[true]]
         return risks
@@ -116,7 +122,3 @@ class Rule:
         if probability < (self.threshold or 0):
             return "low-probability"
         return None
-
-
-def _some(labels: Sequence[Label], most: int = 10) -> str:
-    return ", ".join(map(repr, labels[:most])) + (", ..." if len(labels) > most else "")

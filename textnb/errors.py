@@ -1,6 +1,8 @@
 """The errors that textnb raises. Each message names the place, the cause and the fix."""
 
 import importlib
+from collections.abc import Iterable
+from itertools import islice
 from types import ModuleType
 
 
@@ -40,3 +42,9 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         raise MissingExtraError(
             f'{purpose} needs the "{extra}" extra. In the textnb checkout, run: pip install ".[{extra}]"'
         ) from error
+
+
+def listed(values: Iterable[object], most: int = 20) -> str:
+    """The first few values, for a message."""
+    shown = [repr(value[:40] if isinstance(value, str) else value) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)

@@ -4,6 +4,8 @@ MEGABYTE = 1_000_000
 
 # One document or table row, in bytes as read or characters as given.
 DOCUMENT_SIZE = 20 * MEGABYTE
+# An explanation names every word and pair.
+EXPLAINED_SIZE = 2 * MEGABYTE
 # What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
 UNPACKED_SIZE = 200 * MEGABYTE
 # Rows times columns, filled or not: a sheet is held as a dense grid.

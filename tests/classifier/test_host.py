@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from support import ROOT, assert_same_model, starter
+from support import ROOT, assert_same_model, python, starter
 
 from textnb import Classifier, TextnbError
 from textnb.sklearn import TextClassifier
@@ -50,7 +50,7 @@ def test_one_text_for_many_names_the_single_call(call):
     [
         (["a", "b"], ["x"], "only 1 labels"),
         (["a"], ["x", "y"], "only 1 texts"),
-        (["a", np.nan], ["x", "y"], "missing"),
+        (["a", np.nan], ["x", "y"], "position 1.*missing"),
         ([b"a"], ["x"], "Decode"),
         (["a", "b"], ["x", 1], "all str or all int"),
         (["a"], [None], "label"),
@@ -139,3 +139,24 @@ def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(tmp_path):
     assert fallback.startswith("Sorry")
     assert (understood, answered) == ("(handled as magic)", "(handled as opening_hours)")
     assert chat(plain, odd) == ["(blocked as spam)", "(handled as magic)"]
+
+
+def test_a_fork_beside_a_busy_thread_gets_a_working_classifier():
+    code = """
+import os, signal, threading, textnb, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+clf = textnb.Classifier().fit(["win", "lunch"], ["a", "b"])
+done = threading.Event()
+def busy():
+    while not done.is_set():
+        clf.classify("win " * 1000)
+thread = threading.Thread(target=busy)
+thread.start()
+for _ in range(3):
+    if not (child := os.fork()):
+        signal.alarm(30)
+        os._exit(clf.classify("win").label != "a")
+    print(os.waitpid(child, 0)[1])
+done.set()
+"""
+    assert python(code).split() == ["0"] * 3

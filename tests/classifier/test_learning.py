@@ -151,3 +151,34 @@ def test_refining_names_its_extra(monkeypatch):
 def test_refining_survives_a_corpus_too_small_to_test_on(texts):
     clf = Classifier(refine=True).fit(texts, [n % 2 for n in range(len(texts))])
     assert clf.predict_proba(["a", ""]).sum(axis=1) == pytest.approx([1, 1])
+
+
+def test_teaching_an_empty_text_labels_no_other():
+    clf = Classifier(stop_words=["the"]).fit(["win", "lunch"], ["a", "b"])
+    assert [clf.learn("", "a"), clf.learn(" ", "a"), clf.classify("the").reason] == [
+        "new",
+        "known",
+        "no-evidence",
+    ]
+
+
+@pytest.mark.parametrize(
+    "step", ["textnb.bayes.counts.Counts._remember", "textnb.tokens.vocabulary.Vocabulary.add_joined"]
+)
+def test_an_interrupted_lesson_is_not_half_learned(monkeypatch, step):
+    def new():
+        return Classifier("bernoulli", tune=False).fit(["win cash", "lunch"], ["a", "b"])
+
+    def interrupt(self, *arguments):
+        if self in (clf._engine._keeper.current().counts, clf._engine._keeper.current().vocabulary):
+            raise KeyboardInterrupt
+
+    clf = new()
+    clf.classify("win")
+    with monkeypatch.context() as patch:
+        patch.setattr(step, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            clf.learn("win cash", "c")
+    assert_same_model(clf, new())
+    assert clf.forget("win cash")
+    assert list(clf.classes_) == ["b"]

@@ -28,6 +28,8 @@ def test_a_saved_model_is_judged_by_its_probabilities_not_by_what_it_was_taught(
     result = run("evaluate", test)
     assert "Accuracy 50.0% on 4 documents" in result.stdout
     assert "'eggs'" in result.stderr
+    assert "flatters" not in result.stderr
+    assert "flatters" in run("evaluate", "train.tsv").stderr
 
 
 @pytest.mark.parametrize("way", [["--folds", "4"], ["--online"]])

@@ -101,3 +101,10 @@ def test_a_terminal_gets_a_table_highlights_and_a_progress_bar():
     assert "32mWIN\x1b[0m" in on_a_terminal("explain", "--text", "WIN at last")
     assert "Evaluating" in on_a_terminal("evaluate", "starter:spam", "--folds", "2")
     assert "--text" in on_a_terminal("classify")
+
+
+def test_lines_from_a_pipe_are_learned_as_they_come():
+    with subprocess.Popen([*TEXTNB, "learn", "spam", "--lines"], **PIPES) as process:
+        print("cheap pills", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "-:1\tnew\n"
+        assert "\tspam\t" in run("classify", "--text", "pills").stdout

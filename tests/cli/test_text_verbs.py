@@ -269,3 +269,34 @@ def test_real_files(data, name, least):
     ]
     assert sum(right) >= least * len(right)
     assert Path("textnb.model").stat().st_size < 40e6
+
+
+def test_learn_points_out_a_new_label_and_refuses_a_table_of_others(coin):
+    assert "'Spam' is a new label, beside 'ham', 'spam'" in run("learn", "Spam", "--text", "a").stderr
+    assert "--text-column" in run("learn", "spam", "coin.csv", code=1).stderr
+    assert [r["result"] for r in records("learn", "spam", "coin.csv", "--text-column", "text")] == [
+        "known",
+        "moved",
+    ]
+
+
+def test_prune_refuses_to_leave_nothing(coin):
+    assert "none would be left" in run("prune", "--min-count", 3, code=1).stderr
+
+
+def test_sorting_into_the_input_spares_what_is_sorted(coin):
+    write("in/a.txt", "win"), write("in/ham/corrected.txt", "win"), write("in/old/b.txt", "lunch")
+    run("classify", "in", "--move-to", "in")
+    assert sorted(path.as_posix() for path in Path("in").rglob("*.txt")) == [
+        "in/ham/b.txt",
+        "in/ham/corrected.txt",
+        "in/spam/a.txt",
+    ]
+
+
+def test_mail_stays_in_its_maildir_and_each_unfiled_source_is_named_once(coin):
+    for name in ("box/cur/1:2,S", "box/new/2"):
+        write(name, "Subject: win\n\nwin")
+    errors = run("classify", "box", "coin.csv", "--move-to", "out", code=1).stderr.splitlines()
+    assert ["mail sort" in line for line in errors] == [True, False]
+    assert not Path("out").exists()

@@ -68,3 +68,7 @@ def test_folds_are_even_and_seeded(labels, n_folds, seed):
     for chosen in ("a", "b", "c", "abc"):
         sizes = Counter(fold for fold, label in zip(folds, labels, strict=True) if label in chosen)
         assert np.ptp([sizes[fold] for fold in range(n_folds)]) <= 1
+
+
+def test_a_model_of_three_labels_has_no_roc_area_on_two():
+    assert measure(trials("ab", [[0.8, 0.1, 0.1], [0.1, 0.8, 0.1]], ["a", "b", "c"]))["roc_area"] is None

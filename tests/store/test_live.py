@@ -141,3 +141,45 @@ def test_a_pickled_handle_opens_the_same_file(tmp_path):
     with Classifier.open(tmp_path / "m") as live, pickle.loads(pickle.dumps(live)) as twin:
         twin.learn("win", "a")
         assert live.classify("win").taught
+
+
+def test_the_journal_does_not_hold_the_words_in_order(tmp_path):
+    words = "dear bob my pin is 4711 and i am leaving alice".split()  # noqa: SIM905
+    with Classifier.open(tmp_path / "m") as live:
+        live.learn(" ".join(words), "a")
+    assert b"alice" in (tmp_path / "m").read_bytes()
+    assert b"\xff".join(map(str.encode, words[:4])) not in (tmp_path / "m").read_bytes()
+
+
+@pytest.mark.parametrize("put", [shutil.move, shutil.copy])
+def test_a_copy_with_other_lessons_is_not_taken_for_a_continuation(tmp_path, put):
+    with Classifier.open(tmp_path / "m") as live:
+        shutil.copy(tmp_path / "m", tmp_path / "backup")
+        live.learn("bad", "bad")
+        with Classifier.open(tmp_path / "backup") as other:
+            other.learn("one", "one"), other.learn("two", "two")
+        put(tmp_path / "backup", tmp_path / "m")
+        live.learn("three", "three")
+        assert (
+            list(live.classes_) == list(Classifier.load(tmp_path / "m").classes_) == ["one", "three", "two"]
+        )
+
+
+def test_a_large_lesson_goes_straight_into_the_arrays(tmp_path):
+    text = " ".join(f"w{n}" for n in range(40_000))
+    with Classifier.open(tmp_path / "m", variant="bernoulli") as live:
+        live.learn("win", "a"), live.classify("win"), live.learn(text, "b")
+        assert stored(tmp_path / "m", "SELECT count(*) FROM journal") == 0
+        assert_same_model(
+            live, Classifier("bernoulli", tune=False, char_ngrams=True).fit(["win", text], ["a", "b"])
+        )
+        assert live.forget(text)
+        assert_same_model(live, Classifier("bernoulli", tune=False).fit(["win"], ["a"]))
+
+
+def test_a_tokenizers_own_error_is_not_blamed_on_the_file(tmp_path):
+    def tokenizer(_):
+        raise FileNotFoundError("dictionary")
+
+    with Classifier.open(tmp_path / "m", tokenizer=tokenizer) as live, pytest.raises(FileNotFoundError):
+        live.learn("win", "a")

@@ -104,3 +104,21 @@ def test_words_are_traced_to_the_text_as_written():
     text = "ＦＲＥＥ 發票, the Straße"
     found = Tokenizer(stop_words=["the"]).words(text)
     assert [text[slice(*span)] for span in locate(text, found)] == ["ＦＲＥＥ", "發票", ",", "Straße"]
+
+
+def test_listed_words_may_hold_spaces_and_punctuation():
+    tokenizer = Tokenizer(
+        user_words=["New York", "iphone 15 100 nz", "python nz"], stop_words=["don’t", "e.g."]
+    )
+    assert tokenizer.words("Don't, e.g. new york iphone 15 python") == [
+        ",",
+        "new york",
+        "iphone 15",
+        "python",
+    ]
+
+
+def test_a_file_in_the_current_folder_is_not_taken_for_openccs(tmp_path):
+    (tmp_path / "t2s.json").write_text("{}")
+    code = "from textnb.tokens.normalize import normalize; print(normalize('\\u767c') == '\\u53d1')"
+    assert python(code, cwd=tmp_path) == "True\n"

@@ -31,10 +31,6 @@ def add_up(cells: Keys, values: Ints) -> tuple[Keys, Ints]:
     return cells[starts[kept]], sums[kept]
 
 
-def _cells_of(keys: Keys, rows: Rows) -> Keys:
-    return keys.repeat(rows.lengths) | rows.labels.astype(np.uint64)
-
-
 def _rows_of(keys: Keys, cells: Keys, values: Ints) -> Rows:
     return Rows(cells.searchsorted(keys | LOW_BITS) - cells.searchsorted(keys), low_bits(cells), values)
 
@@ -51,7 +47,11 @@ class Counts:
             occurrences = np.bincount(table.labels, table.values, len(documents))
         self.occurrences: Ints = occurrences.astype(np.int64)
         self.n_features = len(table)
-        # For Bernoulli alone, and so made on demand: how many features have each count, by label.
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        """These alone are changed in place. They serve Bernoulli, and are made on demand."""
+        # How many features have each count, by label.
         self._histograms: dict[int, Ints] | None = None
         self._absence_alpha = 0.0
         self._absences: Floats = np.zeros(0)
@@ -59,9 +59,13 @@ class Counts:
     def table(self) -> Table:
         """All the counts in one table."""
         if len(self._recent_cells):
-            changed = self._recent_changes != 0
-            self._table += Table.of_cells(self._recent_cells[changed], self._recent_changes[changed])
-            self._recent_cells, self._recent_changes = self._recent_cells[:0], self._recent_changes[:0]
+            cells, changes = self._recent_cells, self._recent_changes
+            joined = self._table + Table.of_cells(cells[changes != 0], changes[changes != 0])
+            self._table, self._recent_cells, self._recent_changes = (
+                joined,
+                cells[:0].copy(),
+                changes[:0].copy(),
+            )
         return self._table
 
     def totals(self) -> Totals:
@@ -74,7 +78,7 @@ class Counts:
             return rows
         starts = self._recent_cells.searchsorted(keys)
         recent = ranges(starts, self._recent_cells.searchsorted(keys | LOW_BITS) - starts)
-        cells = np.concatenate([_cells_of(keys, rows), self._recent_cells[recent]])
+        cells = np.concatenate([rows.cells(keys), self._recent_cells[recent]])
         return _rows_of(keys, *add_up(cells, np.concatenate([rows.values, self._recent_changes[recent]])))
 
     def add_label(self) -> None:
@@ -84,16 +88,22 @@ class Counts:
         """Add `changes`, which may be negative, to sorted and distinct cells, and `documents` by label."""
         if len(self._recent_cells) > _MOST_RECENT:
             self.table()
-        cell_keys, labels = cells & KEY_BITS, low_bits(cells)
+        labels = low_bits(cells)
+        self.documents = self.documents + documents
+        self.occurrences = self.occurrences + np.bincount(labels, changes, len(documents)).astype(np.int64)
+        if len(cells) > max(_MOST_RECENT, len(self._table.values) // 4):
+            self._table = self.table() + Table.of_cells(cells, changes)
+            self.n_features = len(self._table)
+            self.drop_caches()
+            return
+        cell_keys = cells & KEY_BITS
         starts = run_bounds(cell_keys)[:-1]
         keys = cell_keys[starts]
         before = self.rows(keys)
         after = np.bincount(before.owners(), before.values, len(keys)) + np.add.reduceat(changes, starts)
         self.n_features += int(np.count_nonzero(after) - np.count_nonzero(before.lengths))
-        self.occurrences += np.bincount(labels, changes, len(self.documents)).astype(np.int64)
-        self.documents += documents
         if self._histograms is not None:
-            places, found = find(_cells_of(keys, before), cells)
+            places, found = find(before.cells(keys), cells)
             old = np.zeros(len(cells), np.int64)
             old[found] = before.values[places[found]]
             self._recount(self._histograms, labels, old, old + changes, documents)
@@ -101,16 +111,16 @@ class Counts:
 
     def _remember(self, cells: Keys, changes: Ints) -> None:
         places, found = find(self._recent_cells, cells)
-        self._recent_changes[places[found]] += changes[found]
-        new = (~found).nonzero()[0]
-        if len(new):
-            slots = places[new] + np.arange(len(new))
-            old = np.ones(len(self._recent_cells) + len(new), dtype=np.bool_)
-            old[slots] = False
-            merged_cells, merged_changes = np.empty(len(old), np.uint64), np.empty(len(old), np.int64)
-            merged_cells[slots], merged_changes[slots] = cells[new], changes[new]
-            merged_cells[old], merged_changes[old] = self._recent_cells, self._recent_changes
-            self._recent_cells, self._recent_changes = merged_cells, merged_changes
+        new = ~found
+        # Each new cell pushes those after it along by one.
+        places += new.cumsum() - new
+        old = np.ones(len(self._recent_cells) + np.count_nonzero(new), dtype=np.bool_)
+        old[places[new]] = False
+        merged_cells, merged_changes = np.empty(len(old), np.uint64), np.zeros(len(old), np.int64)
+        merged_cells[old], merged_changes[old] = self._recent_cells, self._recent_changes
+        merged_cells[places] = cells
+        merged_changes[places] += changes
+        self._recent_cells, self._recent_changes = merged_cells, merged_changes
 
     def _recount(self, histograms: dict[int, Ints], labels: Ints, old: Ints, new: Ints, moved: Ints) -> None:
         for label in {*labels.tolist(), *moved.nonzero()[0].tolist()}:

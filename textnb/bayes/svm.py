@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from textnb.arrays import Bools, Floats, Ints, Keys, is_first, mix, spans
+from textnb.arrays import Bools, Floats, Ints, Keys, is_first, lots, spans
 from textnb.batch import Batch
 from textnb.bayes.calibration import fit_shift
 from textnb.bayes.counts import Counts
@@ -82,12 +82,12 @@ def _distinct(
         )
     column_of = {label: n for n, label in enumerate(labels)}
     columns = np.array([column_of[label] for label in examples.labels])
-    lots = mix(np.concatenate(examples.identities) ^ mix(np.array([seed % 2**64], np.uint64)))
-    order = np.lexsort((columns, lots))
-    first = (is_first(lots[order]) | is_first(columns[order])).nonzero()[0]
+    drawn = lots(np.concatenate(examples.identities), seed)
+    order = np.lexsort((columns, drawn))
+    first = (is_first(drawn[order]) | is_first(columns[order])).nonzero()[0]
     rows = order[first]
     matrix: csr_array[Any] = vstack(blocks, format="csr")[rows]
-    return matrix, columns[rows], spans(np.append(first, len(order))), lots[rows]
+    return matrix, columns[rows], spans(np.append(first, len(order))), drawn[rows]
 
 
 def _train(matrix: "csr_array[Any]", columns: Ints, keys: Keys, labels: list[Label]) -> Refinement:

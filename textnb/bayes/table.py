@@ -40,6 +40,10 @@ class Rows(NamedTuple):
         """Each cell's row."""
         return np.arange(len(self.lengths)).repeat(self.lengths)
 
+    def cells(self, keys: Keys) -> Keys:
+        """Each cell's feature key, with its label in the low bits."""
+        return keys.repeat(self.lengths) | self.labels.astype(np.uint64)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from textnb.arrays import KEY_BITS, Ints, Keys, low_bits, spans
 from textnb.bayes.counts import add_up
+from textnb.bayes.table import Rows
 from textnb.classifier.sums import Sums
 from textnb.document import Label
+from textnb.tokens.vocabulary import Vocabulary
 
 ENTRY = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
 # How many cells, entries and bytes of words a record holds. Its labels come last, as JSON.
@@ -35,7 +37,7 @@ class Change(NamedTuple):
         entries = np.zeros(len(copies.values), ENTRY)
         entries["identity"] = copies.keys.repeat(spans(copies.bounds))
         entries["label"], entries["copies"] = copies.labels, copies.values
-        cells = features.keys.repeat(spans(features.bounds)) | features.labels.astype(np.uint64)
+        cells = Rows(spans(features.bounds), features.labels, features.values).cells(features.keys)
         return cls(sums.labels, cells, features.values, entries, sums.words)
 
     @classmethod
@@ -64,9 +66,11 @@ class Change(NamedTuple):
         return np.bincount(self.entries["label"], self.entries["copies"], n_labels).astype(np.int64)
 
     def record(self) -> bytes:
-        sizes = _SIZES.pack(len(self.cells), len(self.entries), len(self.words))
+        # In the order of the text, the words would be the text.
+        words = Vocabulary(self.words).words().joined()
+        sizes = _SIZES.pack(len(self.cells), len(self.entries), len(words))
         arrays = (self.cells.astype("<u8"), self.entries, self.counts.astype("<i4"))
-        return b"".join([sizes, *(a.tobytes() for a in arrays), self.words, json.dumps(self.labels).encode()])
+        return b"".join([sizes, *(a.tobytes() for a in arrays), words, json.dumps(self.labels).encode()])
 
     @classmethod
     def of_record(cls, record: bytes) -> "Change":

@@ -51,7 +51,10 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
         return model
     features = sums.features.select(kept)
     refinement = fitted.refinement and fitted.refinement.restricted(features.keys)
-    fitted = replace(fitted, refinement=refinement, sealed=np.union1d(fitted.sealed, sums.copies.keys))
+    tuning = fitted.tuning._replace(accuracy=None, sample=0)
+    fitted = replace(
+        fitted, tuning=tuning, refinement=refinement, sealed=np.union1d(fitted.sealed, sums.copies.keys)
+    )
     result = Model(fitted, replace(sums, features=features, copies=Table.empty()))
     result.learned = model.learned
     return result

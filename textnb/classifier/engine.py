@@ -1,7 +1,6 @@
 """A classifier of Documents that threads can share. Classifier, MailFilter and the commands wrap it."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from textnb.classifier import combining
 from textnb.classifier.change import Change
 from textnb.classifier.keepers import FileKeeper, MemoryKeeper
 from textnb.classifier.lessons import Outcome, plan_lesson
+from textnb.classifier.locks import new_lock
 from textnb.classifier.model import Model, Scores
 from textnb.classifier.settings import Settings
 from textnb.classifier.storage import snapshot_of
@@ -49,7 +49,7 @@ class Engine:
 
     def __init__(self, model: Model | FileKeeper) -> None:
         self._keeper = MemoryKeeper(model) if isinstance(model, Model) else model
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.model() as model:
@@ -93,7 +93,7 @@ class Engine:
             for name, value in wanted.items():
                 if value not in (asked[name], chosen[name]):
                     raise ArgumentError(
-                        f"The model was made with {name}={asked[name]!r:.60}, not {value!r:.60}. "
+                        f"The model was made with {name}={chosen[name]!r:.60}, not {value!r:.60}. "
                         f"Leave {name} out, or use another file."
                     )
             on_failure.pop_all()
@@ -121,7 +121,9 @@ class Engine:
     def frozen(self) -> Iterator["Engine"]:
         """An engine to read from, whose model no thread or process changes meanwhile."""
         with self.model() as model:
-            yield Engine(model)
+            frozen = Engine.__new__(Engine)
+            frozen._keeper, frozen._lock = MemoryKeeper(model), self._lock
+            yield frozen
 
     @property
     def labels(self) -> list[Label]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textnb import limits
 from textnb.arrays import Floats, spans
 from textnb.batch import Batch
 from textnb.bayes.scoring import gather
 from textnb.classifier.model import Model
 from textnb.document import Document, Label
+from textnb.errors import CorpusError
 from textnb.tokens.features import Featurizer, batched, pieces_of
 
 _NOTHING = 1e-12
@@ -37,6 +39,11 @@ class Explained(NamedTuple):
 
 
 def explain(model: Model, document: Document) -> Explained:
+    if len(document.text) > limits.EXPLAINED_SIZE:
+        raise CorpusError(
+            f"{document.id or 'The text'} has {len(document.text):,} characters, and the limit for an "
+            f"explanation is {limits.EXPLAINED_SIZE:,}. Explain a part of it."
+        )
     if len(model.labels) < 2:
         return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), [])
     batch = model.fitted.featurizer.batch([document])

@@ -18,6 +18,7 @@ Plan = Callable[[Model], tuple[Change | None, _T]]
 # share of the file, so that the cost of folding, spread over the lessons, does not grow with the model.
 _SMALLEST_FOLD = 500_000
 _JOURNAL_SHARE = 1 / 16
+_BYTES_A_CELL = 12
 
 
 class MemoryKeeper:
@@ -76,12 +77,22 @@ class FileKeeper:
             change, result = plan(model)
             if not change:
                 return result
-            position = transaction.append(position, change.record())
-        self._advance(model, change, position)
+            # A lesson too large for the journal would also be too large to replay.
+            journaled = len(change.cells) * _BYTES_A_CELL <= self._journal_limit()
+            if journaled:
+                position = transaction.append(position, change.record())
+            else:
+                self._copy = None
+                model.apply(change)
+                position = transaction.replace(snapshot_of(model))
+        self._advance(model, change if journaled else None, position)
         self._forgot |= bool(change.entries["copies"].sum() < 0)
-        if position.journal_bytes > max(_SMALLEST_FOLD, self._file.size() * _JOURNAL_SHARE):
+        if position.journal_bytes > self._journal_limit():
             self._fold()
         return result
+
+    def _journal_limit(self) -> float:
+        return max(_SMALLEST_FOLD, self._file.size() * _JOURNAL_SHARE)
 
     def replace(self, rebuild: Callable[[Model], Model]) -> None:
         with self._file.transaction(write=True) as transaction:
@@ -101,19 +112,20 @@ class FileKeeper:
 
     def _fold(self) -> None:
         # The lessons are safe in the journal, so a disk too full for this step is no failure of theirs.
-        with suppress(ModelError):
+        with suppress(ModelError, MemoryError):
             self.replace(lambda model: model)
 
     def _catch_up(self, transaction: Transaction) -> tuple[Model, Position]:
         position = transaction.position()
         if self._copy and self._copy[1] == position:
             return self._copy
-        if self._copy and position.follows(self._copy[1]):
-            model, start = self._copy[0], self._copy[1].records
+        if self._copy and transaction.follows(self._copy[1]):
+            model, since = self._copy
         else:
             self._copy = None
-            model, start = model_of(transaction.snapshot(*self._kinds), self._tokenizer, self._file.name), 0
-        changes = [Change.of_record(record) for record in transaction.records(position, start)]
+            model = model_of(transaction.snapshot(*self._kinds), self._tokenizer, self._file.name)
+            since = position.start
+        changes = [Change.of_record(record) for record in transaction.records(since, position)]
         return self._advance(model, Change.joining(changes) if changes else None, position)
 
     def _advance(self, model: Model, change: Change | None, position: Position) -> tuple[Model, Position]:

@@ -1,13 +1,11 @@
 """Numbers by document and label: the record of what a model has counted."""
 
-from collections import Counter
-
 import numpy as np
 
 from textnb.arrays import Ints, Keys
 from textnb.bayes.table import Table
 
-_MOST_RECENT = 20_000
+_MOST_RECENT = 2000
 
 
 class Ledger:
@@ -15,7 +13,7 @@ class Ledger:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._recent: dict[int, Counter[int]] = {}
+        self._recent: dict[int, dict[int, int]] = {}
 
     def __bool__(self) -> bool:
         return bool(len(self._table) or self._recent)
@@ -37,13 +35,18 @@ class Ledger:
         return np.array([self.get(identity).get(label, 0) for identity, label in pairs], dtype=np.int64)
 
     def add(self, identities: Keys, labels: Ints, changes: Ints) -> None:
+        if not np.count_nonzero(changes):
+            return
+        if len(self._recent) + len(changes) > _MOST_RECENT:
+            self._table = self.table() + Table.of_triples(identities, labels, changes)
+            return
+        recent = self._recent.copy()
         for identity, label, change in zip(
             identities.tolist(), labels.tolist(), changes.tolist(), strict=True
         ):
-            if change:
-                self._recent.setdefault(identity, Counter())[label] += change
-        if len(self._recent) > _MOST_RECENT:
-            self.table()
+            row = recent.get(identity, {})
+            recent[identity] = row | {label: row.get(label, 0) + change}
+        self._recent = recent
 
     def table(self) -> Table:
         if self._recent:

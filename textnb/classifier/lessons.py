@@ -47,7 +47,11 @@ def plan_lesson(
         wanted = {} if label is None else {label: sum(copies.values()) or 1}
         outcomes.append("new" if not copies else "known" if copies == wanted else "moved")
         for name in copies | taught | wanted:
-            steps = (name == label) - taught.get(name, 0), wanted.get(name, 0) - copies.get(name, 0)
+            # Texts with no features all have the identity 0, and teaching one must not label the rest.
+            steps = (
+                (name == label and identity != 0) - taught.get(name, 0),
+                wanted.get(name, 0) - copies.get(name, 0),
+            )
             if any(steps):
                 entries.append((identity, numbers.setdefault(name, len(numbers)), *steps))
                 owners.append(document)

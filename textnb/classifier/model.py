@@ -92,6 +92,17 @@ class Model:
         return copy
 
     def apply(self, change: Change) -> None:
+        """All or nothing, even on Ctrl-C. The parts replace their arrays, so the old ones can be put back."""
+        before = [(part, vars(part).copy()) for part in (self, self.counts, self.copies, self.taught)]
+        try:
+            self._apply(change)
+        except BaseException:
+            for part, state in before:
+                vars(part).update(state)
+            self.counts.drop_caches()
+            raise
+
+    def _apply(self, change: Change) -> None:
         numbers = self._columns_for(change.labels)
         change = change.renumbered(numbers)
         order = change.cells.argsort(kind="stable")
@@ -109,6 +120,7 @@ class Model:
         """A new label takes an empty column if there is one."""
         columns = [self._column_of.get(label, -1) for label in labels]
         if -1 in columns:
+            self.names = self.names.copy()
             free = (self.counts.documents == 0).nonzero()[0].tolist()
             for n, label in enumerate(labels):
                 if columns[n] == -1:

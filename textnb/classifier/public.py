@@ -16,7 +16,7 @@ from textnb.classifier.settings import Settings
 from textnb.decision import Loss, Prediction, Rule
 from textnb.document import Document, Label
 from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
-from textnb.labels import label_array
+from textnb.labels import label_array, plain_label
 from textnb.tokens.features import BATCH_DOCUMENTS
 
 _Tokenizer = str | Callable[[str], Iterable[str]]
@@ -236,4 +236,7 @@ def _labelled(texts: Iterable[str], labels: Iterable[Label]) -> Iterator[Documen
             raise ArgumentError(
                 f"There are only {n:,} {short}, and more {long}. Give one label for each text."
             )
-        yield _document(text, label)
+        try:
+            yield _document(text, plain_label(label))
+        except (ArgumentError, ArgumentTypeError) as error:
+            raise type(error)(f"At position {n}: {error}") from None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Ints, Keys, mix
+from textnb.arrays import Ints, Keys, lots
 from textnb.bayes.leave_out import affordable, leave_out
 from textnb.bayes.scoring import Evidence
 from textnb.classifier.model import Model
@@ -41,10 +41,10 @@ class Sample:
     def offer(
         self, documents: Sequence[Document], labels: Sequence[Label], identities: Keys, lengths: Ints
     ) -> None:
-        lots = mix(identities ^ mix(np.array([self._seed % 2**64], np.uint64)))
-        for n in ((lots < self._cutoff) & (lengths > 0) & (lengths <= _MOST_FEATURES)).nonzero()[0].tolist():
+        drawn = lots(identities, self._seed)
+        for n in ((drawn < self._cutoff) & (lengths > 0) & (lengths <= _MOST_FEATURES)).nonzero()[0].tolist():
             if len(documents[n].text) <= _MOST_CHARACTERS:
-                self._drawn[int(lots[n]), labels[n]] = _Drawn(documents[n], int(lengths[n]))
+                self._drawn[int(drawn[n]), labels[n]] = _Drawn(documents[n], int(lengths[n]))
                 self._features += int(lengths[n])
         if len(self._drawn) > 2 * _DOCUMENTS or self._features > 2 * _FEATURES:
             self._trim()

@@ -3,18 +3,17 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
 from textnb.cli import options
 from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
+from textnb.cli.filing import Filing, filing_options
 from textnb.cli.inputs import Inputs, input_options, train_on
 from textnb.cli.output import Record, chosen_format, write_records
 from textnb.cli.watching import Watcher, watching
 from textnb.document import Document
-from textnb.errors import CorpusError
 
 if TYPE_CHECKING:
     from textnb.classifier.engine import Engine
@@ -22,40 +21,6 @@ if TYPE_CHECKING:
     from textnb.sources.parts import Part, Reading
 
 _Results = Iterator[tuple[Document, "Prediction"]]
-
-
-class _Filing(NamedTuple):
-    """Where classified files go."""
-
-    folder: Path
-    move: bool
-    dry_run: bool
-
-    @classmethod
-    def of(cls, copy_to: str | None, move_to: str | None, dry_run: bool) -> "_Filing | None":
-        if copy_to and move_to:
-            raise click.UsageError("Give --copy-to or --move-to, not both.")
-        if folder := copy_to or move_to:
-            return cls(Path(folder).expanduser(), bool(move_to), dry_run)
-        if dry_run:
-            raise click.UsageError("--dry-run goes with --copy-to or --move-to.")
-        return None
-
-    def file(self, document: Document, prediction: "Prediction", watcher: Watcher) -> str | None:
-        """Where the document's file now is, or None if it is left alone."""
-        from textnb.sources import Notice, file_under
-
-        try:
-            if document.path is None:
-                raise CorpusError(f"{document.id}: not filed, as it is not a file of its own.")
-            if prediction.label is not None:
-                label = str(prediction.label)
-                return str(
-                    file_under(document.path, self.folder, label, move=self.move, dry_run=self.dry_run)
-                )
-        except CorpusError as error:
-            watcher.tell(Notice("failure", str(error)))
-        return None
 
 
 @click.command()
@@ -71,13 +36,7 @@ class _Filing(NamedTuple):
 )
 @options.top
 @deciding_options
-@options.gathered(
-    "filing",
-    _Filing.of,
-    copy_to=click.option("--copy-to", type=options.PATH, metavar="DIR", help="Copy each file to DIR/LABEL."),
-    move_to=click.option("--move-to", type=options.PATH, metavar="DIR", help="Move each file to DIR/LABEL."),
-    dry_run=click.option("--dry-run", is_flag=True, help="Only show where each file would go."),
-)
+@filing_options
 @options.labelled_reading
 @options.records_format
 @options.jobs
@@ -87,7 +46,7 @@ def classify(
     corpora: tuple[str, ...],
     top: int,
     deciding: Deciding,
-    filing: _Filing | None,
+    filing: Filing | None,
     reading: "Reading",
     format: str | None,
     jobs: int | None,
@@ -118,8 +77,9 @@ def classify(
         with closing(engine):
             mail = engine.settings.mail
             rule, parts = deciding.rule(engine.labels, mail), inputs.parts(reading, mail)
-            # Lines from a pipe are answered one by one, each with all that the model has learned by then.
-            arriving = inputs.lines and not all(Path(path).is_file() for path in inputs.paths)
+            arriving = inputs.arriving
+            if filing:
+                filing.spare_sorted_files(inputs.paths, engine.labels)
             results = (
                 _one_by_one(engine, parts, rule, watcher)
                 if arriving
@@ -130,6 +90,7 @@ def classify(
 
 
 def _one_by_one(engine: "Engine", parts: Sequence["Part"], rule: "Rule", watcher: Watcher) -> _Results:
+    """Each with all that the model has learned by then."""
     from textnb.jobs.feed import documents_of, excerpt
 
     for document in documents_of(parts, engine.settings.mail, watcher):
@@ -148,7 +109,7 @@ def _all(
 
 
 def _records(
-    results: _Results, top: int, filing: _Filing | None, watcher: Watcher, with_text: bool
+    results: _Results, top: int, filing: Filing | None, watcher: Watcher, with_text: bool
 ) -> Iterator[Record]:
     for document, prediction in results:
         record = record_of(document.id, prediction, top)

@@ -100,4 +100,7 @@ def row_of(record: Record) -> Record:
     """A prediction's record, as a table shows it."""
     shown = record["label"] if record["reason"] is None else f"unsure ({record['reason']})"
     rest = {key: value for key, value in record.items() if key not in ("best", "probability", "reason")}
-    return rest | {"label": str(shown)}
+    probable = {
+        label: p for label, p in record["probabilities"].items() if p >= 0.005 or label == record["best"]
+    }
+    return rest | {"label": str(shown), "probabilities": probable}

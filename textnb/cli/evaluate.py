@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +15,10 @@ from textnb.cli.inputs import read_corpus
 from textnb.cli.output import Record, chosen_format, complain, plural, write_records
 from textnb.cli.watching import Watcher, watching
 from textnb.document import Label
+from textnb.errors import listed
 
 if TYPE_CHECKING:
+    from textnb.classifier.model import Model
     from textnb.classifier.settings import Settings
     from textnb.evaluation.audit import Suspect
     from textnb.evaluation.protocols import Trials
@@ -34,7 +37,7 @@ class _Test(NamedTuple):
     jobs: int | None
     watcher: Watcher
 
-    def strangers(self, mail: bool) -> list["Part"]:
+    def out_of_scope_parts(self, mail: bool) -> list["Part"]:
         from textnb.sources import corpus_parts
 
         # Under a label, each line of a plain file is a document, as each row of a table is.
@@ -112,7 +115,7 @@ def _on_saved_model(test: _Test, path: str) -> "Trials":
     with Engine.load(path).model() as model:
         mail = model.fitted.settings.mail
         rule = test.deciding.rule(model.labels, mail)
-        inputs = corpus_parts(test.corpora, replace(test.reading, mail=mail)), test.strangers(mail)
+        inputs = corpus_parts(test.corpora, replace(test.reading, mail=mail)), test.out_of_scope_parts(mail)
         trials = Trials([], [])
         with test.watcher.bar("Evaluating", sum(map(total_size, inputs))):
             for parts, found in zip(inputs, trials, strict=True):
@@ -121,12 +124,27 @@ def _on_saved_model(test: _Test, path: str) -> "Trials":
                 ):
                     label = typed_like(model.labels, str(document.label))
                     found.append(Trial.of(replace(document, label=label), prediction))
+        if _was_trained_on(model, inputs[0]):
+            test.watcher.tell(
+                Notice(
+                    "warning",
+                    "The model was trained on these documents, which flatters it. Use others, or --folds.",
+                )
+            )
     if foreign := {trial.document.label for trial in trials.labelled} - {*model.labels}:
-        names = ", ".join(sorted(map(repr, foreign))[:5]) + (", ..." if len(foreign) > 5 else "")
+        names = listed(sorted(foreign, key=str))
         test.watcher.tell(
             Notice("warning", f"The model lacks {plural(len(foreign), 'label')} of the corpus: {names}.")
         )
     return trials
+
+
+def _was_trained_on(model: "Model", parts: Sequence["Part"]) -> bool:
+    from textnb.jobs.feed import Notices, documents_of
+
+    first = [*islice(documents_of(parts, model.fitted.settings.mail, Notices()), 100)]
+    identities = model.fitted.featurizer.batch(first).identities().tolist() if first else []
+    return sum(bool(model.copies.get(identity)) for identity in identities) > 0.9 * len(first)
 
 
 def _on_own_models(test: _Test, settings: "Settings", folds: int | None) -> "Trials":
@@ -136,13 +154,13 @@ def _on_own_models(test: _Test, settings: "Settings", folds: int | None) -> "Tri
 
     parts, settings = read_corpus(test.corpora, test.reading, settings)
     documents = [*documents_of(parts, settings.mail, test.watcher)]
-    strangers = [*documents_of(test.strangers(settings.mail), settings.mail, test.watcher)]
+    out_of_scope = [*documents_of(test.out_of_scope_parts(settings.mail), settings.mail, test.watcher)]
     labels: list[Label] = sorted_labels(plain_label(document.label) for document in documents)
     rule = test.deciding.rule(labels, settings.mail)
     with test.watcher.bar("Evaluating", protocols.size_of(documents), always=True):
         if folds:
-            return protocols.by_folds(documents, strangers, settings, rule, folds, test.watcher, test.jobs)
-        return protocols.online(documents, strangers, settings, rule, test.watcher)
+            return protocols.by_folds(documents, out_of_scope, settings, rule, folds, test.watcher, test.jobs)
+        return protocols.online(documents, out_of_scope, settings, rule, test.watcher)
 
 
 @click.command()
@@ -177,7 +195,7 @@ def audit(
         parts, settings = read_corpus(corpora, reading, settings)
         documents = [*documents_of(parts, settings.mail, watcher)]
         suspects = find_suspects(documents, settings)
-        write_records(map(_record, suspects[: top or None]), format)
+        write_records(map(_record, suspects[: top or None]), format, as_row=_row)
         twins = sum(suspect.twin is not None for suspect in suspects)
         found = f"{len(suspects):,} of {plural(len(documents), 'document')} are in doubt"
         more = " To list them all, use -k 0." if top and top < len(suspects) else ""
@@ -195,3 +213,9 @@ def _record(suspect: "Suspect") -> Record:
         "conflict": suspect.twin and suspect.twin.id,
         "text": excerpt(suspect.document).text,
     }
+
+
+def _row(record: Record) -> Record:
+    shown = {"id": "id", "label": "label", "probability": "P(label)", "suggested": "suggested"}
+    text = f"(also {record['conflict']}) {record['text']}" if record["conflict"] else record["text"]
+    return {heading: record[key] for key, heading in shown.items()} | {"text": text}

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from textnb.cli import options
-from textnb.cli.output import complain, plural, say, write_json, write_table
+from textnb.cli.output import columns_on_screen, complain, plural, say, write_json, write_table
+from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.evaluation.metrics import Trial
@@ -22,7 +23,7 @@ def _check_report(_context: click.Context, _param: click.Parameter, path: str | 
         return None
     from textnb.evaluation.report import check_extras
 
-    target = Path(path).expanduser()
+    target = expanded(path)
     # A slip here would otherwise overwrite the corpus or the model.
     if target.exists() and target.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter(f"{path} exists and is not a page. Name an .html file.")
@@ -87,23 +88,22 @@ def _confusion(confusion: dict[Any, dict[Any, int]], labels: Mapping[Any, Any]) 
 
     from textnb.evaluation.metrics import commonest_confusions
 
-    if len(labels) > _MATRIX_LABELS:
-        if cells := commonest_confusions(confusion, _CONFUSIONS):
-            write_table(
-                ["true", "most often taken for", "documents"], [(str(t), str(c), n) for t, c, n in cells]
-            )
-        return
     names = heads = [str(label) for label in labels]
     if sum(cell_len(name) + 2 for name in names) > 60:
         heads = [str(number) for number in range(1, len(names) + 1)]
         names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
-    counts = [[confusion.get(true, {}).get(called, 0) for called in labels] for true in labels]
-    write_table(["true \\ best", *heads], [(name, *row) for name, row in zip(names, counts, strict=True)])
+    most = max(row["documents"] for row in labels.values())
+    width = max(map(cell_len, names)) + sum(max(cell_len(head), len(str(most))) + 2 for head in heads)
+    if len(labels) <= _MATRIX_LABELS and width <= columns_on_screen():
+        counts = [[confusion.get(true, {}).get(called, 0) for called in labels] for true in labels]
+        write_table(["true \\ best", *heads], [(name, *row) for name, row in zip(names, counts, strict=True)])
+    elif cells := commonest_confusions(confusion, _CONFUSIONS):
+        write_table(["true", "most often taken for", "documents"], [(str(t), str(c), n) for t, c, n in cells])
 
 
 def _decisions(figures: Mapping[str, Any]) -> None:
     decisions = figures["decisions"]
-    line = f"Answered {decisions['answered']:.1%}"
+    line = f"Answered {round(decisions['answered'] * figures['documents']):,} of {figures['documents']:,}"
     if decisions["accuracy"] is not None:
         line += f", and {decisions['accuracy']:.1%} of those rightly"
     if decisions["turned_away"] is not None:

@@ -12,6 +12,7 @@ import click
 from textnb.cli import options
 from textnb.cli.watching import Watcher
 from textnb.document import Document
+from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.classifier.model import Model
@@ -71,6 +72,11 @@ class Inputs(NamedTuple):
             paths = ("-",)
         return cls(paths, texts, lines)
 
+    @property
+    def arriving(self) -> bool:
+        """Whether the documents are lines from a pipe, each to be dealt with as soon as it comes."""
+        return self.lines and not all(os.path.isfile(expanded(path)) for path in self.paths)  # noqa: PTH113
+
     def parts(self, reading: "Reading", mail: bool) -> list["Part"]:
         """Files first, then texts. With `mail`, each is read as a message."""
         reading = replace(reading, mail=mail)
@@ -108,7 +114,7 @@ def read_corpus(
         settings = replace(settings, mail=True)
         for n, spec in enumerate(specs):
             # A folder may also hold messages that do not look like mail. A pipe cannot be planned twice.
-            stored = any(os.path.isdir(os.path.expanduser(path)) for path in (spec, spec.partition("=")[2]))  # noqa: PTH111, PTH112
+            stored = any(os.path.isdir(expanded(path)) for path in (spec, spec.partition("=")[2] or spec))  # noqa: PTH112
             if stored and not all(part.mail for part in planned[n] if part.size):
                 planned[n] = corpus_parts([spec], replace(reading, mail=True))
     return [*chain(*planned)], settings

@@ -9,7 +9,7 @@ import click
 from textnb.cli import options
 from textnb.cli.escaping import visible
 from textnb.cli.inputs import Inputs, input_options
-from textnb.cli.output import Record, chosen_format, say, write_records, write_rich, write_table
+from textnb.cli.output import Record, chosen_format, say, write_records, write_table
 from textnb.cli.watching import watching
 from textnb.document import Document
 
@@ -96,6 +96,7 @@ def _show(document: Document, explained: "Explained", top: int | None) -> None:
 
 def _highlight(text: str, words: list[tuple[str, float]]) -> None:
     """Green is for the best label, and red, underlined, for its rival."""
+    from rich.console import Console
     from rich.text import Text
 
     from textnb.tokens.locate import locate
@@ -106,7 +107,7 @@ def _highlight(text: str, words: list[tuple[str, float]]) -> None:
         if span and abs(weight) > strongest / 10:
             style = "green" if weight > 0 else "red underline"
             shown.stylize(f"bold reverse {style}" if abs(weight) > strongest / 2 else style, *span)
-    write_rich(shown)
+    Console().print(shown)
 
 
 @click.command()

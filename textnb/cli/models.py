@@ -8,6 +8,7 @@ import click
 from textnb.cli import options
 from textnb.cli.output import plural, say, write_json, write_table
 from textnb.cli.train import describe_saved
+from textnb.errors import ModelError
 
 
 @click.command()
@@ -95,7 +96,7 @@ def merge(paths: tuple[str, ...], output: str, force: bool) -> None:
 )
 @click.option("--max-features", type=click.IntRange(min=1), metavar="N", help="Keep only the N commonest.")
 def prune(model_path: str, min_count: int, max_features: int | None) -> None:
-    """Make a model smaller by dropping its rare features.
+    """Make a model smaller, in place, by dropping its rare features.
 
     The documents that it has counted so far can then no longer be forgotten or moved.
 
@@ -107,7 +108,11 @@ def prune(model_path: str, min_count: int, max_features: int | None) -> None:
 
     with closing(Engine.open(model_path)) as engine:
         with engine.model() as model:
-            before = model.counts.n_features
+            before, most = model.counts.n_features, model.counts.table().row_totals().max(initial=0)
+        if 0 < most < min_count:
+            raise ModelError(
+                f"No feature was counted {min_count:,} times, so none would be left. Ask for less."
+            )
         engine.prune(min_count, max_features)
         with engine.model() as model:
             say(f"Pruned {model_path} from {before:,} to {plural(model.counts.n_features, 'feature')}.")

@@ -139,11 +139,15 @@ def _word_file(path: str | None) -> list[str]:
     return read_text(path).splitlines()
 
 
-def _settings(user_words: str | None, stop_words: str | None, **values: Any) -> Any:
+def _settings(user_words: str | None, stop_words: str | None, no_tune: bool = False, **values: Any) -> Any:
     from textnb.classifier.settings import Settings
     from textnb.errors import ArgumentError
 
-    values |= {"user_words": _word_file(user_words), "stop_words": _word_file(stop_words)}
+    values |= {
+        "user_words": _word_file(user_words),
+        "stop_words": _word_file(stop_words),
+        "tune": not no_tune,
+    }
     try:
         return Settings(**{name: value for name, value in values.items() if value is not None})
     except ArgumentError as error:
@@ -176,9 +180,7 @@ _TRAINING = {
         "--prior", type=click.Choice(PRIORS), help="The labels' prior.  [default: learned]"
     ),
     "textbook": click.option("--textbook", is_flag=True, help="Words only, raw counts and raw posteriors."),
-    "tune": click.option(
-        "--no-tune", "tune", flag_value=False, default=True, help="Skip tuning and take the defaults."
-    ),
+    "no_tune": click.option("--no-tune", is_flag=True, help="Skip tuning and take the defaults."),
     "refine": click.option("--refine", is_flag=True, help="Blend in a linear SVM: slower, more accurate."),
     "mail": mail,
     **_TOKENIZING,

@@ -1,22 +1,20 @@
 """Records and tables on stdout, and complaints on stderr."""
 
 import csv
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textnb.cli.escaping import csv_cell, json_line, tsv_cell, visible
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 Record = Mapping[str, Any]
 
 # A table's columns are sized to its rows, so a long one is shown in sections.
 _SECTION = 200
-# Columns that give way first on a narrow terminal.
-_CLIPPED = ("text",)
+# A last column of this name is cut to fit the terminal.
+_CLIPPED, _LEAST_TEXT = "text", 12
 
 
 def say(line: str = "") -> None:
@@ -88,23 +86,30 @@ def _rounded(value: object) -> object:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
-def write_table(columns: Sequence[str], rows: Sequence[Sequence[object]], *, header: bool = True) -> None:
-    """Aligned columns, Chinese included. Numbers go to the right, and a float has three decimals."""
-    from rich.table import Table
-    from rich.text import Text
+def columns_on_screen() -> int:
+    """How wide a line may be."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
-    table = Table(box=None, pad_edge=False, show_header=header)
-    for n, name in enumerate(columns):
-        numeric = any(isinstance(row[n], int | float) for row in rows)
-        table.add_column(
-            Text(visible(name)),
-            justify="right" if numeric else "left",
-            overflow="ellipsis" if name in _CLIPPED else "fold",
-        )
-    clipped = [name in _CLIPPED for name in columns]
-    for row in rows:
-        table.add_row(*(Text(_shown(v), no_wrap=clip) for v, clip in zip(row, clipped, strict=True)))
-    write_rich(table)
+
+def write_table(columns: Sequence[str], rows: Sequence[Sequence[object]], *, header: bool = True) -> None:
+    """Aligned columns, Chinese included. Numbers go to the right, and a float has three decimals.
+
+    A row stays on one line. rich's Table would fold names and even numbers, and takes a millisecond a row.
+    """
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [[*map(_shown, row)] for row in ([columns, *rows] if header else rows)]
+    widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
+    numeric = [any(isinstance(row[n], int | float) for row in rows) for n in range(len(columns))]
+    room = max(columns_on_screen() - sum(widths[:-1]) - 2 * len(widths) + 1, _LEAST_TEXT)
+    for cells in lines:
+        if columns[-1] == _CLIPPED and cell_len(cells[-1]) > room:
+            cells[-1] = set_cell_size(cells[-1], room - 1) + "…"
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = [
+            gap + cell if right else cell + gap for cell, gap, right in zip(cells, gaps, numeric, strict=True)
+        ]
+        sys.stdout.write("  ".join(padded).rstrip(" ") + "\n")
 
 
 def _shown(value: object) -> str:
@@ -113,15 +118,3 @@ def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "" if value is None else visible(str(value))
-
-
-def write_rich(renderable: "RenderableType") -> None:
-    """Fitted to the terminal, if there is one. Its text must already be `visible`."""
-    from rich.console import Console
-
-    console = Console(
-        width=None if sys.stdout.isatty() else 100_000, markup=False, emoji=False, highlight=False
-    )
-    with console.capture() as capture:
-        console.print(renderable)
-    sys.stdout.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())

@@ -27,11 +27,11 @@ class Trial(NamedTuple):
     # Whether a low enough threshold would let it be answered.
     answerable: bool
     # With two labels, the log-odds of the later one. Unlike a probability, they do not round to a tie.
-    log_odds: float
+    log_odds: float | None
 
     @classmethod
     def of(cls, document: Document, prediction: Prediction) -> "Trial":
-        log_odds = 0.0
+        log_odds = None if len(prediction.probabilities) > 2 else 0.0
         if len(prediction.probabilities) == 2:
             first, second = (p for _, p in sorted(prediction.probabilities.items()))
             log_odds = math.log(second or 5e-324) - math.log(first or 5e-324)
@@ -51,7 +51,7 @@ def measure(trials: Sequence[Trial], out_of_scope: Sequence[Trial] = ()) -> dict
     bins = calibration_bins(probabilities, right)
     answered = [trial for trial in trials if trial.decided is not None]
     roc = None
-    if len(labels) == len(set(truth)) == 2:
+    if len(labels) == len(set(truth)) == 2 and all(trial.log_odds is not None for trial in trials):
         later = [*labels][1]
         roc = roc_area(np.array([t.log_odds for t in trials]), np.array([label == later for label in truth]))
     return {
@@ -107,7 +107,7 @@ def roc_area(scores: Floats, positive: Bools) -> float:
 def at_thresholds(
     trials: Sequence[Trial], out_of_scope: Sequence[Trial], thresholds: Iterable[float]
 ) -> list[dict[str, Any]]:
-    """For each threshold: the share answered, their accuracy, and the share of strangers turned away."""
+    """For each threshold: the share answered, their accuracy, and the out-of-scope share turned away."""
     inside, outside = (
         np.array([trial.probability if trial.answerable else -1 for trial in group])
         for group in (trials, out_of_scope)

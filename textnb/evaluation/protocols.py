@@ -1,7 +1,6 @@
 """Ways to test on text when there is no test corpus: by folds, and online."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -30,18 +29,14 @@ def size_of(documents: Sequence[Document]) -> int:
 
 
 def _tried(model: Model, documents: Sequence[Document], rule: Rule) -> Iterator[Trial]:
-    # A fold, or the start of a stream, may lack a label that the loss names.
-    if rule.loss:
-        rule = replace(
-            rule, loss={pair: cost for pair, cost in rule.loss.items() if {*pair} <= {*model.labels}}
-        )
+    rule = rule.among(model.labels)
     for group in scoring_batches(documents, model):
         yield from map(Trial.of, map(excerpt, group), rule.decide(*model.score(group)[:3]))
 
 
 def by_folds(
     documents: Sequence[Document],
-    strangers: Sequence[Document],
+    out_of_scope: Sequence[Document],
     settings: Settings,
     rule: Rule,
     n_folds: int,
@@ -50,7 +45,7 @@ def by_folds(
 ) -> Trials:
     """Test each fold on a model of the others. The out-of-scope documents are dealt out among the folds."""
     folds = stratified_folds([document.label for document in documents], n_folds, settings.seed)
-    work = partial(_test_fold, documents, strangers, folds, settings, rule)
+    work = partial(_test_fold, documents, out_of_scope, folds, settings, rule)
     trials = Trials([], [])
     for fold in mapped(work, range(n_folds), how_many(jobs, size_of(documents) * n_folds), watcher):
         trials.labelled.extend(fold.labelled)
@@ -60,7 +55,7 @@ def by_folds(
 
 def _test_fold(
     documents: Sequence[Document],
-    strangers: Sequence[Document],
+    out_of_scope: Sequence[Document],
     folds: Ints,
     settings: Settings,
     rule: Rule,
@@ -70,12 +65,14 @@ def _test_fold(
     model = train((documents[n] for n in (folds != fold).nonzero()[0]), settings)
     tested = [documents[n] for n in (folds == fold).nonzero()[0]]
     watcher.advance(size_of(tested))
-    return Trials([*_tried(model, tested, rule)], [*_tried(model, strangers[fold :: folds.max() + 1], rule)])
+    return Trials(
+        [*_tried(model, tested, rule)], [*_tried(model, out_of_scope[fold :: folds.max() + 1], rule)]
+    )
 
 
 def online(
     documents: Sequence[Document],
-    strangers: Sequence[Document],
+    out_of_scope: Sequence[Document],
     settings: Settings,
     rule: Rule,
     watcher: Watcher,
@@ -92,4 +89,4 @@ def online(
         engine.learn([document], document.label)
         if number % 100 == 0:
             watcher.advance(size_of(documents[number - 100 : number]))
-    return Trials(trials, [*_tried(model, strangers, rule)])
+    return Trials(trials, [*_tried(model, out_of_scope, rule)])

@@ -13,6 +13,8 @@ from textnb.jobs.pool import how_many, mapped
 from textnb.sources.parts import Part
 
 _Scored = tuple[list[Document], Scores]
+# A worker sends back every probability of a whole part. With more labels, that costs more than it saves.
+_MOST_LABELS = 100
 
 
 def classify_parts(
@@ -31,7 +33,7 @@ def classify_parts(
 
 
 def _score_parts(model: Model, parts: Sequence[Part], watcher: Watcher, workers: int) -> Iterator[_Scored]:
-    if min(workers, len(parts)) < 2:
+    if min(workers, len(parts)) < 2 or len(model.labels) > _MOST_LABELS:
         yield from _score(model, documents_of(parts, model.fitted.settings.mail, watcher))
         return
     # Done here, the journal is joined to the counts once, and not by each worker at each batch.

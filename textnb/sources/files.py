@@ -116,10 +116,11 @@ def too_large(place: str, limit: int, what: str = "it") -> CorpusError:
 
 def refuse_binary(text: str, name: str) -> None:
     if is_binary(text):
-        raise CorpusError(
-            f"{name}: this is a binary file, not text. Save it as text, or, "
-            "if it is UTF-16 with no byte-order mark, pass --encoding utf-16le."
-        )
+        # In UTF-16, every other byte of Latin text is zero, and so is one of each line break.
+        head = text[:8000]
+        fewer, more = sorted([head[0::2].count("\0"), head[1::2].count("\0")])
+        wide = " If it is UTF-16 with no byte-order mark, pass --encoding utf-16le." * (more > 5 * fewer)
+        raise CorpusError(f"{name}: this is a binary file, not text. Leave it out, or save it as text.{wide}")
 
 
 def unreadable(name: str, error: OSError) -> CorpusError:

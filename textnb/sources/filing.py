@@ -23,7 +23,7 @@ def file_under(path: Path, folder: Path, label: str, *, move: bool, dry_run: boo
     Another file of the same name is never replaced: this one becomes "name (2).txt". If that name already
     holds the same bytes, no second copy is made.
     """
-    home = folder / _folder_name(label)
+    home = folder / folder_name(label)
     try:
         if home.resolve().parent != folder.resolve():
             raise CorpusError(
@@ -49,7 +49,7 @@ def file_under(path: Path, folder: Path, label: str, *, move: bool, dry_run: boo
     return target
 
 
-def _folder_name(label: str) -> str:
+def folder_name(label: str) -> str:
     """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
     name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
     if _WINDOWS_DEVICE.fullmatch(name):

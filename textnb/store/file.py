@@ -5,10 +5,10 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import Literal
 
 from textnb.errors import ModelError
+from textnb.paths import expanded
 from textnb.store import schema
 from textnb.store.schema import Position, Snapshot
 
@@ -36,11 +36,11 @@ class ModelFile:
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = False, private: bool = False) -> None:
         self._db: sqlite3.Connection | None = None
-        self._opened: tuple[int, int, int] | None = None
+        self._opened: tuple[int, ...] | None = None
         self.name = os.fspath(path)
-        self._path = Path(path).expanduser().absolute()
+        self._path = expanded(path).absolute()
         if create:
-            with self._translated(), _CREATING, suppress(FileExistsError):
+            with self._os_errors(), _CREATING, suppress(FileExistsError):
                 flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY
                 os.close(os.open(self._path.resolve(), flags, 0o600 if private else 0o666))
 
@@ -56,19 +56,20 @@ class ModelFile:
         self._db = self._opened = None
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
-        return Path(path).expanduser().resolve() == self._path.resolve()
+        return expanded(path).resolve() == self._path.resolve()
 
     def size(self) -> int:
-        with self._translated():
+        with self._os_errors():
             return self._path.stat().st_size
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["Transaction"]:
         """A consistent view of the file. With `write`, changes are on disk when the block ends."""
-        with self._translated():
-            db = self._connection()
-            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with self._sqlite_errors():
+            with self._os_errors():
+                db = self._connection()
             try:
+                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield Transaction(db, self)
                 db.commit()
             finally:
@@ -87,9 +88,9 @@ class ModelFile:
                 db.execute("VACUUM")
 
     def _connection(self) -> sqlite3.Connection:
-        """Connects anew after a fork, or when another file has taken the name."""
+        """Connects anew after a fork, and when the file has changed: SQLite may miss a copy made over it."""
         status = self._path.stat()
-        identity = (os.getpid(), status.st_dev, status.st_ino)
+        identity = (os.getpid(), status.st_dev, status.st_ino, status.st_ctime_ns)
         if self._db is None or identity != self._opened:
             self.close()
             if not self._path.is_file():
@@ -109,14 +110,23 @@ class ModelFile:
         return self._db
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _os_errors(self) -> Iterator[None]:
         try:
             yield
         except (FileNotFoundError, NotADirectoryError) as error:
-            fix = "Make one with `textnb train`." if self._path.parent.is_dir() else "Its folder is missing."
+            fix = (
+                "Train one first, or name another file."
+                if self._path.parent.is_dir()
+                else "Its folder is missing."
+            )
             raise ModelError(f"There is no model at {self.name}. {fix}") from error
         except OSError as error:
             raise ModelError(f"Cannot use the model {self.name}: {error.strerror}.") from error
+
+    @contextmanager
+    def _sqlite_errors(self) -> Iterator[None]:
+        try:
+            yield
         except (schema.DamageError, sqlite3.Error, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _TROUBLES:
@@ -166,7 +176,7 @@ class Transaction:
 
     def position(self) -> Position:
         if self.is_blank():
-            raise ModelError(f"{self._file.name} is empty: no model is saved in it. Run `textnb train`.")
+            raise ModelError(f"{self._file.name} is empty: no model is saved in it. Train one first.")
         return schema.read_position(self._db)
 
     def snapshot(self, *kinds: str) -> Snapshot:
@@ -178,8 +188,11 @@ class Transaction:
             raise ModelError(f"{self._file.name} is a {snapshot.kind} model. Open it with {opener}.")
         return snapshot
 
-    def records(self, position: Position, start: int = 0) -> list[bytes]:
-        return schema.read_records(self._db, position, start)
+    def follows(self, earlier: Position) -> bool:
+        return schema.follows(self._db, earlier)
+
+    def records(self, since: Position, until: Position) -> list[bytes]:
+        return schema.read_records(self._db, since, until)
 
     def append(self, position: Position, record: bytes) -> Position:
         return schema.append_record(self._db, position, record)
@@ -212,7 +225,7 @@ def load(path: str | os.PathLike[str], *kinds: str) -> Snapshot:
 
 def check_replaceable(path: str | os.PathLike[str], replace: Replace) -> None:
     """Raise now what `save` would raise after all the work of training."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if not target.parent.is_dir():
         raise ModelError(f"Cannot save {path}: there is no folder {target.parent}. Create it first.")
     if os.path.exists(target):  # noqa: PTH110 (Path.exists raises where a folder is closed to us)
@@ -237,7 +250,7 @@ def save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace = "m
         if replace != "anything":
             raise
         try:
-            Path(path).expanduser().resolve().unlink()
+            expanded(path).resolve().unlink()
         except OSError as error:
             raise ModelError(f"Cannot replace {path}: {error.strerror}.") from error
         _save(path, snapshot, replace)

@@ -16,7 +16,7 @@ FORMAT = 1
 # Well under SQLite's limit of 1 GB a blob, and small enough that reading one costs little memory.
 _CHUNK = 1 << 22
 _TABLES = {
-    "head": "generation INTEGER, records INTEGER, journal_bytes INTEGER, checksum INTEGER",
+    "head": "generation INTEGER, records INTEGER, journal_bytes INTEGER, chain INTEGER, checksum INTEGER",
     "manifest": "json BLOB, checksum INTEGER",
     "chunks": "number INTEGER PRIMARY KEY, data BLOB",
     "journal": "number INTEGER PRIMARY KEY, record BLOB, checksum INTEGER",
@@ -47,10 +47,16 @@ class Position(NamedTuple):
     generation: int
     records: int
     journal_bytes: int
+    # The last record's checksum. Each covers the one before it, so this stands for the whole journal.
+    chain: int
 
-    def follows(self, earlier: "Position") -> bool:
-        """Whether the file has only had records added since."""
-        return self.generation == earlier.generation and self.records > earlier.records
+    @property
+    def start(self) -> "Position":
+        return Position(self.generation, 0, 0, 0)
+
+    def after(self, record: bytes) -> "Position":
+        chain = _checksum(record, *self)
+        return Position(self.generation, self.records + 1, self.journal_bytes + len(record), chain)
 
 
 def _checksum(data: bytes, *context: int) -> int:
@@ -63,14 +69,14 @@ def _expect(condition: bool, part: str) -> None:
 
 
 def read_position(db: sqlite3.Connection) -> Position:
-    rows = db.execute("SELECT generation, records, journal_bytes, checksum FROM head").fetchall()
-    _expect(len(rows) == 1 and rows[0][3] == _checksum(b"", *rows[0][:3]), "head")
-    return Position(*rows[0][:3])
+    rows = db.execute("SELECT generation, records, journal_bytes, chain, checksum FROM head").fetchall()
+    _expect(len(rows) == 1 and rows[0][4] == _checksum(b"", *rows[0][:4]), "head")
+    return Position(*rows[0][:4])
 
 
 def _write_position(db: sqlite3.Connection, position: Position) -> Position:
     db.execute("DELETE FROM head")
-    db.execute("INSERT INTO head VALUES (?, ?, ?, ?)", (*position, _checksum(b"", *position)))
+    db.execute("INSERT INTO head VALUES (?, ?, ?, ?, ?)", (*position, _checksum(b"", *position)))
     return position
 
 
@@ -124,24 +130,30 @@ def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> Position:
     ).encode()
     generation = secrets.randbits(63)
     db.execute("INSERT INTO manifest VALUES (?, ?)", (text, _checksum(text, generation)))
-    return _write_position(db, Position(generation, 0, 0))
+    return _write_position(db, Position(generation, 0, 0, 0))
 
 
-def read_records(db: sqlite3.Connection, position: Position, start: int = 0) -> list[bytes]:
-    """The journal from record number `start` on."""
-    rows = db.execute("SELECT record, checksum FROM journal WHERE number >= ? ORDER BY number", (start,))
+def follows(db: sqlite3.Connection, earlier: Position) -> bool:
+    """Whether the file has only had records added since. A copy put in its place may have had others."""
+    last = db.execute("SELECT checksum FROM journal WHERE number = ?", (earlier.records - 1,)).fetchall()
+    return read_position(db).generation == earlier.generation and (
+        not earlier.records or last == [(earlier.chain,)]
+    )
+
+
+def read_records(db: sqlite3.Connection, since: Position, until: Position) -> list[bytes]:
+    rows = db.execute(
+        "SELECT record, checksum FROM journal WHERE number >= ? ORDER BY number", (since.records,)
+    )
     records = []
-    for number, (record, checksum) in enumerate(rows.fetchall(), start):
-        intact = isinstance(record, bytes) and checksum == _checksum(record, position.generation, number)
-        _expect(intact, "journal")
+    for record, checksum in rows.fetchall():
+        _expect(isinstance(record, bytes) and checksum == (since := since.after(record)).chain, "journal")
         records.append(record)
-    _expect(start + len(records) == position.records, "journal")
+    _expect(since == until, "journal")
     return records
 
 
 def append_record(db: sqlite3.Connection, position: Position, record: bytes) -> Position:
-    generation, number, size = position
-    db.execute(
-        "INSERT INTO journal VALUES (?, ?, ?)", (number, record, _checksum(record, generation, number))
-    )
-    return _write_position(db, Position(generation, number + 1, size + len(record)))
+    after = position.after(record)
+    db.execute("INSERT INTO journal VALUES (?, ?, ?)", (position.records, record, after.chain))
+    return _write_position(db, after)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from textnb import store
 from textnb.arrays import Floats
 from textnb.decision import Prediction, Rule
-from textnb.errors import ModelError
+from textnb.errors import ModelError, listed
 from textnb.labels import sorted_labels
-from textnb.tables.frame import Frame, listing
+from textnb.tables.frame import Frame
 from textnb.tables.labels import Labelled, Labels, labelled
 from textnb.tables.methods import METHODS, Method
 from textnb.tables.model import Explanation, Model, places_among, posterior
@@ -84,13 +84,13 @@ def train_further(engine: Engine, frame: Frame, labels: Labels) -> tuple[Engine,
     schema = engine.model.schema
     if binned := [column.name for column in schema.columns if column.kind == "bins"]:
         raise ModelError(
-            f"The bins of {listing(binned)} were cut to suit the earlier rows, so no rows can be added. "
+            f"The bins of {listed(binned)} were cut to suit the earlier rows, so no rows can be added. "
             'Call fit with all rows, or use numeric="normal".'
         )
     examples = labelled(frame, schema.label_in(frame) if labels is None else labels)
     used = {examples.column, *schema.places(frame).values()}
     if new := [name for place, name in enumerate(frame.names) if place not in used]:
-        examples.frame.warnings.append(f"The first rows had no column {listing(new)}, so it is left out.")
+        examples.frame.warnings.append(f"The first rows had no column {listed(new)}, so it is left out.")
     return _counted(engine.method, schema, examples, engine.model), examples.frame.warnings
 
 

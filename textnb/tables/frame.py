@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from textnb.arrays import Bools, Floats, Ints
-from textnb.errors import ArgumentError, CorpusError
+from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.sources.headers import name_key
 from textnb.tables.cells import category, readings
 
@@ -126,7 +126,7 @@ class Frame:
             found = name % len(self.names) if -len(self.names) <= name < len(self.names) else None
         if found is None:
             self.refuse_empty()
-            raise ArgumentError(f"{self.source} has no column {name!r}. It has {listing(self.names)}.")
+            raise ArgumentError(f"{self.source} has no column {name!r}. It has {listed(self.names)}.")
         return found
 
     def match(self, name: str) -> int | None:
@@ -201,8 +201,3 @@ def _mostly_numbers(cells: Cells) -> bool:
     if len(numbers) > 4 * len(words):
         return True
     return len(numbers) > 0 and len(np.unique(numbers)) >= 4 * len(np.unique(words))
-
-
-def listing(names: Iterable[object], most: int = 20) -> str:
-    shown = [repr(name[:40] if isinstance(name, str) else name) for name in names]
-    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)

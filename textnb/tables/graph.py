@@ -10,8 +10,7 @@ import numpy as np
 
 from textnb import limits
 from textnb.arrays import Floats
-from textnb.errors import ArgumentError, ModelError
-from textnb.tables.frame import listing
+from textnb.errors import ArgumentError, ModelError, listed
 
 # Published tables are rounded, as in 0.33, 0.33, 0.33.
 _ROUNDING = 0.0101
@@ -27,16 +26,16 @@ class Variable(NamedTuple):
 
 def states_of(variables: Mapping[str, Variable], name: object) -> list[str]:
     if not isinstance(name, str):
-        raise ArgumentError(f"Name one variable, as text, not {name!r}. There are {listing(variables, 50)}.")
+        raise ArgumentError(f"Name one variable, as text, not {name!r}. There are {listed(variables, 50)}.")
     if name not in variables:
-        raise ArgumentError(f"The network has no variable {name!r}. It has {listing(variables, 50)}.")
+        raise ArgumentError(f"The network has no variable {name!r}. It has {listed(variables, 50)}.")
     return variables[name].states
 
 
 def table_shape(name: str, parents: Sequence[str], states: Mapping[str, Sequence[str]]) -> list[int]:
     for member in (*parents, name):
         if member not in states:
-            raise ModelError(f"There is no variable {member!r} among {listing(states)}. Declare it.")
+            raise ModelError(f"There is no variable {member!r} among {listed(states)}. Declare it.")
     for kind, names in (("state", states[name]), ("parent", parents)):
         if twice := [each for each, count in Counter(names).items() if count > 1]:
             raise ModelError(f"{name!r} has the {kind} {twice[0]!r} twice. Name it once.")

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from textnb import limits
 from textnb.arrays import Floats, Ints
 from textnb.decision import Loss, Prediction, Rule, softmax
-from textnb.errors import ArgumentError, CorpusError, ModelError
+from textnb.errors import ArgumentError, CorpusError, ModelError, listed
 from textnb.labels import label_array
 from textnb.tables.bif import write_bif
 from textnb.tables.counts import smoothed, tally
 from textnb.tables.elimination import eliminate
-from textnb.tables.frame import ColumnName, Frame, listing
+from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.graph import Variable, checked, refuse_cycle, states_of, table_shape, write_dot
 from textnb.tables.network_files import load_network, save_network
 from textnb.tables.rows import ColumnNames, Row, Rows, column_names, frame_of, frame_of_one, is_collection
@@ -145,9 +145,7 @@ class BayesianNetwork:
     def _posterior(self, target: str, given: Mapping[str, int], place: str = "") -> Floats:
         logs = eliminate(self.variables, given, target)
         if np.isneginf(logs).all():
-            evidence = listing(
-                f"{name}={self.variables[name].states[state]}" for name, state in given.items()
-            )
+            evidence = listed(f"{name}={self.variables[name].states[state]}" for name, state in given.items())
             raise ModelError(
                 f"{place}The evidence is impossible: {evidence} has probability 0 in this network. "
                 "Check it, or fit the network with an alpha above 0."

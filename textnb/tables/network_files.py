@@ -6,6 +6,7 @@ from pathlib import Path
 
 from textnb import limits, store
 from textnb.errors import ModelError
+from textnb.paths import expanded
 from textnb.sources.files import Source
 from textnb.tables.bif import read_bif, write_bif
 from textnb.tables.graph import Variable, write_dot
@@ -36,7 +37,7 @@ def save_network(
 
 def _write(path: str | os.PathLike[str], text: str) -> None:
     """Put the file in place whole, so that a full disk leaves the old one."""
-    target = Path(path).expanduser().resolve()
+    target = expanded(path).resolve()
     draft = target.with_name(f".textnb-{os.getpid()}")
     try:
         try:

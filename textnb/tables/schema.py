@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.errors import ArgumentError, CorpusError
+from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.sources.headers import is_serial_name
 from textnb.tables.bins import bin_codes, supervised_cuts
 from textnb.tables.cells import is_whole
 from textnb.tables.densities import DENSITIES, in_range
-from textnb.tables.frame import Frame, listing
+from textnb.tables.frame import Frame
 from textnb.tables.labels import Labelled
 from textnb.tables.rows import Rows, frame_of
 
@@ -93,7 +93,7 @@ class Schema:
                 return {name: place for place, name in enumerate(names)}
         raise CorpusError(
             f"{frame.source} has {len(frame.names)} column(s), but the model expects {len(unlabelled)}: "
-            f"{listing(unlabelled)}. Give them all, in that order."
+            f"{listed(unlabelled)}. Give them all, in that order."
         )
 
     def _by_name(self, frame: Frame) -> dict[str, int]:
@@ -108,10 +108,10 @@ class Schema:
         # A lone dict may leave out every column. In a table it is a slip, and `predict` would hide it.
         if (frame.file or len(frame) > 1) and absent and len(absent) == len(self.columns):
             raise CorpusError(
-                f"{frame.source} has none of the model's columns. Give it a header with {listing(absent)}."
+                f"{frame.source} has none of the model's columns. Give it a header with {listed(absent)}."
             )
         if absent:
-            frame.warnings.append(f"{frame.source} has no column {listing(absent)}, taken as missing.")
+            frame.warnings.append(f"{frame.source} has no column {listed(absent)}, taken as missing.")
         return places
 
     def encode(self, frame: Frame) -> Encoded:
@@ -197,7 +197,7 @@ def warn_about(frame: Frame, place: int) -> None:
         for value in cells.values():
             if (first := spellings.setdefault(value.casefold(), value)) != value:
                 frame.warnings.append(
-                    f"{frame.source}: {listing([first, value])} in column {name!r} differ only in case and "
+                    f"{frame.source}: {listed([first, value])} in column {name!r} differ only in case and "
                     "are kept apart. If they are one value, spell it one way."
                 )
                 break

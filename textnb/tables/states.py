@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from textnb.arrays import Ints
-from textnb.errors import ArgumentError, CorpusError
+from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.tables.bins import bin_codes, bin_names, cuts_of, equal_cuts
 from textnb.tables.cells import category
-from textnb.tables.frame import Frame, listing
+from textnb.tables.frame import Frame
 from textnb.tables.graph import Variable
 from textnb.tables.rows import frame_of
 from textnb.tables.schema import Column, Schema, warn_about
@@ -48,7 +48,7 @@ def state_of(variable: str, value: object, states: list[str]) -> int:
     if str(value) in states:
         return states.index(str(value))
     if (code := int(state_codes(frame_of([{variable: value}]), 0, states)[0])) < 0:
-        raise ArgumentError(f"{variable!r} has no state {value!r}. It has {listing(states)}.")
+        raise ArgumentError(f"{variable!r} has no state {value!r}. It has {listed(states)}.")
     return code
 
 

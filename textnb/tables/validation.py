@@ -1,14 +1,14 @@
 """Predictions for labelled rows, from a model that has not seen them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from textnb.arrays import Ints
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
+from textnb.errors import listed
 from textnb.labels import typed_like
 from textnb.tables.engine import train
-from textnb.tables.frame import Frame, listing
+from textnb.tables.frame import Frame
 from textnb.tables.labels import Labelled, labelled
 from textnb.tables.model import Model
 from textnb.tables.settings import Settings
@@ -19,7 +19,7 @@ def with_labels(model: Model, frame: Frame, label_column: str | None) -> Labelle
     rows = labelled(frame, label_column or model.schema.label_in(frame))
     labels = [typed_like(model.labels, label) for label in rows.labels]
     if foreign := [label for label in labels if label not in model.labels]:
-        rows.frame.warnings.append(f"The model lacks the labels {listing(foreign, 5)} of {frame.source}.")
+        rows.frame.warnings.append(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
     return rows._replace(labels=labels)
 
 
@@ -29,10 +29,7 @@ def held_out(settings: Settings, rows: Labelled, folds: Ints, rule: Rule) -> lis
     for fold in range(int(folds.max()) + 1):
         tested = (folds == fold).nonzero()[0]
         engine = train(settings, labelled(rows.frame.take((folds != fold).nonzero()[0]), rows.column))
-        labels = {*engine.model.labels}
-        # The other folds may lack a label that the loss names.
-        loss = {pair: cost for pair, cost in (rule.loss or {}).items() if {*pair} <= labels}
-        found = engine.classify(rows.frame.take(tested), replace(rule, loss=loss))
+        found = engine.classify(rows.frame.take(tested), rule.among(engine.model.labels))
         predictions.update(zip(tested.tolist(), found, strict=True))
     return [predictions[row] for row in range(len(folds))]
 

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Callable
+from pathlib import Path
 
 # The range in which jieba and rjieba agree. Any rarer Han character is a word by itself.
 HAN_RUN = re.compile("([\u4e00-\u9fd5]+)")
@@ -41,7 +42,9 @@ _REPLACEMENTS = _Replacements()
 def _simplifier() -> Callable[[str], str]:
     import opencc
 
-    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    # Given a bare name, OpenCC would prefer a file of that name in the current folder.
+    packaged = next(Path(opencc.__file__).parent.rglob("t2s.json"), "t2s")
+    convert: Callable[[str], str] = opencc.OpenCC(str(packaged)).convert
     return convert
 
 

@@ -19,7 +19,8 @@ Split = Callable[[str], Iterable[str]]
 GAP = b"\xff"
 _CHUNK = 8
 _FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(_CHUNK + 1)], dtype=np.uint64)
-_ENTRY = re.compile(r"(.+?)(?:\s+([0-9]+))?(?:\s+[a-z]+)?", re.DOTALL)
+# Straight after a Latin word, only one or two letters are taken for a tag: "new york" is a word.
+_ENTRY = re.compile(r"(.+?)(?:\s+([0-9]+))?(?:(?<![A-Za-z])\s+[a-z]+|\s+[a-z]{1,2})?", re.DOTALL)
 _HIGHEST_FREQUENCY = 10**12
 
 
@@ -125,8 +126,13 @@ class Tokenizer:
         self._split = split
         entries = [_parse_entry(line) for line in user_words]
         self._segment = Segmenter(tuple(entry for entry in entries if HAN_RUN.fullmatch(entry[0])))
-        self._mixed = _pattern_of(word for word, _ in entries if word and not HAN_RUN.fullmatch(word))
-        stop_words = stop_words if split else (self._keep_whole(normalize(word)) for word in stop_words)
+        stop_words = [*stop_words] if split else [" ".join(normalize(word).split()) for word in stop_words]
+        # A stop word such as "don't" must be kept whole if it is to be recognised.
+        whole = [word for word, _ in entries] + [word for word in stop_words if len(word) > 1]
+        self._mixed = (
+            None if split else _pattern_of(word for word in whole if word and not HAN_RUN.fullmatch(word))
+        )
+        stop_words = stop_words if split else [*map(self._keep_whole, stop_words)]
         self._stop_hashes = np.unique(hash_words(_encode_words(stop_words)).hashes)
 
     def scan(self, texts: Sequence[str]) -> Words:
@@ -173,11 +179,12 @@ def _parse_entry(line: str) -> tuple[str, int | None]:
 def _pattern_of(words: Iterable[str]) -> re.Pattern[str] | None:
     """Matches user words that jieba never sees whole (T恤, c++), but not inside a longer word."""
     letter = "[^\\W_\u4e00-\u9fd5]"
-    choices = [
-        (f"(?<!{letter})" if re.match(letter, word[0]) else "")
-        + re.escape(word)
-        + (f"(?!{letter})" if re.match(letter, word[-1]) else "")
-        for word in sorted(set(words), key=lambda word: (-len(word), word))
-        if not re.fullmatch(f"{letter}+", word)
-    ]
-    return re.compile(f"({'|'.join(choices)})") if choices else None
+    with_a_letter_first: list[str] = []
+    others: list[str] = []
+    for word in sorted(set(words), key=lambda word: (-len(word), word)):
+        if not re.fullmatch(f"{letter}+", word):
+            choice = re.escape(word) + (f"(?!{letter})" if re.match(letter, word[-1]) else "")
+            (with_a_letter_first if re.match(letter, word[0]) else others).append(choice)
+    # One look back for all the words is hundreds of times as fast as one for each.
+    groups = [f"(?<!{letter})(?:{'|'.join(with_a_letter_first)})"] * bool(with_a_letter_first) + others
+    return re.compile(f"({'|'.join(groups)})") if groups else None
