@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from textnb.errors import ArgumentError
+from textnb.paths import expanded
 
 USAGE = """\
 Usage: textnb-bogofilter [FLAGS] < message
@@ -81,9 +82,9 @@ class Flags:
     @property
     def model(self) -> Path:
         if "d" not in self and (named := os.environ.get("TEXTNB_MODEL")):
-            return Path(named).expanduser()
+            return expanded(named)
         folder = self.values.get("d") or os.environ.get("BOGOFILTER_DIR") or "~/.bogofilter"
-        return Path(folder).expanduser() / "textnb.model"
+        return expanded(folder) / "textnb.model"
 
 
 def asks_to_pass_through(arguments: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """`textnb mail`: filter, sort, undo and serve."""
 
-import os
 import signal
 import sys
 from collections import Counter
@@ -15,6 +14,7 @@ import click
 from textnb.cli import mail_pipe, options
 from textnb.cli.output import Record, complain, plural, write_records
 from textnb.errors import ArgumentError, TextnbError
+from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.mail.sorting.sorter import Event
@@ -272,7 +272,7 @@ def serve(
     rule = _rule(cutoffs)
     address: Path | int = _SPAMD_PORT if port is None else port
     if path is not None:
-        address = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        address = expanded(path)
     _end_quietly_on_sigterm()
     with closing(Engine.open(model_path, ("mail",))) as engine:
         spamd = Spamd(engine, rule, allow_tell)

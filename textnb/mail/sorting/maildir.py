@@ -11,6 +11,7 @@ from imapclient import imap_utf7
 from textnb.errors import MailError
 from textnb.mail.sorting.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
 from textnb.mail.verdicts import is_spam
+from textnb.paths import expanded
 from textnb.sources.mail import is_maildir
 
 _POLL_SECONDS = 0.5
@@ -20,7 +21,7 @@ class Maildir:
     """Folders are in the Maildir++ layout, as with Dovecot, or side by side, as with mbsync."""
 
     def __init__(self, location: str) -> None:
-        path = Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        path = expanded(location)
         with reported(path):
             if not is_maildir(path):
                 cause = "not a Maildir, which has cur/ and new/" if path.exists() else "no such folder"
@@ -42,7 +43,7 @@ class Maildir:
         return MaildirFolder(path)
 
     def _path_of(self, name: str) -> Path:
-        typed = Path(os.path.expanduser(name))  # noqa: PTH111
+        typed = expanded(name)
         beside = "/" in name and os.path.realpath(typed.parent) in (
             os.path.realpath(self._top),
             os.path.realpath(self._top.parent),

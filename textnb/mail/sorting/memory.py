@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from textnb.errors import MailError
+from textnb.paths import expanded
 
 _APPLICATION_ID = int.from_bytes(b"tnbs")
 _PATIENCE_SECONDS = 600
@@ -51,7 +52,7 @@ class Pending(NamedTuple):
 
 def memory_of(model: str) -> Path:
     """The file beside a model that holds the memory."""
-    return Path(f"{os.path.realpath(os.path.expanduser(model))}.sort")  # noqa: PTH111
+    return Path(f"{os.path.realpath(expanded(model))}.sort")
 
 
 @contextmanager
