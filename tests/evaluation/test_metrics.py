@@ -30,7 +30,7 @@ def test_figures_are_scikit_learns(n_labels):
     assert figures["accuracy"] == peer.accuracy_score(truth, best)
     assert figures["macro_f1"] == pytest.approx(peer.f1_score(truth, best, average="macro"))
     by_label = np.array([[*row.values()] for row in figures["labels"].values()]).T
-    np.testing.assert_allclose(by_label, peer.precision_recall_fscore_support(truth, best))
+    np.testing.assert_allclose(by_label, peer.precision_recall_fscore_support(truth, best, average=None))
     matrix = [[row.get(n, 0) for n in range(n_labels)] for row in figures["confusion"].values()]
     assert matrix == peer.confusion_matrix(truth, best).tolist()
     area = pytest.approx(peer.roc_auc_score(truth, probabilities[:, 1])) if n_labels == 2 else None

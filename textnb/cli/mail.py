@@ -32,7 +32,8 @@ _model = click.option(
     metavar="FILE",
     envvar="TEXTNB_MODEL",
     required=True,
-    help="The mail model, if $TEXTNB_MODEL does not name it.",
+    show_envvar=True,
+    help="The mail model.",
 )
 # Passes cutoffs={...}. Making the rule takes NumPy, which the filter must be able to do without.
 _cutoffs = options.gathered(
