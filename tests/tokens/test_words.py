@@ -7,7 +7,7 @@ from support import python, text_set
 
 from textnb.tokens.chinese import python_cutter, rust_cutter
 from textnb.tokens.locate import locate
-from textnb.tokens.normalize import HAN_RUN
+from textnb.tokens.normalize import HAN_RUN, _folded, _simplifier, normalize
 from textnb.tokens.words import Tokenizer
 
 words = Tokenizer().words
@@ -31,6 +31,11 @@ words = Tokenizer().words
 )
 def test_words(text, expected):
     assert words(text) == expected.split()
+
+
+@given(st.lists(st.text(max_size=5) | st.sampled_from(["好", "\u0301", "ＡΣ，"])).map("".join))
+def test_folding_between_han_runs_equals_folding_the_whole(text):
+    assert normalize(f"好{text}") == _simplifier()(_folded(f"好{text}"))
 
 
 def test_traditional_reads_as_simplified():

@@ -48,9 +48,19 @@ def _simplifier() -> Callable[[str], str]:
     return convert
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
+
+
+_folded_mark = functools.lru_cache(maxsize=10_000)(_folded)
+
+
 def normalize(text: str) -> str:
     """Fold width, case and traditional characters, drop what is invisible, set non-ASCII symbols apart."""
     if text.isascii():
         return text.lower()
-    text = unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
+    # Folding leaves Han characters alone, and between them stand the same few marks again and again.
+    pieces = HAN_RUN.split(text)
+    pieces[0::2] = [_folded_mark(piece) if len(piece) < 4 else _folded(piece) for piece in pieces[0::2]]
+    text = "".join(pieces)
     return _simplifier()(text) if HAN_RUN.search(text) else text
