@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -97,10 +96,11 @@ def forget(inputs: Inputs, model_path: str, reading: "Reading", format: str | No
 def _refuse_labelled_tables(paths: Sequence[str], label: str, reading: "Reading") -> None:
     """Learning a training table under one label would move all its rows to that label."""
     from textnb.sources import clean_label, formats, read_table
+    from textnb.sources.files import Source
     from textnb.sources.headers import label_rank
 
     for path in paths:
-        if Path(path.lower().removesuffix(".gz")).suffix in formats.TABLES and os.path.isfile(path):  # noqa: PTH113
+        if Source.at(path, path, 0).suffix in formats.TABLES and os.path.isfile(path):  # noqa: PTH113
             table = read_table(path, reading)
             for n, column in enumerate(table.columns):
                 if label_rank(column) and {clean_label(row[n]) for row in table.sample} - {label, ""}:

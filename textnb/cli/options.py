@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, TypeVar
 
 import click
@@ -197,10 +197,10 @@ training = gathered("settings", _settings, **_TRAINING)
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
 
 
-def given_training_options() -> list[str]:
+def given_training_options(names: Container[str] = _TRAINING) -> list[str]:
     """The flags on the command line that only training has a use for."""
     params = click.get_current_context().command.params
-    return [param.opts[0] for param in params if param.name in _TRAINING and was_given(param.name)]
+    return [param.opts[0] for param in params if param.name and param.name in names and was_given(param.name)]
 
 
 def has_model(path: str) -> bool:

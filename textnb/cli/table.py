@@ -271,9 +271,8 @@ def evaluate(
         dealt = stratified_folds(rows.codes.tolist(), folds, seed)
         predictions = validation.held_out(settings, rows, dealt, deciding.rule(rows.labels))
     else:
-        for param in evaluate.params:
-            if param.name in _TRAINING and options.was_given(param.name):
-                raise click.UsageError(f"{param.opts[0]} is for training, so here it needs --folds.")
+        if unused := options.given_training_options(_TRAINING):
+            raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
         saved = engine.Engine.load(model_path)
         rows = validation.with_labels(saved.model, saved.model.schema.read(path, encoding), label_column)
         predictions = [*saved.classify(rows.frame, deciding.rule(saved.model.labels))]

@@ -35,9 +35,10 @@ def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
     identities: list[int] = []
     for group in scoring_batches(documents, model):
         batch = model.fitted.featurizer.batch(group)
-        identities += batch.identities().tolist()
+        in_batch = batch.identities()
+        identities += in_batch.tolist()
         columns = np.array([column_of[plain_label(document.label)] for document in group])
-        copies = model.copies.look_up(batch.identities(), columns)
+        copies = model.copies.look_up(in_batch, columns)
         possible = can_leave_out(model.counts, columns, copies) & (batch.lengths() > 0)
         scores = held_out_scores(
             model.counts, batch.select(possible), columns[possible], copies[possible], model.fitted.tuning

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple, cast
 
 from textnb import limits
 from textnb.errors import CorpusError
+from textnb.paths import expanded
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 
 PART_SIZE = 4 * limits.MEGABYTE
@@ -97,7 +98,7 @@ def absolute(name: str) -> Path:
     """The path that a name stands for. A shell leaves "~" alone in some places, such as after "="."""
     if not name:
         raise CorpusError("A path is empty. Name a file or a folder.")
-    return Path(name if os.path.lexists(name) else os.path.expanduser(name)).absolute()  # noqa: PTH111
+    return (Path(name) if os.path.lexists(name) else expanded(name)).absolute()
 
 
 def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
