@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+# A script's background job ignores SIGINT, and so would every process that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
