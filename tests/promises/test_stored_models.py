@@ -1,13 +1,18 @@
 """Models of each released format, made from the project's own corpora. Never make these files again."""
 
+import dataclasses
 import json
+import pickle
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import facts
+from support import facts, python, records, run
 
-from textnb import Classifier
+from textnb import Classifier, TextnbError
 from textnb.classifier.settings import Settings
 from textnb.document import Document
 from textnb.mail import MailFilter
@@ -15,7 +20,9 @@ from textnb.sources.mail import parse_message
 from textnb.tables import TAN, BayesianNetwork, NaiveBayes
 
 FOLDER = Path(__file__).with_name("format-1")
-EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
+EXPECTED, MORE, KEYS = (
+    json.loads((FOLDER / f"{name}.json").read_text("utf-8")) for name in ("expected", "more-expected", "keys")
+)
 OPENERS = {
     "text": Classifier,
     "textbook": Classifier,
@@ -30,14 +37,75 @@ def given(name, value):
     return value.encode() if name == "mail" else value
 
 
-@pytest.mark.parametrize("name", OPENERS)
-def test_a_stored_model_gives_the_same_scores(name):
-    model = OPENERS[name].load(FOLDER / f"{name}.model")
-    for case in EXPECTED[name]:
+def assert_scores(model, cases, name=""):
+    for case in cases:
         prediction = model.classify(given(name, case["input"]))
         assert (prediction.label, prediction.taught) == (case["label"], case["taught"])
         assert prediction.known == pytest.approx(case["known"])
-        assert prediction.probabilities == pytest.approx(case["probabilities"], rel=1e-9, abs=1e-300)
+        probabilities = {str(label): p for label, p in prediction.probabilities.items()}
+        assert probabilities == pytest.approx(case["probabilities"], rel=1e-9, abs=1e-300)
+
+
+def copied(name, folder):
+    return Path(shutil.copy(FOLDER / name, folder))
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(sql).fetchone()[0]
+
+
+@pytest.mark.parametrize("name", OPENERS)
+def test_a_stored_model_gives_the_same_scores(name):
+    assert_scores(OPENERS[name].load(FOLDER / f"{name}.model"), EXPECTED[name], name)
+
+
+@pytest.mark.parametrize("name", ["pruned", "journal"])
+def test_a_pruned_model_and_one_with_a_journal_give_the_same_scores_also_when_saved_again(name, tmp_path):
+    model = Classifier.load(FOLDER / f"{name}.model")
+    assert_scores(model, MORE[name])
+    model.save(tmp_path / "again")
+    assert_scores(Classifier.load(tmp_path / "again"), MORE[name])
+
+
+def test_a_pruned_model_knows_what_it_can_no_longer_forget():
+    model, (before, _, after, *_) = Classifier.load(FOLDER / "pruned.model"), MORE["pruned"]
+    assert model.forget(after["input"])
+    with pytest.raises(TextnbError, match="pruned"):
+        model.forget(before["input"])
+
+
+def test_info_keeps_its_fields():
+    shown = facts("info", "-m", FOLDER / "journal.model")
+    assert dict([*shown.items()][: len(MORE["info"])]) == MORE["info"]
+
+
+def test_files_are_read_as_they_were_when_the_model_learned_them(here):
+    Path("files").mkdir()
+    for name, text in MORE["files"].items():
+        Path("files", name).write_bytes(text.encode())
+    results = records("forget", "files", "-m", copied("files.model", here))
+    assert [record["result"] for record in results] == ["forgotten"] * len(MORE["files"])
+
+
+@pytest.mark.parametrize("name", ["text", "mail", "journal"])
+def test_a_file_keeps_its_format_as_it_learns_is_compacted_and_is_pruned(name, tmp_path):
+    path = copied(f"{name}.model", tmp_path)
+
+    def form():
+        manifest = json.loads(query(path, "SELECT json FROM manifest"))
+        names = [*manifest["facts"], *manifest["facts"]["settings"], *(a["name"] for a in manifest["arrays"])]
+        return query(path, "PRAGMA user_version"), sorted(manifest), sorted(names)
+
+    before = form()
+    assert before[0] == 1
+    run("learn", "new", "--text", "f r e e money", "-m", path)
+    assert form() == before
+    with OPENERS.get(name, Classifier).open(path) as model:
+        model.save(path)
+    assert (form(), query(path, "SELECT count(*) FROM journal")) == (before, 0)
+    run("prune", "-m", path)
+    assert form() == before
 
 
 def test_a_stored_network_gives_the_same_posterior():
@@ -55,10 +123,78 @@ def test_a_stored_model_still_knows_its_documents_and_words(name, tmp_path):
             assert model.forget(given(name, case["input"])) == case["counted"]
 
 
-@pytest.mark.parametrize("case", EXPECTED["keys"], ids=lambda case: case["kind"])
+@pytest.mark.parametrize("case", EXPECTED["keys"] + KEYS, ids=lambda case: case["kind"])
 def test_features_keep_their_keys(case):
-    mail = case["kind"] == "mail"
-    document = parse_message(case["input"].encode()) if mail else Document(case["input"])
+    mail, text = case["kind"] == "mail", case["input"]
+    if isinstance(text, list):
+        start, repeated, times, end = text
+        text = start + repeated * times + end
+    document = parse_message(text.encode()) if mail else Document(text)
     batch = Settings(mail=mail).featurizer().batch([document])
     assert " ".join(f"{key >> 16:012x}" for key in batch.keys.tolist()) == case["keys"]
     assert batch.identities().tolist() == [case["identity"]]
+
+
+def unpickled(name):
+    return pickle.loads((FOLDER / "pickles" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", MORE["pickles"])
+def test_a_pickle_gives_the_same_scores_also_when_pickled_again(name):
+    first = unpickled(name)
+    for model in (first, pickle.loads(pickle.dumps(first))):
+        assert_scores(getattr(model, "classifier_", model), MORE["pickles"][name], name)
+
+
+@pytest.mark.parametrize("name", ["classifier", "estimator", "mail", "tan", "results"])
+def test_a_pickle_loads_in_a_program_that_has_imported_nothing_of_ours(name):
+    code = "import pathlib, pickle, sys; print(bool(pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())))"
+    assert python(code, FOLDER / "pickles" / f"{name}.pickle") == "True\n"
+
+
+def test_a_pickled_model_still_learns_and_forgets():
+    model, (trained, _, _, _, taught, *_) = unpickled("classifier"), MORE["pickles"]["classifier"]
+    assert (model.learn(trained["input"], "other"), model.forget(taught["input"])) == ("moved", True)
+    assert "science" not in model.classes_
+
+
+def test_the_pickle_of_an_opened_model_opens_its_file(here):
+    class Relocating(pickle.Unpickler):
+        def find_class(self, module, name):
+            return here.joinpath if name == "PosixPath" else super().find_class(module, name)
+
+    copied("journal.model", here)
+    with (FOLDER / "pickles/opened.pickle").open("rb") as file, Relocating(file).load() as model:
+        assert_scores(model, MORE["journal"])
+        model.learn("on disk", "new")
+    assert "new" in Classifier.load("journal.model").classes_
+
+
+def test_pickled_results_networks_and_untrained_tables_load():
+    assert json.loads(json.dumps([*map(dataclasses.asdict, unpickled("results"))])) == MORE["results"]
+    assert unpickled("network").query("label", given={"size": "s"}) == pytest.approx(MORE["pickled network"])
+    table = unpickled("untrained-table").fit([["a"], ["b"]], ["x", "y"])
+    assert table.classify(["a"]).probability == pytest.approx(1.5 / 2)
+
+
+def test_a_sorter_remembers_what_was_rescued_undone_and_last_moved(tmp_path):
+    for name, text in MORE["sorter"].items():
+        for folder in ("new", "cur", "tmp"):
+            (tmp_path / name.partition("/new/")[0].removesuffix("/maildirfolder") / folder).mkdir(
+                parents=True, exist_ok=True
+            )
+        (tmp_path / name).write_bytes(text.encode())
+    model = copied("sorter.model", tmp_path)
+    # The memory names folders by URL, and lets go of a message some time after it was last seen.
+    with closing(sqlite3.connect(shutil.copy(FOLDER / "sorter.sort", f"{model}.sort"))) as db, db:
+        places = "mail.folder pinned.folder last_run.inbox last_run.folder inboxes.inbox inboxes.basis"
+        for table, column in (place.split(".") for place in places.split()):
+            db.execute(f"UPDATE {table} SET {column} = replace({column}, 'HOME', ?)", [tmp_path.as_uri()])
+        db.execute("UPDATE mail SET since = ? WHERE since NOTNULL", [time.time()])
+
+    assert records("mail", "sort", tmp_path / "Maildir", "-m", model) == []
+    assert [r["action"] for r in records("mail", "undo", tmp_path / "Maildir", "-m", model)] == ["restored"]
+    (junked,) = (tmp_path / "Maildir/.Junk/new").iterdir()
+    assert junked.read_bytes().endswith(b"s4x\n")
+    junked.rename(tmp_path / "Maildir/new" / junked.name)
+    assert [r["action"] for r in records("mail", "sort", tmp_path / "Maildir", "-m", model)] == ["learned"]
