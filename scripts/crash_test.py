@@ -1,4 +1,4 @@
-"""Kill a process at random moments while it learns, folds its journal and saves; then look for losses.
+"""Kill a process at random moments while it learns, compacts its journal and saves; then look for losses.
 
 python scripts/crash_test.py [KILLS]
 """
@@ -15,7 +15,7 @@ from textnb import Classifier, TextnbError
 
 
 def text(number: int) -> str:
-    """Long enough that the journal is folded every few lessons."""
+    """Long enough that the journal is compacted every few lessons."""
     return " ".join(f"w{number}x{n}" for n in range(1000))
 
 

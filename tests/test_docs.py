@@ -11,8 +11,8 @@ import click
 import pytest
 from support import ROOT, commands
 
-import textnb.classifier.public
-import textnb.mail.public
+from textnb import Classifier
+from textnb.mail import MailFilter
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "corpora" / "README.md"]
 TEXTS = {page: page.read_text("utf-8") for page in PAGES}
@@ -44,9 +44,10 @@ def test_python_examples(here, blocks):
     assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
 
 
-@pytest.mark.parametrize("module", [textnb.classifier.public, textnb.mail.public])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(module)
+@pytest.mark.parametrize("cls", [Classifier, MailFilter])
+def test_docstring_examples(cls):
+    examples = doctest.DocTestParser().get_doctest(cls.__doc__, {cls.__name__: cls}, cls.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
     assert failed == 0 < attempted
 
 

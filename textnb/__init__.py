@@ -3,21 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from textnb import old_pickles
+
 if TYPE_CHECKING:
-    from textnb.classifier.explanation import Explanation
-    from textnb.classifier.public import Classifier
+    from textnb.api.classifier import Classifier
     from textnb.decision import Prediction
     from textnb.errors import TextnbError
+    from textnb.model.explanation import Explanation
 
 __all__ = ["Classifier", "Explanation", "Prediction", "TextnbError"]
 __version__ = "1.0.0"
 
 _HOMES = {
-    "Classifier": "textnb.classifier.public",
-    "Explanation": "textnb.classifier.explanation",
+    "Classifier": "textnb.api.classifier",
+    "Explanation": "textnb.model.explanation",
     "Prediction": "textnb.decision",
     "TextnbError": "textnb.errors",
 }
+old_pickles.install()
 
 
 def __dir__() -> list[str]:

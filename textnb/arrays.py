@@ -1,6 +1,6 @@
 """Array idioms that the tokenizer and the counts share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,15 @@ Keys = NDArray[np.uint64]
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
+
+
+class Entries(NamedTuple):
+    """Numbers to add to a sparse matrix, in coordinate form: (entries,) each. A place may recur."""
+
+    keys: Keys
+    labels: Ints
+    values: NDArray[Any]
 
 
 def constant(value: int) -> Keys:
@@ -34,8 +43,8 @@ def mix(values: Keys) -> Keys:
     return mixed
 
 
-def lots(identities: Keys, seed: int) -> Keys:
-    """A random number for each document, which no order or sharing of the work can change."""
+def seeded_hashes(identities: Keys, seed: int) -> Keys:
+    """A random number for each document that depends on it and the seed alone, not on any order."""
     return mix(identities ^ mix(np.array([seed % 2**64], np.uint64)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Bools, Ints, Keys, low_bits, mix, run_bounds, spans
+from textnb.arrays import KEY_BITS, Bools, Ints, Keys, low_bits, run_bounds, spans
 
 
 class Batch:
@@ -42,9 +42,3 @@ class Batch:
     def lengths(self) -> Ints:
         """How many features each document has."""
         return np.bincount(self.documents, minlength=self.size)
-
-    def identities(self) -> Keys:
-        """A digest of each document's features. Documents that we cannot tell apart share it."""
-        digests = np.zeros(self.size, dtype=np.uint64)
-        np.add.at(digests, self.documents, mix(self.keys).repeat(spans(self.bounds)))
-        return digests

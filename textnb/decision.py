@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textnb.arrays import Floats
 from textnb.document import Label
@@ -23,6 +24,8 @@ _TIE = 1e-11
 @dataclass(frozen=True)
 class Prediction:
     """What a classifier makes of one document or row."""
+
+    __module__ = "textnb"
 
     label: Label | None
     """The decision, or None when unsure."""
@@ -122,3 +125,8 @@ class Rule:
         if probability < (self.threshold or 0):
             return "low-probability"
         return None
+
+
+def label_array(labels: list[Label]) -> NDArray[Any]:
+    """An array like scikit-learn's, except that the strings in it are Python's own."""
+    return np.array(labels, dtype=None if labels and isinstance(labels[0], int) else object)

@@ -48,3 +48,7 @@ def listed(values: Iterable[object], most: int = 20) -> str:
     """The first few values, for a message."""
     shown = [repr(value[:40] if isinstance(value, str) else value) for value in islice(values, most + 1)]
     return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

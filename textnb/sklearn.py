@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.classifier.public import Classifier
+from textnb.api.classifier import Classifier
 from textnb.document import Label
 from textnb.errors import import_extra
 

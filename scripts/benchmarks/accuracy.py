@@ -12,7 +12,7 @@ from benchmarks.common import TEXTNB, output_of, print_table, text_set
 from textnb import Classifier
 from textnb.document import Document
 from textnb.evaluation.metrics import Trial, measure
-from textnb.tokens.words import Tokenizer
+from textnb.features.words import Tokenizer
 
 SETS = "sms-en sms-zh news-zh newsgroups reuters reviews-en reviews-zh intents-en intents-zh".split()  # noqa: SIM905
 

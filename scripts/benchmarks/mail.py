@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import TEXTNB, median_ms, output_of, print_table, seconds
-from textnb.bayes.robinson import SPAM_CUTOFF
 from textnb.mail import MailFilter
+from textnb.mail.verdicts import SPAM_CUTOFF
 
 
 def _stream(data, name):

@@ -4,9 +4,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from textnb.arrays import KEY_BITS, Entries, low_bits
 from textnb.bayes import counts as counts_module
-from textnb.bayes.counts import Counts, Tally
-from textnb.bayes.table import Table
+from textnb.bayes.counts import CellCounter, Counts
+from textnb.bayes.matrix import KeyedMatrix
 
 cells = st.lists(st.builds(lambda key, label: key << 40 | label, st.integers(0, 20), st.integers(0, 3)))
 
@@ -21,17 +22,21 @@ def arrays(counter):
     return np.array(ordered, np.uint64), np.array([counter[cell] for cell in ordered], np.int64)
 
 
+def entries(cells, values):
+    return Entries(cells & KEY_BITS, low_bits(cells), values)
+
+
 @given(st.lists(cells))
 def test_a_tally_counts_as_a_counter_does(piles):
-    tally = Tally()
+    tally = CellCounter()
     tally._PILE = 5
     for pile in piles:
         tally.add(np.array(pile, np.uint64))
-    assert as_counter(tally.table()) == Counter(cell for pile in piles for cell in pile)
+    assert as_counter(tally.matrix()) == Counter(cell for pile in piles for cell in pile)
 
 
 def test_narrow_counts_do_not_overflow_when_added():
-    table = Table.of_cells(np.array([1 << 40], np.uint64), np.array([127], np.int8))
+    table = KeyedMatrix.of_cells(np.array([1 << 40], np.uint64), np.array([127], np.int8))
     assert (table + table).values.tolist() == [254]
 
 
@@ -39,11 +44,11 @@ def test_narrow_counts_do_not_overflow_when_added():
 def test_changes_add_up_whenever_they_join_the_table(steps, most_recent):
     before, counts_module._MOST_RECENT = counts_module._MOST_RECENT, most_recent
     try:
-        counts, none = Counts(Table.empty(), np.zeros(4, np.int64)), np.zeros(4, np.int64)
+        counts, none = Counts(KeyedMatrix.empty(), np.zeros(4, np.int64)), np.zeros(4, np.int64)
         for step in steps:
-            counts.change(*arrays(Counter(step)), none)
+            counts = counts.plus(entries(*arrays(Counter(step))), none)
         undone, changes = arrays(Counter(steps[0]))
-        counts.change(undone, -changes, none)
+        counts = counts.plus(entries(undone, -changes), none)
     finally:
         counts_module._MOST_RECENT = before
     expected = Counter(cell for step in steps[1:] for cell in step)
@@ -52,4 +57,4 @@ def test_changes_add_up_whenever_they_join_the_table(steps, most_recent):
         counts.rows(np.arange(21, dtype=np.uint64) << np.uint64(40)).values.tolist()
         == arrays(expected)[1].tolist()
     )
-    assert as_counter(counts.table()) == expected
+    assert as_counter(counts.matrix()) == expected

@@ -9,16 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from textnb.arrays import Entries
 from textnb.bayes.counts import Counts
-from textnb.bayes.leave_out import leave_out
-from textnb.bayes.robinson import HAM_CUTOFF, ROBINSON, SPAM_CUTOFF
+from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.scoring import Formula, gather
-from textnb.bayes.table import Table
+from textnb.bayes.tuning import leave_out
+from textnb.bayes.variants import ROBINSON
 from textnb.decision import softmax
 from textnb.document import Document
-from textnb.sources.mail import parse_message
-from textnb.tokens.features import Featurizer
-from textnb.tokens.words import Tokenizer
+from textnb.features.featurizer import Featurizer
+from textnb.features.keys import identities_of
+from textnb.features.mail import parse_message
+from textnb.features.words import Tokenizer
+from textnb.mail.verdicts import HAM_CUTOFF, SPAM_CUTOFF
 
 FORMULA = Formula("robinson", ROBINSON.alpha, "learned")
 WORDS = Featurizer(Tokenizer(), words_only=True)
@@ -30,16 +33,16 @@ def words(*texts):
     return WORDS.batch([Document(text) for text in texts])
 
 
-def learn(counts, batch, label):
+def plus(counts, batch, label):
     documents = np.bincount([label], minlength=len(counts.documents)) * batch.size
-    counts.change(batch.keys | np.uint64(label), np.diff(batch.bounds), documents)
+    return counts.plus(Entries(batch.keys, np.full(len(batch.keys), label), np.diff(batch.bounds)), documents)
 
 
 def trained(*batches):
     """Counts from one batch for each label."""
-    counts = Counts(Table.empty(), np.zeros(len(batches)))
+    counts = Counts(KeyedMatrix.empty(), np.zeros(len(batches)))
     for label, batch in enumerate(batches):
-        learn(counts, batch, label)
+        counts = plus(counts, batch, label)
     return counts
 
 
@@ -80,7 +83,7 @@ def test_a_label_with_no_documents_changes_nothing():
     ham, spam = words("lunch now", "now"), words("cash now")
     counts = trained(ham, spam)
     before = gather(counts, words("cash now")).scores(FORMULA)
-    counts.add_label()
+    counts = counts.relabelled(np.arange(2), 3)
     after = gather(counts, words("cash now")).scores(FORMULA)
     assert np.isfinite(after).all()
     assert np.diff(after[:, :2]) == pytest.approx(np.diff(before))
@@ -94,9 +97,9 @@ CORPORA = st.lists(st.lists(TEXTS, min_size=2, max_size=5), min_size=2, max_size
 def test_the_order_of_learning_does_not_matter(corpus, chance):
     examples = [(text, label) for label, texts in enumerate(corpus) for text in texts]
     chance.shuffle(examples)
-    shuffled = Counts(Table.empty(), np.zeros(len(corpus)))
+    shuffled = Counts(KeyedMatrix.empty(), np.zeros(len(corpus)))
     for text, label in examples:
-        learn(shuffled, words(text), label)
+        shuffled = plus(shuffled, words(text), label)
     batch = words("a b", "c d e f")
     by_folder = trained(*(words(*texts) for texts in corpus))
     assert probabilities(shuffled, batch).tolist() == probabilities(by_folder, batch).tolist()
@@ -123,13 +126,13 @@ def features(paths):
 
 def online(messages):
     """Each message's label, and its P(spam) before it is learned. A repeat is not learned again."""
-    counts, learned, spam = Counts(Table.empty(), np.zeros(2)), set(), []
+    counts, learned, spam = Counts(KeyedMatrix.empty(), np.zeros(2)), set(), []
     for label, path in messages:
         batch = features([path])
         spam.append(probabilities(counts, batch)[0, SPAM] if counts.documents.all() else 0.5)
-        if (identity := batch.identities()[0]) not in learned:
+        if (identity := identities_of(batch)[0]) not in learned:
             learned.add(identity)
-            learn(counts, batch, label)
+            counts = plus(counts, batch, label)
     return np.array([label for label, _ in messages]), np.array(spam)
 
 

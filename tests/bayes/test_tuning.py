@@ -8,15 +8,15 @@ from support import VARIANTS, columns, corpora, starter
 
 from textnb import Classifier
 from textnb.bayes.calibration import Calibration, fit_calibration
-from textnb.bayes.leave_out import can_leave_out, held_out_scores
-from textnb.classifier import sample, training
+from textnb.bayes.tuning import can_leave_out, held_out_scores
 from textnb.decision import softmax
 from textnb.document import Document
+from textnb.features.keys import identities_of
+from textnb.model import training
 
 
 def model_of(classifier):
-    with classifier._engine.model() as model:
-        return model
+    return classifier._model.current()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -25,13 +25,14 @@ def test_leaving_one_out_equals_training_without_it(variant, pairs):
     """All its copies under its label go. A feature that only it has is unknown, and not in the vocabulary."""
     settings = {"variant": variant, "tune": False, "char_ngrams": True}
     model = model_of(Classifier(**settings).fit(*columns(pairs)))
-    batch = model.fitted.featurizer.batch([Document(text) for text, _ in pairs])
-    identities, labels = batch.identities(), np.array([model.names.index(label) for _, label in pairs])
-    copies = model.copies.look_up(identities, labels)
-    chosen = can_leave_out(model.counts, labels, copies)
-    scores = held_out_scores(
-        model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.fitted.tuning
+    batch = model.featurizer.batch([Document(text) for text, _ in pairs])
+    identities, labels = (
+        identities_of(batch),
+        np.array([model.state.names.index(label) for _, label in pairs]),
     )
+    copies = model.state.copies.look_up(identities, labels)
+    chosen = can_leave_out(model.counts, labels, copies)
+    scores = held_out_scores(model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.tuning)
     for n, held_out in zip(chosen.nonzero()[0], softmax(scores), strict=True):
         rest = [pairs[m] for m in ((identities != identities[n]) | (labels != labels[n])).nonzero()[0]]
         retrained = Classifier(**settings).fit(*columns(rest)).predict_proba([pairs[n][0]])[0]
@@ -48,20 +49,20 @@ def test_calibration_recovers_the_scale_that_made_the_labels():
 
 
 def test_values_that_the_user_set_stay():
-    tuning = model_of(Classifier("bernoulli", 7.0).fit(*starter("spam"))).fitted.tuning
+    tuning = model_of(Classifier("bernoulli", 7.0).fit(*starter("spam"))).tuning
     assert tuning.formula[:2] == ("bernoulli", 7.0)
     assert tuning.sample == len(starter("spam")[0])
 
 
 def test_the_sample_is_bounded_and_does_not_depend_on_order(monkeypatch):
-    monkeypatch.setattr(sample, "_DOCUMENTS", 50)
+    monkeypatch.setattr(training, "_DOCUMENTS", 50)
     monkeypatch.setattr(training, "batched", partial(training.batched, most=20))
     pairs = sorted(zip(*starter("topics"), strict=True), key=lambda pair: pair[1])
-    in_order = model_of(Classifier().fit(*columns(pairs))).fitted.tuning
+    in_order = model_of(Classifier().fit(*columns(pairs))).tuning
     assert in_order.sample == 50
     random.Random(0).shuffle(pairs)
-    assert model_of(Classifier().fit(*columns(pairs))).fitted.tuning == in_order
-    assert model_of(Classifier(seed=1).fit(*columns(pairs))).fitted.tuning != in_order
+    assert model_of(Classifier().fit(*columns(pairs))).tuning == in_order
+    assert model_of(Classifier(seed=1).fit(*columns(pairs))).tuning != in_order
 
 
 @pytest.mark.parametrize("refine", [False, True])

@@ -162,21 +162,18 @@ def test_teaching_an_empty_text_labels_no_other():
     ]
 
 
-@pytest.mark.parametrize(
-    "step", ["textnb.bayes.counts.Counts._remember", "textnb.tokens.vocabulary.Vocabulary.add_joined"]
-)
+@pytest.mark.parametrize("step", ["bayes.counts.Counts._recount", "model.vocabulary.Vocabulary.plus"])
 def test_an_interrupted_lesson_is_not_half_learned(monkeypatch, step):
     def new():
         return Classifier("bernoulli", tune=False).fit(["win cash", "lunch"], ["a", "b"])
 
-    def interrupt(self, *arguments):
-        if self in (clf._engine._keeper.current().counts, clf._engine._keeper.current().vocabulary):
-            raise KeyboardInterrupt
+    def interrupt(*_):
+        raise KeyboardInterrupt
 
     clf = new()
     clf.classify("win")
     with monkeypatch.context() as patch:
-        patch.setattr(step, interrupt)
+        patch.setattr(f"textnb.{step}", interrupt)
         with pytest.raises(KeyboardInterrupt):
             clf.learn("win cash", "c")
     assert_same_model(clf, new())

@@ -9,8 +9,8 @@ from sklearn import metrics as peer
 
 from textnb.decision import Rule
 from textnb.document import Document
-from textnb.evaluation.folds import stratified_folds
 from textnb.evaluation.metrics import Trial, measure, wilson_interval
+from textnb.evaluation.protocols import stratified_folds
 
 
 def trials(truth, probabilities, labels, known=1.0):

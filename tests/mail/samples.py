@@ -41,8 +41,7 @@ def trained(path=None, kinds=("ham", "spam"), names=None):
 
 
 def documents(path):
-    with MailFilter.load(path)._engine.model() as model:
-        return model.documents()
+    return MailFilter.load(path)._model.current().sizes()
 
 
 def unstamped(raw, name=b"X-Textnb"):

@@ -13,10 +13,11 @@ import pytest
 from support import facts, python, records, run
 
 from textnb import Classifier, TextnbError
-from textnb.classifier.settings import Settings
-from textnb.document import Document
+from textnb.document import Document, Markup
+from textnb.features.keys import identities_of
+from textnb.features.versions import VERSIONS
 from textnb.mail import MailFilter
-from textnb.sources.mail import parse_message
+from textnb.settings import Settings
 from textnb.tables import TAN, BayesianNetwork, NaiveBayes
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -129,10 +130,10 @@ def test_features_keep_their_keys(case):
     if isinstance(text, list):
         start, repeated, times, end = text
         text = start + repeated * times + end
-    document = parse_message(text.encode()) if mail else Document(text)
-    batch = Settings(mail=mail).featurizer().batch([document])
+    featurizer = Settings(mail=mail).featurizer(version=VERSIONS[1])
+    batch = featurizer.batch([featurizer.read(Markup(text.encode())) if mail else Document(text)])
     assert " ".join(f"{key >> 16:012x}" for key in batch.keys.tolist()) == case["keys"]
-    assert batch.identities().tolist() == [case["identity"]]
+    assert identities_of(batch).tolist() == [case["identity"]]
 
 
 def unpickled(name):

@@ -6,7 +6,10 @@ import io
 import openpyxl
 
 from textnb.document import Document
-from textnb.sources import Notice, Reading, corpus_parts, input_parts
+from textnb.progress import Notice
+from textnb.settings import Settings
+from textnb.sources.locations import corpus_parts, input_parts
+from textnb.sources.parts import ReadOptions
 
 ROWS = [
     ("spam", "恭喜您中奖了，请点击链接领取"),
@@ -16,12 +19,18 @@ ROWS = [
     ("ham", "The café opens at nine"),
     ("spam", "Cheap pills for you today"),
 ]
+MAIL = Settings(mail=True).featurizer()
 FLIPPED = [(text, label) for label, text in ROWS]
+
+
+def read_all(parts):
+    """The documents and notices, as a mail model reads them."""
+    return [MAIL.item(item) for part in parts for item in part]
 
 
 class Result:
     def __init__(self, *parts):
-        self.items = [item for part in parts for item in part]
+        self.items = read_all(parts)
         self.documents = [item for item in self.items if isinstance(item, Document)]
         self.pairs = [(document.label, document.text) for document in self.documents]
         self.texts = [document.text for document in self.documents]
@@ -32,11 +41,11 @@ class Result:
 
 
 def corpus(*specs, **options):
-    return Result(*corpus_parts([*map(str, specs)], Reading(**options)))
+    return Result(*corpus_parts([*map(str, specs)], ReadOptions(**options)))
 
 
 def inputs(*paths, **options):
-    return Result(*input_parts([*map(str, paths)], Reading(**options)))
+    return Result(*input_parts([*map(str, paths)], ReadOptions(**options)))
 
 
 def write(path, content, encoding="utf-8"):

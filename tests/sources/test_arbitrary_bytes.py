@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pdf, pipe_in, workbook, write
 
 from textnb.errors import TextnbError
-from textnb.sources import Reading, decode, read_lines, read_table
+from textnb.sources.decoding import decode
+from textnb.sources.documents.lines import read_lines
+from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.table import read_table
 
 # Random bytes are mostly refused as binary, so pieces of each format lead further in.
 PIECES = [
@@ -44,12 +47,12 @@ def check(result):
 
 def read_each_way(path, encoding=None):
     check(inputs(path, encoding=encoding))
-    check(Result(read_lines(str(path), Reading(encoding))))
+    check(Result(read_lines(str(path), ReadOptions(encoding))))
     for spec in path, f"ham={path}":
         with suppress(TextnbError):
             check(corpus(spec, encoding=encoding))
     with suppress(TextnbError):
-        table = read_table(str(path), Reading(encoding))
+        table = read_table(str(path), ReadOptions(encoding))
         assert all(len(cells) == len(table.columns) for _, cells in table)
 
 
@@ -70,7 +73,7 @@ def test_damaged_files(tmp_path, name, sound, where, damage):
 
 @given(BYTES)
 def test_pipes(monkeypatch, content):
-    for read in lambda: inputs("-"), lambda: Result(read_lines("-", Reading())):
+    for read in lambda: inputs("-"), lambda: Result(read_lines("-", ReadOptions())):
         pipe_in(monkeypatch, content)
         check(read())
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from sources.reading import FLIPPED, ROWS, as_bytes, as_csv, corpus, inputs, pipe_in, workbook, write
 
 from textnb.errors import CorpusError
-from textnb.sources import Reading, find_column, find_label_column, read_table
+from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.columns import find_column, find_label_column
+from textnb.sources.tabular.table import read_table
 
 HEADED = [("label", "text"), *ROWS]
 OBJECTS = [{"text": text, "label": label} for label, text in ROWS]
@@ -220,14 +222,14 @@ def test_a_single_column_keeps_its_commas_and_its_empty_rows(tmp_path):
 
 
 def test_a_table_of_attributes(tmp_path):
-    table = read_table(str(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n")), Reading())
+    table = read_table(str(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n")), ReadOptions())
     assert list(table) == list(table) == [(2, ["1", "2", "a"]), (3, ["3", "", "b"])]
     assert [find_column(table, name) for name in ("size", "CLASS", "1")] == [1, 2, 0]
-    assert find_label_column(table, Reading()) == 2
+    assert find_label_column(table, ReadOptions()) == 2
 
 
 def test_every_column_has_its_own_name(tmp_path):
-    table = read_table(str(write(tmp_path / "a.csv", SAME_CORPUS["pandas-unnamed.csv"])), Reading())
+    table = read_table(str(write(tmp_path / "a.csv", SAME_CORPUS["pandas-unnamed.csv"])), ReadOptions())
     assert table.columns == ["(1)", "0", "1"]
 
 
@@ -235,6 +237,6 @@ def test_public_tables_are_read_as_the_csv_module_reads_them(data):
     paths = sorted(data.glob("tables/*/test.csv"))
     assert paths
     for path in paths:
-        table = read_table(str(path), Reading())
+        table = read_table(str(path), ReadOptions())
         rows = [table.columns, *(cells for _, cells in table)]
         assert rows == list(csv.reader(path.read_text("utf-8").splitlines())), path

@@ -6,7 +6,10 @@ import pytest
 from sources.reading import Result, as_csv, corpus, inputs, pipe_in, write
 
 from textnb.errors import ArgumentError, CorpusError
-from textnb.sources import Reading, decode, read_lines, read_text
+from textnb.sources.decoding import decode
+from textnb.sources.documents.lines import read_lines
+from textnb.sources.files import read_text
+from textnb.sources.parts import ReadOptions
 
 SIMPLIFIED = "明天下午开会，记得带电脑"
 TRADITIONAL = "明天下午開會，記得帶電腦"
@@ -32,7 +35,7 @@ def test_each_reader_finds_the_encoding(tmp_path, monkeypatch, text, encoding):
     lines = write(tmp_path / "lines.txt", f"{text}\r\n\r\n{text}\r\n", encoding)
     pipe_in(monkeypatch, lines.read_bytes())
     for path in str(lines), "-":
-        assert Result(read_lines(path, Reading())).texts == [text, "", text]
+        assert Result(read_lines(path, ReadOptions())).texts == [text, "", text]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_a_stray_byte_costs_one_character_and_a_warning(tmp_path):
 
 def test_a_line_that_cannot_be_decoded_still_gets_its_answer(monkeypatch):
     pipe_in(monkeypatch, f"one\n{SIMPLIFIED}\nthree\n".encode("gbk"))
-    result = Result(read_lines("-", Reading(encoding="utf-8")))
+    result = Result(read_lines("-", ReadOptions(encoding="utf-8")))
     assert result.texts == ["one", "", "three"]
     assert result.said("failure").startswith("-:2: ")
 
@@ -112,8 +115,9 @@ def test_chinese_names_under_an_ascii_locale(tmp_path):
     write(tmp_path / "in/体育/比赛.txt", "goal")
     program = """if True:
         from pathlib import Path
-        from textnb.sources import *
-        *_, document = corpus_parts(["in"], Reading())[0]
+        from textnb.app.filing import file_under
+        from textnb.sources.locations import ReadOptions, corpus_parts
+        *_, document = corpus_parts(["in"], ReadOptions())[0]
         file_under(document.path, Path("out"), document.label, move=False, dry_run=False)
         print(ascii(document.label))"""
     ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

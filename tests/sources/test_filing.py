@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sources.reading import write
 
+from textnb.app.filing import file_under
 from textnb.errors import CorpusError
-from textnb.sources import file_under
 
 
 def contents(folder):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sources.reading import corpus, write
 
 from textnb.errors import CorpusError
-from textnb.sources import clean_label, label_warnings
+from textnb.labels import clean_label, label_warnings
 
 
 def test_spaces_and_unicode_form_make_no_new_label(tmp_path):

@@ -9,7 +9,8 @@ from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pipe_in, wor
 
 from textnb import limits
 from textnb.errors import CorpusError
-from textnb.sources import Reading, read_lines
+from textnb.sources.documents.lines import read_lines
+from textnb.sources.parts import ReadOptions
 
 
 def test_the_documented_limits_are_the_real_ones():
@@ -36,7 +37,7 @@ def test_a_line_that_unpacks_to_10_gb(tmp_path, name, byte):
 
 def test_an_endless_line_on_a_pipe(monkeypatch):
     pipe_in(monkeypatch, b"one\n" + b"a" * (limits.DOCUMENT_SIZE + 1))
-    result = Result(read_lines("-", Reading()))
+    result = Result(read_lines("-", ReadOptions()))
     assert result.texts == ["one"]
     assert "-:2: the line is over the limit" in result.said("failure")
 

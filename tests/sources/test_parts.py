@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from sources.reading import ROWS, Result, as_bytes, as_csv, workbook, write
 
 from textnb.errors import CorpusError
-from textnb.sources import Reading, corpus_parts, folders, input_parts, streams
+from textnb.sources import folders, streams
+from textnb.sources.locations import corpus_parts, input_parts
+from textnb.sources.parts import ReadOptions
 
 MANY = [(label, f"{text}\n乆 number {n}") for n in range(20) for label, text in ROWS]
 FILES = {
@@ -32,10 +34,10 @@ def shipped(parts):
 @pytest.mark.parametrize("name", FILES)
 def test_a_table_in_parts_equals_the_whole(tmp_path, monkeypatch, name, encoding):
     path = write(tmp_path / name, FILES[name], encoding)
-    (whole,) = corpus_parts([str(path)], Reading())
+    (whole,) = corpus_parts([str(path)], ReadOptions())
     expected = Result(whole)
     shrink_parts(monkeypatch, 500)
-    parts = corpus_parts([str(path)], Reading())
+    parts = corpus_parts([str(path)], ReadOptions())
     assert len(parts) > 5
     assert sum(part.size for part in parts) == path.stat().st_size
     assert expected.pairs == MANY
@@ -48,7 +50,7 @@ def test_parts_equal_the_whole_however_quotes_fall(tmp_path, pieces):
 
     def rows():
         with suppress(CorpusError):
-            return Result(*corpus_parts([str(path)], Reading())).documents
+            return Result(*corpus_parts([str(path)], ReadOptions())).documents
 
     whole = rows()
     with pytest.MonkeyPatch.context() as patch:
@@ -63,7 +65,7 @@ def test_a_folder_in_parts_can_be_read_from_another_working_folder(tmp_path, mon
     write(tmp_path / "in/sheet.xlsx", as_bytes(workbook(A=[("text",), ("last",)])))
     monkeypatch.chdir(tmp_path)
     shrink_parts(monkeypatch, 2000)
-    parts = input_parts(["in"], Reading())
+    parts = input_parts(["in"], ReadOptions())
     monkeypatch.chdir(tmp_path / "in")
     assert len(parts) > 5
     assert shipped(parts).texts == [*(f"text {n}" for n in range(10)), *(text for _, text in MANY), "last"]

@@ -1,3 +1,5 @@
+import io
+import pickle
 import random
 import sqlite3
 import subprocess
@@ -7,7 +9,7 @@ from contextlib import closing
 import pytest
 from support import PROBES, ROOT, assert_same_model, python, starter
 
-from textnb import Classifier, TextnbError
+from textnb import Classifier, TextnbError, store
 
 
 @pytest.fixture
@@ -122,3 +124,34 @@ def test_a_tokenizer_function_must_be_given_again(tmp_path):
     assert_same_model(Classifier.load(tmp_path / "m", tokenizer=list), clf)
     with Classifier.open(tmp_path / "m", tokenizer=list) as live:
         assert_same_model(live, clf)
+
+
+@pytest.mark.parametrize(
+    ("where", "name", "value", "named"),
+    [
+        ("settings", "colour", "red", "setting 'colour'"),
+        ("formula", "variant", "novel", "setting 'novel'"),
+        ("calibration", "skew", 1, "setting 'skew'"),
+        (None, "features", 99, "feature version 99"),
+        (None, "forest", {}, "part 'forest'"),
+    ],
+)
+def test_what_a_later_release_added_is_refused_by_name(tmp_path, where, name, value, named):
+    Classifier().fit(["a", "b"], ["x", "y"]).save(tmp_path / "m")
+    snapshot = store.load(tmp_path / "m", "text")
+    (snapshot.facts[where] if where else snapshot.facts)[name] = value
+    store.save(tmp_path / "m", snapshot)
+    with pytest.raises(TextnbError, match=f"{named}.*Upgrade"):
+        Classifier.load(tmp_path / "m")
+
+
+def test_a_pickle_names_only_public_classes(tmp_path):
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    named, clf = set(), Classifier(refine=True).fit(["win", "lunch"], ["x", "y"])
+    with Classifier.open(tmp_path / "m") as live:
+        Watching(io.BytesIO(pickle.dumps([clf, live, clf.classify("win"), clf.explain("win")]))).load()
+    assert named == {"textnb.Classifier", "textnb.Prediction", "textnb.Explanation"}

@@ -13,7 +13,7 @@ from sklearn.metrics import mutual_info_score
 
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError, ModelError
 from textnb.tables import AODE, SPODE, TAN, BayesianNetwork, NaiveBayes
-from textnb.tables.bins import equal_cuts, supervised_cuts
+from textnb.tables.densities import equal_cuts, supervised_cuts
 
 every_method = pytest.mark.parametrize("method", [NaiveBayes, SPODE, TAN, AODE])
 cells = st.sampled_from(["p", "q", "r", None])

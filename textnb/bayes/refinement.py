@@ -1,16 +1,18 @@
 """The optional second stage: a linear SVM's margins, blended with the naive Bayes scores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
-from textnb.arrays import Floats, Keys, find
+from textnb.arrays import Arrays, Floats, Keys, find
 from textnb.batch import Batch
-from textnb.bayes.links import Links
-from textnb.bayes.table import Table
+from textnb.bayes.incidence import Incidence
+from textnb.bayes.matrix import KeyedMatrix
 from textnb.document import Label
+
+_VECTORS = ("biases", "shared", "importances")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +28,6 @@ class Examples:
             self.batches + other.batches, self.labels + other.labels, self.identities + other.identities
         )
 
-    def add(self, batch: Batch, labels: Sequence[Label], identities: Keys) -> None:
-        self.batches.append(batch)
-        self.labels.extend(labels)
-        self.identities.append(identities)
-
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
@@ -39,9 +36,12 @@ class Refinement:
     A document's length is that of the vector of its features' importances.
     """
 
+    description: ClassVar = "refined by a linear SVM"
+    blocks_merging: ClassVar[str | None] = "refined"
+
     labels: list[Label]
     bayes_weight: float
-    weights: Table
+    weights: KeyedMatrix
     biases: Floats
     # The features that came with several labels, and their importances. Any other has 1.
     shared: Keys
@@ -51,8 +51,18 @@ class Refinement:
     def _column_of(self) -> dict[Label, int]:
         return {label: n for n, label in enumerate(self.labels)}
 
+    def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
+        arrays = {f"{name}.{part}": getattr(self, part) for part in _VECTORS}
+        facts = {"labels": self.labels, "bayes_weight": self.bayes_weight}
+        return facts, self.weights.arrays(f"{name}.weights") | arrays
+
+    @classmethod
+    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> "Refinement":
+        weights = KeyedMatrix.from_arrays(f"{name}.weights", arrays)
+        vectors = (arrays[f"{name}.{part}"] for part in _VECTORS)
+        return cls(facts["labels"], facts["bayes_weight"], weights, *vectors)
+
     def restricted(self, keys: Keys) -> "Refinement":
-        """With weights for these features only."""
         shared = find(keys, self.shared)[1]
         weights = self.weights.select(find(keys, self.weights.keys)[1])
         return replace(
@@ -61,14 +71,14 @@ class Refinement:
 
     def margins(self, batch: Batch) -> Floats:
         """Documents × `labels`."""
-        links, lengths = self._look_up(batch)
+        incidence, lengths = self._look_up(batch)
         margins: Floats = (
-            links.sum_cells(links.rows.values.astype(np.float64)) / lengths[:, None] + self.biases
+            incidence.sum_cells(incidence.rows.values.astype(np.float64)) / lengths[:, None] + self.biases
         )
         return margins
 
-    def blend(self, scores: Floats, batch: Batch, labels: list[Label]) -> Floats:
-        """Refine log scores whose columns are `labels`.
+    def scores(self, scores: Floats, batch: Batch, labels: list[Label]) -> Floats:
+        """Refine log scores, (documents, labels).
 
         A label that came after the SVM was trained keeps its naive Bayes probability.
         The others share the rest by their blended scores.
@@ -84,22 +94,21 @@ class Refinement:
             refined[:, old] = blended + (total(scores[:, old], axis=1) - total(blended, axis=1))[:, None]
         return refined
 
-    def gap_terms(self, batch: Batch, best: Label, rival: Label) -> tuple[float, Floats]:
-        """For one document: the weight of naive Bayes in a gap, and what the SVM adds for each feature."""
+    def explain(self, batch: Batch, best: Label, rival: Label) -> tuple[float, Floats]:
         if best not in self._column_of or rival not in self._column_of:
             return 1.0, np.zeros(len(batch.keys))
-        links, lengths = self._look_up(batch)
+        incidence, lengths = self._look_up(batch)
         sides = np.zeros(len(self.labels))
         sides[[self._column_of[best], self._column_of[rival]]] = 1, -1
-        rows = links.rows
+        rows = incidence.rows
         return self.bayes_weight, np.bincount(
             rows.owners(), rows.values * sides[rows.labels], len(batch.keys)
         ) / lengths
 
-    def _look_up(self, batch: Batch) -> tuple[Links, Floats]:
-        links = Links(batch, self.weights.rows(batch.keys), len(self.labels))
+    def _look_up(self, batch: Batch) -> tuple[Incidence, Floats]:
+        incidence = Incidence(batch, self.weights.rows(batch.keys), len(self.labels))
         places, found = find(self.shared, batch.keys)
         importances = np.ones(len(batch.keys))
         importances[found] = self.importances[places[found]]
-        lengths = np.sqrt(links.sum_rows(importances**2))
-        return links, np.where(lengths, lengths, 1.0)
+        lengths = np.sqrt(incidence.sum_rows(importances**2))
+        return incidence, np.where(lengths, lengths, 1.0)

@@ -10,10 +10,9 @@ import numpy as np
 from textnb.arrays import Floats, Ints
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts, Totals
-from textnb.bayes.form import Cells
-from textnb.bayes.links import Links
-from textnb.bayes.table import Rows
-from textnb.bayes.variants import PRIORS, VARIANTS
+from textnb.bayes.incidence import Incidence
+from textnb.bayes.matrix import SparseRows
+from textnb.bayes.variants import PRIORS, VARIANTS, Cells
 
 
 class Formula(NamedTuple):
@@ -25,11 +24,11 @@ class Formula(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """A formula's numbers for one batch; see form.py for how they add up."""
+    """A formula's numbers for one batch; see variants.py for how they add up."""
 
-    importance: Floats  # by row; 0 for a feature that is not known
-    seen: Floats  # by cell, already times importance
-    unseen: Floats  # by label, like the next two
+    importance: Floats  # (features,); 0 for a feature that is not known
+    seen: Floats  # (cells,), already times importance
+    unseen: Floats  # (labels,), like the next two
     constant: Floats
     prior: Floats
 
@@ -38,16 +37,16 @@ class Terms(NamedTuple):
 class Evidence:
     """What the counts say of a batch, before any formula is applied."""
 
-    links: Links
+    incidence: Incidence
     cells: Cells
     totals: Totals
     absences: Callable[[float], Floats]
 
     @cached_property
     def sizes(self) -> Floats:
-        """For each document, how many of its features are known, and how many it has."""
-        known = self.links.sum_rows(np.sign(self.links.rows.lengths, dtype=np.float64))
-        return np.array([known, self.links.batch.lengths()]).T
+        """(documents, 2): how many of each one's features are known, and how many it has."""
+        known = self.incidence.sum_rows(np.sign(self.incidence.rows.lengths, dtype=np.float64))
+        return np.array([known, self.incidence.batch.lengths()]).T
 
     @cached_property
     def _importances(self) -> dict[str, Floats]:
@@ -58,7 +57,7 @@ class Evidence:
         seen = variant.seen(self.cells, alpha)
         if formula.variant not in self._importances:
             weigh = variant.importance
-            known = self.links.rows.lengths > 0
+            known = self.incidence.rows.lengths > 0
             self._importances[formula.variant] = known * (weigh(self.cells) if weigh else 1.0)
         importance = self._importances[formula.variant]
         if variant.importance:
@@ -75,13 +74,13 @@ class Evidence:
     def scores(self, formula: Formula) -> Floats:
         """Log scores, documents × labels."""
         terms = self.terms(formula)
-        scores = self.links.sum_cells(terms.seen)
-        scores += self.links.sum_rows(terms.importance)[:, None] * terms.unseen
+        scores = self.incidence.sum_cells(terms.seen)
+        scores += self.incidence.sum_rows(terms.importance)[:, None] * terms.unseen
         scores += terms.constant + terms.prior
         return scores
 
 
-def cells_of(rows: Rows, label_documents: Ints, all_documents: Floats | float, n_labels: int) -> Cells:
+def cells_of(rows: SparseRows, label_documents: Ints, all_documents: Floats | float, n_labels: int) -> Cells:
     counts = rows.values.astype(np.float64)
     return Cells(counts, rows.owners(), label_documents * 1.0, all_documents, len(rows.lengths), n_labels)
 
@@ -90,4 +89,4 @@ def gather(counts: Counts, batch: Batch) -> Evidence:
     """Look a batch's features up. No other feature is touched, so the model's size hardly matters."""
     rows, documents = counts.rows(batch.keys), counts.documents
     cells = cells_of(rows, documents[rows.labels], float(documents.sum()), int(np.count_nonzero(documents)))
-    return Evidence(Links(batch, rows, len(documents)), cells, counts.totals(), counts.absences)
+    return Evidence(Incidence(batch, rows, len(documents)), cells, counts.totals(), counts.absences)

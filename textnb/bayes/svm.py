@@ -10,15 +10,14 @@ from scipy.sparse import csr_array, vstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from textnb.arrays import Bools, Floats, Ints, Keys, is_first, lots, spans
+from textnb.arrays import Bools, Floats, Ints, Keys, is_first, seeded_hashes, spans
 from textnb.batch import Batch
 from textnb.bayes.calibration import fit_shift
 from textnb.bayes.counts import Counts
-from textnb.bayes.leave_out import held_out_scores
+from textnb.bayes.matrix import KeyedMatrix, SparseRows, sparse
 from textnb.bayes.refinement import Examples, Refinement
 from textnb.bayes.scoring import cells_of
-from textnb.bayes.table import Rows, Table, sparse
-from textnb.bayes.tuning import Tuning
+from textnb.bayes.tuning import Tuning, held_out_scores
 from textnb.bayes.variants import concentration
 from textnb.document import Label
 
@@ -37,7 +36,7 @@ def refine(
     examples: Examples, labels: list[Label], counts: Counts, tuning: Tuning, seed: int
 ) -> tuple[Refinement, Tuning]:
     """The refinement for a newly counted model, and its tuning with the blend's accuracy."""
-    keys = counts.table().keys
+    keys = counts.matrix().keys
     matrix, columns, copies, identities = _distinct(examples, labels, keys, seed)
     # The rows are in random order, so consecutive ones make a fold. Each label is dealt round.
     folds = np.empty(len(columns), np.int64)
@@ -82,7 +81,7 @@ def _distinct(
         )
     column_of = {label: n for n, label in enumerate(labels)}
     columns = np.array([column_of[label] for label in examples.labels])
-    drawn = lots(np.concatenate(examples.identities), seed)
+    drawn = seeded_hashes(np.concatenate(examples.identities), seed)
     order = np.lexsort((columns, drawn))
     first = (is_first(drawn[order]) | is_first(columns[order])).nonzero()[0]
     rows = order[first]
@@ -94,7 +93,7 @@ def _train(matrix: "csr_array[Any]", columns: Ints, keys: Keys, labels: list[Lab
     """One SVM for each label against the rest, on features weighted by how well they tell labels apart."""
     ones = np.ones(len(columns), np.int32)
     by_label = (matrix.T @ sparse(ones, columns, np.arange(len(columns) + 1), len(labels))).tocsr()
-    rows = Rows(spans(by_label.indptr), by_label.indices, by_label.data)
+    rows = SparseRows(spans(by_label.indptr), by_label.indices, by_label.data)
     documents = np.bincount(columns, minlength=len(labels))
     importances = concentration(cells_of(rows, documents[rows.labels], len(columns), len(labels)))
 
@@ -114,7 +113,7 @@ def _train(matrix: "csr_array[Any]", columns: Ints, keys: Keys, labels: list[Lab
         weights.append(coefficients[kept] * importances[kept])
         biases[label] = bias
     order = np.concatenate(cells).argsort(kind="stable")
-    table = Table.of_cells(np.concatenate(cells)[order], np.concatenate(weights)[order])
+    table = KeyedMatrix.of_cells(np.concatenate(cells)[order], np.concatenate(weights)[order])
     shared = rows.lengths > 1
     return Refinement(labels, 1.0, table, biases, keys[shared], importances[shared].astype(np.float32))
 

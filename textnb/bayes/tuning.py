@@ -1,17 +1,25 @@
-"""Choosing the variant, alpha and calibration from leave-one-out scores."""
+"""Leave-one-out scores, which need no retraining, and choosing the variant, alpha and calibration by them."""
 
 import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from textnb.arrays import Bools, Ints
+import numpy as np
+
+from textnb.arrays import Bools, Floats, Ints, low_bits, ranges
+from textnb.batch import Batch
 from textnb.bayes.calibration import Calibration, fit_calibration
-from textnb.bayes.scoring import Evidence, Formula
+from textnb.bayes.counts import Counts, Totals, absence
+from textnb.bayes.incidence import Incidence
+from textnb.bayes.matrix import SparseRows, bounds_of
+from textnb.bayes.scoring import Evidence, Formula, cells_of
 from textnb.bayes.variants import VARIANTS
 
 # The first is the default. Bernoulli is left out: it suits only texts of much the same length.
 AUTOMATIC = ("weighted", "multinomial", "complement")
 _ALPHAS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+# The most numbers to hold for one batch: a cell for each feature and label of each document.
+_CELLS = 6_000_000
 
 
 class Tuning(NamedTuple):
@@ -66,3 +74,88 @@ def tune(
     default = VARIANTS[chosen.variant].calibration
     calibration = fit_calibration(scores(chosen), held_out.sizes[:, 0], labels, default)
     return Tuning(chosen, calibration, hits(chosen) / len(labels), len(labels))
+
+
+def can_leave_out(counts: Counts, labels: Ints, copies: Ints) -> Bools:
+    """Without its last document a label is gone, and nothing could be learned from the miss."""
+    return (copies > 0) & (copies < counts.documents[labels])
+
+
+def _costs(counts: Counts, batch: Batch) -> Floats:
+    rows = counts.rows(batch.keys)
+    return Incidence(batch, rows, len(counts.documents)).sum_rows(rows.lengths * 1.0) + 4 * len(
+        counts.documents
+    )
+
+
+def affordable(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Bools:
+    """The first documents that can be left out, as many as fit in bounded time and memory."""
+    possible = can_leave_out(counts, labels, copies)
+    return possible & ((_costs(counts, batch) * possible).cumsum() <= _CELLS)
+
+
+def held_out_scores(counts: Counts, batch: Batch, labels: Ints, copies: Ints, tuning: Tuning) -> Floats:
+    """Calibrated leave-one-out scores, documents × labels, worked out a bounded share at a time."""
+    shares = _costs(counts, batch).cumsum() // _CELLS
+    scores = np.empty((batch.size, len(counts.documents)))
+    for share in np.unique(shares):
+        chosen = shares == share
+        evidence = leave_out(counts, batch.select(chosen), labels[chosen], copies[chosen])
+        scale = tuning.calibration.scale(evidence.sizes[:, 0])
+        scores[chosen] = evidence.scores(tuning.formula) * scale[:, None]
+    return scores
+
+
+def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evidence:
+    """The evidence on each document from a model that lacks its `copies` under its label.
+
+    A feature that only this document has is then unknown: it is no evidence, and is not counted in the
+    vocabulary. Each label must keep some document, and features must be counted once a document.
+    """
+    # Documents of one label with equally many copies see the same counts, so they share their rows.
+    groups, group_of = np.unique(np.column_stack([labels, copies]), axis=0, return_inverse=True)
+    group_of = group_of.ravel()
+    regrouped, row_features, row_groups = _by_group(batch, group_of)
+    own_labels, own_copies = groups[row_groups].T
+
+    shared = counts.rows(batch.keys)
+    lengths = shared.lengths[row_features]
+    taken = ranges(bounds_of(shared.lengths)[row_features], lengths)
+    cell_labels, cell_counts = shared.labels[taken], shared.values[taken].astype(np.int64)
+    own = (cell_labels == own_labels.repeat(lengths)).nonzero()[0]  # One cell in each row.
+    own_counts = cell_counts[own]
+    cell_counts[own] -= own_copies
+    label_documents = counts.documents[cell_labels]
+    label_documents[own] -= own_copies
+    kept = cell_counts > 0
+    rows = SparseRows(lengths - (own_counts == own_copies), cell_labels[kept], cell_counts[kept])
+    all_documents = (float(counts.documents.sum()) - own_copies).repeat(rows.lengths)
+    cells = cells_of(rows, label_documents[kept], all_documents, int(np.count_nonzero(counts.documents)))
+
+    incidence = Incidence(regrouped, rows, len(counts.documents))
+    removed = (np.arange(len(counts.documents)) == labels[:, None]) * copies[:, None]
+    whole = counts.totals()
+    totals = Totals(
+        whole.documents - removed,
+        whole.occurrences - removed * batch.lengths()[:, None],
+        whole.n_features - incidence.sum_rows((rows.lengths == 0) * 1.0)[:, None],
+    )
+
+    def absences(alpha: float) -> Floats:
+        left = counts.documents[groups[:, 0]] - groups[:, 1]
+        histograms = [counts.histogram(label) for label in groups[:, 0].tolist()]
+        sums = np.array([n @ absence(c, d, alpha) for (c, n), d in zip(histograms, left, strict=True)])
+        after = absence(own_counts - own_copies, left[row_groups], alpha)
+        mine = sums[group_of] + incidence.sum_rows(after - absence(own_counts, left[row_groups], alpha))
+        return np.where(removed, mine[:, None], counts.absences(alpha))
+
+    return Evidence(incidence, cells, totals, absences)
+
+
+def _by_group(batch: Batch, group_of: Ints) -> tuple[Batch, Ints, Ints]:
+    """The batch with a row for each (feature, group) pair, and each row's feature and group."""
+    features = batch.rows()
+    entries = np.sort(features << 32 | group_of[batch.documents] << 16 | batch.documents).view(np.uint64)
+    regrouped = Batch(entries, batch.size)
+    pairs = regrouped.keys >> np.uint64(16)
+    return regrouped, (pairs >> np.uint64(16)).view(np.int64), low_bits(pairs)

@@ -1,14 +1,56 @@
-"""The kinds of naive Bayes, each in the form of form.py."""
+"""The kinds of naive Bayes. Each has this form, in which a count of zero adds nothing, so it stays sparse:
+
+    score(label) = Σ over the text's known features of importance · (seen + unseen) + constant + prior
+
+Terms that are the same for every label are left out, since no probability depends on them.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats
+from textnb.arrays import Floats, Ints
 from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Totals, absence
-from textnb.bayes.form import Cells, Variant
-from textnb.bayes.robinson import ROBINSON
+
+# Without Robinson's handicap, a big Inbox beside a small Junk folder lets most spam through. It sets in at
+# this many messages, so that a label of one or two does not claim every text.
+_HANDICAP = 0.3
+_HANDICAP_FROM = 250
+
+
+class Cells(NamedTuple):
+    """Non-zero counts of some features. Each array has the shape (cells,): one for each (feature, label)."""
+
+    counts: Floats
+    features: Ints
+    label_documents: Floats
+    all_documents: Floats | float
+    n_features: int
+    n_labels: int
+
+    def by_feature(self, values: Floats) -> Floats:
+        """The sum of each feature's values."""
+        return np.bincount(self.features, values, self.n_features)  # type: ignore[return-value]
+
+    def feature_totals(self) -> Floats:
+        """For each cell, its feature's count under all labels."""
+        return self.by_feature(self.counts)[self.features]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A kind of naive Bayes, with the alpha and calibration that it has until it is tuned."""
+
+    seen: Callable[[Cells, float], Floats]
+    unseen: Callable[[Totals, float], Floats]
+    alpha: float
+    calibration: Calibration
+    importance: Callable[[Cells], Floats] | None = None
+    constant: Callable[[Totals, Floats, float], Floats] | None = None
+    uses_prior: bool = True
 
 
 def multinomial_seen(cells: Cells, alpha: float) -> Floats:
@@ -61,6 +103,41 @@ def concentration(cells: Cells) -> Floats:
     importance: Floats = 1 + cells.by_feature(shares * np.log(shares)) / np.log(max(cells.n_labels, 1) + 1)
     return importance
 
+
+def robinson_seen(cells: Cells, alpha: float) -> Floats:
+    """log(α + the feature's rate under the label · the common size), less what it is at a rate of 0.
+
+    This is Robinson's estimate (Linux Journal, 2003), for any number and size of labels. For two labels,
+    a feature's weight is the log-odds of (α + n·p) / (2α + n), where p compares its rates under the labels.
+    Robinson's n is how many messages have the feature. Ours is how many would if the labels were of one
+    size: beside a thousand good mails, ten spams that lack a word say little about it.
+    """
+    seen: Floats = np.log1p(cells.counts / cells.label_documents * _common_size(cells) / alpha)
+    return seen
+
+
+def _common_size(cells: Cells) -> Floats:
+    """The harmonic mean of a label's size and the others' mean size, averaged over the feature's labels."""
+    others = np.maximum(cells.all_documents - cells.label_documents, 1) / max(cells.n_labels - 1, 1)
+    sizes = 2 / (1 / cells.label_documents + 1 / others)
+    return cells.by_feature(sizes)[cells.features] / np.bincount(cells.features)[cells.features]
+
+
+def robinson_unseen(totals: Totals, alpha: float) -> Floats:
+    """A handicap for a larger label, which knows more of any text's features merely by having read more."""
+    unseen: Floats = -_HANDICAP * np.log1p(totals.documents / _HANDICAP_FROM)
+    return unseen
+
+
+def purity(cells: Cells) -> Floats:
+    """Σ p² over the labels: 1 for a feature of one label, and 1/k for one that k labels use alike."""
+    rates = cells.counts / cells.label_documents
+    return cells.by_feature((rates / cells.by_feature(rates)[cells.features]) ** 2)
+
+
+# Mail models are never tuned. With an exponent near 1 the score is nearly the mean weight, so a long mail
+# is hardly surer than a short one; at 1, a single known word would be as convincing as a page.
+ROBINSON = Variant(robinson_seen, robinson_unseen, 0.05, Calibration(0.55, 0.8), purity, uses_prior=False)
 
 # Each calibration has the least log loss over leave-one-out scores on the benchmark's nine training sets.
 VARIANTS = {

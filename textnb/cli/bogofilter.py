@@ -1,31 +1,138 @@
-"""`textnb-bogofilter`: the streams and exit codes of bogofilter.
+"""`textnb-bogofilter`: the flags, streams and exit codes of bogofilter.
 
 Python's own codes would read as verdicts, 1 as ham and 2 as unsure, so every failure here ends in 3.
 """
 
+import getopt
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, redirect_stdout
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from textnb import __version__
 from textnb.cli import mail_pipe
-from textnb.cli.bogofilter_flags import USAGE, Flags, asks_to_pass_through, parse
-from textnb.cli.escaping import visible
-from textnb.cli.output import plural
-from textnb.cli.process import prepare_process
-from textnb.document import Document
-from textnb.errors import ArgumentError, CorpusError
+from textnb.cli.output import prepare_process, visible
+from textnb.document import BATCH_DOCUMENTS, Document, batched
+from textnb.errors import ArgumentError, plural
+from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.mail.bogosity import Bogofilter, Judgement
 
+USAGE = """\
+Usage: textnb-bogofilter [FLAGS] < message
+
+  Classify mail with bogofilter's flags, output and exit codes: 0 spam, 1 ham, 2 unsure, 3 error.
+
+  -s, -n      Learn as spam, or as ham.
+  -S, -N      Forget what was learned as spam, or as ham.
+  -p          Copy the message to stdout, with an X-Bogosity header.
+  -e          Exit with 0 for every verdict.
+  -u          Learn the verdict, unless it is unsure.
+  -v, -vv     Print the header, and then the evidence.
+  -t, -T, -TT Print a letter and the score, or the score alone.
+  -M          The input is an mbox.
+  -b          Read paths from stdin, one a line.
+  -B PATH...  Read these files and mail folders.
+  -I FILE     Read this file in place of stdin.
+  -O FILE     With -p, write this file in place of stdout.
+  -o S[,H]    The cut-offs for spam and ham. With H at 0, nothing is unsure.
+  -d DIR      Use DIR/textnb.model.  [default: $TEXTNB_MODEL, else $BOGOFILTER_DIR, else ~/.bogofilter]
+  -l          Log each verdict to syslog.
+  -V, -h      Print the version, or this help.
+
+  -C, -q and --unicode are accepted, and change nothing.
+"""
+
+_SHORT = "snSNpeuvtTMbBlCqVhI:O:o:d:"
+# Each long flag, and the key under which it is kept: its short flag, if it has one.
+_LONG = {
+    "register-spam": "s",
+    "register-ham": "n",
+    "unregister-spam": "S",
+    "unregister-nonspam": "N",
+    "passthrough": "p",
+    "ham-true": "e",
+    "update-as-scored": "u",
+    "verbosity": "v",
+    "terse": "t",
+    "fixed-terse-format": "T",
+    "classify-mbox": "M",
+    "classify-stdin": "b",
+    "classify-files": "B",
+    "use-syslog": "l",
+    "no-config-file": "C",
+    "quiet": "q",
+    "version": "V",
+    "help": "h",
+    "input-file=": "I",
+    "output-file=": "O",
+    "bogofilter-dir=": "d",
+    "spam-cutoff=": "spam",
+    "ham-cutoff=": "ham",
+    "unicode=": "unicode",
+}
+_KEYS = {f"--{name.rstrip('=')}": key for name, key in _LONG.items()}
+_CONFLICTS = ("sn", "SN", "sS", "nN", "bB", "bI", "BI", "pb", "pB", *(a + b for a in "up" for b in "snSN"))
+_PASS_THROUGH = re.compile(r"-[^-IOodckmxyL]*p.*|--pass[a-z]*")
 _EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
 _ERROR = 3
+
+
+@dataclass(frozen=True)
+class Flags:
+    # The flags of one letter, as often as each was given.
+    letters: str
+    values: dict[str, str]
+    paths: list[str]
+    spam_cutoff: float | None
+    ham_cutoff: float | None
+
+    def __contains__(self, letter: str) -> bool:
+        return letter in self.letters
+
+    @property
+    def model(self) -> Path:
+        if "d" not in self and (named := os.environ.get("TEXTNB_MODEL")):
+            return expanded(named)
+        folder = self.values.get("d") or os.environ.get("BOGOFILTER_DIR") or "~/.bogofilter"
+        return expanded(folder) / "textnb.model"
+
+
+def asks_to_pass_through(arguments: list[str]) -> bool:
+    """Whether -p is among arguments that `parse` has refused."""
+    return any(map(_PASS_THROUGH.fullmatch, arguments))
+
+
+def parse(arguments: list[str]) -> Flags:
+    try:
+        pairs, paths = getopt.gnu_getopt(arguments, _SHORT, [*_LONG])
+    except getopt.GetoptError as error:
+        raise ArgumentError(
+            f"The {error.msg}. For the flags that there are, run textnb-bogofilter -h."
+        ) from None
+    keyed = [(_KEYS.get(flag, flag[1]), value) for flag, value in pairs]
+    letters, values = "".join(key for key, _ in keyed if len(key) == 1), dict(keyed)
+    for pair in _CONFLICTS:
+        if {*pair} <= {*letters}:
+            raise ArgumentError(f"-{pair[0]} and -{pair[1]} cannot be used together. Leave one out.")
+    if paths and "B" not in letters:
+        raise ArgumentError(f"{paths[0]} is not a flag. To read it as mail, put -B or -I before it.")
+    if "O" in letters and "p" not in letters:
+        raise ArgumentError("-O names the file for -p to write. Add -p.")
+    spam, _, ham = values.get("o", "").partition(",")
+    return Flags(letters, values, paths, _cutoff(values.get("spam", spam)), _cutoff(values.get("ham", ham)))
+
+
+def _cutoff(text: str) -> float | None:
+    try:
+        return float(text) if text else None
+    except ValueError:
+        raise ArgumentError(f"A cut-off must be a number from 0 to 1, not {text!r}.") from None
 
 
 def main() -> NoReturn:
@@ -80,11 +187,11 @@ class _Job:
 
     def pass_through(self) -> int:
         def stamp(raw: bytes) -> bytes:
-            from textnb.sources.mail import parse_message
+            from textnb.sources.mail.stored import split_messages
 
-            bogofilter, messages = self._open(), _split(raw, "M" in self._flags)
+            bogofilter, messages = self._open(), ("M" in self._flags and split_messages(raw)) or [raw]
             before = raw[: len(raw) - sum(map(len, messages))]
-            stamped = (j.stamp(m) for m in messages for j in self._judge(bogofilter, [parse_message(m)]))
+            stamped = (j.stamp(m) for m in messages for j in self._judge(bogofilter, [bogofilter.parse(m)]))
             return before + b"".join(stamped)
 
         # With -e the caller delivers what we write, as it does for `textnb mail filter`.
@@ -92,24 +199,20 @@ class _Job:
         return self._exit_code()
 
     def run(self) -> int:
-        from textnb.tokens.features import BATCH_DOCUMENTS, batched
-
         bogofilter = self._open()
         if any(letter in self._flags for letter in "snSN"):
             self._register(bogofilter)
             return _ERROR if self._failed else 0
         # Under -b the caller waits for each answer, and under -u each verdict bears on the next.
         most = 1 if "b" in self._flags or "u" in self._flags else BATCH_DOCUMENTS
-        for documents in batched(self._documents(mbox="M" in self._flags), most):
+        for documents in batched(self._documents(bogofilter, mbox="M" in self._flags), most):
             for document, judgement in zip(documents, self._judge(bogofilter, documents), strict=True):
                 self._print(bogofilter, document, judgement)
         return self._exit_code()
 
     def _register(self, bogofilter: "Bogofilter") -> None:
-        from textnb.tokens.features import batched
-
         flags, count = self._flags, 0
-        read = self._documents(mbox=True)
+        read = self._documents(bogofilter, mbox=True)
         for documents in batched(document for document in read if document.text or document.fields):
             count += len(documents)
             if "s" in flags or "n" in flags:
@@ -143,7 +246,7 @@ class _Job:
         shown = visible(path) if "\n" in path or sys.stdout.isatty() else path
         mail_pipe.write((os.fsencode(shown) + b" " if path else b"") + f"{line}\n".encode())
 
-    def _documents(self, *, mbox: bool) -> Iterator[Document]:
+    def _documents(self, bogofilter: "Bogofilter", *, mbox: bool) -> Iterator[Document]:
         """Each message, with its path for an id. That is empty for stdin."""
         if "b" in self._flags:
             lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
@@ -151,7 +254,7 @@ class _Job:
         else:
             paths = filter(None, self._flags.paths) if "B" in self._flags else [""]
         for path in paths:
-            for item in _read(path, mbox):
+            for item in _read(bogofilter, path, mbox):
                 if isinstance(item, str):
                     self._failed = True
                     mail_pipe.tell("Error", item)
@@ -159,29 +262,8 @@ class _Job:
                 yield Document("", id=path) if isinstance(item, str) else item
 
 
-def _split(data: bytes, mbox: bool) -> list[bytes]:
-    from textnb.sources.mail import split_messages
-
-    return (mbox and split_messages(data)) or [data]
-
-
-def _read(path: str, mbox: bool) -> Iterator[Document | str]:
-    """The messages in a file, a mail folder or, for "", stdin. One that cannot be read gives the cause."""
-    from textnb.sources import Notice
-    from textnb.sources.mail import mail_parts, parse_message
-
+def _read(bogofilter: "Bogofilter", path: str, mbox: bool) -> Iterator[Document | str]:
     try:
-        folder = bool(path) and Path(path).is_dir()
-        if not (mbox or folder):
-            yield replace(parse_message(Path(path).read_bytes() if path else mail_pipe.read()), id=path)
-            return
-        # With "./" in front, no path is taken for a URL or for stdin.
-        parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118
-        if parts is None:
-            yield f"{path}: {'not a Maildir or an MH folder. Name its files' if folder else 'no such file'}."
-        for item in chain.from_iterable(parts or ()):
-            yield item.message if isinstance(item, Notice) else item if folder else replace(item, id=path)
+        yield from bogofilter.read(path, mbox, mail_pipe.read)
     except OSError as error:
         yield mail_pipe.cause(error)
-    except CorpusError as error:
-        yield str(error) if mbox or folder else f"{path or 'Standard input'}: {error}"

@@ -1,30 +1,42 @@
-"""`textnb classify`."""
+"""`textnb classify`, `explain` and `tokenize`: what a model makes of documents."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
+from textnb.app import Record
 from textnb.cli import options
-from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
-from textnb.cli.filing import Filing, filing_options
-from textnb.cli.inputs import Inputs, input_options, train_on
-from textnb.cli.output import Record, chosen_format, write_records
-from textnb.cli.watching import Watcher, watching
-from textnb.document import Document
+from textnb.cli.output import chosen_format, row_of, say, visible, write_records, write_table
+from textnb.cli.progress import reporting
+from textnb.paths import expanded
 
 if TYPE_CHECKING:
-    from textnb.classifier.engine import Engine
-    from textnb.decision import Prediction, Rule
-    from textnb.sources.parts import Part, Reading
+    from textnb.app.decisions import DecisionOptions
+    from textnb.app.filing import Filing
+    from textnb.app.inputs import Inputs
+    from textnb.settings import Settings
 
-_Results = Iterator[tuple[Document, "Prediction"]]
+
+_TERMS_IN_A_TABLE = 12
+_HIGHLIGHTED_CHARACTERS = 1500
+
+
+def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing | None":
+    if copy_to and move_to:
+        raise click.UsageError("Give --copy-to or --move-to, not both.")
+    if folder := copy_to or move_to:
+        from textnb.app.filing import Filing
+
+        return Filing(expanded(folder), bool(move_to), dry_run)
+    if dry_run:
+        raise click.UsageError("--dry-run goes with --copy-to or --move-to.")
+    return None
 
 
 @click.command()
-@input_options
+@options.labelled_inputs
 @options.model
 @click.option(
     "--corpus",
@@ -35,19 +47,23 @@ _Results = Iterator[tuple[Document, "Prediction"]]
     help="Train on this now, and use no model file. May be repeated.",
 )
 @options.top
-@deciding_options
-@filing_options
-@options.labelled_reading
+@options.decision
+@options.gathered(
+    "filing",
+    _filing,
+    copy_to=click.option("--copy-to", type=options.PATH, metavar="DIR", help="Copy each file to DIR/LABEL."),
+    move_to=click.option("--move-to", type=options.PATH, metavar="DIR", help="Move each file to DIR/LABEL."),
+    dry_run=click.option("--dry-run", is_flag=True, help="Only show where each file would go."),
+)
 @options.records_format
 @options.jobs
 def classify(
-    inputs: Inputs,
+    inputs: "Inputs",
     model_path: str,
     corpora: tuple[str, ...],
     top: int,
-    deciding: Deciding,
-    filing: Filing | None,
-    reading: "Reading",
+    decision: "DecisionOptions",
+    filing: "Filing | None",
     format: str | None,
     jobs: int | None,
 ) -> None:
@@ -63,58 +79,111 @@ def classify(
       textnb classify inbox/ --threshold 0.8 --move-to sorted/
       textnb classify --lines --format jsonl < messages.txt
     """
-    from textnb.classifier.engine import Engine
-    from textnb.classifier.settings import Settings
+    from textnb.app import classify as app
+    from textnb.app.inputs import Corpus
 
     if corpora and options.was_given("model_path"):
         raise click.UsageError("Give --corpus or --model, not both.")
-    with watching(quiet=True) as watcher:
-        engine = (
-            Engine(train_on(corpora, reading, Settings(), watcher, jobs))
-            if corpora
-            else Engine.open(model_path)
-        )
-        with closing(engine):
-            mail = engine.settings.mail
-            rule, parts = deciding.rule(engine.labels, mail), inputs.parts(reading, mail)
-            arriving = inputs.arriving
-            if filing:
-                filing.spare_sorted_files(inputs.paths, engine.labels)
-            results = (
-                _one_by_one(engine, parts, rule, watcher)
-                if arriving
-                else _all(engine, parts, rule, watcher, jobs)
-            )
-            records = _records(results, top, filing, watcher, with_text=chosen_format(format) == "table")
-            write_records(records, format, as_row=row_of, at_once=arriving)
-
-
-def _one_by_one(engine: "Engine", parts: Sequence["Part"], rule: "Rule", watcher: Watcher) -> _Results:
-    """Each with all that the model has learned by then."""
-    from textnb.jobs.feed import documents_of, excerpt
-
-    for document in documents_of(parts, engine.settings.mail, watcher):
-        yield excerpt(document), engine.classify(document, rule)
-
-
-def _all(
-    engine: "Engine", parts: Sequence["Part"], rule: "Rule", watcher: Watcher, jobs: int | None
-) -> _Results:
-    from textnb.jobs.feed import total_size
-    from textnb.jobs.scoring import classify_parts
-
+    source = Corpus(corpora, inputs.reading) if corpora else model_path
+    chosen = app.ClassifyOptions(inputs, decision, top, filing, chosen_format(format) == "table", jobs)
     # On a terminal the records show the progress, and a bar would get between them.
-    with engine.model() as model, watcher.bar("Classifying", 0 if sys.stdout.isatty() else total_size(parts)):
-        yield from classify_parts(model, parts, rule, watcher, jobs)
+    with reporting(quiet=True, bars=not sys.stdout.isatty()) as progress:
+        write_records(app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving)
 
 
-def _records(
-    results: _Results, top: int, filing: Filing | None, watcher: Watcher, with_text: bool
-) -> Iterator[Record]:
-    for document, prediction in results:
-        record = record_of(document.id, prediction, top)
-        if filing:
-            record["to"] = filing.file(document, prediction, watcher)
-        elif with_text:
-            record["text"] = document.text
-        yield record
+@click.command()
+@options.inputs
+@options.model
+@options.how_many(
+    f"How many terms to show apart; 0 is all.  [default: {_TERMS_IN_A_TABLE} in a table, or else all]"
+)
+@options.records_format
+def explain(inputs: "Inputs", model_path: str, top: int | None, format: str | None) -> None:
+    """Show the words for and against the most probable label.
+
+    The weights add up to the gap: the natural logarithm of the odds of the best label against its rival.
+
+    \b
+    Example:
+      textnb explain --text "恭喜您中奖了, click here"
+    """
+    from textnb.app import classify as app
+
+    format = chosen_format(format)
+    top = _TERMS_IN_A_TABLE if top is None and format == "table" else top
+    with reporting(quiet=True) as progress:
+        results = app.explain(model_path, inputs, progress)
+        if format == "table":
+            for number, why in enumerate(results):
+                sys.stdout.write("\n" if number else "")
+                _show(why, top)
+        else:
+            records = (record for why in results for record in _records(why, top, format == "jsonl"))
+            write_records(records, format, at_once=inputs.lines)
+
+
+def _strongest(evidence: list[tuple[str, float]], top: int | None) -> list[tuple[str, float]]:
+    if not top or len(evidence) <= top + 1:
+        return evidence
+    return [*evidence[:top], (f"({len(evidence) - top:,} more)", sum(weight for _, weight in evidence[top:]))]
+
+
+def _records(why: Record, top: int | None, nested: bool) -> Iterator[Record]:
+    head = {key: why[key] for key in ("id", "best", "rival", "gap")}
+    evidence = _strongest(why["evidence"], top)
+    if nested:
+        yield head | {"evidence": evidence}
+    else:
+        yield from (head | {"name": name, "weight": weight} for name, weight in evidence or [("", 0.0)])
+
+
+def _show(why: Record, top: int | None) -> None:
+    if why["rival"] is None:
+        say(f"{why['id']}: the model has fewer than two labels, so there is nothing to weigh.")
+        return
+    say("{id}: {best} over {rival}, by a gap of {gap:.3f}".format_map(why))
+    if sys.stdout.isatty():
+        _highlight(why["text"][:_HIGHLIGHTED_CHARACTERS], why["words"])
+    terms = _strongest(why["evidence"], top)
+    rows = [(name, weight, str(why["best" if weight > 0 else "rival"])) for name, weight in terms]
+    if rows:
+        write_table(["evidence", "weight", "for"], rows)
+
+
+def _highlight(text: str, words: list[tuple[str, float]]) -> None:
+    """Green is for the best label, and red, underlined, for its rival."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from textnb.app.classify import highlights
+
+    shown = Text(visible(" ".join(text.split())))
+    for start, end, weight in highlights(shown.plain, words):
+        if abs(weight) > 0.1:
+            style = "green" if weight > 0 else "red underline"
+            shown.stylize(f"bold reverse {style}" if abs(weight) > 0.5 else style, start, end)
+    Console().print(shown)
+
+
+@click.command()
+@options.inputs
+@options.model
+@options.tokenizing
+@options.records_format
+def tokenize(inputs: "Inputs", model_path: str, settings: "Settings", format: str | None) -> None:
+    """Show the words of each document.
+
+    It splits as the model does, if there is one and no option here says otherwise.
+
+    \b
+    Example:
+      textnb tokenize --text "代開發票, ＦＲＥＥ!"
+    """
+    from textnb.app import classify as app
+
+    by_model = not options.given_training_options() and options.has_model(model_path)
+    with reporting(quiet=True) as progress:
+        records = app.tokenize(model_path if by_model else settings, inputs, progress)
+        if chosen_format(format) != "jsonl":
+            records = ({**record, "words": " ".join(record["words"])} for record in records)
+        write_records(records, format, at_once=inputs.lines)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from textnb.cli import options
-from textnb.cli.output import columns_on_screen, complain, plural, say, write_json, write_table
+from textnb.cli.output import columns_on_screen, complain, say, write_json, write_table
+from textnb.errors import plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:

@@ -4,16 +4,16 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from textnb.app import Record
 from textnb.cli import mail_pipe, options
-from textnb.cli.output import Record, complain, plural, write_records
-from textnb.errors import ArgumentError, TextnbError
+from textnb.cli.output import complain, write_records
+from textnb.errors import ArgumentError, TextnbError, plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
@@ -116,13 +116,9 @@ def filter_(model_path: str, cutoffs: dict[str, Any]) -> None:
     """
 
     def stamp(raw: bytes) -> bytes:
-        from textnb.classifier.engine import Engine
-        from textnb.mail import stamping
-        from textnb.mail.verdicts import MailRule
-        from textnb.sources.mail import parse_message
+        from textnb.mail import MailFilter
 
-        prediction = Engine.load(model_path, ("mail",)).classify(parse_message(raw), MailRule(**cutoffs))
-        return stamping.stamp(raw, prediction)
+        return MailFilter.load(model_path).stamp(raw, **cutoffs)
 
     _pipe(stamp)
 
@@ -264,9 +260,7 @@ def serve(
       textnb mail serve --socket ~/textnb.sock &
       spamc -U ~/textnb.sock < message.eml
     """
-    from textnb.classifier.engine import Engine
-    from textnb.mail import server
-    from textnb.mail.spamd import Spamd
+    from textnb.mail import spamd
 
     if path is not None and port is not None:
         raise click.UsageError("Give --socket or --port, not both.")
@@ -275,9 +269,6 @@ def serve(
     if path is not None:
         address = expanded(path)
     _end_quietly_on_sigterm()
-    with closing(Engine.open(model_path, ("mail",))) as engine:
-        spamd = Spamd(engine, rule, allow_tell)
-        spamd.warm_up()
-        with server.listening(address) as listener:
-            mail_pipe.tell("", f"Listening on {path or '{}:{}'.format(*listener.getsockname())}.")
-            server.serve(listener, spamd, _warn)
+    with spamd.Spamd.opened(model_path, rule, allow_tell) as server, spamd.listening(address) as listener:
+        mail_pipe.tell("", f"Listening on {path or '{}:{}'.format(*listener.getsockname())}.")
+        spamd.serve(listener, server, _warn)

@@ -1,26 +1,80 @@
-"""`textnb info`, `merge` and `prune`: verbs on whole models."""
+"""The verbs that make, change or describe a model: train, learn, forget, info, merge and prune."""
 
-from contextlib import closing
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from textnb.app import Record
 from textnb.cli import options
-from textnb.cli.output import plural, say, write_json, write_table
-from textnb.cli.train import describe_saved
-from textnb.errors import ModelError
+from textnb.cli.output import complain, say, write_json, write_records, write_table
+from textnb.cli.progress import reporting
+from textnb.errors import plural
+
+if TYPE_CHECKING:
+    from textnb.app.inputs import Corpus, Inputs
+    from textnb.settings import Settings
+
+
+@click.command()
+@options.corpus
+@options.model
+@options.training
+@options.jobs
+@click.option("--cluster", metavar="ADDRESS", help="Count on the workers of this Dask scheduler.")
+@options.force
+def train(
+    corpus: "Corpus",
+    model_path: str,
+    settings: "Settings",
+    jobs: int | None,
+    cluster: str | None,
+    force: bool,
+) -> None:
+    """Make a model from labelled documents.
+
+    A CORPUS is a folder with a sub-folder for each label, a table with a column of labels (CSV, TSV,
+    Excel, JSON, JSON Lines), LABEL=PATH for any file, folder or mailbox, or starter:spam, starter:topics
+    or starter:intents.
+
+    \b
+    Examples:
+      textnb train reviews.csv
+      textnb train ham=~/Mail/INBOX spam=~/Mail/Junk -m mail.model
+      textnb train starter:spam --variant bernoulli --alpha 1
+    """
+    from textnb.app import models
+
+    with reporting() as progress:
+        facts = models.train(
+            models.TrainOptions(corpus, settings, jobs, cluster), model_path, force, progress
+        )
+        _describe_saved(facts, model_path)
+        _describe_tuning(facts)
+
+
+def _describe_saved(facts: Record, path: str) -> None:
+    sizes = facts["documents"]
+    documents = plural(sum(sizes.values()), "message" if facts["kind"] == "mail" else "document")
+    say(f"Saved {path}: {documents}, {plural(len(sizes), 'label')}, {plural(facts['features'], 'feature')}.")
+    if len(sizes) == 1:
+        complain("Warning", f"The only label is {next(iter(sizes))!r}. The model is unsure until it has two.")
+
+
+def _describe_tuning(facts: Record) -> None:
+    formula = ", ".join(
+        ["variant {variant}, alpha {alpha:g}".format_map(facts["settings"]), *facts["blends"]]
+    )
+    if facts["estimated_accuracy"] is None:
+        say(f"Untuned: {formula}. To estimate the accuracy, run `textnb evaluate --folds 5` on the corpus.")
+    else:
+        held_out = plural(facts["held_out"], "held-out document")
+        say(f"Chose {formula}. Estimated accuracy: {facts['estimated_accuracy']:.1%}, on {held_out}.")
 
 
 @click.command()
 @options.model
-@click.option(
-    "-k",
-    "top",
-    type=click.IntRange(min=1),
-    default=8,
-    metavar="N",
-    help="How many telling words to show for each label.  [default: 8]",
-)
+@options.how_many("How many telling words to show for each label.  [default: 8]", 8, least=1)
 @options.report_format
 def info(model_path: str, top: int, format: str) -> None:
     """Show a model's labels, counts, settings and most telling words.
@@ -29,11 +83,9 @@ def info(model_path: str, top: int, format: str) -> None:
     Example:
       textnb info -m mail.model
     """
-    from textnb.classifier.engine import Engine
-    from textnb.classifier.summary import summary
+    from textnb.app import models
 
-    with Engine.load(model_path).model() as model:
-        facts = summary(model, top)
+    facts = models.info(model_path, top)
     if format == "json":
         write_json(facts)
         return
@@ -77,12 +129,9 @@ def merge(paths: tuple[str, ...], output: str, force: bool) -> None:
     Example:
       textnb merge january.model february.model -o both.model
     """
-    from textnb.classifier.engine import Engine
+    from textnb.app import models
 
-    merged = Engine.merge([Engine.load(path) for path in paths], paths)
-    merged.save(output, "anything" if force else "unlearned")
-    with merged.model() as model:
-        describe_saved(model, output)
+    _describe_saved(models.merge(paths, output, force), output)
 
 
 @click.command()
@@ -104,15 +153,54 @@ def prune(model_path: str, min_count: int, max_features: int | None) -> None:
     Example:
       textnb prune --min-count 3 --max-features 200000
     """
-    from textnb.classifier.engine import Engine
+    from textnb.app import models
 
-    with closing(Engine.open(model_path)) as engine:
-        with engine.model() as model:
-            before, most = model.counts.n_features, model.counts.table().row_totals().max(initial=0)
-        if 0 < most < min_count:
-            raise ModelError(
-                f"No feature was counted {min_count:,} times, so none would be left. Ask for less."
-            )
-        engine.prune(min_count, max_features)
-        with engine.model() as model:
-            say(f"Pruned {model_path} from {before:,} to {plural(model.counts.n_features, 'feature')}.")
+    before, after = models.prune(model_path, min_count, max_features)
+    say(f"Pruned {model_path} from {before:,} to {plural(after, 'feature')}.")
+
+
+@click.command()
+@click.argument("label", type=options.WORDS)
+@options.inputs
+@options.model
+@options.mail
+@options.records_format
+def learn(label: str, inputs: "Inputs", model_path: str, mail: bool, format: str | None) -> None:
+    """Teach the model that these documents have this label.
+
+    The result for each is new, known (it had this label already) or moved (it had another). From then
+    on, that very text gets this label. A missing model is created.
+
+    \b
+    Examples:
+      textnb learn spam --text "Cheap watches, today only"
+      textnb learn 财经 report.txt
+    """
+    from textnb.app import teach
+
+    with reporting(quiet=True) as progress:
+        _write(teach.learn(model_path, inputs, label, mail, progress), format, inputs.arriving)
+
+
+@click.command()
+@options.inputs
+@options.model
+@options.records_format
+def forget(inputs: "Inputs", model_path: str, format: str | None) -> None:
+    """Take documents out of the model, whether it was trained on them or taught them.
+
+    The result for each is forgotten, or never-learned.
+
+    \b
+    Example:
+      textnb forget --text "Cheap watches, today only"
+    """
+    from textnb.app import teach
+
+    with reporting(quiet=True) as progress:
+        _write(teach.forget(model_path, inputs, progress), format, inputs.arriving)
+
+
+def _write(records: Iterable[Record], format: str | None, arriving: bool) -> None:
+    # Files are all learned before anything is written, so that a closed pipe cannot cut that short.
+    write_records(records if arriving else [*records], format, at_once=arriving)

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from textnb.cli import options
-from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
-from textnb.cli.output import complain, plural, say, write_json, write_records, write_table
-from textnb.cli.table import alpha, categorical, ignore, table_path, warn
+from textnb.cli.output import complain, row_of, say, write_json, write_records, write_table
+from textnb.cli.progress import reporting
+from textnb.cli.table import alpha, categorical, ignore, table_file
+from textnb.errors import plural
 
 if TYPE_CHECKING:
+    from textnb.app.decisions import DecisionOptions
+    from textnb.app.tables import TableFile
     from textnb.tables import BayesianNetwork
 
 _network_path = click.argument("network_path", metavar="FILE.bif", type=options.PATH)
@@ -22,6 +25,13 @@ def _load(path: str) -> "BayesianNetwork":
     from textnb.tables import BayesianNetwork
 
     return BayesianNetwork.load(path)
+
+
+def _warn(messages: list[str]) -> None:
+    from textnb.app.tables import warn
+
+    with reporting() as progress:
+        warn(messages, progress)
 
 
 def _write(text: str) -> None:
@@ -59,7 +69,7 @@ def net() -> None:
 
 
 @net.command()
-@table_path
+@table_file
 @click.option(
     "-o",
     "--output",
@@ -87,17 +97,15 @@ def net() -> None:
 @alpha
 @ignore
 @categorical
-@options.encoding
 @options.force
 def fit(
-    path: str,
+    file: "TableFile",
     output: str,
     edges: tuple[tuple[str, str], ...],
     max_parents: int,
     alpha: float,
     ignore: tuple[str, ...],
     categorical: tuple[str, ...],
-    encoding: str | None,
     force: bool,
 ) -> None:
     """Make a network with a variable for each column of a table.
@@ -116,10 +124,10 @@ def fit(
     network = BayesianNetwork(
         edges or None, alpha=alpha, max_parents=max_parents, ignore=ignore, categorical=categorical
     )
-    frame = frame_of(path, chain(*edges, ignore, categorical), encoding=encoding)
+    frame = frame_of(file.path, chain(*edges, ignore, categorical), encoding=file.encoding)
     network.fit(frame)
-    complain("", f"{path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
-    warn(network.warnings)
+    complain("", f"{file.path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
+    _warn(network.warnings)
     if output == "-":
         _write(network.to_bif())
         return
@@ -169,18 +177,16 @@ def joint(network_path: str, states: tuple[str, ...]) -> None:
 @net.command()
 @_network_path
 @_target
-@table_path
+@table_file
 @options.top
-@deciding_options
-@options.encoding
+@options.decision
 @options.records_format
 def classify(
     network_path: str,
     target: str,
-    path: str,
+    file: "TableFile",
     top: int,
-    deciding: Deciding,
-    encoding: str | None,
+    decision: "DecisionOptions",
     format: str | None,
 ) -> None:
     """Decide the variable TARGET in each row of a table, from the row's other cells.
@@ -189,18 +195,19 @@ def classify(
     Example:
       textnb net classify lungs.bif cancer new-patients.csv
     """
+    from textnb.app.decisions import record_of
     from textnb.tables.graph import states_of
-    from textnb.tables.states import schema_of
+    from textnb.tables.structure import schema_of
 
     network = _load(network_path)
-    rule = deciding.rule(states_of(network.variables, target))
-    frame = schema_of(network.variables, target).read(path, encoding)
+    rule = decision.rule(states_of(network.variables, target))
+    frame = schema_of(network.variables, target).read(file.path, file.encoding)
     frame.refuse_empty()
     predictions = network.classify_many(frame, target, **vars(rule))
     write_records(
         (record_of(frame.place(n), p, top) for n, p in enumerate(predictions)), format, as_row=row_of
     )
-    warn(frame.warnings)
+    _warn(frame.warnings)
 
 
 @net.command()

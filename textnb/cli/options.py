@@ -3,12 +3,15 @@
 import functools
 import math
 import os
+import sys
 from collections.abc import Callable, Container
 from typing import Any, TypeVar
 
 import click
 
-from textnb.cli.escaping import mended
+from textnb.cli.output import mended
+from textnb.errors import ArgumentError
+from textnb.sources.parts import ReadOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -30,7 +33,7 @@ class Number(click.FloatRange):
         return number
 
 
-class Words(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+class UnicodeText(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     """Text that may be Chinese, under any locale."""
 
     name = "text"
@@ -39,7 +42,7 @@ class Words(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         return mended(value)
 
 
-SHARE, WORDS = Number(0, 1), Words()
+SHARE, WORDS = Number(0, 1), UnicodeText()
 # Shells complete these as file names. Whoever opens one reports what is wrong with it.
 PATH = click.Path(readable=False, allow_dash=True)
 
@@ -88,16 +91,15 @@ jobs = click.option(
     metavar="N",
     help="How many processes to use.  [default: every core, if the input is large]",
 )
-top = click.option(
-    "-k",
-    "top",
-    type=click.IntRange(min=0),
-    default=3,
-    metavar="N",
-    help="How many labels' probabilities to show; 0 is all.  [default: 3]",
-)
+
+
+def how_many(help: str, default: int | None = None, least: int = 0) -> _Decorator:
+    return click.option("-k", "top", type=click.IntRange(min=least), default=default, metavar="N", help=help)
+
+
+top = how_many("How many labels' probabilities to show; 0 is all.  [default: 3]", 3)
 seed = click.option("--seed", type=int, default=0, help="Picks the random samples and folds.  [default: 0]")
-corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH)
+_corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH)
 encoding = click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]")
 label_column = click.option(
     "--label-column", type=WORDS, metavar="COLUMN", help="The column of labels, by name or number."
@@ -118,30 +120,72 @@ def was_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
 
 
-def _reading(**values: Any) -> Any:
-    from textnb.sources.parts import Reading
+def _inputs(paths: tuple[str, ...], texts: tuple[str, ...], lines: bool, **reading: Any) -> Any:
+    from textnb.app.inputs import Inputs
 
-    return Reading(**values)
+    if not paths and not texts:
+        if not lines and (sys.stdin is None or sys.stdin.isatty()):
+            raise click.UsageError("Name a file or a folder, pipe text in, or give --text.")
+        paths = ("-",)
+    return Inputs(paths, texts, lines, ReadOptions(**reading))
 
 
-# Each passes reading=Reading(...).
-reading = gathered("reading", _reading, encoding=encoding, text_columns=_text_column)
-labelled_reading = gathered(
-    "reading", _reading, encoding=encoding, text_columns=_text_column, label_column=label_column
+def _corpus(corpora: tuple[str, ...], **reading: Any) -> Any:
+    from textnb.app.inputs import Corpus
+
+    return Corpus(corpora, ReadOptions(**reading))
+
+
+def _decision(**values: Any) -> Any:
+    from textnb.app.decisions import DecisionOptions
+
+    return DecisionOptions(**values)
+
+
+_READING = {"encoding": encoding, "text_columns": _text_column}
+_INPUTS = {
+    "paths": click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH),
+    "texts": click.option(
+        "--text", "texts", type=WORDS, multiple=True, help="A document, typed here. May be repeated."
+    ),
+    "lines": click.option("--lines", is_flag=True, help="Each line of the input is a document."),
+    **_READING,
+}
+# Each passes inputs=Inputs(...).
+inputs = gathered("inputs", _inputs, **_INPUTS)
+labelled_inputs = gathered("inputs", _inputs, **_INPUTS, label_column=label_column)
+# Passes corpus=Corpus(...).
+corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=label_column)
+# Passes decision=DecisionOptions(...).
+decision = gathered(
+    "decision",
+    _decision,
+    threshold=click.option("--threshold", type=SHARE, metavar="P", help="Be unsure below this probability."),
+    min_known=click.option(
+        "--min-known",
+        type=SHARE,
+        metavar="SHARE",
+        help="Be unsure if the model knows less than this share of the features.",
+    ),
+    loss=click.option(
+        "--loss",
+        type=PATH,
+        metavar="FILE",
+        help="Choose the label of least risk, by a CSV of true, decided, loss. Other mistakes cost 1.",
+    ),
 )
 
 
 def _word_file(path: str | None) -> list[str]:
     if path is None:
         return []
-    from textnb.sources import read_text
+    from textnb.sources.files import read_text
 
     return read_text(path).splitlines()
 
 
 def _settings(user_words: str | None, stop_words: str | None, no_tune: bool = False, **values: Any) -> Any:
-    from textnb.classifier.settings import Settings
-    from textnb.errors import ArgumentError
+    from textnb.settings import Settings
 
     values |= {
         "user_words": _word_file(user_words),

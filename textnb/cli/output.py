@@ -1,20 +1,73 @@
-"""Records and tables on stdout, and complaints on stderr."""
+"""Records and tables on stdout, and complaints on stderr. Users' text stays text in each format."""
 
 import csv
+import functools
+import io
+import json
+import os
+import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
 
-from textnb.cli.escaping import csv_cell, json_line, tsv_cell, visible
+from textnb.app import Record
 
-Record = Mapping[str, Any]
-
+# Control codes, line and paragraph separators, direction overrides, and bytes that were not text.
+_HAZARDS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_HAZARD = re.compile(f"[{_HAZARDS}]")
+_ESCAPED_BYTES = re.compile(r"[\udc80-\udcff]+")
+_SHORT_FORMS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 # A table's columns are sized to its rows, so a long one is shown in sections.
 _SECTION = 200
 # A last column of this name is cut to fit the terminal.
 _CLIPPED, _LEAST_TEXT = "text", 12
+
+
+def mended(text: str) -> str:
+    """Under an ASCII locale, a Chinese argument or file name reaches Python as escaped bytes of UTF-8."""
+    if text.isascii():
+        return text
+    return _ESCAPED_BYTES.sub(
+        lambda run: run[0].encode(errors="surrogateescape").decode(errors="surrogateescape"), text
+    )
+
+
+def visible(text: str) -> str:
+    """The text on one line, with whatever a terminal would act on spelled out."""
+    return text if text.isprintable() else _HAZARD.sub(_spelled, mended(text))
+
+
+def _spelled(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if code < 0x100 or 0xDC80 <= code <= 0xDCFF:
+        return _SHORT_FORMS.get(match[0], f"\\x{code & 0xFF:02x}")
+    return f"\\u{code:04x}"
+
+
+def tsv_cell(text: str) -> str:
+    return visible(text.replace("\\", "\\\\"))
+
+
+def csv_cell(text: str) -> str:
+    """A spreadsheet takes a cell that opens with an apostrophe for text."""
+    cell = visible(text)
+    return f"'{cell}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else cell
+
+
+@functools.cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, indent=indent)
+
+
+def json_line(value: object, indent: int | None = None) -> str:
+    text = _encoder(indent).encode(value)
+    if text.isprintable():
+        return text
+    # The only line breaks that JSON leaves bare are those of the indentation.
+    return _HAZARD.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", mended(text))
 
 
 def say(line: str = "") -> None:
@@ -25,10 +78,6 @@ def say(line: str = "") -> None:
 def complain(kind: str, message: str) -> None:
     """One line on stderr. `kind` is "Error", "Warning" or empty."""
     sys.stderr.write(f"{kind}{': ' if kind else ''}{visible(message)}\n")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def write_json(value: object) -> None:
@@ -118,3 +167,27 @@ def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "" if value is None else visible(str(value))
+
+
+def row_of(record: Record) -> Record:
+    """A prediction's record, as a table shows it."""
+    shown = record["label"] if record["reason"] is None else f"unsure ({record['reason']})"
+    rest = {key: value for key, value in record.items() if key not in ("best", "probability", "reason")}
+    probable = {
+        label: p for label, p in record["probabilities"].items() if p >= 0.005 or label == record["best"]
+    }
+    return rest | {"label": str(shown), "probabilities": probable}
+
+
+def prepare_process() -> None:
+    """Settings of the whole process, which a command may make and the library may not."""
+    # Files and pipes get UTF-8, whatever the locale. A terminal keeps any encoding better than ASCII.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            keep = stream.isatty() and stream.encoding.lower() not in ("ascii", "ansi_x3.4-1968")
+            stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
+    # We multiply no large dense matrices, and starting these threads slows every command down.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it reuses the memory of smaller ones. Otherwise each batch
+    # takes its arrays from the system anew, which costs a tenth of the time, and more on several cores.
+    bytes(32_000_000)

@@ -8,27 +8,17 @@ from typing import Any
 import click
 
 from textnb import __version__
-from textnb.cli.output import complain
-from textnb.cli.process import prepare_process
+from textnb.cli.output import complain, prepare_process
 from textnb.errors import TextnbError
 
-# Each verb is a function of its own name in this module of textnb.cli.
-_HOMES = {
-    "train": "train",
-    "classify": "classify",
-    "explain": "inspect",
-    "tokenize": "inspect",
-    "learn": "learn",
-    "forget": "learn",
-    "evaluate": "evaluate",
-    "audit": "evaluate",
-    "info": "models",
-    "merge": "models",
-    "prune": "models",
-    "mail": "mail",
-    "table": "table",
-    "net": "net",
+# Each verb is a function of its own name in one of these modules of textnb.cli.
+_VERBS = {
+    "classify": "classify explain tokenize",
+    "models": "train learn forget info merge prune",
+    "evaluate": "evaluate audit",
+    **{group: group for group in ("mail", "table", "net")},
 }
+_HOMES = {verb: module for module, verbs in _VERBS.items() for verb in verbs.split()}
 # What a shell reports for a program that these signals end.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 

@@ -1,24 +1,22 @@
 """`textnb table`: classifiers for data in columns."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from textnb.app import Record
 from textnb.cli import options
-from textnb.cli.deciding import Deciding, deciding_options, record_of, row_of
 from textnb.cli.figures import folds_option, report_option, show_evaluation
-from textnb.cli.output import Record, chosen_format, complain, plural, say, write_records, write_table
-from textnb.cli.watching import watching
-from textnb.errors import ArgumentError
+from textnb.cli.output import chosen_format, complain, row_of, say, write_records, write_table
+from textnb.cli.progress import reporting
+from textnb.errors import ArgumentError, plural
 
 if TYPE_CHECKING:
-    from textnb.decision import Rule
-    from textnb.store import Replace
-    from textnb.tables.engine import Engine
-    from textnb.tables.frame import Frame
-    from textnb.tables.settings import Settings
+    from textnb.app.decisions import DecisionOptions
+    from textnb.app.tables import TableFile
+    from textnb.tables.methods import TableOptions
 
 
 def _columns(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -27,7 +25,7 @@ def _columns(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..
     )
 
 
-table_path = click.argument("path", metavar="TABLE", type=options.PATH)
+_path = click.argument("path", metavar="TABLE", type=options.PATH)
 alpha = click.option(
     "--alpha", type=options.Number(0), default=1.0, help="What smoothing adds to each count.  [default: 1]"
 )
@@ -35,10 +33,23 @@ ignore = _columns("--ignore", "A column to leave out, by name or number.")
 categorical = _columns("--categorical", "A column whose numbers are categories.")
 
 
+def _file(**values: Any) -> Any:
+    from textnb.app.tables import TableFile
+
+    return TableFile(**values)
+
+
+# Each passes file=TableFile(...).
+table_file = options.gathered("file", _file, path=_path, encoding=options.encoding)
+_labelled_file = options.gathered(
+    "file", _file, path=_path, encoding=options.encoding, label_column=options.label_column
+)
+
+
 def _settings(
     method: str, types: tuple[str, ...], parent: str | None, min_support: int | None, **shared: Any
-) -> "Settings":
-    from textnb.tables.settings import Settings
+) -> "TableOptions":
+    from textnb.tables.methods import TableOptions
 
     for name, value, owner in (("parent", parent, "spode"), ("min_support", min_support, "aode")):
         if value is not None:
@@ -48,7 +59,7 @@ def _settings(
     if any("=" not in text for text in types):
         raise click.UsageError("Write --type as COLUMN=TYPE, such as links=poisson.")
     try:
-        return Settings.checked(method, types=dict(text.rsplit("=", 1) for text in types), **shared)
+        return TableOptions.checked(method, types=dict(text.rsplit("=", 1) for text in types), **shared)
     except ArgumentError as error:
         raise click.UsageError(str(error)) from error
 
@@ -93,14 +104,6 @@ _TRAINING = {
 _training = options.gathered("settings", _settings, **_TRAINING)
 
 
-def warn(messages: Iterable[str]) -> None:
-    from textnb.sources import Notice
-
-    with watching() as watcher:
-        for message in dict.fromkeys(messages):
-            watcher.tell(Notice("warning", message))
-
-
 @click.group()
 def table() -> None:
     """Classify rows of categories and numbers.
@@ -113,20 +116,11 @@ def table() -> None:
 
 
 @table.command()
-@table_path
+@_labelled_file
 @options.model
 @_training
-@options.label_column
-@options.encoding
 @options.force
-def train(
-    path: str,
-    model_path: str,
-    settings: "Settings",
-    label_column: str | None,
-    encoding: str | None,
-    force: bool,
-) -> None:
+def train(file: "TableFile", model_path: str, settings: "TableOptions", force: bool) -> None:
     """Make a model from a table with a column of labels, and show each column's type.
 
     The labels are in the column with a usual name, such as label or class, or else in the last.
@@ -136,45 +130,29 @@ def train(
       textnb table train melons.csv --alpha 0 --ignore id
       textnb table train senders.xlsx --method tan --categorical zone --type links=poisson
     """
-    from textnb.store import check_replaceable
-    from textnb.tables import engine
+    from textnb.app import tables
 
-    replace: Replace = "anything" if force else "unlearned"
-    check_replaceable(model_path, replace)
-    examples = engine.read_examples(settings, path, label_column, encoding)
-    trained = engine.train(settings, examples)
-    trained.save(model_path, replace)
-    model = trained.model
-    complain("", f"{path}: label from column {model.schema.label!r} ({', '.join(examples.frame.remarks)}).")
-    warn(examples.frame.warnings)
-    if len(model.labels) == 1:
-        warn([f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."])
-    sizes = f"{plural(model.n_rows, 'row')}, {plural(len(model.labels), 'label')}"
+    with reporting() as progress:
+        facts = tables.train(file, settings, model_path, force, progress)
+    sizes = f"{plural(facts['rows'], 'row')}, {plural(len(facts['labels']), 'label')}"
     say(f"Saved {model_path}: {sizes}, method {settings.method}.")
-    parents = model.named_parents()
-    headings = ["column", "type", "values", "parent"] if parents else ["column", "type", "values"]
-    rows = [
-        (column.name, column.kind, column.size if column.discrete else None, parents.get(column.name))
-        for column in model.schema.columns
-    ]
-    write_table(headings, [row[: len(headings)] for row in rows])
+    width = 4 if any(parent for *_, parent in facts["columns"]) else 3
+    write_table(["column", "type", "values", "parent"][:width], [row[:width] for row in facts["columns"]])
 
 
 @table.command()
-@table_path
+@table_file
 @options.model
 @click.option("--explain", is_flag=True, help="Show each factor of the joint probability.")
 @options.top
-@deciding_options
-@options.encoding
+@options.decision
 @options.records_format
 def classify(
-    path: str,
+    file: "TableFile",
     model_path: str,
     explain: bool,
     top: int,
-    deciding: Deciding,
-    encoding: str | None,
+    decision: "DecisionOptions",
     format: str | None,
 ) -> None:
     """Give each row a label, or say that it is unsure.
@@ -186,28 +164,15 @@ def classify(
     Example:
       textnb table classify new.csv --threshold 0.9 --format jsonl
     """
-    from textnb.tables.engine import Engine
+    from textnb.app import tables
 
-    engine = Engine.load(model_path)
-    frame = engine.model.schema.read(path, encoding)
-    frame.refuse_empty()
-    records = _records(engine, frame, deciding.rule(engine.model.labels), top, explain)
-    if explain and chosen_format(format) == "table":
-        for record in records:
-            _show_factors(record)
-    else:
-        write_records(records, format, as_row=_row_of)
-    warn(frame.warnings)
-
-
-def _records(engine: "Engine", frame: "Frame", rule: "Rule", top: int, explain: bool) -> Iterator[Record]:
-    model, places = engine.model, map(frame.place, range(len(frame)))
-    for run in engine.scored(frame):
-        predictions = engine.decide(run, rule)
-        factors = engine.explain(run) if explain else []
-        for row, (prediction, joint) in enumerate(zip(predictions, model.by_label(run.logs), strict=True)):
-            record = record_of(next(places), prediction, top) | {"joint": joint}
-            yield record | {"factors": factors[row]} if explain else record
+    with reporting() as progress:
+        records = tables.classify(file, model_path, decision, top, explain, progress)
+        if explain and chosen_format(format) == "table":
+            for record in records:
+                _show_factors(record)
+        else:
+            write_records(records, format, as_row=_row_of)
 
 
 def _row_of(record: Record) -> Record:
@@ -226,26 +191,22 @@ def _show_factors(record: Record) -> None:
 
 
 @table.command()
-@table_path
+@_labelled_file
 @options.model
 @folds_option
 @report_option
-@deciding_options
+@options.decision
 @_training
 @options.seed
-@options.label_column
-@options.encoding
 @options.report_format
 def evaluate(
-    path: str,
+    file: "TableFile",
     model_path: str,
     folds: int | None,
     report: Path | None,
-    deciding: Deciding,
-    settings: "Settings",
+    decision: "DecisionOptions",
+    settings: "TableOptions",
     seed: int,
-    label_column: str | None,
-    encoding: str | None,
     format: str,
 ) -> None:
     """Measure a model on labelled rows.
@@ -258,24 +219,13 @@ def evaluate(
       textnb table evaluate test.csv --format json
       textnb table evaluate melons.csv --folds 10 --method aode --ignore id
     """
-    from textnb.evaluation.folds import stratified_folds
-    from textnb.evaluation.metrics import Trial
-    from textnb.tables import engine, validation
+    from textnb.app import tables
 
-    if folds:
-        if options.was_given("model_path"):
-            warn([f"{model_path} is not used: --folds makes its own models."])
-        rows = engine.read_examples(settings, path, label_column, encoding)
-        # One fit on the whole table tells its faults once, and not for each fold.
-        engine.train(settings, rows)
-        dealt = stratified_folds(rows.codes.tolist(), folds, seed)
-        predictions = validation.held_out(settings, rows, dealt, deciding.rule(rows.labels))
-    else:
-        if unused := options.given_training_options(_TRAINING):
-            raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
-        saved = engine.Engine.load(model_path)
-        rows = validation.with_labels(saved.model, saved.model.schema.read(path, encoding), label_column)
-        predictions = [*saved.classify(rows.frame, deciding.rule(saved.model.labels))]
-    warn(rows.frame.warnings)
-    trials = [*map(Trial.of, validation.documents(rows, with_text=bool(report)), predictions)]
-    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {path}", trials, (), format, report)
+    if folds and options.was_given("model_path"):
+        complain("Warning", f"{model_path} is not used: --folds makes its own models.")
+    if not folds and (unused := options.given_training_options(_TRAINING)):
+        raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
+    with reporting() as progress:
+        source = (settings, folds, seed) if folds else model_path
+        trials = tables.evaluate(file, source, decision, progress)
+    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {file.path}", trials, (), format, report)

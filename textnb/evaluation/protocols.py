@@ -1,22 +1,42 @@
-"""Ways to test on text when there is no test corpus: by folds, and online."""
+"""Testing on the training documents themselves: by folds, online, and for labels that look wrong."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from textnb.arrays import Ints
-from textnb.classifier.engine import Engine, scoring_batches
-from textnb.classifier.model import Model
-from textnb.classifier.settings import Settings
-from textnb.classifier.training import peek, train
 from textnb.decision import Rule
-from textnb.document import Document
-from textnb.evaluation.folds import shuffled, stratified_folds
+from textnb.document import Document, Label
+from textnb.errors import CorpusError
 from textnb.evaluation.metrics import Trial
-from textnb.jobs.feed import Watcher, excerpt
-from textnb.jobs.pool import how_many, mapped
-from textnb.sources.parts import Notice
+from textnb.labels import plain_label
+from textnb.model.model import Model
+from textnb.model.shared import SharedModel
+from textnb.model.training import held_out_probabilities, peek, train
+from textnb.parallel.pool import how_many, mapped
+from textnb.progress import Notice, Progress
+from textnb.settings import Settings
+
+
+def shuffled(count: int, seed: int) -> Ints:
+    """The numbers below `count`, in an order that is the same on every NumPy."""
+    return np.random.RandomState(seed % 2**32).permutation(count)
+
+
+def stratified_folds(labels: Sequence[Hashable], n_folds: int, seed: int) -> Ints:
+    """Each item's fold. The folds' sizes differ by one at most, and so do their shares of a label."""
+    if n_folds > len(labels):
+        raise CorpusError(f"There are {len(labels):,} documents, too few for {n_folds} folds. Ask for fewer.")
+    numbers: dict[Hashable, int] = {}
+    columns = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    order = shuffled(len(labels), seed)
+    folds = np.empty(len(labels), np.int64)
+    folds[order[columns[order].argsort(kind="stable")]] = np.arange(len(labels)) % n_folds
+    return folds
 
 
 class Trials(NamedTuple):
@@ -30,8 +50,8 @@ def size_of(documents: Sequence[Document]) -> int:
 
 def _tried(model: Model, documents: Sequence[Document], rule: Rule) -> Iterator[Trial]:
     rule = rule.among(model.labels)
-    for group in scoring_batches(documents, model):
-        yield from map(Trial.of, map(excerpt, group), rule.decide(*model.score(group)[:3]))
+    for group in model.batches(documents):
+        yield from map(Trial.of, map(Document.excerpt, group), model.score(group).decide(rule, taught=False))
 
 
 def by_folds(
@@ -40,14 +60,14 @@ def by_folds(
     settings: Settings,
     rule: Rule,
     n_folds: int,
-    watcher: Watcher,
+    progress: Progress,
     jobs: int | None,
 ) -> Trials:
     """Test each fold on a model of the others. The out-of-scope documents are dealt out among the folds."""
     folds = stratified_folds([document.label for document in documents], n_folds, settings.seed)
     work = partial(_test_fold, documents, out_of_scope, folds, settings, rule)
     trials = Trials([], [])
-    for fold in mapped(work, range(n_folds), how_many(jobs, size_of(documents) * n_folds), watcher):
+    for fold in mapped(work, range(n_folds), how_many(jobs, size_of(documents) * n_folds), progress):
         trials.labelled.extend(fold.labelled)
         trials.out_of_scope.extend(fold.out_of_scope)
     return trials
@@ -60,11 +80,11 @@ def _test_fold(
     settings: Settings,
     rule: Rule,
     fold: int,
-    watcher: Watcher,
+    progress: Progress,
 ) -> Trials:
     model = train((documents[n] for n in (folds != fold).nonzero()[0]), settings)
     tested = [documents[n] for n in (folds == fold).nonzero()[0]]
-    watcher.advance(size_of(tested))
+    progress.advance(size_of(tested))
     return Trials(
         [*_tried(model, tested, rule)], [*_tried(model, out_of_scope[fold :: folds.max() + 1], rule)]
     )
@@ -75,18 +95,53 @@ def online(
     out_of_scope: Sequence[Document],
     settings: Settings,
     rule: Rule,
-    watcher: Watcher,
+    progress: Progress,
 ) -> Trials:
     """Classify each document, then learn it. The out-of-scope documents meet the final model."""
     labels = [document.label for document in documents]
     if len([*groupby(labels)]) == len(set(labels)) > 1:
-        watcher.tell(Notice("info", "The documents come label by label, so they are shuffled first."))
+        progress.tell(Notice("info", "The documents come label by label, so they are shuffled first."))
         documents = [documents[n] for n in shuffled(len(documents), settings.seed)]
-    model = Model.empty(settings, peek(documents, settings)[0])
-    engine, trials = Engine(model), list[Trial]()
+    shared, trials = SharedModel(peek(documents, settings)[0]), list[Trial]()
     for number, document in enumerate(documents, 1):
-        trials += _tried(model, [document], rule)
-        engine.learn([document], document.label)
+        trials += _tried(shared.current(), [document], rule)
+        shared.learn([document], document.label)
         if number % 100 == 0:
-            watcher.advance(size_of(documents[number - 100 : number]))
-    return Trials(trials, [*_tried(model, out_of_scope, rule)])
+            progress.advance(size_of(documents[number - 100 : number]))
+    return Trials(trials, [*_tried(shared.current(), out_of_scope, rule)])
+
+
+class Suspect(NamedTuple):
+    document: Document
+    # What a model of all the other documents would call it, and how probable it finds the given label.
+    suggested: Label | None
+    probability: float | None
+    # The first document that reads the same and has another label.
+    twin: Document | None = None
+
+
+def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
+    """Documents that the rest would label otherwise, or that have a twin, the least believable first."""
+    model = train(documents, settings)
+    if len(model.labels) < 2:
+        raise CorpusError("An audit needs documents of at least two labels. Check the corpus.")
+    judged: list[Suspect] = []
+    identities: list[int] = []
+    for group in model.batches(documents):
+        in_group, rows = held_out_probabilities(model, group)
+        identities += in_group.tolist()
+        for document, row in zip(group, rows, strict=True):
+            own = model.labels.index(plain_label(document.label))
+            verdict = (None, None) if row is None else (model.labels[row.argmax()], float(row[own]))
+            judged.append(Suspect(document, *verdict))
+
+    firsts: dict[int, dict[Label | None, Document]] = defaultdict(dict)
+    for identity, document in zip(identities, documents, strict=True):
+        firsts[identity].setdefault(document.label, document)
+    suspects = []
+    for identity, suspect in zip(identities, judged, strict=True):
+        label = suspect.document.label
+        twin = next((other for other in firsts[identity].values() if other.label != label), None)
+        if twin or suspect.suggested not in (None, label):
+            suspects.append(suspect._replace(twin=twin))
+    return sorted(suspects, key=lambda suspect: suspect.probability or 0)

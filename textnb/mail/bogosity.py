@@ -1,17 +1,20 @@
 """A mail model in bogofilter's terms: three verdicts, a spamicity and the X-Bogosity header."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from textnb import __version__
-from textnb.classifier.engine import Engine
-from textnb.classifier.explanation import explain
 from textnb.document import Document
+from textnb.errors import CorpusError
 from textnb.mail.stamping import splice
-from textnb.mail.teaching import classify_all, teach, unteach
-from textnb.mail.verdicts import MailRule, Verdict, spamicity
+from textnb.mail.verdicts import MailRule, Verdict, spamicity, teach, unteach
+from textnb.model.shared import SharedModel
+from textnb.progress import Notice
+from textnb.sources.mail.locations import mail_parts
 
 _NAME = "X-Bogosity"
 _EVIDENCE_SHOWN = 20
@@ -44,19 +47,37 @@ class Bogofilter:
         if create:
             with suppress(FileExistsError):
                 model.parent.mkdir(0o700)
-        self._engine = (
-            Engine.open_or_create(model, {"mail": True}) if create else Engine.open(model, ("mail",))
-        )
+        self._model = SharedModel.open(model, ("mail",), {"mail": True} if create else None)
 
     def close(self) -> None:
-        self._engine.close()
+        self._model.close()
+
+    def parse(self, raw: bytes) -> Document:
+        return self._model.current().read(raw)
+
+    def read(self, path: str, mbox: bool, stdin: Callable[[], bytes]) -> Iterator[Document | str]:
+        """The messages in a file, a mail folder or, for "", stdin. An unreadable one gives the cause."""
+        folder = bool(path) and Path(path).is_dir()
+        try:
+            if not (mbox or folder):
+                yield replace(self.parse(Path(path).read_bytes() if path else stdin()), id=path)
+                return
+            # With "./" in front, no path is taken for a URL or for stdin.
+            parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118
+            if parts is None:
+                cause = "not a Maildir or an MH folder. Name its files" if folder else "no such file"
+                yield f"{path}: {cause}."
+            for item in self._model.current().items(chain.from_iterable(parts or ())):
+                yield item.message if isinstance(item, Notice) else item if folder else replace(item, id=path)
+        except CorpusError as error:
+            yield str(error) if mbox or folder else f"{path or 'Standard input'}: {error}"
 
     def judge(self, documents: Sequence[Document], *, update: bool) -> Iterator[Judgement]:
         """With `update`, each verdict other than unsure is learned once all have been scored."""
-        predictions = classify_all(self._engine, documents, self._rule)
+        predictions = self._model.classify_all(documents, self._rule)
         for document, prediction in zip(documents, predictions, strict=True):
             if update and prediction.label is not None:
-                self._engine.learn([document], prediction.label)
+                self._model.learn([document], prediction.label)
             verdict = self._rule.verdict(prediction)
             yield Judgement(
                 "ham" if self._never_unsure and verdict == "unsure" else verdict, spamicity(prediction)
@@ -64,11 +85,10 @@ class Bogofilter:
 
     def evidence(self, document: Document) -> list[tuple[str, float]]:
         """The strongest words. Above zero is for the most probable label."""
-        with self._engine.model() as model:
-            return explain(model, document).explanation.evidence[:_EVIDENCE_SHOWN]
+        return self._model.explain(document).explanation.evidence[:_EVIDENCE_SHOWN]
 
     def learn(self, documents: Sequence[Document], *, spam: bool) -> None:
-        teach(self._engine, documents, spam=spam)
+        teach(self._model, documents, spam=spam)
 
     def forget(self, documents: Sequence[Document], *, spam: bool) -> None:
-        unteach(self._engine, documents, spam=spam)
+        unteach(self._model, documents, spam=spam)

@@ -3,19 +3,18 @@
 import os
 from typing import Literal, Self
 
-from textnb.classifier.engine import Engine
-from textnb.classifier.handle import Handle
-from textnb.classifier.model import Model
-from textnb.classifier.settings import Settings
+from textnb.api.base import ModelOwner
 from textnb.decision import Prediction
 from textnb.document import Document, Label
 from textnb.errors import ArgumentTypeError
 from textnb.mail.stamping import stamp
 from textnb.mail.verdicts import MailRule
-from textnb.sources.mail import parse_message
+from textnb.model.model import Model
+from textnb.model.shared import SharedModel
+from textnb.settings import Settings
 
 
-class MailFilter(Handle):
+class MailFilter(ModelOwner):
     """A classifier of mail. Each `raw` is the bytes of one message. Threads can share one.
 
     >>> mail = MailFilter()
@@ -28,12 +27,12 @@ class MailFilter(Handle):
     """
 
     def __init__(self) -> None:
-        self._engine = Engine(Model.empty(Settings(mail=True)))
+        self._model = SharedModel(Model.empty(Settings(mail=True)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A copy in memory."""
-        return cls._around(Engine.load(path, ("mail",)))
+        return cls._around(SharedModel.load(path, ("mail",)))
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
@@ -41,15 +40,15 @@ class MailFilter(Handle):
 
         Each change is on disk when its call returns, and each call sees what other processes have learned.
         """
-        return cls._around(Engine.open_or_create(path, {"mail": True}))
+        return cls._around(SharedModel.open(path, ("mail",), {"mail": True}))
 
     def learn(self, raw: bytes, label: Label) -> Literal["new", "known", "moved"]:
         """Give this message this label: add it, or move it from the label that it had."""
-        return self._engine.learn([_document(raw)], label)[0]
+        return self._model.learn([self._read(raw)], label)[0]
 
     def forget(self, raw: bytes) -> bool:
         """Subtract every copy of a message. False if there was none."""
-        return self._engine.forget([_document(raw)])[0]
+        return self._model.forget([self._read(raw)])[0]
 
     def classify(
         self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
@@ -59,7 +58,7 @@ class MailFilter(Handle):
         spam_cutoff: the least P(spam) for the label of spam, which is one named spam, junk or the like.
         ham_cutoff: the greatest P(spam) for any other label.
         """
-        return self._engine.classify(_document(raw), MailRule(spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff))
+        return self._model.classify(self._read(raw), MailRule(spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff))
 
     def stamp(
         self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
@@ -68,11 +67,10 @@ class MailFilter(Handle):
         prediction = self.classify(raw, spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff)
         return stamp(bytes(raw), prediction)
 
-
-def _document(raw: object) -> Document:
-    if isinstance(raw, bytes | bytearray | memoryview):
-        return parse_message(bytes(raw))
-    raise ArgumentTypeError(
-        f"A message must be bytes, not {type(raw).__name__}. "
-        'Read its file in "rb" mode, or call as_bytes() on an email.message.'
-    )
+    def _read(self, raw: object) -> Document:
+        if isinstance(raw, bytes | bytearray | memoryview):
+            return self._model.current().read(bytes(raw))
+        raise ArgumentTypeError(
+            f"A message must be bytes, not {type(raw).__name__}. "
+            'Read its file in "rb" mode, or call as_bytes() on an email.message.'
+        )

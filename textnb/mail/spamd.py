@@ -1,18 +1,26 @@
-"""SpamAssassin's spamd protocol: one request's bytes to the reply's."""
+"""SpamAssassin's spamd protocol, and a server for it with bounds on time and connections."""
 
+import io
 import re
+import socket
+import threading
+import time
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from textnb import __version__, limits
-from textnb.classifier.engine import Engine
 from textnb.decision import Prediction
-from textnb.errors import CorpusError
+from textnb.errors import CorpusError, MailError
 from textnb.mail.stamping import HEADER, describe, splice
-from textnb.mail.teaching import teach
-from textnb.mail.verdicts import MailRule, spamicity
-from textnb.sources.mail import parse_message
+from textnb.mail.verdicts import MailRule, spamicity, teach
+from textnb.model.shared import SharedModel
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 # Codes of sysexits.h.
 EX_DATAERR, EX_UNAVAILABLE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 75, 76
@@ -27,6 +35,11 @@ _REQUEST = re.compile(
 _SPAMC_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
 _OK = "SPAMD/1.1 0 EX_OK"
 _TOO_LARGE = f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB"
+# The protocol has no authentication, so no other machine may reach it.
+HOST = "127.0.0.1"
+# Further clients wait in the listening socket's queue.
+CONNECTIONS = 32
+REQUEST_SECONDS = 30.0
 
 
 class RefusalError(Exception):
@@ -115,14 +128,22 @@ def points(prediction: Prediction, rule: MailRule) -> float:
 class Spamd:
     """Answers requests from one model."""
 
-    engine: Engine
+    model: SharedModel
     rule: MailRule
     allow_tell: bool
 
-    def warm_up(self) -> None:
+    @classmethod
+    @contextmanager
+    def opened(cls, path: str, rule: MailRule, allow_tell: bool) -> Iterator["Spamd"]:
+        with closing(SharedModel.open(path, ("mail",))) as model:
+            spamd = cls(model, rule, allow_tell)
+            spamd._warm_up()
+            yield spamd
+
+    def _warm_up(self) -> None:
         """Load the segmenter and the HTML parser, which the first Chinese mail would otherwise wait for."""
         sample = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>"
-        self.engine.classify(parse_message(sample.encode()), self.rule)
+        self.model.classify(self.model.current().read(sample.encode()), self.rule)
 
     def answer(self, request: Request) -> bytes:
         if request.verb == "PING":
@@ -132,7 +153,7 @@ class Spamd:
         if request.verb == "TELL":
             return _reply([_OK, *self._tell(request)])
         try:
-            prediction = self.engine.classify(parse_message(request.message), self.rule)
+            prediction = self.model.classify(self.model.current().read(request.message), self.rule)
         except CorpusError:
             # After an error, a mail server would defer this message and ask again for days.
             prediction = Prediction(None, None, 0.0, {}, 0.0, "no-evidence")
@@ -174,13 +195,107 @@ class Spamd:
         if learn and (forget or kind not in ("spam", "ham")):
             raise RefusalError(EX_PROTOCOL, "Set needs a Message-class of spam or ham, and no Remove")
         try:
-            documents = [parse_message(request.message)]
+            documents = [self.model.current().read(request.message)]
         except CorpusError:
             raise RefusalError(EX_DATAERR, "the message is past a limit") from None
-        if learn and teach(self.engine, documents, spam=kind == "spam"):
+        if learn and teach(self.model, documents, spam=kind == "spam"):
             return ["DidSet: local"]
-        return ["DidRemove: local"] if forget and self.engine.forget(documents)[0] else []
+        return ["DidRemove: local"] if forget and self.model.forget(documents)[0] else []
 
 
 def _reply(lines: list[str], body: bytes = b"") -> bytes:
     return "\r\n".join([*lines, "", ""]).encode() + body
+
+
+@contextmanager
+def listening(address: Path | int) -> Iterator[socket.socket]:
+    """A socket at this path, or at this port of the loopback interface."""
+    with ExitStack() as stack:
+        try:
+            if isinstance(address, int):
+                listener = stack.enter_context(socket.create_server((HOST, address)))
+            else:
+                _clear_stale(address)
+                listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+                listener.bind(str(address))
+                stack.callback(address.unlink, missing_ok=True)
+            listener.listen(socket.SOMAXCONN)
+        except OSError as error:
+            place = f"port {address}" if isinstance(address, int) else address
+            raise MailError(
+                f"Cannot listen on {place}: {error.strerror or error}. Choose another --port or --socket."
+            ) from error
+        yield listener
+
+
+def _clear_stale(path: Path) -> None:
+    """A server that was killed leaves its socket behind. Anything else at the path makes `bind` fail."""
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as probe:
+            try:
+                probe.connect(str(path))
+            except ConnectionRefusedError:
+                path.unlink()
+
+
+def serve(listener: socket.socket, spamd: Spamd, warn: Callable[[str], None]) -> NoReturn:
+    """Answer clients until interrupted."""
+    free = threading.Semaphore(CONNECTIONS)
+
+    def attend(connection: socket.socket) -> None:
+        try:
+            with connection, suppress(OSError):  # The client has gone, or has taken too long.
+                _converse(connection, spamd, warn)
+        finally:
+            free.release()
+
+    while True:
+        free.acquire()
+        try:
+            connection, _ = listener.accept()
+        except ConnectionError:
+            free.release()
+        else:
+            threading.Thread(target=attend, args=[connection], daemon=True).start()
+
+
+def _converse(connection: socket.socket, spamd: Spamd, warn: Callable[[str], None]) -> None:
+    stream = io.BufferedReader(_Deadline(connection))
+    try:
+        request = read_request(stream)
+        reply = _answer(spamd, request, warn) if request else b""
+    except RefusalError as refusal:
+        reply = refusal.reply
+    connection.settimeout(REQUEST_SECONDS)
+    connection.sendall(reply)
+    connection.shutdown(socket.SHUT_WR)
+    # Closing with input unread would reset the connection, and the client could lose the reply.
+    while stream.read1():
+        pass
+
+
+def _answer(spamd: Spamd, request: Request, warn: Callable[[str], None]) -> bytes:
+    try:
+        return spamd.answer(request)
+    except RefusalError:
+        raise
+    except Exception as error:
+        warn(f"A message was not filtered: {error}")
+        raise RefusalError(EX_TEMPFAIL, "the filter failed: see its log") from error
+
+
+class _Deadline(io.RawIOBase):
+    """Reads within one span of time for them all, which a client cannot renew by dribbling bytes."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection, self._end = connection, time.monotonic() + REQUEST_SECONDS
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        left = self._end - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        self._connection.settimeout(left)
+        return self._connection.recv_into(buffer)

@@ -1,18 +1,22 @@
-"""The three verdicts: spam, good mail under one of the other labels, and unsure."""
+"""Spam, good mail and unsure: verdicts, and lessons in those terms, for a model with any labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
 from textnb.arrays import Floats
-from textnb.bayes.robinson import HAM_CUTOFF, SPAM_CUTOFF
 from textnb.decision import Prediction, Rule
-from textnb.document import Label
+from textnb.document import Document, Label
 from textnb.errors import ArgumentError
+from textnb.model.shared import SharedModel
 
 Verdict = Literal["spam", "ham", "unsure"]
+
+# On P(spam): spam at the first or above, ham at the second or below, and unsure between.
+SPAM_CUTOFF = 0.9
+HAM_CUTOFF = 0.2
 
 # Labels are often the names of folders, so the usual parents of a junk folder may come first.
 _SPAM_NAME = re.compile(
@@ -84,3 +88,35 @@ class MailRule(Rule):
         if good and chance <= ham_cutoff and (len(good) == 1 or good[0][1] >= _TOPIC_LEAD * good[1][1]):
             return replace(prediction, label=good[0][0])
         return replace(prediction, label=None, reason="low-probability")
+
+
+def spam_label(labels: Collection[Label]) -> Label:
+    """The one of these labels that means spam, or else a new one."""
+    return next(filter(is_spam, labels), "spam")
+
+
+def likeliest(model: SharedModel, document: Document, labels: Sequence[Label]) -> Label:
+    """Of some labels, the one that the message was taught, or else the most probable."""
+    if len(labels) == 1:
+        return labels[0]
+    prediction = model.classify(document, Rule())
+    return max(labels, key=lambda label: (label == prediction.label, prediction.probabilities.get(label, 0)))
+
+
+def teach(model: SharedModel, documents: Sequence[Document], *, spam: bool) -> bool:
+    """Learn messages as spam or as good mail. False if the model had them so already."""
+    labels = model.current().labels
+    candidates = [spam_label(labels)] if spam else [label for label in labels if not is_spam(label)]
+    lessons: dict[Label, list[Document]] = {}
+    for document in documents:
+        lessons.setdefault(likeliest(model, document, candidates or ["ham"]), []).append(document)
+    outcomes = {outcome for label, group in lessons.items() for outcome in model.learn(group, label)}
+    return bool(outcomes - {"known"})
+
+
+def unteach(model: SharedModel, documents: Sequence[Document], *, spam: bool) -> None:
+    """Forget those of the messages that the model has as spam, or those that it has as good mail."""
+    counted = zip(documents, model.current().labels_of(documents), strict=True)
+    held = [document for document, labels in counted if any(is_spam(label) == spam for label in labels)]
+    if held:
+        model.forget(held)

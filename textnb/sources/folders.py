@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from textnb.document import Document
 from textnb.errors import CorpusError, TextnbError
+from textnb.progress import Notice
 from textnb.sources import formats
-from textnb.sources.documents import read_document
+from textnb.sources.documents.whole import read_document
 from textnb.sources.files import PART_SIZE, Source, absolute, named_errors, unreadable
-from textnb.sources.parts import Notice, Part, Reading
+from textnb.sources.parts import Item, Part, ReadOptions
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 # Opening a file takes about as long as reading this many bytes.
@@ -25,24 +25,24 @@ class LooseFile(NamedTuple):
     label: str | None
     table: bool
 
-    def is_mail(self, reading: Reading) -> bool:
+    def is_mail(self, reading: ReadOptions) -> bool:
         if self.source.piped is not None or reading.mail or self.source.suffix in formats.NOT_MAIL:
             return self.source.piped is None and reading.mail
-        from textnb.sources import mail
+        from textnb.sources.mail.folders import is_mail_file
 
-        return mail.is_mail_file(Path(self.source.path))
+        return is_mail_file(Path(self.source.path))
 
-    def read(self, reading: Reading) -> Iterator[Document | Notice]:
+    def read(self, reading: ReadOptions) -> Iterator[Item]:
         if self.is_mail(reading):
-            from textnb.sources import mail
+            from textnb.sources.mail.locations import read_mail_file
 
-            return mail.read_mail_file(Path(self.source.path), self.source.name, self.label)
+            return read_mail_file(Path(self.source.path), self.source.name, self.label)
         if self.table:
             return (item for part in self.table_parts(reading) for item in part)
         return read_document(self.source, self.label, reading.encoding)
 
-    def table_parts(self, reading: Reading) -> list[Part]:
-        from textnb.sources import rows
+    def table_parts(self, reading: ReadOptions) -> list[Part]:
+        from textnb.sources.tabular import rows
 
         return rows.table_parts(self.source, reading, self.label, labelled=False)
 
@@ -51,33 +51,21 @@ Found = LooseFile | Notice | Part
 
 
 @dataclass(frozen=True)
-class _Run:
-    items: tuple[LooseFile | Notice, ...]
-    reading: Reading
+class _FileRun:
+    """Files and the like whose errors do not end the batch."""
+
+    items: tuple[Found, ...]
+    reading: ReadOptions
     size: int
     mail: bool
 
-    def __iter__(self) -> Iterator[Document | Notice]:
+    def __iter__(self) -> Iterator[Item]:
         for item in self.items:
             try:
-                yield from [item] if isinstance(item, Notice) else item.read(self.reading)
+                found = item.read(self.reading) if isinstance(item, LooseFile) else item
+                yield from [found] if isinstance(found, Notice) else found
             except TextnbError as error:
                 yield Notice("failure", str(error))
-
-
-@dataclass(frozen=True)
-class _Forgiving:
-    """A part whose errors do not end the batch."""
-
-    part: Part
-    size: int
-    mail: bool
-
-    def __iter__(self) -> Iterator[Document | Notice]:
-        try:
-            yield from self.part
-        except TextnbError as error:
-            yield Notice("failure", str(error))
 
 
 def visible_entries(folder: Path, name: str) -> list[os.DirEntry[str]]:
@@ -93,7 +81,7 @@ def joined(folder: str, name: str) -> str:
     return folder + name if folder.endswith(("/", os.sep)) else folder + os.sep + name
 
 
-def walk(folder: Path, name: str, label: str | None, reading: Reading) -> Iterator[Found]:
+def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> Iterator[Found]:
     """All that is in a folder and below it. Links are followed, but no folder is entered twice."""
     # A link to a folder above would bring in the other labels' files.
     seen = {
@@ -124,21 +112,21 @@ def walk(folder: Path, name: str, label: str | None, reading: Reading) -> Iterat
 
 def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or URL, or None if it is not mail."""
-    from textnb.sources import mail
+    from textnb.sources.mail.locations import mail_parts
 
-    return mail.mail_parts(str(absolute(name)) if name.startswith("~") else name, label, force=force)
+    return mail_parts(str(absolute(name)) if name.startswith("~") else name, label, force=force)
 
 
-def plan_file(file: LooseFile, reading: Reading) -> Iterable[Found]:
+def plan_file(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
     """Divide a large mailbox or table. Any other file is left for a run."""
     if file.source.size > PART_SIZE and file.is_mail(reading):
         return mailbox_parts(file.source.name, file.label, force=True) or ()
     if file.source.size > PART_SIZE and file.table:
-        return [_Forgiving(part, part.size, part.mail) for part in file.table_parts(reading)]
+        return [_FileRun((part,), reading, part.size, part.mail) for part in file.table_parts(reading)]
     return [file]
 
 
-def bundle(found: Iterable[Found], reading: Reading) -> list[Part]:
+def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
     """Gather loose files and notices into runs of about PART_SIZE, keeping the order."""
     parts: list[Part] = []
     run: list[LooseFile | Notice] = []
@@ -155,8 +143,8 @@ def bundle(found: Iterable[Found], reading: Reading) -> list[Part]:
     return [*parts, _run(run, reading)] if run else parts
 
 
-def _run(items: list[LooseFile | Notice], reading: Reading) -> _Run:
+def _run(items: list[LooseFile | Notice], reading: ReadOptions) -> _FileRun:
     files = [item for item in items if isinstance(item, LooseFile)]
     polled = files[:: len(files) // 15 + 1]
     mail = 2 * sum(file.is_mail(reading) for file in polled) > len(polled)
-    return _Run(tuple(items), reading, sum(file.source.size for file in files), mail)
+    return _FileRun(tuple(items), reading, sum(file.source.size for file in files), mail)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from textnb.errors import CorpusError, MailError
+from textnb.labels import checked_label
+from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.decoding import codec_of, decode
 from textnb.sources.files import Source, absolute
@@ -18,17 +20,16 @@ from textnb.sources.folders import (
     visible_entries,
     walk,
 )
-from textnb.sources.labels import checked_label
-from textnb.sources.parts import Notice, Part, Reading
+from textnb.sources.parts import Part, ReadOptions
 
 
-def corpus_parts(specs: Sequence[str], reading: Reading) -> list[Part]:
+def corpus_parts(specs: Sequence[str], reading: ReadOptions) -> list[Part]:
     """Labelled documents, from folders of label folders, tables, "LABEL=PATH" and "starter:NAME"."""
     _check_encoding(reading)
     return bundle((found for spec in specs for found in _corpus(spec, reading)), reading)
 
 
-def input_parts(paths: Sequence[str], reading: Reading) -> list[Part]:
+def input_parts(paths: Sequence[str], reading: ReadOptions) -> list[Part]:
     """Documents to classify, in order. What cannot be read is a failure notice in its place."""
     _check_encoding(reading)
     found: list[Found] = []
@@ -40,18 +41,18 @@ def input_parts(paths: Sequence[str], reading: Reading) -> list[Part]:
     return bundle(found, reading)
 
 
-def _check_encoding(reading: Reading) -> None:
+def _check_encoding(reading: ReadOptions) -> None:
     """Refuse an unknown encoding once, not for each file."""
     codec_of(b"", reading.encoding)
 
 
-def _corpus(spec: str, reading: Reading) -> Iterable[Found]:
+def _corpus(spec: str, reading: ReadOptions) -> Iterable[Found]:
     if _is_imap_url(spec):
         raise CorpusError("A mail folder has no labels. Give it one, as in spam=imaps://user@host/Junk.")
     path = absolute(spec)
     if not os.path.lexists(path):
         if spec.startswith("starter:"):
-            return _labelled_rows(_starter(spec), Reading())
+            return _labelled_rows(_starter(spec), ReadOptions())
         if "=" in spec:
             name, _, location = spec.partition("=")
             if not (label := checked_label(name, spec)) or not location:
@@ -60,13 +61,13 @@ def _corpus(spec: str, reading: Reading) -> Iterable[Found]:
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         return _label_folders(path, spec, reading)
     source = Source.named(spec)
-    if source.suffix in formats.DOCUMENTS or LooseFile(source, None, table=False).is_mail(Reading()):
+    if source.suffix in formats.DOCUMENTS or LooseFile(source, None, table=False).is_mail(ReadOptions()):
         raise CorpusError(f"{spec}: this file has no labels. Give it one with LABEL={spec}.")
     return _labelled_rows(source, reading)
 
 
-def _labelled_rows(source: Source, reading: Reading) -> list[Part]:
-    from textnb.sources.rows import table_parts
+def _labelled_rows(source: Source, reading: ReadOptions) -> list[Part]:
+    from textnb.sources.tabular.rows import table_parts
 
     return table_parts(source, reading, None, labelled=True)
 
@@ -74,7 +75,7 @@ def _labelled_rows(source: Source, reading: Reading) -> list[Part]:
 def _is_imap_url(name: str) -> bool:
     if "://" not in name:
         return False
-    from textnb.sources.mail import is_imap_url
+    from textnb.sources.mail.imap import is_imap_url
 
     return is_imap_url(name)
 
@@ -88,8 +89,8 @@ def _starter(spec: str) -> Source:
     return Source.named(str(files[spec]))._replace(name=spec)
 
 
-def _label_folders(folder: Path, name: str, reading: Reading) -> Iterator[Found]:
-    from textnb.sources.mail import is_maildir
+def _label_folders(folder: Path, name: str, reading: ReadOptions) -> Iterator[Found]:
+    from textnb.sources.mail.folders import is_maildir
 
     entries = visible_entries(folder, name)
     names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
@@ -118,7 +119,7 @@ def _label_folders(folder: Path, name: str, reading: Reading) -> Iterator[Found]
         ]
 
 
-def _location(name: str, label: str | None, reading: Reading) -> Iterable[Found]:
+def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Found]:
     """A folder, file or mailbox whose documents all get one label, or none."""
     if _is_imap_url(name):
         return mailbox_parts(name, label, force=True) or ()
@@ -140,7 +141,7 @@ def _location(name: str, label: str | None, reading: Reading) -> Iterable[Found]
     return _lines_or_article(file, label, reading)
 
 
-def _is_table(source: Source, reading: Reading) -> bool:
+def _is_table(source: Source, reading: ReadOptions) -> bool:
     if source.suffix in formats.TABLES + formats.DOCUMENTS:
         return source.suffix in formats.TABLES
     if reading.text_columns or source.piped is not None:
@@ -149,9 +150,9 @@ def _is_table(source: Source, reading: Reading) -> bool:
         return stream.read(20).removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
 
 
-def _lines_or_article(file: LooseFile, label: str, reading: Reading) -> Iterable[Found]:
-    from textnb.sources.rows import line_parts
+def _lines_or_article(file: LooseFile, label: str, reading: ReadOptions) -> Iterable[Found]:
     from textnb.sources.streams import TextFile
+    from textnb.sources.tabular.rows import line_parts
 
     text, head = TextFile.inspect(file.source, reading.encoding)
     name = file.source.name

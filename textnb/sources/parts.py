@@ -1,14 +1,17 @@
 """What every reader hands on: parts, which yield documents and notices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
-from textnb.document import Document
+from textnb.document import Document, Markup
+from textnb.progress import Notice
+
+Item = Document | Markup | Notice
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to read the input, where the user has said so."""
 
     encoding: str | None = None
@@ -16,14 +19,6 @@ class Reading:
     label_column: str | None = None
     # Read every file as mail, whatever its name.
     mail: bool = False
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something to tell the user. After a failure the batch goes on, and the exit code is 1."""
-
-    kind: Literal["info", "warning", "failure"]
-    message: str
 
 
 class Part(Protocol):
@@ -37,4 +32,8 @@ class Part(Protocol):
     def mail(self) -> bool:
         """Whether its documents are mail messages."""
 
-    def __iter__(self) -> Iterator[Document | Notice]: ...
+    def __iter__(self) -> Iterator[Item]: ...
+
+
+def total_size(parts: Iterable[Part]) -> int:
+    return sum(part.size for part in parts)

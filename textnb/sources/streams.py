@@ -9,15 +9,15 @@ from typing import TextIO
 
 from textnb import limits
 from textnb.errors import CorpusError
+from textnb.progress import Notice
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, mend
 from textnb.sources.files import PART_SIZE, Source, refuse_binary, too_large
-from textnb.sources.parts import Notice
 
 _BLOCK = 1 << 18
 _STRAY_CR = re.compile(r"\r(?!\n)")
 
 # The line on which a row starts, and its cells.
-Record = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Layout:
         """Where the last record ends that no further text could change."""
         return text.rfind("\n") + 1
 
-    def records(self, text: str, line: int, name: str) -> Iterator[Record | Notice]:
+    def records(self, text: str, line: int, name: str) -> Iterator[NumberedRow | Notice]:
         """Divide text that ends in a line feed."""
         for number, row in enumerate(text[:-1].split("\n"), line):
             yield number, [row]
@@ -60,7 +60,7 @@ class TextFile:
         bare_cr = "\r" in head.partition("\n")[0].rstrip("\r")
         return cls(source, codec, bare_cr), head.replace("\r", "\n") if bare_cr else head
 
-    def records(self, layout: Layout, span: Span) -> Iterator[Record | Notice]:
+    def records(self, layout: Layout, span: Span) -> Iterator[NumberedRow | Notice]:
         name = self.source.name
         with self._open(span) as stream:
             for line, block in self._blocks(stream.read, layout, span.line):
@@ -124,7 +124,7 @@ def _first_bytes_beyond_ascii(source: Source) -> bytes:
     return b""
 
 
-def _mended(records: Iterator[Record | Notice], name: str) -> Iterator[Record | Notice]:
+def _mended(records: Iterator[NumberedRow | Notice], name: str) -> Iterator[NumberedRow | Notice]:
     for record in records:
         if isinstance(record, Notice) or not any(MISFIT in cell for cell in record[1]):
             yield record

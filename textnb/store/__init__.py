@@ -1,6 +1,18 @@
 """The model file: checksummed arrays and a journal in one SQLite database. See docs/model-file.md."""
 
-from textnb.store.file import ModelFile, Replace, Transaction, check_replaceable, load, save
-from textnb.store.schema import Position, Snapshot
+from textnb.store.file import ModelFile, Replace, Transaction, check_replaceable, load, replacing, save
+from textnb.store.schema import FORMAT, Position, Snapshot, check_known
 
-__all__ = ["ModelFile", "Position", "Replace", "Snapshot", "Transaction", "check_replaceable", "load", "save"]
+__all__ = [
+    "FORMAT",
+    "ModelFile",
+    "Position",
+    "Replace",
+    "Snapshot",
+    "Transaction",
+    "check_known",
+    "check_replaceable",
+    "load",
+    "replacing",
+    "save",
+]

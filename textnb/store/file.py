@@ -44,8 +44,9 @@ class ModelFile:
                 flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY
                 os.close(os.open(self._path.resolve(), flags, 0o600 if private else 0o666))
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_db": None, "_opened": None}
+    @property
+    def path(self) -> str:
+        return str(self._path)
 
     def __del__(self) -> None:
         self.close()
@@ -167,11 +168,7 @@ class Transaction:
             if self._file.size():
                 raise self._file.not_a_model()
             return True
-        if version > schema.FORMAT:
-            raise ModelError(
-                f"{self._file.name} is in format {version}, and this textnb reads formats up to "
-                f"{schema.FORMAT}. Upgrade textnb."
-            )
+        schema.check_format(version, self._file.name)
         return False
 
     def position(self) -> Position:
@@ -221,6 +218,11 @@ def load(path: str | os.PathLike[str], *kinds: str) -> Snapshot:
     """Read a model of a kind that keeps no journal."""
     with closing(ModelFile(path)) as file, file.transaction() as transaction:
         return transaction.snapshot(*kinds)
+
+
+def replacing(force: bool) -> Replace:
+    """What a command may overwrite."""
+    return "anything" if force else "unlearned"
 
 
 def check_replaceable(path: str | os.PathLike[str], replace: Replace) -> None:

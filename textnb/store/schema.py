@@ -1,17 +1,21 @@
 """What is in a model file, and how each part is checked. Every function runs inside a transaction."""
 
+import io
 import json
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from textnb.arrays import Arrays
+from textnb.errors import ModelError
 
 APPLICATION_ID = int.from_bytes(b"txnb")
+# The newest format. A model keeps the one that it was made in.
 FORMAT = 1
 # Well under SQLite's limit of 1 GB a blob, and small enough that reading one costs little memory.
 _CHUNK = 1 << 22
@@ -36,9 +40,39 @@ class Snapshot:
     # Anything that JSON can hold.
     facts: Mapping[str, Any]
     # Arrays of numbers or booleans, of any shape.
-    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)
     # Whether it holds lessons that training again would lose.
     learned: bool = False
+    # The oldest format that can hold it.
+    format: int = 1
+
+    def to_bytes(self) -> bytes:
+        """For a pickle, which then names none of our classes."""
+        manifest = json.dumps([self.kind, self.facts, [*self.arrays], self.learned, self.format]).encode()
+        data = io.BytesIO()
+        np.savez(data, np.frombuffer(manifest, np.uint8), *self.arrays.values())
+        return data.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Snapshot":
+        with np.load(io.BytesIO(data)) as archive:
+            manifest, *arrays = archive.values()
+        kind, facts, names, learned, format = json.loads(manifest.tobytes())
+        check_format(format, "The pickled model")
+        return cls(kind, facts, dict(zip(names, arrays, strict=True)), learned, format)
+
+
+def check_format(format: int, name: str) -> None:
+    if format > FORMAT:
+        raise ModelError(
+            f"{name} is in format {format}, and this textnb reads formats up to {FORMAT}. Upgrade textnb."
+        )
+
+
+def check_known(name: str, what: str, stored: Iterable[object], known: Container[object]) -> None:
+    """Refuse a model with something in it that a later release added."""
+    if unknown := [value for value in stored if value not in known]:
+        raise ModelError(f"{name} has the {what} {unknown[0]!r}, which this textnb lacks. Upgrade textnb.")
 
 
 class Position(NamedTuple):
@@ -102,7 +136,8 @@ def read_snapshot(db: sqlite3.Connection) -> Snapshot:
         _expect(zlib.crc32(flat.data) == entry["checksum"], "data")
         arrays[entry["name"]] = array
     chunks.close()
-    return Snapshot(manifest["kind"], manifest["facts"], arrays, manifest["learned"])
+    (format,) = db.execute("PRAGMA user_version").fetchone()
+    return Snapshot(manifest["kind"], manifest["facts"], arrays, manifest["learned"], format)
 
 
 def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -117,7 +152,7 @@ def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> Position:
         db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
         db.execute(f"DELETE FROM {table}")
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.execute(f"PRAGMA user_version = {snapshot.format}")
     entries = []
     for name, array in snapshot.arrays.items():
         dtype = _plain(array.dtype)

@@ -1,48 +1,110 @@
 """Naive Bayes, and the methods that let each column depend on one other column besides the label."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
 from textnb import limits
 from textnb.arrays import Bools, Floats, Ints
 from textnb.errors import ArgumentError, CorpusError
-from textnb.tables.counts import Counts, Key
+from textnb.tables.contingency import Contingency, Key
+from textnb.tables.factors import FactorValues, LogFactor, TableModel, posterior, product
 from textnb.tables.frame import ColumnName, Frame
-from textnb.tables.model import Explanation, Factor, Model, posterior, product
-from textnb.tables.schema import Encoded, Schema
-from textnb.tables.settings import Settings
+from textnb.tables.rows import column_names
+from textnb.tables.schema import Encoded, Schema, parse_type
 
 _FOLDS = 5
 _HELD_OUT_A_FOLD = 2_000
 
 
 @dataclass(frozen=True)
+class TableOptions:
+    """Stored in the model file, field by field."""
+
+    method: str
+    alpha: float
+    ignore: list[ColumnName]
+    all_categorical: bool
+    # Pairs, since JSON would turn a position into text if it were a key.
+    types: list[tuple[ColumnName, str]]
+    # The type of the other columns of numbers.
+    numeric: str
+    parent: ColumnName | None
+    min_support: int
+
+    @classmethod
+    def checked(
+        cls,
+        method: str,
+        alpha: Any,
+        ignore: Any,
+        categorical: Any,
+        types: Any,
+        numeric: str | None,
+        parent: ColumnName | None = None,
+        min_support: Any = 1,
+    ) -> Self:
+        """From the arguments of a public class, or the options of the command line."""
+        numeric = parse_type(numeric or ("normal" if method == "naive" else "bins"))[0]
+        if numeric not in ("normal", "bins"):
+            raise ArgumentError(f'numeric must be "normal" or "bins", not {numeric!r}.')
+        if not isinstance(types, Mapping | None):
+            raise ArgumentError(f"types must be a dict from columns to their types, not {types!r}.")
+        typed = dict.fromkeys(column_names(categorical), "categorical")
+        typed.update(zip(column_names(types), (types or {}).values(), strict=True))
+        for kind in typed.values():
+            parse_type(kind)
+        return cls(
+            method,
+            checked_alpha(alpha),
+            column_names(ignore),
+            categorical is True,
+            [*typed.items()],
+            numeric,
+            None if parent is None else column_names([parent])[0],
+            checked_count("min_support", min_support),
+        )
+
+
+def checked_alpha(alpha: Any) -> float:
+    if not (isinstance(alpha, int | float | np.integer | np.floating) and 0 <= alpha < 1e100):
+        raise ArgumentError(f"alpha must be a finite number, 0 or more, not {alpha!r}.")
+    return float(alpha)
+
+
+def checked_count(name: str, count: Any) -> int:
+    if not (isinstance(count, int | np.integer) and count >= 0):
+        raise ArgumentError(f"{name} must be a whole number, 0 or more, not {count!r}.")
+    return int(count)
+
+
+@dataclass(frozen=True)
 class Method:
     """Naive Bayes. Another method changes which counts it needs, and how they multiply."""
 
-    settings: Settings
+    settings: TableOptions
 
     def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
         """The pairs of columns to count."""
         return []
 
     def with_parents(
-        self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
-    ) -> Model:
+        self, model: TableModel, earlier: TableModel | None, frame: Frame, rows: Encoded, codes: Ints
+    ) -> TableModel:
         """`model` has counted these rows, and those of `earlier`."""
         return model
 
-    def factors(self, model: Model, rows: Encoded) -> Iterator[Factor]:
+    def factors(self, model: TableModel, rows: Encoded) -> Iterator[LogFactor]:
         return model.factors(rows)
 
-    def log_joint(self, model: Model, rows: Encoded) -> Floats:
+    def log_joint(self, model: TableModel, rows: Encoded) -> Floats:
         return product(self.factors(model, rows))
 
-    def explain(self, model: Model, rows: Encoded) -> list[Explanation]:
+    def explain(self, model: TableModel, rows: Encoded) -> list[FactorValues]:
         return model.explain(rows, self.factors(model, rows))
 
 
@@ -66,8 +128,8 @@ class Spode(Method):
         )
 
     def with_parents(
-        self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
-    ) -> Model:
+        self, model: TableModel, earlier: TableModel | None, frame: Frame, rows: Encoded, codes: Ints
+    ) -> TableModel:
         if earlier:
             return replace(model, parents=earlier.parents)
         if self.settings.parent is not None:
@@ -78,14 +140,14 @@ class Spode(Method):
             return model
         tables = {key: table for key, table in model.counts.tables.items() if len(key) < 2 or parent in key}
         parents = {column: parent for column in model.schema.discrete if column != parent}
-        return replace(model, counts=Counts(tables, self.settings.alpha), parents=parents)
+        return replace(model, counts=Contingency(tables, self.settings.alpha), parents=parents)
 
-    def factors(self, model: Model, rows: Encoded) -> Iterator[Factor]:
+    def factors(self, model: TableModel, rows: Encoded) -> Iterator[LogFactor]:
         parent = next(iter(model.parents.values()), None)
         return model.factors(rows) if parent is None else model.factors_under(parent, rows)
 
 
-def best_super_parent(model: Model, rows: Encoded, codes: Ints, alpha: float) -> int:
+def best_super_parent(model: TableModel, rows: Encoded, codes: Ints, alpha: float) -> int:
     """The column that gets the most held-out rows right, and then gives their labels the most probability."""
     folds = np.empty(len(codes), np.intp)
     folds[codes.argsort(kind="stable")] = np.arange(len(codes)) % _FOLDS
@@ -93,7 +155,7 @@ def best_super_parent(model: Model, rows: Encoded, codes: Ints, alpha: float) ->
     for fold in range(min(_FOLDS, len(codes))):
         kept, held = folds != fold, (folds == fold).nonzero()[0]
         held = held[:: math.ceil(len(held) / _HELD_OUT_A_FOLD)]
-        rest = Model.of(
+        rest = TableModel.of(
             model.schema,
             model.labels,
             model.counts.pairs,
@@ -117,8 +179,8 @@ class Tan(Method):
         return _all_pairs(schema, frame)
 
     def with_parents(
-        self, model: Model, earlier: Model | None, frame: Frame, rows: Encoded, codes: Ints
-    ) -> Model:
+        self, model: TableModel, earlier: TableModel | None, frame: Frame, rows: Encoded, codes: Ints
+    ) -> TableModel:
         columns = model.schema.discrete
         weights = np.zeros((len(columns), len(columns)))
         for one, other in combinations(range(len(columns)), 2):
@@ -147,7 +209,7 @@ class Aode(Method):
     def pairs(self, schema: Schema, frame: Frame) -> list[Key]:
         return _all_pairs(schema, frame)
 
-    def _terms(self, model: Model, rows: Encoded) -> Iterator[tuple[int, Bools, Floats]]:
+    def _terms(self, model: TableModel, rows: Encoded) -> Iterator[tuple[int, Bools, Floats]]:
         """Each super-parent, the rows in which it has support, and the logarithm of its part of the mean."""
         supported = {
             n: np.append(model.counts.tables[n,].sum(axis=1) >= self.settings.min_support, False)[rows[n]]
@@ -158,7 +220,7 @@ class Aode(Method):
             if voting.any():
                 yield parent, voting, product(model.factors_under(parent, rows)) - voters
 
-    def log_joint(self, model: Model, rows: Encoded) -> Floats:
+    def log_joint(self, model: TableModel, rows: Encoded) -> Floats:
         total = np.full((len(rows[0]), len(model.labels)), -np.inf)
         naive = np.ones(len(total), np.bool_)
         for _, voting, logs in self._terms(model, rows):
@@ -168,8 +230,8 @@ class Aode(Method):
             total[naive] = super().log_joint(model, [values[naive] for values in rows])
         return total
 
-    def explain(self, model: Model, rows: Encoded) -> list[Explanation]:
-        terms: list[Explanation] = [{} for _ in rows[0]]
+    def explain(self, model: TableModel, rows: Encoded) -> list[FactorValues]:
+        terms: list[FactorValues] = [{} for _ in rows[0]]
         for parent, voting, logs in self._terms(model, rows):
             for row, values in zip(voting.nonzero()[0].tolist(), model.by_label(logs[voting]), strict=True):
                 terms[row][f"SPODE({model.describe(rows, parent, row)})"] = values

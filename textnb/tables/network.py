@@ -10,19 +10,15 @@ from numpy.typing import NDArray
 
 from textnb import limits
 from textnb.arrays import Floats, Ints
-from textnb.decision import Loss, Prediction, Rule, softmax
+from textnb.decision import Loss, Prediction, Rule, label_array, softmax
 from textnb.errors import ArgumentError, CorpusError, ModelError, listed
-from textnb.labels import label_array
-from textnb.tables.bif import write_bif
-from textnb.tables.counts import smoothed, tally
-from textnb.tables.elimination import eliminate
+from textnb.tables.contingency import smoothed, tally
 from textnb.tables.frame import ColumnName, Frame
-from textnb.tables.graph import Variable, checked, refuse_cycle, states_of, table_shape, write_dot
-from textnb.tables.network_files import load_network, save_network
-from textnb.tables.rows import ColumnNames, Row, Rows, column_names, frame_of, frame_of_one, is_collection
-from textnb.tables.settings import checked_alpha, checked_count
-from textnb.tables.states import schema_of, state_codes, state_of, states_in
-from textnb.tables.structure import hill_climb
+from textnb.tables.graph import Variable, checked, eliminate, refuse_cycle, states_of, table_shape, write_dot
+from textnb.tables.methods import checked_alpha, checked_count
+from textnb.tables.network_files import load_network, save_network, write_bif
+from textnb.tables.rows import ColumnNames, Row, RowsLike, column_names, frame_of, frame_of_one, is_collection
+from textnb.tables.structure import hill_climb, schema_of, state_codes, state_of, states_in
 
 # (parent, child) pairs, or each child's parents.
 Edges = Iterable[tuple[ColumnName, ColumnName]] | Mapping[Any, ColumnNames]
@@ -71,7 +67,7 @@ class BayesianNetwork:
         """What looked wrong in the rows of the last `fit`."""
         return [*dict.fromkeys(self._warnings)]
 
-    def fit(self, rows: Rows) -> Self:
+    def fit(self, rows: RowsLike) -> Self:
         """Replace all that the network knew. Every column that is not ignored becomes a variable."""
         frame = frame_of(rows, chain(*self._edges or (), self._ignore, self._categorical))
         categorical = range(len(frame.names)) if self._all_categorical else map(frame.find, self._categorical)
@@ -153,7 +149,7 @@ class BayesianNetwork:
         posterior: Floats = softmax(logs[None])[0]
         return posterior
 
-    def _posteriors(self, rows: Rows, target: str) -> Iterator[tuple[Floats, float]]:
+    def _posteriors(self, rows: RowsLike, target: str) -> Iterator[tuple[Floats, float]]:
         """Each row's P(target | the rest), and the share of the other variables that it gives."""
         schema = schema_of(self.variables, target)
         frame = schema.read(rows)
@@ -183,7 +179,7 @@ class BayesianNetwork:
 
     def classify_many(
         self,
-        rows: Rows,
+        rows: RowsLike,
         target: str,
         *,
         threshold: float | None = None,
@@ -199,7 +195,7 @@ class BayesianNetwork:
             for posterior, known in self._posteriors(rows, target)
         )
 
-    def predict(self, rows: Rows, target: str) -> NDArray[Any]:
+    def predict(self, rows: RowsLike, target: str) -> NDArray[Any]:
         """The most probable state of the target in each row. Never unsure."""
         states = states_of(self.variables, target)
         return label_array([states[posterior.argmax()] for posterior, _ in self._posteriors(rows, target)])

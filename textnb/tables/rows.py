@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, islice
 from typing import Any
@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from textnb.arrays import Ints
-from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.sources import Notice, Reading, Table
+from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.sources.files import Source
-from textnb.sources.streams import Span
-from textnb.sources.table import open_table
-from textnb.tables.frame import Cells, ColumnName, Frame
+from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.table import Table, open_table
+from textnb.tables.frame import ColumnCells, ColumnName, Frame
 
 # A path, a DataFrame, a dict of columns, a 2-D array, or any iterable of rows.
-Rows = Any
+RowsLike = Any
 # A dict, a sequence, a named tuple or a pandas Series.
 Row = Any
 # One column, or any number of them.
@@ -43,11 +42,11 @@ class _Gatherer:
             ) from error
         return self
 
-    def cells(self, *, categorical: bool = False) -> Cells:
-        return Cells([*self._places], np.concatenate(self._runs), categorical)
+    def cells(self, *, categorical: bool = False) -> ColumnCells:
+        return ColumnCells([*self._places], np.concatenate(self._runs), categorical)
 
 
-def gather(column: Any) -> Cells:
+def gather(column: Any) -> ColumnCells:
     """The cells of any iterable."""
     categorical = str(getattr(column, "dtype", "")) in ("category", "Categorical")
     cells = column.tolist() if hasattr(column, "tolist") else [*column]
@@ -55,14 +54,14 @@ def gather(column: Any) -> Cells:
 
 
 def _open(source: Source, encoding: str | None, expected: Iterable[object], values: Iterable[str]) -> Table:
-    table = open_table(source, Reading(encoding))
+    table = open_table(source, ReadOptions(encoding))
     names = {name for name in expected if isinstance(name, str) and not name.isdecimal()}
     if not names.isdisjoint(table.columns):
         return table
     known = set(values)
     names -= known
     if found := next((cell for row in table.sample[:20] for cell in row if cell in names), None):
-        return open_table(source, Reading(encoding, label_column=found))
+        return open_table(source, ReadOptions(encoding, label_column=found))
     if table.header and 2 * sum(cell.strip() in known for cell in table.header[1]) >= len(table.columns):
         numbers = [str(n) for n in range(1, len(table.columns) + 1)]
         return replace(table, columns=numbers, has_header=False, header=None)
@@ -73,7 +72,7 @@ def _read(table: Table) -> Frame:
     warnings = [table.warning] if table.warning else []
     gatherers = [_Gatherer() for _ in table.columns]
     lines: list[int] = []
-    records = _records(table, warnings)
+    records = table.whole_rows(warnings)
     while run := [*islice(records, _CELLS_AT_ONCE // len(gatherers))]:
         lines += [line for line, _ in run]
         for gatherer, cells in zip(gatherers, zip(*(row for _, row in run), strict=True), strict=True):
@@ -84,20 +83,8 @@ def _read(table: Table) -> Frame:
     return Frame(table.columns, columns, numbers, named, table.name, table.remarks, semicolons, warnings)
 
 
-def _records(table: Table, warnings: list[str]) -> Iterator[tuple[int, list[str]]]:
-    for record in table.records(Span()):
-        if isinstance(record, Notice):
-            if record.kind == "failure":
-                raise CorpusError(record.message)
-            warnings += [record.message] * (len(warnings) < 5)
-        elif len(record[1]) > len(table.columns):
-            raise CorpusError(table.too_many_cells(record))
-        else:
-            yield record
-
-
 def frame_of(
-    rows: Rows, expected: Iterable[object] = (), values: Iterable[str] = (), encoding: str | None = None
+    rows: RowsLike, expected: Iterable[object] = (), values: Iterable[str] = (), encoding: str | None = None
 ) -> Frame:
     """In a file, the `expected` names of columns and known `values` help to tell the header from a row."""
     if isinstance(rows, Frame):

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.errors import ArgumentError, CorpusError, listed
-from textnb.sources.headers import is_serial_name
-from textnb.tables.bins import bin_codes, supervised_cuts
-from textnb.tables.cells import is_whole
-from textnb.tables.densities import DENSITIES, in_range
-from textnb.tables.frame import Frame
-from textnb.tables.labels import Labelled
-from textnb.tables.rows import Rows, frame_of
+from textnb.sources.tabular.headers import is_serial_name
+from textnb.tables.densities import DENSITIES, bin_codes, in_range, supervised_cuts
+from textnb.tables.frame import Frame, is_whole
+from textnb.tables.rows import RowsLike, frame_of
+from textnb.tables.targets import Labelled
 
 TYPES = ("categorical", "bins", *DENSITIES)
 # For each column of a model: codes with -1 for a value that is left out, or numbers with NaN.
@@ -63,7 +61,7 @@ class Schema:
     def discrete(self) -> list[int]:
         return [n for n, column in enumerate(self.columns) if column.discrete]
 
-    def read(self, rows: Rows, encoding: str | None = None) -> Frame:
+    def read(self, rows: RowsLike, encoding: str | None = None) -> Frame:
         return frame_of(
             rows, self.names, (value for column in self.columns for value in column.values), encoding
         )

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from textnb.sources.mail import parse_message
+from textnb.features.mail import parse_message
 
 MESSAGE = (
     b"Received: from relay.example.net by mx.example.org; Mon, 1 Jan 2024 10:00:00 +0000\n"

@@ -6,10 +6,14 @@ from itertools import chain
 
 import pytest
 from mail_servers import PASSWORD, WITHOUT_EXTENSIONS, dovecot
+from sources.reading import MAIL, read_all
 
 from textnb import limits
 from textnb.errors import MailError
-from textnb.sources.mail import ImapUrl, connect, imap, mail_parts, parse_message
+from textnb.features.mail import parse_message
+from textnb.sources.mail import imap
+from textnb.sources.mail.imap import ImapUrl, connect
+from textnb.sources.mail.locations import mail_parts
 
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]
 
@@ -27,7 +31,7 @@ def account(server, monkeypatch):
 
 def listed(url):
     """The folder is listed now, and its messages are read when they are asked for."""
-    return chain.from_iterable(mail_parts(url, None, force=False))
+    return map(MAIL.item, chain.from_iterable(mail_parts(url, None, force=False)))
 
 
 def refusal(url):
@@ -76,7 +80,7 @@ def test_mail_reads_as_it_does_from_a_file_and_stays_unread(account, folder, tls
     account.append(folder, MESSAGES[2], flags=[rb"\Deleted"])
     url = account.url(folder, tls=tls)
     (part,) = pickle.loads(pickle.dumps(mail_parts(url, "ham", force=False)))
-    assert [(found.text, found.fields, found.id, found.label) for found in part] == [
+    assert [(found.text, found.fields, found.id, found.label) for found in read_all([part])] == [
         (expected.text, expected.fields, f"{url}/;UID={uid}", "ham")
         for uid, expected in enumerate(map(parse_message, MESSAGES[:2]), 1)
     ]

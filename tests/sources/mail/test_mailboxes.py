@@ -9,17 +9,15 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sources.reading import read_all
 
 from textnb import limits
 from textnb.errors import CorpusError
-from textnb.sources.mail import (
-    is_mail_file,
-    mail_parts,
-    parse_message,
-    read_mail_file,
-    split_messages,
-)
-from textnb.sources.parts import Notice
+from textnb.features.mail import parse_message
+from textnb.progress import Notice
+from textnb.sources.mail.folders import is_mail_file
+from textnb.sources.mail.locations import mail_parts, read_mail_file
+from textnb.sources.mail.stored import split_messages
 
 MESSAGES = [
     b"From: ann@example.com\nTo: me@example.org\nMessage-ID: <%d@example.com>\nSubject: %d\n\n"
@@ -32,7 +30,7 @@ ENVELOPE = b"From - Mon Jan  1 10:00:00 2024\n"
 
 def read(location, force=False):
     parts = pickle.loads(pickle.dumps(mail_parts(str(location), "ham", force=force)))
-    return [item for part in parts for item in part]
+    return read_all(parts)
 
 
 def contents(location, force=False):
@@ -150,7 +148,7 @@ def test_one_bad_message_does_not_stop_the_rest(tmp_path):
     write(tmp_path / "cur/4", MESSAGES[1])
     parts = mail_parts(str(tmp_path), None, force=False)
     vanishing.unlink()
-    *notices, document = (item for part in parts for item in part)
+    *notices, document = read_all(parts)
     for notice, cause in zip(notices, ["1: cannot be read", "2: the message's parts", "3: the"], strict=True):
         assert notice.kind == "failure"
         assert cause in notice.message

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from textnb import limits
 from textnb.errors import CorpusError
-from textnb.sources.mail import parse_message
+from textnb.features.mail import parse_message
 
 CHINESE = "本公司可以优惠代开各类发票，欢迎来电咨询。"
 TRADITIONAL = "本公司可以優惠代開各類發票，歡迎來電諮詢。"

@@ -4,13 +4,16 @@ import json
 import re
 
 import pytest
+from sources.reading import read_all
 
-from textnb.sources.html import read_html
-from textnb.sources.mail import mail_parts, maildir_messages, parse_message
+from textnb.features.mail import parse_message
+from textnb.sources.documents.html import read_html
+from textnb.sources.mail.folders import maildir_messages
+from textnb.sources.mail.locations import mail_parts
 
 
 def messages_in(mbox):
-    return [document for part in mail_parts(str(mbox), None, force=True) for document in part]
+    return read_all(mail_parts(str(mbox), None, force=True))
 
 
 def squeezed(text):

@@ -12,11 +12,9 @@ from textnb import limits
 from textnb.errors import CorpusError, MailError
 from textnb.mail.sorting.mailbox import is_trash_name
 from textnb.mail.verdicts import is_spam
-from textnb.sources.mail import ImapUrl
-from textnb.sources.mail.imap import fetch_messages, fetch_sizes, list_uids, open_folder
-from textnb.sources.mail.message import check_size
-from textnb.sources.mail.stored import unreadable
-from textnb.sources.parts import Notice
+from textnb.progress import Notice
+from textnb.sources.mail.imap import ImapUrl, fetch_messages, fetch_sizes, list_uids, open_folder
+from textnb.sources.mail.stored import check_size, unreadable
 
 _POLL_SECONDS = 5
 

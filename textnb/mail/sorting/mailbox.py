@@ -1,10 +1,14 @@
-"""What the sorter needs of a mail store, be it a Maildir or an IMAP account."""
+"""What the sorter needs of a mail store, be it a Maildir or an IMAP account, and where each label goes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, Self
 
-from textnb.sources.parts import Notice
+from textnb.document import Label
+from textnb.errors import ArgumentError
+from textnb.labels import typed_like
+from textnb.mail.verdicts import is_spam, spam_label
+from textnb.progress import Notice
 
 _TRASH_NAME = re.compile(
     r"(?:.*[./])?(?:trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|垃圾桶)",
@@ -60,3 +64,55 @@ class Mailbox(Protocol):
 
     def wait(self, seconds: float) -> None:
         """Return soon after the inbox differs from its last listing, and after `seconds` at the latest."""
+
+
+class Routes:
+    """Which label goes to which folder, and so what it means when the user moves mail there."""
+
+    def __init__(self, mailbox: Mailbox, to: Mapping[str, str], labels: Sequence[Label]) -> None:
+        """`to` gives a folder's name for some of the model's labels. If it is empty, spam goes to junk."""
+        self.inbox, self._labels = mailbox.inbox, labels
+        if to:
+            targets = {self._label(text): mailbox.folder(name) for text, name in to.items()}
+        elif len(labels) < 2 or any(map(is_spam, labels)):
+            spam = {spam_label(labels), *filter(is_spam, labels)}
+            targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk())
+        else:
+            raise ArgumentError(
+                f"None of the model's labels ({self._listed()}) is named spam or junk. "
+                "Say where mail should go, with --to LABEL=FOLDER."
+            )
+        by_id = {folder.id: folder for folder in (self.inbox, *targets.values())} | {
+            self.inbox.id: self.inbox
+        }
+        # The inbox comes first, and each folder once.
+        self.folders = [*by_id.values()]
+        self._targets = {label: by_id[folder.id] for label, folder in targets.items()}
+
+    def _listed(self) -> str:
+        return ", ".join(map(str, self._labels[:20]))
+
+    def _label(self, text: str) -> Label:
+        label = typed_like(self._labels, text)
+        if label in self._labels:
+            return label
+        # A model that has seen no spam yet will learn it from the user's moves.
+        if is_spam(label):
+            return spam_label([*self._labels, label])
+        raise ArgumentError(f"--to names the label {text!r}, but the model's labels are: {self._listed()}.")
+
+    def ids(self) -> list[tuple[str, str]]:
+        return sorted((str(label), folder.id) for label, folder in self._targets.items())
+
+    def target(self, label: Label | None) -> Folder:
+        return self.inbox if label is None else self._targets.get(label, self.inbox)
+
+    def labels_in(self, folder: Folder) -> list[Label]:
+        """What mail may be, if the user has put it here. None for the trash, which gets good mail too."""
+        if folder.is_trash:
+            return []
+        named = [label for label, target in self._targets.items() if target is folder]
+        if named:
+            return named
+        good = [label for label in self._labels if not is_spam(label)]
+        return [label for label in good if label not in self._targets] if good else ["ham"]

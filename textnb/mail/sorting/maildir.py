@@ -12,7 +12,7 @@ from textnb.errors import MailError
 from textnb.mail.sorting.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
 from textnb.mail.verdicts import is_spam
 from textnb.paths import expanded
-from textnb.sources.mail import is_maildir
+from textnb.sources.mail.folders import is_maildir
 
 _POLL_SECONDS = 0.5
 

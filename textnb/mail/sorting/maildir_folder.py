@@ -18,9 +18,9 @@ from imapclient import imap_utf7
 
 from textnb.errors import CorpusError, MailError
 from textnb.mail.sorting.mailbox import is_trash_name
-from textnb.sources.mail import is_maildir, maildir_messages
+from textnb.progress import Notice
+from textnb.sources.mail.folders import is_maildir, maildir_messages
 from textnb.sources.mail.stored import unreadable, whole_file
-from textnb.sources.parts import Notice
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)

@@ -8,19 +8,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from textnb.classifier.engine import Engine
-from textnb.classifier.summary import settings_in_force
 from textnb.document import Document, Label
 from textnb.errors import CorpusError, MailError, TextnbError
+from textnb.features.mail import parse_message
 from textnb.mail.sorting.imap import ImapMailbox
-from textnb.mail.sorting.mailbox import Folder, Mailbox
+from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
 from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering
-from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.tracking import Tracker, batches
-from textnb.mail.teaching import classify_all, likeliest
-from textnb.mail.verdicts import MailRule
-from textnb.sources.mail import ImapUrl, connect, is_imap_url, parse_message
+from textnb.mail.verdicts import MailRule, likeliest
+from textnb.model.shared import SharedModel
+from textnb.sources.mail.imap import ImapUrl, connect, is_imap_url
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60
@@ -56,10 +54,10 @@ def _subject(document: Document) -> str:
 
 @dataclass(frozen=True)
 class Sorter:
-    """Sorts the mailbox at `location` by the model in the file `model`."""
+    """Sorts the mailbox at `location` by the model at `model_path`."""
 
     location: str
-    model: str
+    model_path: str
     warn: Callable[[str], None]
     # Label: folder. If empty, spam goes to the junk folder.
     to: Mapping[str, str] = field(default_factory=dict)
@@ -68,20 +66,20 @@ class Sorter:
 
     def sort(self) -> Iterator[Event]:
         """Learn from the user's moves, then move what has a folder to go to."""
-        with closing(self._engine()) as engine, _opened(self.location) as mailbox:
-            yield from self._run(engine, mailbox, self.warn)
+        with closing(self._open_model()) as model, _opened(self.location) as mailbox:
+            yield from self._run(model, mailbox, self.warn)
 
     def watch(self) -> Iterator[Event]:
         """Sort whenever mail comes. Once a run has worked, a failure is reported and outlasted."""
         # A message that cannot be read would otherwise be reported every minute.
         warn_once = functools.cache(self.warn)
         delay = 0
-        with closing(self._engine()) as engine:
+        with closing(self._open_model()) as model:
             while True:
                 try:
                     with _opened(self.location) as mailbox:
                         while True:
-                            yield from self._run(engine, mailbox, warn_once)
+                            yield from self._run(model, mailbox, warn_once)
                             delay = 1
                             mailbox.wait(_WATCH_SECONDS)
                 except TextnbError as error:
@@ -93,7 +91,7 @@ class Sorter:
 
     def undo(self) -> Iterator[Event]:
         """Bring back what the last run moved, as far as it is still where it was put."""
-        if not (path := memory_of(self.model)).exists():
+        if not (path := memory_of(self.model_path)).exists():
             raise MailError(f"There is no {path}, so no sort to undo. Name the model that did the sorting.")
         with _opened(self.location) as mailbox, self._tracked(mailbox, self.warn) as (memory, tracker):
             inbox, moved = mailbox.inbox, memory.last_run()
@@ -102,26 +100,26 @@ class Sorter:
                 tracker.scan(folder, (inbox, *folders))
             for folder, digests in zip(folders, moved.values(), strict=True):
                 for batch in batches(_newest_with(digests, memory.present(folder.id))):
-                    found = dict(_documents(tracker, folder, batch, self.warn))
+                    found = dict(_documents(parse_message, tracker, folder, batch, self.warn))
                     for key in tracker.move(folder, batch, inbox):
                         subject = _subject(found[key]) if key in found else ""
                         yield Event("restored", folder.place(key), None, inbox.name, subject)
 
-    def _engine(self) -> Engine:
-        return (Engine.load if self.dry_run else Engine.open)(self.model, ("mail",))
+    def _open_model(self) -> SharedModel:
+        return (SharedModel.load if self.dry_run else SharedModel.open)(self.model_path, ("mail",))
 
     @contextmanager
     def _tracked(self, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[tuple[Memory, Tracker]]:
-        with remembering(memory_of(self.model), mailbox.inbox.id, dry_run=self.dry_run) as memory:
+        with remembering(memory_of(self.model_path), mailbox.inbox.id, dry_run=self.dry_run) as memory:
             tracker = Tracker(mailbox, memory, warn, self.dry_run)
             tracker.recover()
             yield memory, tracker
             memory.end_run()
 
-    def _run(self, engine: Engine, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[Event]:
-        routes = Routes(mailbox, self.to, engine.labels)
+    def _run(self, model: SharedModel, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[Event]:
+        routes = Routes(mailbox, self.to, model.current().labels)
         with self._tracked(mailbox, warn) as (memory, tracker):
-            yield from _Run(engine, self.rule, routes, memory, tracker, warn).events()
+            yield from _SortRun(model, self.rule, routes, memory, tracker, warn).events()
 
 
 def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list[str]:
@@ -135,11 +133,15 @@ def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list
 
 
 def _documents(
-    tracker: Tracker, folder: Folder, keys: Sequence[str], warn: Callable[[str], None]
+    read: Callable[[bytes], Document],
+    tracker: Tracker,
+    folder: Folder,
+    keys: Sequence[str],
+    warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Document]]:
     for key, raw in tracker.read(folder, keys):
         try:
-            yield key, parse_message(raw)
+            yield key, read(raw)
         except CorpusError as error:
             warn(f"{folder.place(key)}: {error}")
             # Having no evidence, it is left where it is as unsure.
@@ -147,8 +149,8 @@ def _documents(
 
 
 @dataclass(frozen=True)
-class _Run:
-    engine: Engine
+class _SortRun:
+    model: SharedModel
     rule: MailRule
     routes: Routes
     memory: Memory
@@ -168,10 +170,7 @@ class _Run:
 
     def _basis(self) -> str:
         """All that verdicts depend on. While it stays the same, mail that was left need not be read again."""
-        with self.engine.model() as model:
-            learned = model.documents(), model.counts.occurrences[model.columns].tolist()
-            settings = settings_in_force(model)
-        return ascii((learned, settings, self.rule.cutoffs, self.routes.ids()))
+        return ascii((*self.model.current().fingerprint(), self.rule.cutoffs, self.routes.ids()))
 
     def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
         corrections = self.memory.corrections(folder.id, others)
@@ -179,19 +178,19 @@ class _Run:
             return
         labels, digests = self.routes.labels_in(folder), self.memory.present(folder.id)
         for batch in batches(corrections):
-            found = dict(_documents(self.tracker, folder, batch, self.warn))
+            found = dict(_documents(self.model.current().read, self.tracker, folder, batch, self.warn))
             for key, document in found.items():
                 if labels and (document.text or document.fields):
-                    label = likeliest(self.engine, document, labels)
+                    label = likeliest(self.model, document, labels)
                     # Learning comes first: it can be repeated, if we are killed before it is noted.
-                    self.engine.learn([document], label)
+                    self.model.learn([document], label)
                     yield Event("learned", folder.place(key), label, folder.name, _subject(document))
             self.memory.note_corrected(folder.id, [digests[key] for key in found], others)
 
     def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
         inbox = self.routes.inbox
-        found = dict(_documents(self.tracker, inbox, keys, self.warn))
-        predictions = classify_all(self.engine, found.values(), self.rule)
+        found = dict(_documents(self.model.current().read, self.tracker, inbox, keys, self.warn))
+        predictions = self.model.classify_all(found.values(), self.rule)
         labels = {key: prediction.label for key, prediction in zip(found, predictions, strict=True)}
         targets = {key: self.routes.target(label) for key, label in labels.items()}
         self.memory.note_left((key, labels[key] is not None) for key in found if targets[key] is inbox)

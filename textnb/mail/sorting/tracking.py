@@ -9,7 +9,7 @@ from textnb import limits
 from textnb.mail.sorting.mailbox import Folder, Mailbox
 from textnb.mail.sorting.memory import Memory, Pending
 from textnb.mail.stamping import halves
-from textnb.sources.parts import Notice
+from textnb.progress import Notice
 
 # Messages in one command to a server, and between two writes of the memory.
 _BATCH = 100

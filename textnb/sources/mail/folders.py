@@ -5,15 +5,14 @@ import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from textnb.sources.mail import mbox
-from textnb.sources.mail.stored import is_named_mbox
+from textnb.sources.mail.stored import HEADER_NAME, is_mbox, is_named_mbox
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
 _MH_MARKERS = {".mh_sequences", ".claws_mark", ".sylpheed_mark"}
 _MAIL_SUFFIXES = {".eml", ".emlx", ".msf"}
 _DOCUMENT_SUFFIXES = {".txt", ".text", ".md", ".html", ".htm", ".csv", ".tsv", ".json", ".jsonl", ".log"}
-_HEADER_LINE = re.compile(rb"(" + mbox.HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
+_HEADER_LINE = re.compile(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
 _SNIFFED_BYTES = 16_384
 
 
@@ -71,11 +70,11 @@ def is_mail_file(path: Path) -> bool:
 
 def _opens_like_mail(data: bytes) -> bool:
     """A memo or a news article has From and Subject too, so look for what only mail programs write."""
-    position = data.index(b"\n", data.index(b"From ")) + 1 if (is_mbox := mbox.is_mbox(data)) else 0
+    position = data.index(b"\n", data.index(b"From ")) + 1 if (envelope := is_mbox(data)) else 0
     names = set()
     while header := _HEADER_LINE.match(data, position):
         names.add(header[1].lower())
         position = header.end()
-    if is_mbox or names & {b"received", b"return-path", b"delivered-to"}:
+    if envelope or names & {b"received", b"return-path", b"delivered-to"}:
         return bool(names & {b"from", b"message-id", b"return-path", b"x-gm-thrid", b"x-mozilla-status"})
     return {b"from", b"to"} <= names and bool(names & {b"message-id", b"mime-version"})

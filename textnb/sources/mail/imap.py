@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote
 
 from textnb import limits
+from textnb.document import Markup
 from textnb.errors import CorpusError, MailError
-from textnb.sources.mail.message import check_size
-from textnb.sources.mail.stored import RawMessage, unreadable
-from textnb.sources.parts import Notice
+from textnb.progress import Notice
+from textnb.sources.mail.stored import check_size, unreadable
 
 if TYPE_CHECKING:
     from imapclient import IMAPClient
@@ -206,30 +206,17 @@ def list_messages(url: ImapUrl) -> tuple[int, list[tuple[int, int]]]:
         return validity, [*fetch_sizes(client, uids)]
 
 
-@dataclass(frozen=True)
-class ImapBatch:
-    """Some messages of one folder, as (UID, size). Each reading makes its own connection."""
-
-    url: ImapUrl
-    validity: int
-    messages: tuple[tuple[int, int], ...]
-
-    @property
-    def size(self) -> int:
-        return sum(size for _, size in self.messages)
-
-    def __iter__(self) -> Iterator[RawMessage | Notice]:
-        with connect(self.url) as client:
-            if open_folder(client, self.url)[0] != self.validity:
-                raise MailError(f"{self.url}: the server has renumbered the folder. Run the command again.")
-            raws = dict(
-                fetch_messages(client, [uid for uid, size in self.messages if size <= limits.MAIL_SIZE])
-            )
-        for uid, size in self.messages:
-            id = self.url.message_id(uid)
-            try:
-                check_size(size)
-            except CorpusError as error:
-                yield unreadable(id, error)
-                continue
-            yield RawMessage(raws[uid], id) if uid in raws else Notice("failure", f"{id}: no longer there.")
+def read_messages(url: ImapUrl, validity: int, messages: list[tuple[int, int]]) -> Iterator[Markup | Notice]:
+    """Some messages of one folder, given as (UID, size), over a connection of their own."""
+    with connect(url) as client:
+        if open_folder(client, url)[0] != validity:
+            raise MailError(f"{url}: the server has renumbered the folder. Run the command again.")
+        raws = dict(fetch_messages(client, [uid for uid, size in messages if size <= limits.MAIL_SIZE]))
+    for uid, size in messages:
+        id = url.message_id(uid)
+        try:
+            check_size(size)
+        except CorpusError as error:
+            yield unreadable(id, error)
+            continue
+        yield Markup(raws[uid], id) if uid in raws else Notice("failure", f"{id}: no longer there.")

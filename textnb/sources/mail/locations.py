@@ -3,103 +3,68 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, TypeVar
 
-from textnb import limits
-from textnb.document import Document
+from textnb.document import Markup
 from textnb.errors import CorpusError
+from textnb.progress import Notice
+from textnb.sources.files import PART_SIZE
 from textnb.sources.mail import folders, imap, stored
-from textnb.sources.mail.mbox import split_messages
-from textnb.sources.mail.message import parse_message
-from textnb.sources.mail.stored import RawMessage, Stored, StoredBatch
-from textnb.sources.parts import Notice, Part
+from textnb.sources.mail.stored import Stored, split_messages
+from textnb.sources.parts import Item, Part
 
-_PART_SIZE = 4 * limits.MEGABYTE
 _T = TypeVar("_T")
-
-
-class _Batch(Protocol):
-    @property
-    def size(self) -> int: ...
-
-    def __iter__(self) -> Iterator[RawMessage | Notice]: ...
-
-
-@dataclass(frozen=True)
-class _HeldBatch:
-    """Messages that cannot be read a second time from where they came."""
-
-    messages: tuple[RawMessage, ...]
-
-    @property
-    def size(self) -> int:
-        return sum(len(message.raw) for message in self.messages)
-
-    def __iter__(self) -> Iterator[RawMessage]:
-        return iter(self.messages)
 
 
 @dataclass(frozen=True)
 class _MailPart:
-    batch: _Batch
+    """Some messages, which `read` can fetch in any process, with one label or none."""
+
+    read: Callable[[], Iterable[Markup | Notice]]
+    size: int
     label: str | None
     mail = True
 
-    @property
-    def size(self) -> int:
-        return self.batch.size
-
-    def __iter__(self) -> Iterator[Document | Notice]:
-        for item in self.batch:
-            yield item if isinstance(item, Notice) else self._parse(item)
-
-    def _parse(self, message: RawMessage) -> Document | Notice:
-        try:
-            return replace(parse_message(message.raw), id=message.id, label=self.label, path=message.path)
-        except CorpusError as error:
-            return stored.unreadable(message.id, error)
+    def __iter__(self) -> Iterator[Item]:
+        for item in self.read():
+            yield item if isinstance(item, Notice) else replace(item, label=self.label)
 
 
 def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or IMAP URL, or None if it is not mail. With `force`, any file and "-" are mail."""
-    batches = _batches(location, force)
-    return None if batches is None else [_MailPart(batch, label) for batch in batches]
+    if imap.is_imap_url(location):
+        url = imap.ImapUrl.parse(location)
+        validity, sizes = imap.list_messages(url)
+        return _parts(partial(imap.read_messages, url, validity), sizes, lambda pair: pair[1], label)
+    if location == "-":
+        return _held_parts(sys.stdin.buffer.read(), location, label) if force else None
+    path = Path(location)
+    try:
+        if force and (path.is_fifo() or path.is_char_device()):
+            return _held_parts(path.read_bytes(), location, label)
+        messages = _local_messages(path, force)
+    except (OSError, CorpusError) as error:
+        raise CorpusError(stored.unreadable(location, error).message) from error
+    return None if messages is None else _parts(stored.read_stored, messages, lambda m: m.size, label)
 
 
-def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Document | Notice]:
+def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
     """The messages in one file. Thunderbird's .msf indexes have none."""
     try:
         messages = _messages_in_file(path, id)
     except (OSError, CorpusError) as error:
         yield stored.unreadable(id, error)
     else:
-        yield from _MailPart(StoredBatch(tuple(messages)), label)
+        yield from _MailPart(partial(stored.read_stored, messages), 0, label)
 
 
-def _batches(location: str, force: bool) -> list[_Batch] | None:
-    if imap.is_imap_url(location):
-        url = imap.ImapUrl.parse(location)
-        validity, sizes = imap.list_messages(url)
-        return [imap.ImapBatch(url, validity, group) for group in _groups(sizes, lambda pair: pair[1])]
-    if location == "-":
-        return _held_batches(sys.stdin.buffer.read(), location) if force else None
-    path = Path(location)
-    try:
-        if force and (path.is_fifo() or path.is_char_device()):
-            return _held_batches(path.read_bytes(), location)
-        messages = _local_messages(path, force)
-    except (OSError, CorpusError) as error:
-        raise CorpusError(stored.unreadable(location, error).message) from error
-    if messages is None:
-        return None
-    return [StoredBatch(group) for group in _groups(messages, lambda message: message.size)]
-
-
-def _held_batches(data: bytes, id: str) -> list[_Batch]:
+def _held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
+    """For messages that cannot be read a second time from where they came."""
     raws = split_messages(data)
-    messages = (RawMessage(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))
-    return [_HeldBatch(group) for group in _groups(messages, lambda message: len(message.raw))]
+    messages = (Markup(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))
+    return _parts(iter, messages, lambda message: len(message.content), label)
 
 
 def _local_messages(path: Path, force: bool) -> list[Stored] | None:
@@ -124,15 +89,19 @@ def _messages_in_file(path: Path, id: str) -> list[Stored]:
     return [] if path.suffix.lower() == ".msf" else stored.messages_in_file(path, id)
 
 
-def _groups(items: Iterable[_T], size: Callable[[_T], int]) -> Iterator[tuple[_T, ...]]:
-    """Runs of items, each closed as soon as it has the size of a part."""
-    group: list[_T] = []
-    total = 0
-    for item in items:
-        group.append(item)
-        total += size(item)
-        if total >= _PART_SIZE:
-            yield tuple(group)
-            group, total = [], 0
-    if group:
-        yield tuple(group)
+def _parts(
+    read: Callable[[list[_T]], Iterable[Any]],
+    messages: Iterable[_T],
+    size: Callable[[_T], int],
+    label: str | None,
+) -> list[Part]:
+    """Runs of messages, each closed as soon as it has the size of a part."""
+    groups: list[list[_T]] = []
+    total = PART_SIZE
+    for message in messages:
+        if total >= PART_SIZE:
+            groups.append([])
+            total = 0
+        groups[-1].append(message)
+        total += size(message)
+    return [_MailPart(partial(read, group), sum(map(size, group)), label) for group in groups]

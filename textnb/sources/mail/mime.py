@@ -13,7 +13,7 @@ from urllib.parse import unquote_to_bytes
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.mail.charsets import decode_base64, decode_text
-from textnb.sources.mail.mbox import ENVELOPE, HEADER_NAME
+from textnb.sources.mail.stored import ENVELOPE, HEADER_NAME
 
 # Each level of nesting searches the body again. What lies further on is attachments.
 _BODY_BYTES = 10 * limits.MEGABYTE

@@ -1,30 +1,67 @@
-"""Messages in local files: found in one process, and read later in any other."""
+"""Messages in local files, and where those of an mbox begin and end. Any process can read them later."""
 
-import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from textnb import limits
+from textnb.document import Markup
 from textnb.errors import CorpusError
-from textnb.sources.mail import mbox
-from textnb.sources.mail.message import check_size
-from textnb.sources.parts import Notice
+from textnb.progress import Notice
 
+HEADER_NAME = rb"[A-Za-z0-9][\w.+-]{0,100}+"
+# Not every writer quotes "From " in a body, so a line of prose must not pass: an envelope
+# line has a time of day, or one word at most.
+ENVELOPE = rb"From (?:[^\n]{0,300}?\d:\d\d[^\n]{0,100}+|\S{0,300}+[ \t\r]{0,9}+)\n"
+
+_OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
+_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
+_LATER = re.compile(rb"\n(" + _OPENING + rb")")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
+_THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
 
 
-@dataclass(frozen=True, slots=True)
-class RawMessage:
-    """One message's bytes. From an mbox, they keep their envelope line and their quoting."""
+def is_mbox(data: bytes | mmap) -> bool:
+    """Whether the bytes open with an envelope line and a header."""
+    return _FIRST.match(data) is not None
 
-    raw: bytes
-    id: str
-    # Set only when the message is one whole file.
-    path: Path | None = None
+
+def message_spans(data: bytes | mmap) -> Iterator[tuple[int, int]]:
+    """The start and end of each message, envelope line included. Bytes that are no mbox are one message."""
+    first = _FIRST.match(data)
+    if first is None:
+        return iter([(0, len(data))])
+    later = (opening.start(1) for opening in _LATER.finditer(data, first.end()))
+    return pairwise(chain([first.start(1)], later, [len(data)]))
+
+
+def split_messages(data: bytes) -> list[bytes]:
+    """The messages in bytes that are an mbox or a single message. Blank input has none."""
+    return [data[start:end] for start, end in message_spans(data)] if data.strip() else []
+
+
+def is_deleted(data: bytes | mmap, start: int, end: int) -> bool:
+    """Thunderbird only marks mail that was deleted or moved away, until it compacts the folder."""
+    blank = _BLANK_LINE.search(data, start, end)
+    statuses = _THUNDERBIRD_STATUS.findall(data, start, blank.end() if blank else end)
+    # Thunderbird writes its own pair first; any later copy came from the sender.
+    first = dict(reversed(statuses))
+    return any(int(flags, 16) & _THUNDERBIRD_DELETED[kind] for kind, flags in first.items())
+
+
+def check_size(size: int) -> None:
+    """Refuse a message of more bytes than the limit."""
+    if size > limits.MAIL_SIZE:
+        raise CorpusError(
+            f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB. Leave it out."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +74,7 @@ class Stored:
     start: int | None = None
 
     def read(self) -> bytes | None:
-        """The message, or None if its mail client has marked it deleted."""
+        """The message, or None if it is marked deleted. From an mbox it keeps its envelope and quoting."""
         check_size(self.size)
         with self.path.open("rb") as file:
             if self.start is None:
@@ -45,7 +82,7 @@ class Stored:
                 return _unwrap_emlx(raw) if self.path.suffix.lower() == ".emlx" else raw
             file.seek(self.start)
             raw = file.read(self.size)
-        if len(raw) < self.size or not mbox.is_mbox(raw):
+        if len(raw) < self.size or not is_mbox(raw):
             raise CorpusError("the mbox was rewritten while it was being read. Run the command again.")
         return raw
 
@@ -88,37 +125,27 @@ def messages_in_file(path: Path, id: str) -> list[Stored]:
     with path.open("rb") as file:
         if whole.size == 0:
             return []
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            spans = list(mbox.message_spans(data))
+        with mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+            spans = list(message_spans(data))
             if len(spans) == 1 and not is_named_mbox(path):
                 return [whole]
-            if not mbox.is_mbox(data):
+            if not is_mbox(data):
                 raise CorpusError(
                     'not an mbox, which opens with a "From " line. If it is one message, name it .eml.'
                 )
             return [
                 Stored(path, f"{id}#{number}", end - start, start)
                 for number, (start, end) in enumerate(spans, 1)
-                if not mbox.is_deleted(data, start, end)
+                if not is_deleted(data, start, end)
             ]
 
 
-@dataclass(frozen=True)
-class StoredBatch:
-    """Some messages in local files."""
-
-    messages: tuple[Stored, ...]
-
-    @property
-    def size(self) -> int:
-        return sum(message.size for message in self.messages)
-
-    def __iter__(self) -> Iterator[RawMessage | Notice]:
-        for message in self.messages:
-            try:
-                raw = message.read()
-            except (OSError, CorpusError) as error:
-                yield unreadable(message.id, error)
-                continue
-            if raw is not None:
-                yield RawMessage(raw, message.id, message.path if message.start is None else None)
+def read_stored(messages: Iterable[Stored]) -> Iterator[Markup | Notice]:
+    for message in messages:
+        try:
+            raw = message.read()
+        except (OSError, CorpusError) as error:
+            yield unreadable(message.id, error)
+            continue
+        if raw is not None:
+            yield Markup(raw, message.id, None, message.path if message.start is None else None)

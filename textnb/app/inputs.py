@@ -1,0 +1,110 @@
+"""The documents and corpora that a user names."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple
+
+from textnb.document import Document, Markup
+from textnb.model.model import Model
+from textnb.paths import expanded
+from textnb.progress import Progress
+from textnb.settings import Settings
+from textnb.sources.locations import corpus_parts, input_parts
+from textnb.sources.parts import Item, Part, ReadOptions, total_size
+
+# One stray message in a corpus of texts does not make it mail.
+_MAIL_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _TypedTexts:
+    """Texts from the command line, as a part."""
+
+    texts: tuple[str, ...]
+    mail: bool
+    size = 0
+
+    def __iter__(self) -> Iterator[Item]:
+        for number, text in enumerate(self.texts, 1):
+            yield _as_read(Document(text, id=f"text:{number}"), self.mail)
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """A file or pipe in which each line is a document. A pipe can be read only once."""
+
+    path: str
+    reading: ReadOptions
+    size = 0
+    mail = False
+
+    def __iter__(self) -> Iterator[Item]:
+        from textnb.sources.documents.lines import read_lines
+
+        for item in read_lines(self.path, self.reading):
+            yield _as_read(item, self.reading.mail) if isinstance(item, Document) else item
+
+
+def _as_read(document: Document, mail: bool) -> Item:
+    return Markup(document.text.encode(errors="replace"), document.id) if mail else document
+
+
+class Inputs(NamedTuple):
+    """Documents with no labels."""
+
+    paths: tuple[str, ...]
+    texts: tuple[str, ...] = ()
+    lines: bool = False
+    reading: ReadOptions = ReadOptions()
+
+    @property
+    def arriving(self) -> bool:
+        """Whether the documents are lines from a pipe, each to be dealt with as soon as it comes."""
+        return self.lines and not all(os.path.isfile(expanded(path)) for path in self.paths)  # noqa: PTH113
+
+    def parts(self, mail: bool) -> list[Part]:
+        """Files first, then texts. With `mail`, each is read as a message."""
+        reading = replace(self.reading, mail=mail)
+        parts: list[Part] = []
+        if self.lines:
+            parts += [_Lines(path, reading) for path in self.paths]
+        elif self.paths:
+            parts += input_parts(self.paths, reading)
+        return [*parts, _TypedTexts(self.texts, mail)] if self.texts else parts
+
+    def documents(self, model: Model, progress: Progress) -> Iterator[Document]:
+        return model.documents(self.parts(model.mail), progress)
+
+
+def is_mail(parts: Sequence[Part]) -> bool:
+    return total_size(part for part in parts if part.mail) > _MAIL_SHARE * total_size(parts)
+
+
+class Corpus(NamedTuple):
+    """Labelled documents."""
+
+    specs: Sequence[str]
+    reading: ReadOptions = ReadOptions()
+
+    def parts(self, mail: bool) -> list[Part]:
+        return corpus_parts(self.specs, replace(self.reading, mail=mail))
+
+    def for_training(self, settings: Settings) -> tuple[list[Part], Settings]:
+        """The parts, and the settings, which are for mail if the corpus is mail."""
+        singles = [self._replace(specs=[spec]) for spec in self.specs]
+        planned = [single.parts(settings.mail) for single in singles]
+        if not settings.mail and is_mail([*chain(*planned)]):
+            settings = replace(settings, mail=True)
+            for n, spec in enumerate(self.specs):
+                # A folder may also hold messages that do not look like mail. A pipe cannot be planned twice.
+                stored = any(os.path.isdir(expanded(p)) for p in (spec, spec.partition("=")[2] or spec))  # noqa: PTH112
+                if stored and not all(part.mail for part in planned[n] if part.size):
+                    planned[n] = singles[n].parts(True)
+        return [*chain(*planned)], settings
+
+    def loaded(self, settings: Settings, progress: Progress) -> tuple[list[Document], Settings]:
+        """Like `for_training`, with all the documents in memory."""
+        parts, settings = self.for_training(settings)
+        return [*Model.empty(settings).documents(parts, progress)], settings

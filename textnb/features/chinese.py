@@ -1,0 +1,71 @@
+"""Cutting runs of Han characters into words, with jieba or its Rust port."""
+
+import functools
+import importlib.util
+import threading
+import warnings
+from collections.abc import Callable, Iterable
+
+from textnb.features.normalize import HAN_RUN
+
+# (word, frequency). With no frequency, the word gets one that is just high enough to keep it whole.
+Dictionary = tuple[tuple[str, int | None], ...]
+Cutter = Callable[[str], Iterable[str]]
+
+_LOADING = threading.Lock()
+
+
+def python_cutter(dictionary: Dictionary) -> Cutter:
+    """A jieba of our own, which shares no words with the host program's."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import jieba
+
+    segmenter = jieba.Tokenizer()
+    # Left to itself, jieba logs to stderr and unmarshals a cache from the shared temp folder.
+    # Reading its dictionary directly does neither, and takes about as long.
+    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
+    segmenter.initialized = True
+    for word, frequency in dictionary:
+        segmenter.add_word(word, frequency)
+    cut: Cutter = segmenter.cut
+    return cut
+
+
+def rust_cutter(dictionary: Dictionary) -> Cutter:
+    """The same words as python_cutter gives, many times sooner."""
+    import rjieba
+
+    # Importing rjieba builds a shared segmenter. It cannot serve here: the host may add words to it.
+    segmenter = rjieba.Jieba()
+    for word, frequency in dictionary:
+        segmenter.add_word(word, frequency, None)
+    cut: Cutter = segmenter.cut
+    return cut
+
+
+@functools.lru_cache(maxsize=4)
+def _cutter(dictionary: Dictionary) -> Cutter:
+    return (rust_cutter if importlib.util.find_spec("rjieba") else python_cutter)(dictionary)
+
+
+class Segmenter:
+    """Puts spaces between Chinese words. Loads nothing until it meets a Han character."""
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        self._dictionary = dictionary
+        self._cut: Cutter | None = None
+
+    def __reduce__(self) -> tuple[type["Segmenter"], tuple[Dictionary]]:
+        return Segmenter, (self._dictionary,)
+
+    def __call__(self, text: str) -> str:
+        pieces = HAN_RUN.split(text)
+        if len(pieces) == 1:
+            return text
+        if self._cut is None:
+            with _LOADING:
+                self._cut = _cutter(self._dictionary)
+        # One call for all the runs: no word spans a line break.
+        pieces[1::2] = " ".join(self._cut("\n".join(pieces[1::2]))).split("\n")
+        return " ".join(pieces)

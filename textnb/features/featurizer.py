@@ -1,0 +1,112 @@
+"""A model's way of reading: from what sources yield to documents, and from documents to feature keys."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from textnb import limits
+from textnb.arrays import Ints, Keys, is_first
+from textnb.batch import Batch
+from textnb.document import Document, Markup, batched
+from textnb.errors import CorpusError
+from textnb.features.keys import FeatureGroup, keys_of_words
+from textnb.features.versions import FeatureVersion
+from textnb.features.words import Tokenizer, Words
+from textnb.progress import Notice
+from textnb.sources.documents.whole import unless_blank
+from textnb.sources.parts import Item
+
+# A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
+_PIECE = 1_000_000
+_PIECES = re.compile(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
+
+
+class Piece(NamedTuple):
+    """A stretch of a document's text, or of one of its fields."""
+
+    text: str
+    field: str
+    document: int
+
+
+def pieces_of(documents: Sequence[Document]) -> Iterator[Piece]:
+    for number, document in enumerate(documents):
+        for field, text in (("", document.text), *document.fields):
+            if len(text) <= _PIECE:
+                yield Piece(text, field, number)
+            elif len(text) <= limits.DOCUMENT_SIZE:
+                yield from (Piece(match[0], field, number) for match in _PIECES.finditer(text))
+            else:
+                raise CorpusError(
+                    f"{document.id or 'A text'} has {len(text):,} characters, "
+                    f"and the limit is {limits.DOCUMENT_SIZE:,}. Split it."
+                )
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    """Turns documents into batches of feature keys."""
+
+    tokenizer: Tokenizer
+    # Words alone, with no pairs or characters.
+    words_only: bool = False
+    char_ngrams: bool = True
+    # Count a feature each time it occurs in a document, not once.
+    repeats: bool = False
+    # Whether a mail's headers, links and layout are features. A text model sees its subject and body.
+    mail: bool = False
+
+    @property
+    def version(self) -> FeatureVersion:
+        return self.tokenizer.version
+
+    def read(self, markup: Markup) -> Document:
+        """The text and fields of a mail or a page. Past a limit, a CorpusError that names no place."""
+        if isinstance(markup.content, str):
+            document = Document(self.version.read_html(markup.content).text)
+        else:
+            from textnb.features.mail import parse_message
+
+            document = parse_message(markup.content, self.version)
+        text, fields = (document.text, document.fields) if self.mail else (document.with_subject, ())
+        return Document(text, fields, markup.id, markup.label, markup.path)
+
+    def item(self, item: Item) -> Document | Notice:
+        """Like `read`, for anything that a part yields, and with a failure as a notice."""
+        if not isinstance(item, Markup):
+            return item
+        try:
+            document = self.read(item)
+        except CorpusError as error:
+            return Notice("failure", f"{item.id}: {error}")
+        return unless_blank(document) if isinstance(item.content, str) else document
+
+    def words(self, document: Document) -> list[str]:
+        """The words of the text, and then those of each named field as FIELD:WORD."""
+        named = ((field, text) for field, text in document.fields if field)
+        in_fields = [f"{field}:{word}" for field, text in named for word in self.tokenizer.words(text)]
+        return self.tokenizer.words(document.text) + in_fields
+
+    def batch(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
+        """The documents' features. Their words are appended to `found`."""
+        groups = []
+        for pieces in batched(pieces_of(documents)):
+            words, _, keys, owners = self.scan(pieces)
+            keys |= np.array([piece.document for piece in pieces], dtype=np.uint64)[owners]
+            groups.append(self._sorted(keys))
+            if found is not None:
+                found.append(words)
+        return Batch(groups[0] if len(groups) == 1 else self._sorted(np.concatenate(groups)), len(documents))
+
+    def scan(self, pieces: Sequence[Piece]) -> tuple[Words, list[FeatureGroup], Keys, Ints]:
+        """The pieces' words, the features of each kind, and then each feature's key and piece."""
+        words = self.tokenizer.scan([piece.text for piece in pieces])
+        fields = [piece.field for piece in pieces]
+        return words, *keys_of_words(words, fields, words_only=self.words_only, char_ngrams=self.char_ngrams)
+
+    def _sorted(self, entries: Keys) -> Keys:
+        entries.sort()
+        return entries if self.repeats else entries[is_first(entries)]

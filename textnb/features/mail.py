@@ -1,0 +1,172 @@
+"""What in a message is evidence: its text, its headers, its links, its parts and its layout."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from textnb import limits
+from textnb.document import Document
+from textnb.features.versions import LATEST, FeatureVersion
+from textnb.sources.mail.charsets import decode_header
+from textnb.sources.mail.mime import Entity, parse_tree
+from textnb.sources.mail.stored import check_size
+
+_LONGEST = 2_000
+# A long list of recipients would outvote the text.
+_RECIPIENTS = 3
+
+_VERDICT = (
+    r" ?(?:(?:possible|probable|suspected) )?(?:spam(?:-test)?|junk|unsure|(?:疑似)?垃圾[邮郵]件)\??"
+    r"(?:[ :=(]{1,3}[\d./]{1,12}%?\)?)? ?"
+)
+_SUBJECT_TAG = re.compile(rf"[\[{{(【]{_VERDICT}[\]}})】]|\*{{2,9}}{_VERDICT}\*{{2,9}}", re.IGNORECASE)
+_ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
+_PATTERN = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
+_WORD_BREAKS = bytes.maketrans(b"()[]<>,=:", b" " * 9)
+_HOST = re.compile(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
+_LOCAL_SOURCES = {b"localhost", b"localhost.localdomain", b"127.0.0.1"}
+_MAILBOX_PROTOCOLS = {b"lmtp", b"imap", b"pop3"}
+_TEXT_BYTES = limits.MEGABYTE
+_LAYOUT_CHARACTERS = 3_000
+_LAYOUT_LINES = 100
+_WIDTHS = {width: str(width) for width in range(100)}
+
+_LINK_HOST = re.compile(r"://(?:[^\s/@<>\"]{0,200}+@)?([A-Za-z0-9.%-]{1,253})")
+_SUFFIX = re.compile(r"\.\w{1,8}$")
+# Space, newline, tab, no-break space and wide space become letters, and all else the gaps between them.
+_SPACE_LETTERS = bytes(
+    dict(zip(b" \n\t\xa0\v", b"sntbw", strict=True)).get(byte, 0x20) for byte in range(256)
+)
+
+
+def _whole(value: bytes, charset: str | None) -> list[str]:
+    return [decode_header(value, charset)]
+
+
+def _subject(value: bytes, charset: str | None) -> list[str]:
+    return [" ".join(_SUBJECT_TAG.sub(" ", decode_header(value, charset)).split())]
+
+
+def _recipients(value: bytes, _: str | None) -> list[str]:
+    return [address.decode() for address in _ADDRESS.findall(value)[:_RECIPIENTS]]
+
+
+def _message_id(value: bytes, _: str | None) -> list[str]:
+    """The host, and the pattern of the part before it, which holds the date but marks the program."""
+    unique, _at, host = b"".join(value.split()).strip(b"<>").partition(b"@")
+    return [host.partition(b">")[0].decode("latin-1"), unique.translate(_PATTERN).decode("latin-1")]
+
+
+def _list_name(value: bytes, _: str | None) -> list[str]:
+    """One word, since a list passes on spam too, and its many headers would vouch for it."""
+    return [value.rpartition(b"<")[2].strip().partition(b".")[0].rstrip(b">").decode("latin-1")]
+
+
+def _present(_value: bytes, _: str | None) -> list[str]:
+    return ["yes"]
+
+
+def _relay_hosts(value: bytes, _: str | None) -> list[str]:
+    """The hosts of one hop, unless a filter, a fetcher or the delivery on this side added it."""
+    words = value.partition(b";")[0].lower().translate(_WORD_BREAKS).split()
+    source = words[: words.index(b"by")] if b"by" in words else words
+    if (
+        words[:1] != [b"from"]
+        or _LOCAL_SOURCES.intersection(source)
+        or _MAILBOX_PROTOCOLS.intersection(words)
+    ):
+        return []
+    return [word.decode() for word in words if b"." in word and _HOST.fullmatch(word)]
+
+
+# Header: (field, its values). The others may hold a verdict, a mail store's state or a date.
+# Return-Path is left out because it is added only on delivery.
+_READERS: dict[bytes, tuple[str, Callable[[bytes, str | None], list[str]]]] = {
+    b"subject": ("subject", _subject),
+    b"from": ("from", _whole),
+    b"reply-to": ("reply-to", _whole),
+    b"to": ("to", _recipients),
+    b"cc": ("to", _recipients),
+    b"list-id": ("list", _list_name),
+    b"x-mailer": ("mailer", _whole),
+    b"user-agent": ("mailer", _whole),
+    b"message-id": ("message-id", _message_id),
+    b"in-reply-to": ("reply", _present),
+    b"references": ("reply", _present),
+    b"received": ("received", _relay_hosts),
+}
+
+
+def header_fields(headers: Iterable[tuple[bytes, bytes]], charset: str | None) -> Iterator[tuple[str, str]]:
+    """(field, value) pairs for headers with lower-case names. `charset` is that of the body."""
+    for name, value in headers:
+        if name in _READERS:
+            field, read = _READERS[name]
+            for text in read(value[:_LONGEST], charset):
+                yield field, text
+                if field == "subject":
+                    # The field with no name shares the body's vocabulary, which is learned far sooner.
+                    yield "", text
+
+
+def parse_message(raw: bytes, version: FeatureVersion = LATEST) -> Document:
+    """The body as text, and fields from allow-listed headers, link hosts and attachment types.
+
+    The result does not depend on the store that held the message or on any filter's verdict in it.
+    Any bytes are accepted; only a message past a limit raises CorpusError.
+    """
+    check_size(len(raw))
+    message = _unwrap_report(parse_tree(raw))
+    texts: list[str] = []
+    links: list[str] = []
+    fields: list[tuple[str, str]] = []
+    charset = None
+    room = _TEXT_BYTES
+    for part in message.leaves():
+        # Saved mail may claim to be multipart and have no parts.
+        if not part.kind.startswith(("text/", "multipart/")):
+            fields.append(("attachment", _attachment_type(part)))
+            continue
+        charset = charset or part.charset
+        text = part.text(max(room, 0))
+        room -= len(text)
+        if part.kind == "text/html":
+            html = version.read_html(text)
+            text = html.text
+            links += html.links
+        texts.append(text)
+        # Plain text of no stated charset is the default, and so is no evidence.
+        if part.charset or part.kind != "text/plain":
+            fields.append(("content-type", f"{part.kind} {part.charset or ''}".strip()))
+    body = "\n\n".join(filter(None, map(str.strip, texts)))
+    fields += [("link", host.lower().rstrip(".")) for host in _LINK_HOST.findall(" ".join([*links, body]))]
+    fields = [*header_fields(message.headers, charset), *fields, *_layout(body)]
+    return Document(body, tuple(field for field in dict.fromkeys(fields) if field[1]))
+
+
+def _unwrap_report(message: Entity) -> Entity:
+    """SpamAssassin's report_safe replaces spam with a report that has the original attached."""
+    parts = message.children
+    if len(parts) == 2 and parts[1].parameters.get(b"x-spam-type") == b"original" and parts[1].children:
+        return parts[1].children[0]
+    return message
+
+
+def _attachment_type(part: Entity) -> str:
+    """The media type and the file name's suffix, which tells more when the type is octet-stream."""
+    name = part.parameters.get(b"filename") or part.parameters.get(b"name", b"")
+    suffix = _SUFFIX.search(decode_header(name, None))
+    return f"{part.kind} {suffix[0].lower()}" if suffix else part.kind
+
+
+def _layout(text: str) -> list[tuple[str, str]]:
+    """How the text is wrapped and spaced. That marks the program or template that wrote it; words do not."""
+    opening = text[:_LAYOUT_CHARACTERS]
+    lines = opening.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES]
+    # One line has no layout, and its width should not pass for evidence about a text of unknown words.
+    if len(lines) < 2:
+        return []
+    spaces = opening.replace("\u3000", "\v").encode("latin-1", "replace").translate(_SPACE_LETTERS)
+    return [
+        ("line-width", " ".join([_WIDTHS.get(len(line), "long") for line in lines])),
+        ("spacing", b" ".join(spaces.split()).decode()),
+    ]

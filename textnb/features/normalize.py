@@ -1,0 +1,87 @@
+"""One spelling for text that reads the same."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+# The range in which jieba and rjieba agree. Any rarer Han character is a word by itself.
+HAN_RUN = re.compile("([\u4e00-\u9fd5]+)")
+_RARE_HAN = re.compile("[\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+# Invisible, yet not format characters: variation selectors, the grapheme joiner and blank fillers.
+_INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
+# Stop words lie between two words. A match further off is some later word's.
+_FURTHEST = 60
+
+
+class _Replacements(dict[int, str]):
+    """A table for str.translate that works each character out when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or _INVISIBLE.match(character):
+            replacement = ""
+        elif category[0] == "Z" or category in ("Cc", "Cs"):
+            replacement = " "
+        elif character.isascii() or character in _PLAIN_QUOTES:
+            replacement = _PLAIN_QUOTES.get(character, character)
+        # Unassigned characters count as symbols, so that a new emoji splits alike on every Python.
+        elif category[0] in "PSC" or _RARE_HAN.match(character):
+            replacement = f" {character} "
+        else:
+            replacement = character
+        self[code] = replacement
+        return replacement
+
+
+_REPLACEMENTS = _Replacements()
+
+
+@functools.cache
+def _simplifier() -> Callable[[str], str]:
+    import opencc
+
+    # Given a bare name, OpenCC would prefer a file of that name in the current folder.
+    packaged = next(Path(opencc.__file__).parent.rglob("t2s.json"), "t2s")
+    convert: Callable[[str], str] = opencc.OpenCC(str(packaged)).convert
+    return convert
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
+
+
+_folded_mark = functools.lru_cache(maxsize=10_000)(_folded)
+
+
+def normalize(text: str) -> str:
+    """Fold width, case and traditional characters, drop what is invisible, set non-ASCII symbols apart."""
+    if text.isascii():
+        return text.lower()
+    # Folding leaves Han characters alone, and between them stand the same few marks again and again.
+    pieces = HAN_RUN.split(text)
+    pieces[0::2] = [_folded_mark(piece) if len(piece) < 4 else _folded(piece) for piece in pieces[0::2]]
+    text = "".join(pieces)
+    return _simplifier()(text) if HAN_RUN.search(text) else text
+
+
+def locate(text: str, words: Iterable[str]) -> list[tuple[int, int] | None]:
+    """The start and end in `text` of each of its words, or None for one that cannot be traced."""
+    forms = [_squeezed(character) for character in text]
+    origins = [place for place, form in enumerate(forms) for _ in form]
+    plain, done = "".join(forms), 0
+    spans: list[tuple[int, int] | None] = []
+    for word in words:
+        form = _squeezed(word) if done < len(plain) else ""
+        start = plain.find(form, done, done + _FURTHEST + len(form)) if form else -1
+        if start >= 0:
+            done = start + len(form)
+        spans.append((origins[start], origins[done - 1] + 1) if start >= 0 else None)
+    return spans
+
+
+def _squeezed(text: str) -> str:
+    return "".join(normalize(text).split())

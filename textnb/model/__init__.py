@@ -1,0 +1,1 @@
+"""A model of text or mail: its state, training, lessons and storage."""

@@ -1,0 +1,140 @@
+"""A model shown to a person: why its best label beat the next, and what it holds."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textnb import limits
+from textnb.arrays import Floats, spans
+from textnb.batch import Batch
+from textnb.bayes.scoring import gather
+from textnb.document import Document, Label, batched
+from textnb.errors import CorpusError
+from textnb.features.featurizer import Featurizer, pieces_of
+from textnb.features.keys import word_keys
+from textnb.model.model import Model
+
+_NOTHING = 1e-12
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The case for the most probable label against the second."""
+
+    __module__ = "textnb"
+
+    best: Label | None
+    """None if the model is empty."""
+    rival: Label | None
+    """None if the model has fewer than two labels."""
+    gap: float
+    """ln(P(best) / P(rival))."""
+    evidence: list[tuple[str, float]]
+    """Words, pairs and terms such as "(prior)", strongest first. Above zero is for `best`."""
+
+
+class Explained(NamedTuple):
+    explanation: Explanation
+    # The words of the document's text in order, each with its weight and half that of its pairs.
+    words: list[tuple[str, float]]
+
+
+def explain(model: Model, document: Document) -> Explained:
+    if len(document.text) > limits.EXPLAINED_SIZE:
+        raise CorpusError(
+            f"{document.id or 'The text'} has {len(document.text):,} characters, and the limit for an "
+            f"explanation is {limits.EXPLAINED_SIZE:,}. Explain a part of it."
+        )
+    if len(model.labels) < 2:
+        return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), [])
+    batch = model.featurizer.batch([document])
+    evidence = gather(model.counts, batch)
+    scores = model.log_scores(batch, evidence)[0]
+    top = (-scores).argsort(kind="stable")[:2].tolist()
+    best, rival = (model.labels[n] for n in top)
+    gap = float(scores[top[0]] - scores[top[1]])
+
+    sides = np.zeros(len(model.state.names))
+    sides[model.columns[top]] = 1, -1
+    sides *= model.tuning.calibration.scale(evidence.sizes[:, 0])
+    terms, rows = evidence.terms(model.tuning.formula), evidence.incidence.rows
+    seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
+    weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
+    others = {"(prior)": float(terms.prior @ sides), "(absent words)": float(terms.constant @ sides)}
+    scores_so_far = replace(model, blends={}).log_scores(batch, evidence)
+    for key, blend in model.blends.items():
+        share, margins = blend.explain(batch, best, rival)
+        weights = share * weights + margins
+        others = {name: share * weight for name, weight in others.items()}
+        scores_so_far = blend.scores(scores_so_far, batch, model.labels)
+        lead = float(scores_so_far[0, top[0]] - scores_so_far[0, top[1]])
+        others[f"({key})"] = lead - float(weights.sum()) - sum(others.values())
+
+    named, words = _by_name(model.featurizer, document, batch, weights)
+    pairs = [pair for pair in (*named.items(), *others.items()) if abs(pair[1]) > _NOTHING]
+    return Explained(Explanation(best, rival, gap, sorted(pairs, key=lambda pair: -abs(pair[1]))), words)
+
+
+def _by_name(
+    featurizer: Featurizer, document: Document, batch: Batch, weights: Floats
+) -> tuple[dict[str, float], list[tuple[str, float]]]:
+    """Characters and n-grams go to the word, or the pair of words, that they lie in.
+
+    A feature that occurs in several places is shared equally among them.
+    """
+    groups = list(batched(pieces_of([document])))
+    scans = [featurizer.scan(pieces) for pieces in groups]
+    rows = [batch.keys.searchsorted(keys) for _, _, keys, _ in scans]
+    shares = weights / np.bincount(np.concatenate(rows), minlength=len(weights))
+    named: dict[str, float] = defaultdict(float)
+    in_text = []
+    for pieces, (words, found, _, _), found_rows in zip(groups, scans, rows, strict=True):
+        n = len(words.hashes)
+        places = np.concatenate([kind.words + n * kind.pairs for kind in found])
+        alone, paired = np.bincount(places, shares[found_rows], 2 * n).reshape(2, n).tolist()
+        spellings = [featurizer.tokenizer.readable(spelling) for spelling in words.spellings()]
+        for place, piece in enumerate(words.texts.tolist()):
+            field, word = pieces[piece].field, spellings[place]
+            name = f"{field}:{word}" if field else word
+            named[name] += alone[place]
+            if paired[place]:
+                named[f"{name} {spellings[place + 1]}"] += paired[place]
+            if not field:
+                in_text.append((word, alone[place] + (paired[place] + paired[place - 1]) / 2))
+    return named, in_text
+
+
+def summary(model: Model) -> dict[str, Any]:
+    tuning = model.tuning
+    return {
+        "kind": model.settings.kind,
+        "documents": model.sizes(),
+        "features": model.counts.n_features,
+        "settings": model.settings_in_force(),
+        "calibration": tuning.calibration._asdict(),
+        "estimated_accuracy": tuning.accuracy,
+        "learned": model.learned,
+        "pruned": bool(len(model.sealed)),
+    }
+
+
+def telling_words(model: Model, most: int) -> dict[Label, list[str]]:
+    """For each label, the words that are both common under it and rare elsewhere."""
+    words = model.state.words.words()
+    rows, totals = model.counts.rows(word_keys(words)), model.counts.occurrences
+    owners, counts = rows.owners(), rows.values.astype(np.float64)
+    elsewhere = np.bincount(owners, counts)[owners] - counts
+    expected = (elsewhere + 1) * totals[rows.labels] / (totals.sum() - totals[rows.labels] + 1)
+    # The root keeps words that are merely frequent, such as "the", behind those that tell.
+    strength = np.sqrt(counts) * np.log(counts / expected)
+    order = np.lexsort((-strength, rows.labels))
+    bounds = rows.labels[order].searchsorted(np.arange(len(totals) + 1))
+    telling = {}
+    for label, column in zip(model.labels, model.columns.tolist(), strict=True):
+        # Twice as many are taken, since punctuation is dropped afterwards.
+        cells = order[bounds[column] :][: min(2 * most, spans(bounds)[column])]
+        spellings = map(model.featurizer.tokenizer.readable, words.select(owners[cells]).spellings())
+        telling[label] = [word for word in spellings if len(word) > 1 or word.isalnum()][:most]
+    return telling

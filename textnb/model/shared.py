@@ -1,0 +1,189 @@
+"""A model that threads and processes share. The public classes and the commands all go through it."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+from textnb.decision import Prediction, Rule
+from textnb.document import Document
+from textnb.errors import ArgumentError, ModelError
+from textnb.labels import plain_label
+from textnb.model.backends import FileBackend, MemoryBackend
+from textnb.model.explanation import Explained, explain
+from textnb.model.lessons import Outcome, plan_lesson, pruned
+from textnb.model.model import Model, Scores
+from textnb.model.state import Delta
+from textnb.model.storage import model_of, snapshot_of
+from textnb.model.training import count, peek, train
+from textnb.settings import Settings
+from textnb.store import ModelFile, Replace, Snapshot, save
+
+_LOCKS: "weakref.WeakSet[Any]" = weakref.WeakSet()
+_LISTING = threading.RLock()
+_held: list[Any] = []
+KINDS = ("text", "mail")
+
+
+def _new_lock() -> "threading.RLock":
+    """A lock that a fork waits for, so that no child starts with a file in the middle of a write."""
+    lock = threading.RLock()
+    with _LISTING:
+        _LOCKS.add(lock)
+    return lock
+
+
+def _take_all() -> None:
+    _LISTING.acquire()
+    for lock in list(_LOCKS):
+        lock.acquire()
+        _held.append(lock)
+
+
+def _release_all() -> None:
+    while _held:
+        _held.pop().release()
+    _LISTING.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_take_all, after_in_parent=_release_all, after_in_child=_release_all)
+
+
+class SharedModel:
+    """The current Model, in memory or in a file, behind a lock."""
+
+    def __init__(self, model: Model | FileBackend) -> None:
+        self._backend = MemoryBackend(model) if isinstance(model, Model) else model
+        self._lock = _new_lock()
+
+    def pickled(self) -> dict[str, Any]:
+        """Plain values for a pickle: the model's bytes or its path, and its tokenizer."""
+        with self._lock:
+            return self._backend.pickled()
+
+    @classmethod
+    def unpickled(cls, values: Mapping[str, Any]) -> "SharedModel":
+        if "path" in values:
+            return cls(FileBackend(ModelFile(values["path"]), values["kinds"], values["tokenizer"]))
+        return cls(model_of(Snapshot.from_bytes(values["bytes"]), values["tokenizer"], "The pickled model"))
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], kinds: tuple[str, ...] = KINDS, tokenizer: object = None
+    ) -> "SharedModel":
+        """A copy in memory."""
+        with closing(FileBackend(ModelFile(path), kinds, tokenizer)) as backend:
+            return cls(backend.current())
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        kinds: tuple[str, ...] = KINDS,
+        new: Mapping[str, Any] | None = None,
+    ) -> "SharedModel":
+        """The model in a file, which every change goes to.
+
+        With `new`, a missing one is created with those settings, and an old one must agree with them.
+        """
+        stated = new or {}
+        settings = Settings(**stated)
+        file = ModelFile(path, create=new is not None, private=settings.mail)
+        backend = FileBackend(file, kinds, stated.get("tokenizer"))
+        wanted = {name: value for name, value in settings.facts().items() if name in stated}
+        with ExitStack() as on_failure:
+            on_failure.callback(backend.close)
+            if new is not None:
+                backend.start_with(Model.empty(settings))
+            model = backend.current()
+            asked, chosen = model.settings.facts(), model.settings_in_force()
+            for name, value in wanted.items():
+                if value not in (asked[name], chosen[name]):
+                    raise ArgumentError(
+                        f"The model was made with {name}={chosen[name]!r:.60}, not {value!r:.60}. "
+                        f"Leave {name} out, or use another file."
+                    )
+            on_failure.pop_all()
+        return cls(backend)
+
+    def close(self) -> None:
+        with self._lock:
+            if isinstance(self._backend, FileBackend):
+                self._backend.close()
+
+    def current(self) -> Model:
+        """The model as it is now. Later lessons do not change it."""
+        with self._lock:
+            return self._backend.current()
+
+    def score(self, documents: Sequence[Document], model: Model | None = None) -> Scores:
+        """By the current model, or by an earlier one. The lock keeps a tokenizer function to one thread."""
+        with self._lock:
+            return (model or self._backend.current()).score(documents)
+
+    def score_all(self, documents: Iterable[Document]) -> Iterator[Scores]:
+        """Batch by batch. Other threads may learn between two batches."""
+        return map(self.score, self.current().batches(documents))
+
+    def classify(self, document: Document, rule: Rule) -> Prediction:
+        return self.score([document]).decide(rule)[0]
+
+    def classify_all(self, documents: Iterable[Document], rule: Rule) -> list[Prediction]:
+        return [prediction for scores in self.score_all(documents) for prediction in scores.decide(rule)]
+
+    def explain(self, document: Document) -> Explained:
+        with self._lock:
+            return explain(self._backend.current(), document)
+
+    def fit(self, documents: Iterable[Document]) -> None:
+        trained = train(documents, self.current().settings)
+        with self._lock:
+            self._backend.replace(lambda _: trained)
+
+    def partial_fit(self, documents: Iterable[Document]) -> None:
+        before = self.current()
+        if not before.labels:
+            empty, documents = peek(documents, before.settings)
+            if empty.feature_settings() != before.feature_settings():
+                with self._lock:
+                    self._backend.replace(lambda model: model if model.labels else empty)
+                before = self.current()
+        counting = replace(before, settings=replace(before.settings, tune=False, refine=False))
+        state = count(documents, counting).state
+
+        def plan(model: Model) -> tuple[Delta | None, None]:
+            if model.feature_settings() != before.feature_settings():
+                raise ModelError("The model was replaced by one with other features meanwhile. Try again.")
+            return state.as_delta() if state.names else None, None
+
+        with self._lock:
+            self._backend.change(plan)
+
+    def learn(self, documents: Sequence[Document], label: object) -> list[Outcome]:
+        """Learn one batch of documents, all or none."""
+        name = plain_label(label)
+        with self._lock:
+            return self._backend.change(lambda model: plan_lesson(model, documents, name))
+
+    def forget(self, documents: Sequence[Document]) -> list[bool]:
+        """Forget one batch of documents, all or none, and say which of them had been learned."""
+        with self._lock:
+            outcomes = self._backend.change(lambda model: plan_lesson(model, documents, None))
+        return [outcome != "new" for outcome in outcomes]
+
+    def prune(self, min_count: int, max_features: int | None) -> None:
+        with self._lock:
+            self._backend.replace(lambda model: pruned(model, min_count, max_features))
+
+    def save(self, path: str | os.PathLike[str], replace: Replace = "model") -> None:
+        with self._lock:
+            # Reading and writing in one step loses nobody's lesson.
+            if isinstance(self._backend, FileBackend) and self._backend.is_at(path):
+                self._backend.replace(lambda model: model)
+                return
+            snapshot = snapshot_of(self._backend.current())
+        save(path, snapshot, replace)

@@ -1,0 +1,193 @@
+"""All that a model knows by counting. States add up, which makes learning, sharding and merging exact."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from textnb.arrays import Arrays, Entries, Ints, Keys
+from textnb.bayes.counts import Counts
+from textnb.bayes.matrix import KeyedMatrix
+from textnb.document import Label
+from textnb.labels import sorted_labels
+from textnb.model.vocabulary import Vocabulary
+
+_MOST_RECENT = 2000
+_Recent = dict[int, dict[int, int]]
+
+
+class Ledger:
+    """A matrix of identities × labels, with recent changes held beside it. A StatePart."""
+
+    def __init__(self, matrix: KeyedMatrix | None = None, recent: _Recent | None = None) -> None:
+        self._held = matrix or KeyedMatrix.empty(), recent or {}
+
+    def __bool__(self) -> bool:
+        return any(self._held)
+
+    def get(self, identity: int) -> dict[int, int]:
+        """The numbers above zero, by label."""
+        (matrix, recent), numbers = self._held, {}
+        row = matrix.keys.searchsorted(np.uint64(identity)) if len(matrix) else 0
+        if row < len(matrix) and matrix.keys[row] == identity:
+            cells = slice(matrix.bounds[row], matrix.bounds[row + 1])
+            numbers = dict(zip(matrix.labels[cells].tolist(), matrix.values[cells].tolist(), strict=True))
+        for label, change in recent.get(identity, {}).items():
+            numbers[label] = numbers.get(label, 0) + change
+        return {label: number for label, number in numbers.items() if number}
+
+    def look_up(self, identities: Keys, labels: Ints) -> Ints:
+        """Each document's number under its label. All three are (documents,)."""
+        pairs = zip(identities.tolist(), labels.tolist(), strict=True)
+        return np.array([self.get(identity).get(label, 0) for identity, label in pairs], dtype=np.int64)
+
+    def plus(self, entries: Entries, documents: Ints) -> "Ledger":
+        if not np.count_nonzero(entries.values):
+            return self
+        matrix, recent = self._held
+        if len(recent) + len(entries.values) > _MOST_RECENT:
+            return Ledger(self.matrix() + KeyedMatrix.of_triples(*entries))
+        recent = recent.copy()
+        for identity, label, change in zip(*(column.tolist() for column in entries), strict=True):
+            row = recent.get(identity, {})
+            recent[identity] = row | {label: row.get(label, 0) + change}
+        return Ledger(matrix, recent)
+
+    def matrix(self) -> KeyedMatrix:
+        matrix, recent = self._held
+        if recent:
+            identities = np.array([key for key, row in recent.items() for _ in row], dtype=np.uint64)
+            labels, changes = np.array([cell for row in recent.values() for cell in row.items()]).T
+            matrix += KeyedMatrix.of_triples(identities, labels, changes)
+            self._held = matrix, {}
+        return matrix
+
+    def entries(self) -> Entries:
+        return self.matrix().entries()
+
+    def relabelled(self, numbers: Ints, size: int) -> "Ledger":
+        return Ledger(self.matrix().relabelled(numbers))
+
+    def arrays(self, name: str) -> Arrays:
+        return self.matrix().arrays(name)
+
+    @classmethod
+    def from_arrays(cls, name: str, arrays: Arrays) -> "Ledger":
+        return cls(KeyedMatrix.from_arrays(name, arrays))
+
+
+class StatePart(Protocol):
+    """One kind of sum, with a column for each label. No method changes its value."""
+
+    def plus(self, entries: Entries, documents: Ints) -> Self:
+        """With `entries` added. `documents`, (columns,), is the change in each label's documents."""
+
+    def entries(self) -> Entries:
+        """What `plus` needs to add all of this part to another."""
+
+    def relabelled(self, numbers: Ints, size: int) -> Self:
+        """With column n moved to numbers[n], of `size` columns. Empty columns may go anywhere."""
+
+    def arrays(self, name: str) -> Arrays:
+        """As the model file holds it."""
+
+    @classmethod
+    def from_arrays(cls, name: str, arrays: Arrays) -> Self: ...
+
+
+class Delta(NamedTuple):
+    """What one step of learning adds to a State, by the name of the part. The journal is a list of these.
+
+    Entries number labels by their place in `labels`, so a delta fits any model.
+    """
+
+    labels: list[Label]
+    parts: dict[str, Entries]
+
+    @classmethod
+    def total(cls, deltas: Sequence["Delta"]) -> "Delta":
+        """One delta with the effect of them all."""
+        numbers: dict[Label, int] = {}
+        places = [np.array([numbers.setdefault(label, len(numbers)) for label in d.labels]) for d in deltas]
+        found: dict[str, list[Entries]] = defaultdict(list)
+        for delta, place in zip(deltas, places, strict=True):
+            for name, (keys, labels, values) in delta.parts.items():
+                found[name].append(Entries(keys, place[labels], values))
+        parts = {name: Entries(*map(np.concatenate, zip(*some, strict=True))) for name, some in found.items()}
+        return cls([*numbers], parts)
+
+    def documents(self) -> Ints:
+        """The change in each label's documents, (labels,)."""
+        _, labels, copies = self.parts["copies"]
+        return np.bincount(labels, copies, len(self.labels)).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Every field but the first is a StatePart, and is added, relabelled and stored as one."""
+
+    # The label of each column. One with no documents left is as good as absent.
+    names: list[Label] = field(default_factory=list)
+    # By feature key: in how many documents it is, or for a textbook model how often.
+    features: Counts = field(default_factory=Counts)
+    # By a document's identity: how many copies were counted, and whether `learn` was given it.
+    copies: Ledger = field(default_factory=Ledger)
+    taught: Ledger = field(default_factory=Ledger)
+    words: Vocabulary = field(default_factory=Vocabulary)
+
+    @cached_property
+    def columns(self) -> dict[Label, int]:
+        """The column of each label that has documents, in the labels' order."""
+        return dict(sorted((self.names[n], n) for n in self.features.documents.nonzero()[0].tolist()))
+
+    def _parts(self) -> dict[str, StatePart]:
+        return {name: getattr(self, name) for name in _PARTS}
+
+    def plus(self, delta: Delta) -> "State":
+        """A new label takes an empty column if there is one."""
+        names, numbers = self.names, np.array([self.columns.get(label, -1) for label in delta.labels], int)
+        if new := (numbers < 0).nonzero()[0].tolist():
+            sorted_labels([*self.columns, *delta.labels])
+            free = [*(self.features.documents == 0).nonzero()[0], *range(len(names), len(names) + len(new))]
+            numbers[new] = free[: len(new)]
+            by_column = dict(enumerate(names)) | dict(zip(numbers.tolist(), delta.labels, strict=True))
+            names = [by_column[n] for n in range(len(by_column))]
+        documents = np.zeros(len(names), np.int64)
+        documents[numbers] = delta.documents()
+        parts: dict[str, Any] = self._parts()
+        for name, (keys, labels, values) in delta.parts.items():
+            parts[name] = parts[name].plus(Entries(keys, numbers[labels], values), documents)
+        return State(names, **parts)
+
+    def as_delta(self) -> Delta:
+        """For a state in which each column has a label of its own, as after `in_order`."""
+        return Delta(self.names, {name: part.entries() for name, part in self._parts().items()})
+
+    def __add__(self, other: "State") -> "State":
+        return self.plus(other.as_delta()) if self.names else other
+
+    def in_order(self) -> "State":
+        """With a column for each label that has documents, in the labels' order."""
+        numbers = np.zeros(len(self.names), np.int64)
+        numbers[[*self.columns.values()]] = range(len(self.columns))
+        parts: dict[str, Any] = {
+            n: p.relabelled(numbers, len(self.columns)) for n, p in self._parts().items()
+        }
+        return State([*self.columns], **parts)
+
+    def compacted(self) -> "State":
+        """In order, and with no trace of what was forgotten."""
+        return replace(self.in_order(), words=self.words.among(self.features.matrix().keys))
+
+    def arrays(self) -> Arrays:
+        return {key: a for name, part in self._parts().items() for key, a in part.arrays(name).items()}
+
+    @classmethod
+    def from_arrays(cls, names: list[Label], arrays: Arrays) -> "State":
+        return cls(names, **{name: kind.from_arrays(name, arrays) for name, kind in _PARTS.items()})
+
+
+_PARTS: dict[str, Any] = {part.name: part.default_factory for part in fields(State)[1:]}

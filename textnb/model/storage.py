@@ -1,0 +1,89 @@
+"""A model and its deltas to the plain data of a model file, and back. See docs/model-file.md."""
+
+import json
+import struct
+
+import numpy as np
+
+from textnb.arrays import KEY_BITS, Entries, low_bits
+from textnb.bayes.calibration import Calibration
+from textnb.bayes.scoring import Formula
+from textnb.bayes.tuning import Tuning
+from textnb.bayes.variants import PRIORS, VARIANTS
+from textnb.features.versions import VERSIONS
+from textnb.model.model import BLENDS, Model
+from textnb.model.state import Delta, State
+from textnb.model.vocabulary import Vocabulary
+from textnb.settings import Settings
+from textnb.store import Snapshot, check_known
+
+# A journal record: how many cells, ledger rows and bytes of words it holds; those; its labels as JSON.
+_SIZES = struct.Struct("<3Q")
+_LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
+_FACTS = ("settings", "features", "char_ngrams", "labels", "formula", "calibration", "estimate", *BLENDS)
+
+
+def snapshot_of(model: Model) -> Snapshot:
+    state, tuning = model.state.compacted(), model.tuning
+    facts = {
+        "settings": model.settings.facts(),
+        "char_ngrams": model.featurizer.char_ngrams,
+        "labels": state.names,
+        "formula": tuning.formula._asdict(),
+        "calibration": tuning.calibration._asdict(),
+        "estimate": {"accuracy": tuning.accuracy, "sample": tuning.sample},
+        "refinement": None,
+    }
+    if model.format > 1:
+        facts["features"] = model.featurizer.version.number
+    arrays = state.arrays() | {"sealed": model.sealed}
+    for name, blend in model.blends.items():
+        facts[name], more = blend.stored(name)
+        arrays |= more
+    return Snapshot(model.settings.kind, facts, arrays, model.learned, model.format)
+
+
+def model_of(snapshot: Snapshot, tokenizer: object, name: str) -> Model:
+    facts, arrays = snapshot.facts, snapshot.arrays
+    version, formula, calibration = facts.get("features", 1), facts["formula"], facts["calibration"]
+    check_known(name, "feature version", [version], [*VERSIONS])
+    check_known(name, "part", facts, _FACTS)
+    tuned = Formula._fields + Calibration._fields + Tuning._fields
+    check_known(name, "setting", [*formula, *calibration, *facts["estimate"]], tuned)
+    check_known(name, "setting", [formula["variant"], formula["prior"]], [*VARIANTS, *PRIORS])
+    settings = Settings.of_facts(facts["settings"], tokenizer, name)
+    return Model(
+        settings,
+        settings.featurizer(facts["char_ngrams"], VERSIONS[version]),
+        Tuning(Formula(**formula), Calibration(**calibration), **facts["estimate"]),
+        State.from_arrays(facts["labels"], arrays),
+        {key: blend.restored(key, facts[key], arrays) for key, blend in BLENDS.items() if facts.get(key)},
+        arrays["sealed"],
+        snapshot.learned,
+        snapshot.format,
+    )
+
+
+def record_of_delta(delta: Delta) -> bytes:
+    features = delta.parts["features"]
+    cells = (features.keys | features.labels.astype(np.uint64)).astype("<u8")
+    ledgers = []
+    for name in ("copies", "taught"):
+        ledgers.append(rows := np.zeros(len(delta.parts[name].keys), _LEDGER_ROW))
+        rows["identity"], rows["label"], rows[name] = delta.parts[name]
+    # In the order of the text, the words would be the text.
+    words = bytes(Vocabulary(delta.parts["words"].values.tobytes()).among(None))
+    sizes = _SIZES.pack(len(cells), sum(map(len, ledgers)), len(words))
+    arrays = (cells, *ledgers, features.values.astype("<i4"))
+    return b"".join([sizes, *(a.tobytes() for a in arrays), words, json.dumps(delta.labels).encode()])
+
+
+def delta_of_record(record: bytes) -> Delta:
+    n_cells, n_rows, n_bytes = _SIZES.unpack_from(record)
+    cells = np.frombuffer(record, "<u8", n_cells, _SIZES.size)
+    rows = np.frombuffer(record, _LEDGER_ROW, n_rows, _SIZES.size + cells.nbytes)
+    counts = np.frombuffer(record, "<i4", n_cells, _SIZES.size + cells.nbytes + rows.nbytes)
+    rest = record[_SIZES.size + cells.nbytes + rows.nbytes + counts.nbytes :]
+    parts = {name: Entries(rows["identity"], rows["label"], rows[name]) for name in ("copies", "taught")}
+    parts["features"] = Entries(cells & KEY_BITS, low_bits(cells), counts)
+    return Delta(json.loads(rest[n_bytes:]), parts | {"words": Vocabulary(rest[:n_bytes]).entries()})

@@ -1,0 +1,75 @@
+"""The spellings behind the keys of single words, kept only so that they can be shown."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from textnb.arrays import Arrays, Entries, Ints, Keys, find, is_first
+from textnb.features.keys import word_keys
+from textnb.features.words import Words, hash_words
+
+# In bytes. Anything longer is no word that a person would want to read.
+_LONGEST = 60
+# New spellings are left to pile up, repeats and all, until they pass this many bytes.
+_PILE = 4_000_000
+
+
+def _thinned(hashes: Keys) -> Ints:
+    """Places that cover every distinct hash and few repeats. One pass through a table beats a sort."""
+    slots = (hashes % np.uint64(len(hashes) + 1)).view(np.int64)
+    places = np.arange(len(hashes))
+    table = np.empty(len(hashes) + 1, dtype=np.int64)
+    table[slots] = places
+    winners = table[slots]
+    return np.flatnonzero((winners == places) | (hashes[winners] != hashes))
+
+
+def spellings_of(found: Iterable[Words]) -> Entries:
+    """What a Vocabulary is to add for these words."""
+    thinned = (words.select(_thinned(words.hashes)) if len(words.hashes) > 1000 else words for words in found)
+    return Vocabulary(b"".join(map(Words.joined, thinned))).entries()
+
+
+class Vocabulary:
+    """A set of words, held as UTF-8 with a gap byte after each. A StatePart, whose values are those bytes."""
+
+    def __init__(self, joined: bytes = b"", pile: tuple[bytes, ...] = ()) -> None:
+        self._joined, self._pile = joined, pile
+
+    def __bytes__(self) -> bytes:
+        return b"".join([self._joined, *self._pile])
+
+    def plus(self, entries: Entries, documents: Ints) -> "Vocabulary":
+        pile = [*self._pile, entries.values.tobytes()]
+        # Joining only pieces of like size keeps them few, and copies each byte only a few times.
+        while len(pile) > 1 and len(pile[-2]) <= 2 * len(pile[-1]):
+            pile[-2:] = [pile[-2] + pile[-1]]
+        piled = Vocabulary(self._joined, (*pile,))
+        return piled.among(None) if len(pile[0]) > max(_PILE, len(self._joined)) else piled
+
+    def entries(self) -> Entries:
+        return Entries(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.frombuffer(bytes(self), np.uint8))
+
+    def relabelled(self, numbers: Ints, size: int) -> "Vocabulary":
+        return self
+
+    def arrays(self, name: str) -> Arrays:
+        return {name: self.entries().values}
+
+    @classmethod
+    def from_arrays(cls, name: str, arrays: Arrays) -> "Vocabulary":
+        return cls(arrays[name].tobytes())
+
+    def among(self, keys: Keys | None) -> "Vocabulary":
+        return Vocabulary(self.words(keys).joined())
+
+    def words(self, among: Keys | None = None) -> Words:
+        """Each word once, in the order of their keys; only those with a key in `among`, if given."""
+        words = hash_words(bytes(self))
+        keys = word_keys(words)
+        order = keys.argsort()
+        keys = keys[order]
+        wanted = is_first(keys) & (words.lengths[order] <= _LONGEST)
+        if among is not None:
+            wanted &= find(among, keys)[1]
+        return words.select(order[wanted])

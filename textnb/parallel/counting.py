@@ -1,0 +1,96 @@
+"""Training on parts: count a shard of them in each worker, here or on a Dask cluster, and add the shards."""
+
+import operator
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from textnb.errors import CorpusError, TextnbError, import_extra
+from textnb.labels import label_warnings
+from textnb.model.model import Model
+from textnb.model.training import Shard, check_extras, count, finish, peek
+from textnb.parallel.pool import Work, how_many, mapped, share_out
+from textnb.progress import BufferedProgress, Notice, Progress
+from textnb.settings import Settings
+from textnb.sources.parts import Part, total_size
+
+_CONNECT_SECONDS = 10
+
+
+def train_parts(
+    parts: Sequence[Part],
+    settings: Settings,
+    progress: Progress,
+    jobs: int | None,
+    cluster: str | None = None,
+) -> Model:
+    """The same model, however the work is shared out."""
+    check_extras(settings)
+    workers = how_many(jobs, total_size(parts))
+    reader = Model.empty(settings)
+    if not parts or (not cluster and min(workers, len(parts)) < 2):
+        empty, documents = peek(reader.documents(parts, progress), settings)
+        shard = count(documents, empty)
+    else:
+        empty = peek(reader.documents(parts, Progress()), settings)[0]
+        work = partial(_count_parts, empty)
+        if cluster:
+            shard = count_on_cluster(cluster, work, parts, progress)
+        else:
+            import scipy.sparse  # noqa: F401 (forked workers then have it, and need not each import it)
+
+            with closing(mapped(work, share_out(parts, workers), workers, progress)) as shards:
+                shard = sum(shards, next(shards))
+    if not shard.places:
+        raise CorpusError("There are no labelled documents to train on. Check the corpus.")
+    for warning in label_warnings({str(label): place for label, place in shard.places.items()}):
+        progress.tell(warning)
+    return finish(shard, empty)
+
+
+def _count_parts(empty: Model, parts: Sequence[Part], progress: Progress) -> Shard:
+    return count(empty.documents(parts, progress), empty)
+
+
+def count_on_cluster(
+    address: str, work: Work[Sequence[Part], Shard], parts: Sequence[Part], progress: Progress
+) -> Shard:
+    """Dask repeats the work of a worker that dies. Each reads the files itself, under the same paths."""
+    distributed = import_extra("distributed", "cluster", "Training on a cluster")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TextnbError(f"No Dask scheduler answers at {address}: {error}. Check the address.") from error
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            progress.tell(Notice("warning", f"{address} has no workers yet. Waiting for one."))
+        shares = share_out(parts, max(threads, 2))
+        # Bound in advance, so that Dask does not search the parts for tasks of its own.
+        counted = [client.submit(partial(_count, work, share), pure=False) for share in shares]
+        reports = [client.submit(operator.getitem, future, 1) for future in counted]
+        level = [client.submit(operator.getitem, future, 0) for future in counted]
+        del counted
+        while len(level) > 1:
+            pairs = [client.submit(operator.add, *level[n : n + 2]) for n in range(0, len(level) - 1, 2)]
+            level = pairs + level[2 * len(pairs) :]
+        try:
+            for report in reports:
+                report.result().pass_on(progress)
+            shard: Shard = level[0].result()
+        except (
+            distributed.KilledWorker,
+            distributed.client.FutureCancelledError,
+            OSError,
+            ImportError,
+        ) as error:
+            raise TextnbError(
+                f"The cluster at {address} failed: {error} Each worker needs this version of textnb, "
+                "the corpus under the same path, and memory for the model."
+            ) from error
+    return shard
+
+
+def _count(work: Work[Sequence[Part], Shard], parts: Sequence[Part]) -> tuple[Shard, BufferedProgress]:
+    notices = BufferedProgress()
+    return work(parts, notices), notices

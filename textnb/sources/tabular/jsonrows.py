@@ -1,0 +1,129 @@
+"""JSON and JSON Lines as rows."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any
+
+from textnb import limits
+from textnb.errors import CorpusError
+from textnb.progress import Notice
+from textnb.sources.files import Source
+from textnb.sources.streams import Layout, NumberedRow
+from textnb.sources.tabular.headers import label_rank, text_rank
+
+# Hand-made files have raw tabs inside their strings.
+_DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"\s*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_JSON = (ValueError, RecursionError)
+
+
+@dataclass(frozen=True)
+class JsonLines(Layout):
+    keys: tuple[str, ...]
+
+    def records(self, text: str, line: int, name: str) -> Iterator[NumberedRow | Notice]:
+        escaped = bool(_SURROGATE.search(text))
+        for number, row in enumerate(map(str.strip, text[:-1].split("\n")), line):
+            if not row:
+                continue
+            try:
+                value, end = _DECODER.raw_decode(row)
+                if end < len(row):
+                    raise json.JSONDecodeError("Extra data", row, end)
+                cells = cells_of(value, self.keys, escaped=escaped)
+            except _NOT_JSON as error:
+                yield Notice("failure", _complaint(f"{name}:{number}", error))
+            else:
+                yield number, cells
+
+
+def values_by_line(lines: Iterable[str]) -> Iterator[Any]:
+    """The values of those lines that are JSON."""
+    for line in lines:
+        try:
+            yield _DECODER.decode(line)
+        except _NOT_JSON:
+            continue
+
+
+def load_rows(source: Source, encoding: str | None) -> list[Any]:
+    """The rows of a JSON file that has to be read whole."""
+    text = source.text(encoding, limits.UNPACKED_SIZE)[0]
+    values, position = [], 0
+    try:
+        while (space := _SPACE.match(text, position)) and space.end() < len(text):
+            value, position = _DECODER.raw_decode(text, space.end())
+            values.append(value)
+        return _rows_in(values[0]) if len(values) == 1 else values
+    except _NOT_JSON as error:
+        place = f"{source.name}:{error.lineno}" if isinstance(error, json.JSONDecodeError) else source.name
+        raise CorpusError(_complaint(place, error)) from error
+    except MemoryError as error:
+        raise CorpusError(f"{source.name}: too large to hold in memory. Save it as JSON Lines.") from error
+
+
+def keys_of(values: Iterable[Any]) -> tuple[str, ...]:
+    objects = (value for value in islice(values, 1000) if isinstance(value, dict))
+    return tuple(dict.fromkeys(key for value in objects for key in value))
+
+
+def cells_of(value: Any, keys: tuple[str, ...], *, escaped: bool = True) -> list[str]:
+    items = map(value.get, keys) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    cells = [item if type(item) is str else cell_text(item) for item in items]
+    # Text that was cut short may hold half of an escaped surrogate pair, which cannot be written out again.
+    return [cell.encode(errors="replace").decode() for cell in cells] if escaped else cells
+
+
+def cell_text(value: Any) -> str:
+    """A JSON or spreadsheet value as a CSV file would hold it. A list or object has an item a line."""
+    # Recursion would overflow on the deepest values that the parser accepts.
+    lines, pending = [], [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | dict):
+            pending += reversed(item.values() if isinstance(item, dict) else item)
+        else:
+            lines.append(_scalar_text(item))
+    return "\n".join(lines)
+
+
+def _scalar_text(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _rows_in(value: Any) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    tables = [
+        item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)
+    ]
+    named = any(map(text_rank, value))
+    # pandas writes {"columns": [...], "data": [[...]]}, or {column: {row: cell}}, or {row: {column: cell}}.
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return [value["columns"], *value["data"]]
+    if len(tables) == 1 and not named:
+        return tables[0]
+    if not value or not all(isinstance(item, list | dict) for item in value.values()):
+        return [value]
+    columns = [list(item.values()) if isinstance(item, dict) else item for item in value.values()]
+    by_column = named and (len(value) == 1 or any(map(label_rank, value)))
+    if all(isinstance(item, dict) for item in value.values()) and all(key.isdecimal() for key in value):
+        return list(value.values())
+    if all(isinstance(item, list) for item in value.values()) and not by_column:
+        return [{"label": label, "text": text} for label, texts in value.items() for text in texts]
+    return [dict(zip(value, row, strict=True)) for row in zip_longest(*columns)]
+
+
+def _complaint(place: str, error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return f"{place}: the JSON is nested too deeply. Keep only the text and the label."
+    cause = f"{error.msg}, at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+    return f"{place}: not valid JSON ({cause}). Correct it there."

@@ -1,0 +1,261 @@
+"""One interface for every format of table: named columns, and rows of text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+from textnb import limits
+from textnb.errors import CorpusError
+from textnb.progress import Notice
+from textnb.sources import formats
+from textnb.sources.files import Source
+from textnb.sources.parts import ReadOptions
+from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
+from textnb.sources.tabular.delimited import FASTTEXT_LABEL, Delimited, FastText, sniff
+from textnb.sources.tabular.headers import find_header
+from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_rows, values_by_line
+
+_SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
+
+
+class Grid(Protocol):
+    """A table's records, header and all, as its format yields them."""
+
+    def records(self, span: Span) -> Iterable[NumberedRow | Notice]: ...
+
+    def spans(self) -> list[Span]: ...
+
+
+@dataclass(frozen=True)
+class Streamed:
+    file: TextFile
+    layout: Layout
+
+    def records(self, span: Span) -> Iterable[NumberedRow | Notice]:
+        return self.file.records(self.layout, span)
+
+    def spans(self) -> list[Span]:
+        # In GBK and Big5, the byte of "|" is also the second half of some characters.
+        unsafe = self.layout == Delimited("|") and self.file.codec != "utf-8"
+        return [Span()] if unsafe else self.file.spans(self.layout)
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """A format that must be read whole. It is kept, since reading it again would double the time."""
+
+    rows: list[NumberedRow]
+
+    def records(self, span: Span) -> Iterable[NumberedRow | Notice]:
+        return self.rows
+
+    def spans(self) -> list[Span]:
+        return [Span()]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Iterating over it streams (line number, cells), as often as wanted.
+
+    Cells are stripped, and each row has one for each column. A row that cannot be read is a CorpusError.
+    """
+
+    name: str
+    grid: Grid
+    # A column with no name is called by its number, from "1".
+    columns: list[str]
+    has_header: bool
+    # The first rows, to judge the columns by.
+    sample: list[list[str]]
+    # How the file was read, for the user: "comma-separated", "header on line 3".
+    remarks: tuple[str, ...] = ()
+    warning: str | None = None
+    # The header's line and cells. JSON and fastText name their columns without one.
+    header: NumberedRow | None = None
+    keyed: bool = False
+
+    def __iter__(self) -> Iterator[NumberedRow]:
+        return ((line, [*map(str.strip, cells)]) for line, cells in self.whole_rows([]))
+
+    def whole_rows(self, warnings: list[str]) -> Iterator[NumberedRow]:
+        """Each row with its cells as they stand. The first few warnings are added to the list."""
+        width = len(self.columns)
+        for record in self.records(Span()):
+            if isinstance(record, Notice):
+                if record.kind == "failure":
+                    raise CorpusError(record.message)
+                warnings += [record.message] * (len(warnings) < 5)
+            elif len(record[1]) > width:
+                raise CorpusError(self.too_many_cells(record))
+            else:
+                yield record
+
+    def records(self, span: Span) -> Iterator[NumberedRow | Notice]:
+        """The rows of a span as they stand: not stripped, and some longer than the header."""
+        width = len(self.columns)
+        header_line, header = self.header or (0, None)
+        # In a single column, an empty row is an empty value.
+        keep_empty = self.keyed or width == 1
+        for record in self.grid.records(span):
+            if isinstance(record, Notice):
+                yield record
+                continue
+            line, cells = record
+            # Files that were joined repeat their header.
+            if line <= header_line or (cells == header and width > 1):
+                continue
+            if keep_empty or any(map(str.strip, cells)):
+                yield record if len(cells) == width else (line, _fitted(cells, width))
+
+    @property
+    def separator(self) -> str | None:
+        layout = self.grid.layout if isinstance(self.grid, Streamed) else None
+        return layout.separator if isinstance(layout, Delimited) else None
+
+    def too_many_cells(self, record: NumberedRow) -> str:
+        return (
+            f"{self.name}:{record[0]}: the row has {len(record[1])} cells, but the table has "
+            f"{len(self.columns)} columns. Put quotes around a cell that holds the separator."
+        )
+
+
+def read_table(path: str, reading: ReadOptions) -> Table:
+    """Open a table of any format. "-" is standard input."""
+    return open_table(Source.named(path), reading)
+
+
+def open_table(source: Source, reading: ReadOptions) -> Table:
+    if source.suffix in formats.WORKBOOKS:
+        return _sheet_table(source, reading)
+    file, head = TextFile.inspect(source, reading.encoding)
+    first_line = head.lstrip().partition("\n")[0]
+    like_json = source.suffix not in formats.DELIMITED and re.match(r'\s*+\[?\s*+\{\s*"', head)
+    if source.suffix in formats.JSON or like_json:
+        return _json_table(file, head, reading)
+    if source.suffix != ".csv" and FASTTEXT_LABEL.search(first_line):
+        return _keyed_table(source.name, Streamed(file, FastText()), ("label", "text"), "fastText lines")
+    layout = sniff(head, source.suffix, partial(_sample_of, file))
+    remarks = [f"{_SEPARATOR_NAMES.get(layout.separator, repr(layout.separator))}-separated"]
+    if file.codec != "utf-8":
+        remarks.append(f"in {file.codec}")
+    return _headed_table(source.name, Streamed(file, layout), reading, remarks)
+
+
+def _sheet_table(source: Source, reading: ReadOptions) -> Table:
+    from textnb.sources.tabular.workbooks import read_sheet
+
+    rows, sheet, others = read_sheet(source)
+    table = _headed_table(source.name, _Loaded(rows), reading, [f"sheet {sheet!r}"])
+    # Cells to the right of the table are notes, not text that has run over.
+    table = replace(table, grid=_Loaded([(line, cells[: len(table.columns)]) for line, cells in rows]))
+    if table.header:
+        table = replace(table, header=(table.header[0], table.header[1][: len(table.columns)]))
+    left_out = (
+        f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
+    )
+    return replace(table, warning=left_out if others else None)
+
+
+def _json_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
+    first, _, rest = head.strip().partition("\n")
+    grid: Grid
+    # Whatever the suffix, a file whose first line is a whole value, of several, has a value a line.
+    opens_more = first.rstrip().endswith(("{", "[", ",", ":"))
+    by_line = rest and not opens_more and any(values_by_line([first, rest.partition("\n")[0]]))
+    if by_line or (file.source.suffix != ".json" and not rest and first.startswith("{")):
+        keys = keys_of(values_by_line(cells[0] for _, cells in _sample_of(file, Layout())))
+        grid, remark = Streamed(file, JsonLines(keys)), "JSON Lines"
+    else:
+        values = load_rows(file.source, reading.encoding)
+        keys = keys_of(values)
+        grid = _Loaded([(number, cells_of(value, keys)) for number, value in enumerate(values, 1)])
+        remark = "JSON"
+    if keys:
+        return _keyed_table(file.source.name, grid, keys, remark)
+    return _headed_table(file.source.name, grid, reading, [remark])
+
+
+def _keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Table:
+    _check_width(len(keys), name)
+    sample = [_fitted([*map(str.strip, cells)], len(keys)) for _, cells in _sample(grid)]
+    return Table(name, grid, list(keys), True, sample, (remark,), keyed=True)
+
+
+def _headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
+    records = _sample(grid)
+    rows = [[*map(str.strip, cells)] for _, cells in records]
+    index = find_header(rows, [*reading.text_columns, *filter(None, [reading.label_column])])
+    header = None if index is None else records[index]
+    names = [] if index is None else rows[index]
+    body = [row for row in rows[0 if index is None else index + 1 :] if any(row)]
+    columns = _columns(names, body)
+    _check_width(len(columns), name)
+    if header is None:
+        remarks.append("no header")
+    elif header[0] > 1:
+        remarks.append(f"header on line {header[0]}")
+    sample = [_fitted(row, len(columns)) for row in body if row != names]
+    return Table(name, grid, columns, header is not None, sample, tuple(remarks), header=header)
+
+
+def _columns(names: list[str], body: list[list[str]]) -> list[str]:
+    """A distinct name for each column."""
+    if not names:
+        # A separator inside unquoted text makes some rows longer than the table is wide.
+        widths = Counter(len(row) for row in body if len(row) > 1)
+        usual = [width for width, count in widths.items() if count >= widths.total() / 10]
+        names = [""] * (min(usual, default=1) if widths.total() > 0.7 * len(body) else 1)
+    elif body and all(
+        len(row) == len(names) + 1 and row[-1] and row[0] == str(n) for n, row in enumerate(body, 1)
+    ):
+        # R numbers its rows, and gives that column no cell in the header.
+        names = ["", *names]
+    # Spreadsheets pad rows with empty cells.
+    width = len(names)
+    while width > 1 and not names[width - 1]:
+        if sum(len(row) >= width and row[width - 1] != "" for row in body) > len(body) / 10:
+            break
+        width -= 1
+    repeated = {name for name, count in Counter(names).items() if count > 1 and name}
+    repeated |= {""} if any(map(str.isdecimal, names)) else set()
+    return [
+        f"{name} ({number})".lstrip() if name in repeated else name or str(number)
+        for number, name in enumerate(names[:width], 1)
+    ]
+
+
+def _fitted(cells: list[str], width: int) -> list[str]:
+    """Pad a short row, and drop the empty cells that make one long."""
+    end = len(cells)
+    while end > width and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end] + [""] * (width - end)
+
+
+def _sample(grid: Grid) -> list[NumberedRow]:
+    """The first records, up to a fault that follows them: reading the rows will report that."""
+    records: list[NumberedRow] = []
+    size = 0
+    try:
+        for record in grid.records(Span()):
+            if not isinstance(record, Notice):
+                records.append((record[0], record[1][: limits.COLUMNS + 1]))
+                size += sum(map(len, record[1])) + len(record[1])
+            if len(records) == 500 or (size > limits.MEGABYTE and len(records) > 4):
+                break
+    except CorpusError:
+        if len(records) < 2:
+            raise
+    return records
+
+
+def _sample_of(file: TextFile, layout: Layout) -> list[NumberedRow]:
+    return _sample(Streamed(file, layout))
+
+
+def _check_width(width: int, name: str) -> None:
+    if width > limits.COLUMNS:
+        raise CorpusError(f"{name}: the table has over {limits.COLUMNS:,} columns. Keep only those you need.")

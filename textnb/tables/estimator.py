@@ -1,0 +1,115 @@
+"""Training, scoring and storing a classifier of rows. The public classes and the commands both use it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from typing import NamedTuple
+
+from textnb import store
+from textnb.arrays import Floats
+from textnb.decision import Prediction, Rule
+from textnb.errors import ModelError, listed
+from textnb.labels import sorted_labels
+from textnb.tables.factors import FactorValues, TableModel, places_among, posterior
+from textnb.tables.frame import Frame
+from textnb.tables.methods import METHODS, Method, TableOptions
+from textnb.tables.rows import RowsLike, frame_of
+from textnb.tables.schema import Encoded, Schema, infer
+from textnb.tables.targets import Labelled, Labels, labelled
+
+# Rows times labels in a run: few enough for the processor's cache.
+_SCORES_AT_ONCE = 50_000
+
+
+class Scored(NamedTuple):
+    """A run of rows: log P(c)·P(x|c) for each label, and the share of columns that were evidence."""
+
+    rows: Encoded
+    logs: Floats
+    known: Floats
+
+
+class Estimator(NamedTuple):
+    """A trained model, and the method that it was trained by."""
+
+    method: Method
+    model: TableModel
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Estimator":
+        return cls.restored(store.load(path, "table"), os.fspath(path))
+
+    @classmethod
+    def restored(cls, snapshot: store.Snapshot, name: str) -> "Estimator":
+        store.check_known(name, "setting", snapshot.facts["settings"], [f.name for f in fields(TableOptions)])
+        settings = TableOptions(**snapshot.facts["settings"])
+        store.check_known(name, "method", [settings.method], METHODS)
+        return cls(METHODS[settings.method](settings), TableModel.restored(snapshot, settings.alpha))
+
+    def snapshot(self) -> store.Snapshot:
+        return self.model.snapshot(asdict(self.method.settings))
+
+    def save(self, path: str | os.PathLike[str], replace: store.Replace = "model") -> None:
+        store.save(path, self.snapshot(), replace)
+
+    def scored(self, frame: Frame) -> Iterator[Scored]:
+        model = self.model
+        encoded, step = model.schema.encode(frame), _SCORES_AT_ONCE // len(model.labels)
+        for start in range(0, len(frame), step):
+            run = [values[start : start + step] for values in encoded]
+            yield Scored(run, self.method.log_joint(model, run), model.evidence(run).mean(axis=0))
+
+    def decide(self, run: Scored, rule: Rule) -> list[Prediction]:
+        return rule.decide(self.model.labels, posterior(run.logs), run.known)
+
+    def classify(self, frame: Frame, rule: Rule) -> Iterator[Prediction]:
+        for run in self.scored(frame):
+            yield from self.decide(run, rule)
+
+    def explain(self, run: Scored) -> list[FactorValues]:
+        return self.method.explain(self.model, run.rows)
+
+
+def read_examples(
+    settings: TableOptions, rows: RowsLike, labels: Labels, encoding: str | None = None
+) -> Labelled:
+    """The rows to train on, with their labels."""
+    named = [labels, settings.parent, *settings.ignore, *dict(settings.types)]
+    frame = frame_of(rows, named, encoding=encoding)
+    return labelled(frame, labels, {*map(frame.find, settings.ignore)})
+
+
+def train(settings: TableOptions, examples: Labelled) -> Estimator:
+    """What looks wrong is added to the warnings of the examples' frame."""
+    frame = examples.frame
+    types = dict.fromkeys(range(len(frame.names)) if settings.all_categorical else (), "categorical")
+    types |= {frame.find(name): kind for name, kind in settings.types}
+    schema = infer(examples, {*map(frame.find, settings.ignore)}, types, settings.numeric)
+    return _counted(METHODS[settings.method](settings), schema, examples, None)
+
+
+def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> tuple[Estimator, list[str]]:
+    """A new estimator that has these rows too, and what looked wrong in them."""
+    schema = estimator.model.schema
+    if binned := [column.name for column in schema.columns if column.kind == "bins"]:
+        raise ModelError(
+            f"The bins of {listed(binned)} were cut to suit the earlier rows, so no rows can be added. "
+            'Call fit with all rows, or use numeric="normal".'
+        )
+    examples = labelled(frame, schema.label_in(frame) if labels is None else labels)
+    used = {examples.column, *schema.places(frame).values()}
+    if new := [name for place, name in enumerate(frame.names) if place not in used]:
+        examples.frame.warnings.append(f"The first rows had no column {listed(new)}, so it is left out.")
+    return _counted(estimator.method, schema, examples, estimator.model), examples.frame.warnings
+
+
+def _counted(method: Method, schema: Schema, examples: Labelled, earlier: TableModel | None) -> Estimator:
+    frame = examples.frame
+    schema = schema.extended(frame)
+    labels = sorted_labels([*examples.labels, *(earlier.labels if earlier else [])])
+    rows, codes = schema.encode(frame), places_among(examples.labels, labels)[examples.codes]
+    pairs = earlier.counts.pairs if earlier else method.pairs(schema, frame)
+    model = TableModel.of(schema, labels, pairs, rows, codes, method.settings.alpha)
+    if earlier:
+        model.add(earlier)
+    return Estimator(method, method.with_parents(model, earlier, frame, rows, codes))

@@ -1,1 +1,0 @@
-"""Text to words, and words to feature keys."""
