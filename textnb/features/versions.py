@@ -15,5 +15,5 @@ class FeatureVersion(NamedTuple):
     read_html: Callable[[str], Html]
 
 
-VERSIONS = {1: FeatureVersion(1, normalize, read_html)}
+VERSIONS = {1: FeatureVersion(1, normalize, read_html), 2: FeatureVersion(2, normalize, read_html)}
 LATEST = VERSIONS[max(VERSIONS)]

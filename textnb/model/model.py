@@ -90,6 +90,8 @@ class Model:
     # Whether it holds lessons that training again would lose.
     learned: bool = False
     format: int = FORMAT
+    # The columns of the tables that it was trained on, as JSON can hold them.
+    table_columns: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, settings: Settings, short_texts: bool = True) -> "Model":

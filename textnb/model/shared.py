@@ -149,6 +149,8 @@ class SharedModel:
         if not before.labels:
             empty, documents = peek(documents, before.settings)
             if empty.feature_settings() != before.feature_settings():
+                featurizer = replace(before.featurizer, char_ngrams=empty.featurizer.char_ngrams)
+                empty = replace(before, featurizer=featurizer)
                 with self._lock:
                     self._backend.replace(lambda model: model if model.labels else empty)
                 before = self.current()
@@ -156,7 +158,7 @@ class SharedModel:
         state = count(documents, counting).state
 
         def plan(model: Model) -> tuple[Delta | None, None]:
-            if model.feature_settings() != before.feature_settings():
+            if (model.feature_settings(), model.format) != (before.feature_settings(), before.format):
                 raise ModelError("The model was replaced by one with other features meanwhile. Try again.")
             return state.as_delta() if state.names else None, None
 

@@ -20,7 +20,17 @@ from textnb.store import Snapshot, check_known
 # A journal record: how many cells, ledger rows and bytes of words it holds; those; its labels as JSON.
 _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
-_FACTS = ("settings", "features", "char_ngrams", "labels", "formula", "calibration", "estimate", *BLENDS)
+_FACTS = (
+    "settings",
+    "features",
+    "columns",
+    "char_ngrams",
+    "labels",
+    "formula",
+    "calibration",
+    "estimate",
+    *BLENDS,
+)
 
 
 def snapshot_of(model: Model) -> Snapshot:
@@ -35,7 +45,7 @@ def snapshot_of(model: Model) -> Snapshot:
         "refinement": None,
     }
     if model.format > 1:
-        facts["features"] = model.featurizer.version.number
+        facts |= {"features": model.featurizer.version.number, "columns": model.table_columns}
     arrays = state.arrays() | {"sealed": model.sealed}
     for name, blend in model.blends.items():
         facts[name], more = blend.stored(name)
@@ -61,6 +71,7 @@ def model_of(snapshot: Snapshot, tokenizer: object, name: str) -> Model:
         arrays["sealed"],
         snapshot.learned,
         snapshot.format,
+        facts.get("columns", {}),
     )
 
 

@@ -16,7 +16,7 @@ from textnb.errors import ModelError
 
 APPLICATION_ID = int.from_bytes(b"txnb")
 # The newest format. A model keeps the one that it was made in.
-FORMAT = 1
+FORMAT = 2
 # Well under SQLite's limit of 1 GB a blob, and small enough that reading one costs little memory.
 _CHUNK = 1 << 22
 _TABLES = {
