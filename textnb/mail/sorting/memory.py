@@ -4,21 +4,18 @@ import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from textnb.errors import MailError
 from textnb.paths import expanded
+from textnb.sorters import MemoryKind, open_memory
 
-_APPLICATION_ID = int.from_bytes(b"tnbs")
-_PATIENCE_SECONDS = 600
 # Long enough to know a message that comes back from the trash.
 _KEEP_GONE_SECONDS = 90 * 24 * 3600
 
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
+_SCHEMA = """
 CREATE TABLE mail (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     folder TEXT NOT NULL,
@@ -38,7 +35,6 @@ CREATE TABLE last_run (inbox TEXT, folder TEXT, digest BLOB);
 CREATE INDEX last_run_by_digest ON last_run (digest);
 -- `basis` is what the inbox was judged by, and `running` whether its last run is unfinished.
 CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT, running INTEGER NOT NULL DEFAULT 0);
-COMMIT;
 """
 
 
@@ -58,49 +54,8 @@ def memory_of(model: str) -> Path:
 @contextmanager
 def remembering(path: Path, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
     """The memory, which no other sorter has until the block ends. A dry run gets a copy."""
-    try:
-        if not dry_run:
-            with suppress(FileExistsError):
-                path.touch(0o600, exist_ok=False)
-        with closing(_copy(path) if dry_run else _locked(path)) as db:
-            if db.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
-                if db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    raise sqlite3.DatabaseError("another program wrote it")
-                db.executescript(_SCHEMA)
-            yield Memory(db, inbox)
-    except sqlite3.OperationalError as error:
-        raise MailError(f"Cannot use {path}: {error}. Check its permissions and the free space.") from error
-    except sqlite3.DatabaseError as error:
-        raise MailError(
-            f"The sorter's memory {path} is damaged: {error}. Restore a copy, or delete it to start afresh."
-        ) from error
-
-
-def _locked(path: Path) -> sqlite3.Connection:
-    end = time.monotonic() + _PATIENCE_SECONDS
-    # Short waits, since Ctrl-C cannot end one.
-    while time.monotonic() < end:
-        db = sqlite3.connect(path, timeout=0.5)
-        try:
-            db.execute("BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            db.close()
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-        else:
-            # The lock now outlasts each commit, and ends with the connection or the process.
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            db.commit()
-            return db
-    raise MailError(f"Another sorter has held {path} for {_PATIENCE_SECONDS} seconds. Try again later.")
-
-
-def _copy(path: Path) -> sqlite3.Connection:
-    copy = sqlite3.connect(":memory:")
-    if path.exists() and path.stat().st_size:
-        with closing(_locked(path)) as db:
-            db.backup(copy)
-    return copy
+    with open_memory(path, MemoryKind(b"tnbs", _SCHEMA, MailError), dry_run=dry_run) as db:
+        yield Memory(db, inbox)
 
 
 class Memory:

@@ -1,7 +1,6 @@
 """The runs of the sorter: sort once, keep sorting, and undo."""
 
 import functools
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from textnb.document import Document, Label
-from textnb.errors import CorpusError, MailError, TextnbError
+from textnb.errors import CorpusError, MailError
 from textnb.features.mail import parse_message
 from textnb.mail.sorting.imap import ImapMailbox
 from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
@@ -18,11 +17,11 @@ from textnb.mail.sorting.memory import Memory, memory_of, remembering
 from textnb.mail.sorting.tracking import Tracker, batches
 from textnb.mail.verdicts import MailRule, likeliest
 from textnb.model.shared import SharedModel
+from textnb.sorters import keep_running
 from textnb.sources.mail.imap import ImapUrl, connect, is_imap_url
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60
-_LONGEST_RETRY_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -73,21 +72,16 @@ class Sorter:
         """Sort whenever mail comes. Once a run has worked, a failure is reported and outlasted."""
         # A message that cannot be read would otherwise be reported every minute.
         warn_once = functools.cache(self.warn)
-        delay = 0
+
+        def runs(worked: Callable[[], None]) -> Iterator[Event]:
+            with _opened(self.location) as mailbox:
+                while True:
+                    yield from self._run(model, mailbox, warn_once)
+                    worked()
+                    mailbox.wait(_WATCH_SECONDS)
+
         with closing(self._open_model()) as model:
-            while True:
-                try:
-                    with _opened(self.location) as mailbox:
-                        while True:
-                            yield from self._run(model, mailbox, warn_once)
-                            delay = 1
-                            mailbox.wait(_WATCH_SECONDS)
-                except TextnbError as error:
-                    if not delay:
-                        raise
-                    self.warn(f"{error} Trying again in {delay} s.")
-                    time.sleep(delay)
-                    delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+            yield from keep_running(runs, self.warn)
 
     def undo(self) -> Iterator[Event]:
         """Bring back what the last run moved, as far as it is still where it was put."""
