@@ -52,7 +52,8 @@ def trained(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def inbox(tmp_path):
+def inbox(tmp_path, monkeypatch):
+    monkeypatch.setattr("textnb.sorting.moving.SETTLE_SECONDS", 0)
     for name, text in {"a.txt": SPAM, "b.txt": HAM, "c.txt": "zzz"}.items():
         write(tmp_path / "inbox" / name, text)
     return tmp_path / "inbox"

@@ -115,10 +115,10 @@ def test_chinese_names_under_an_ascii_locale(tmp_path):
     write(tmp_path / "in/体育/比赛.txt", "goal")
     program = """if True:
         from pathlib import Path
-        from textnb.app.filing import file_under
+        from textnb.app.filing import Filing
         from textnb.sources.locations import ReadOptions, corpus_parts
         *_, document = corpus_parts(["in"], ReadOptions())[0]
-        file_under(document.path, Path("out"), document.label, move=False, dry_run=False)
+        Filing(Path("out"), move=False, dry_run=False).file_under(document.path, document.label)
         print(ascii(document.label))"""
     ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=ascii_locale)

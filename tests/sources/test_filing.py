@@ -1,15 +1,20 @@
 import errno
 import os
 import shutil
+import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from sources.reading import write
+from support import records, run
 
-from textnb.app.filing import file_under
+from textnb.app.filing import Filing
 from textnb.errors import CorpusError
+from textnb.sorting import moving
 
 
 def contents(folder):
@@ -17,7 +22,14 @@ def contents(folder):
 
 
 def sort(path, folder, label="ham", move=True, dry_run=False):
-    return file_under(path, folder, label, move=move, dry_run=dry_run)
+    filing = Filing(folder, move, dry_run)
+    filing.survey([path], [label])
+    return filing.file_under(path, label)
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    monkeypatch.setattr(moving, "SETTLE_SECONDS", 0)
 
 
 def test_a_copy_keeps_the_original_and_its_time(tmp_path):
@@ -88,13 +100,115 @@ def failing(code):
     return fail
 
 
-def test_a_move_to_another_disk_removes_the_original_only_after_a_whole_copy(tmp_path, monkeypatch):
+def test_a_move_to_another_disk_removes_the_original_only_after_a_whole_copy(tmp_path, far, monkeypatch):
     path = write(tmp_path / "a.txt", "one")
-    monkeypatch.setattr(Path, "hardlink_to", failing(errno.EXDEV))
+    path.chmod(0o640)
+    os.utime(path, (1000, 1000))
     with monkeypatch.context() as full_disk:
         full_disk.setattr(shutil, "copyfileobj", failing(errno.ENOSPC))
         with pytest.raises(CorpusError, match="left where it was"):
-            sort(path, tmp_path)
-    assert contents(tmp_path) == {"a.txt": "one"}
-    sort(path, tmp_path)
-    assert contents(tmp_path) == {"ham/a.txt": "one"}
+            sort(path, far)
+    assert (contents(tmp_path), contents(far)) == ({"a.txt": "one"}, {})
+    status = sort(path, far).stat()
+    assert (contents(tmp_path), contents(far)) == ({}, {"ham/a.txt": "one"})
+    assert (status.st_mtime, status.st_mode & 0o777) == (1000, 0o640)
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_other_systems_overwrite_nothing_either(tmp_path, monkeypatch, links):
+    monkeypatch.setattr(moving, "_renameat2", None)
+    if not links:
+        monkeypatch.setattr(os, "link", failing(errno.EPERM))
+    path, taken = write(tmp_path / "a", "one"), write(tmp_path / "b", "two")
+    with pytest.raises(FileExistsError):
+        moving.move(path, taken, moving.Stamp.of(path))
+    moving.move(path, tmp_path / "c", moving.Stamp.of(path))
+    assert contents(tmp_path) == {"b": "two", "c": "one"}
+
+
+def test_long_labels_get_folders_of_their_own(tmp_path):
+    for label in "长" * 100, "长" * 99 + "短", "/" * 200:
+        sort(write(tmp_path / "a.txt", "one"), tmp_path / "out", label)
+    assert len(contents(tmp_path / "out")) == 3
+
+
+def test_a_file_that_grows_during_its_copy_stays(tmp_path, far, monkeypatch):
+    path, copy = write(tmp_path / "a.txt", "one"), shutil.copyfileobj
+    monkeypatch.setattr(shutil, "copyfileobj", lambda *files: (copy(*files), path.write_text("one two")))
+    with pytest.raises(moving.Unmovable, match="changing"):
+        sort(path, far)
+    assert (contents(tmp_path), contents(far)) == ({"a.txt": "one two"}, {})
+
+
+def test_a_recent_file_is_given_time_to_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(moving, "SETTLE_SECONDS", 0.5)
+    path = write(tmp_path / "a.txt", "one")
+    threading.Timer(0.1, path.write_text, ["one two"]).start()
+    with pytest.raises(moving.Unmovable):
+        sort(path, tmp_path / "out")
+
+
+def test_files_of_one_name_are_not_all_compared_with_each_other(tmp_path, monkeypatch):
+    paths = [write(tmp_path / f"in/{n}/a.txt", f"{n % 50:03}") for n in range(60)]
+    filing, opened, open_ = Filing(tmp_path / "out", True, False), [], Path.open
+    filing.survey([tmp_path / "in"], ["ham"])
+    monkeypatch.setattr(Path, "open", lambda *arguments: opened.append(1) or open_(*arguments))
+    monkeypatch.setattr("filecmp.cmp", lambda *_, shallow: opened.append(1) or True)
+    assert len({filing.file_under(path, "ham") for path in paths}) == 50
+    assert len(opened) <= 2 * len(paths)
+
+
+@pytest.fixture
+def model(here):
+    write(here / "b.csv", "label,text\nspam,win cash\nham,lunch today\n")
+    run("train", "b.csv")
+
+
+def test_a_dry_run_gives_the_places_of_a_real_one(here, model):
+    for name, text in {"1/a.txt": "win", "2/a.txt": "cash", "3/a.txt": "win", "4/a (2).txt": "win!"}.items():
+        write(here / "in" / name, text)
+    planned = records("classify", "in", "--move-to", "out", "--dry-run")
+    assert [Path(record["to"]).stem for record in planned] == ["a", "a (2)", "a", "a (2) (2)"]
+    assert records("classify", "in", "--move-to", "out") == planned
+
+
+def test_links_and_unfinished_files_stay_with_a_warning(here, model):
+    for name in "out/a.txt", "in/x.txt.crdownload", "in/y.txt", "in/y.txt.part", "in/z.txt", "in/open.txt":
+        write(here / name, "win cash")
+    (here / "in/folder").symlink_to(here / "out")
+    (here / "in/link.txt").symlink_to(here / "out/a.txt")
+    with (here / "in/open.txt").open("a"):
+        warnings = run("classify", "in", "--move-to", "sorted").stderr.splitlines()
+    causes = ["behind a link", "is a link", "still writing", *["unfinished download"] * 3]
+    assert all(cause in line for cause, line in zip(causes, warnings, strict=True))
+    assert [*contents(here / "sorted")] == ["spam/z.txt"]
+
+
+def test_a_file_that_was_replaced_after_it_was_read_stays(here, model, monkeypatch):
+    path, file = write(here / "in/a.txt", "win cash"), Filing.file
+    before = path.stat()
+
+    def replaced_first(*arguments):
+        path.write_text("lunch...")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        return file(*arguments)
+
+    monkeypatch.setattr(Filing, "file", replaced_first)
+    assert "changing" in run("classify", "in", "--move-to", "out").stderr
+    assert contents(here / "in") == {"a.txt": "lunch..."}
+
+
+def test_two_runs_at_once_move_each_file_once_without_errors(here, far, model):
+    texts = [f"win cash {n}" for n in range(300)]
+    for n, text in enumerate(texts):
+        os.utime(write(here / f"in/{n % 3}/{n // 3}.txt", text), (1000, 1000))
+    command = [sys.executable, "-m", "textnb", "classify", "in", "--move-to", far]
+    runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for _ in range(2)]
+    assert [(b"Error" in one.communicate()[1], one.returncode) for one in runs] == [(False, 0)] * 2
+    assert (contents(here / "in"), sorted(contents(far).values())) == ({}, sorted(texts))
+
+
+def test_a_file_that_leaves_before_it_is_read_is_no_error(here, model, monkeypatch):
+    path = write(here / "in/a.txt", "win cash")
+    monkeypatch.setattr(Filing, "survey", lambda *_: path.unlink())
+    assert run("classify", "in", "--move-to", "out").stderr == ""

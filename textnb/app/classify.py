@@ -36,7 +36,7 @@ def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress)
         model = shared.current()
         rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model.mail)
         if filing:
-            filing.spare_sorted_files(inputs.paths, model.labels)
+            filing.survey(inputs.paths, model.labels)
         # Lines from a pipe each meet all that the model has learned by then.
         results = (
             ((line.excerpt(), shared.classify(line, rule)) for line in model.documents(parts, progress))

@@ -1,12 +1,13 @@
 """Copying or moving files into the folders of their labels: which go, and which stay."""
 
 import filecmp
+import hashlib
 import os
 import re
-import shutil
-from collections.abc import Iterable, Iterator
+import time
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from textnb.decision import Prediction
@@ -14,11 +15,12 @@ from textnb.document import Document, Label
 from textnb.errors import CorpusError
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
+from textnb.sorting import moving
+from textnb.sorting.moving import Stamp, Unmovable
 
 # What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-F]{2})|\A[. ]|[. ]\Z')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
-_NAME_BYTES = 255
 _ROW_OR_MESSAGE = re.compile(r"[:#]\d+$")
 
 
@@ -29,20 +31,33 @@ class Filing:
         self._folder, self._move, self._dry_run = folder, move, dry_run
         self._spared: set[Path] = set()
         self._told: set[str] = set()
+        self._stamps: dict[Path, Stamp] = {}
+        self._stamped = 0.0
+        self._namesakes: dict[Path, _Namesakes] = {}
+        # In a dry run, the file that would be at each new path.
+        self._planned: dict[Path, Path] = {}
 
-    def spare_sorted_files(self, inputs: Iterable[str], labels: Iterable[Label]) -> None:
-        """If the labels' folders lie inside the input, what is in them may have been put there by hand."""
-        folder = self._folder.resolve()
-        if any(folder.is_relative_to(expanded(path).resolve()) for path in inputs):
+    def survey(self, inputs: Iterable[str], labels: Iterable[Label]) -> None:
+        """Look at the input before it is read."""
+        folder, paths = self._folder.resolve(), [*map(expanded, inputs)]
+        # If the labels' folders lie inside the input, what is in them may have been put there by hand.
+        if any(folder.is_relative_to(path.resolve()) for path in paths):
             self._spared = {folder / folder_name(str(label)) for label in labels}
+        for path in paths if self._move else ():
+            inside = (Path(parent, name) for parent, _, names in os.walk(path.resolve()) for name in names)
+            for file in inside if path.is_dir() else [_real(path)]:
+                with suppress(OSError):
+                    self._stamps[file] = Stamp.of(file)
+        self._stamped = time.time()
 
     def file(self, document: Document, prediction: Prediction, progress: Progress) -> str | None:
         """Where the document's file now is, or None if it is left alone."""
         try:
             path = self._own_file(document)
             if prediction.label is not None and self._spared.isdisjoint(path.resolve().parents):
-                label = str(prediction.label)
-                return str(file_under(path, self._folder, label, move=self._move, dry_run=self._dry_run))
+                return str(self.file_under(path, str(prediction.label)))
+        except Unmovable as reason:
+            progress.tell(Notice("warning", f"{document.id}: not moved, as {reason}."))
         except CorpusError as error:
             if str(error) not in self._told:
                 self._told.add(str(error))
@@ -61,37 +76,96 @@ class Filing:
                 raise CorpusError(f"{mailbox}: mail is not moved out of a Maildir. Use `textnb mail sort`.")
         return document.path
 
+    def file_under(self, path: Path, label: str) -> Path:
+        """Put a file in its label's folder, and return where it is (or, in a dry run, would be).
 
-def file_under(path: Path, folder: Path, label: str, *, move: bool, dry_run: bool) -> Path:
-    """Put a file in `folder`/`label`, and return where it is (or, in a dry run, would be).
-
-    Another file of the same name is never replaced: this one becomes "name (2).txt". If that name already
-    holds the same bytes, no second copy is made.
-    """
-    home = folder / folder_name(label)
-    try:
-        if home.resolve().parent != folder.resolve():
+        Another file of the same name is never replaced: this one becomes "name (2).txt". If such a name
+        already holds the same bytes, no second copy is made.
+        """
+        home = self._folder / folder_name(label)
+        try:
+            if home.resolve().parent != self._folder.resolve():
+                raise CorpusError(
+                    f"{home}: this is a link that leads out of {self._folder}. Remove it, or sort elsewhere."
+                )
+            if home.is_dir() and home.samefile(path.parent):
+                return home / path.name
+            return self._place(path, home / path.name, self._settled(path) if self._move else None)
+        except (OSError, RuntimeError) as error:
+            if not os.path.lexists(path):
+                raise Unmovable("another program has taken it") from error
+            cause = getattr(error, "strerror", None) or error
             raise CorpusError(
-                f"{home}: this is a link that leads out of {folder}. Remove it, or sort elsewhere."
+                f"{path}: cannot be filed under {home}: {cause}. It is left where it was."
+            ) from error
+
+    def _settled(self, path: Path) -> Stamp:
+        moving.check_kind(path)
+        if not (stamp := self._stamps.get(_real(path))):
+            linked = any(parent.is_symlink() for parent in path.parents)
+            raise Unmovable(
+                "it is behind a link that leads out of the input" if linked else "it has just come"
             )
-        path.stat()
-        if home.is_dir() and home.samefile(path.parent):
-            return home / path.name
-        if not dry_run:
-            home.mkdir(parents=True, exist_ok=True)
-        for target in _names(home, path):
-            if _holds_copy(target, path) or (
-                not os.path.lexists(target) and (dry_run or _place(path, target, move))
-            ):
-                break
-        if move and not dry_run:
-            path.unlink()
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise CorpusError(
-            f"{path}: cannot be filed under {home}: {cause}. It is left where it was."
-        ) from error
-    return target
+        moving.check_settled(path, stamp, self._stamped)
+        return stamp
+
+    def _place(self, path: Path, wanted: Path, stamp: Stamp | None) -> Path:
+        namesakes = self._namesakes.setdefault(wanted, _Namesakes(wanted, self._planned))
+        while True:
+            target, is_copy = namesakes.place_for(path)
+            if self._dry_run:
+                self._planned.setdefault(target, target if is_copy else path)
+                return target
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # Another run may take the name first.
+            with suppress(FileExistsError):
+                if not is_copy:
+                    moving.move(path, target, stamp) if stamp else moving.copy(path, target)
+                elif stamp:
+                    moving.remove(path, stamp)
+                return target
+
+
+class _Namesakes:
+    """The files "a.txt", "a (2).txt" and so on of one folder. Each is read at most once to find a copy."""
+
+    def __init__(self, first: Path, planned: dict[Path, Path]) -> None:
+        self._names, self._planned = moving.numbered(first), planned
+        self._free = next(self._names)
+        self._unread: defaultdict[int, list[Path]] = defaultdict(list)  # by size
+        self._by_digest: dict[bytes, Path] = {}
+
+    def place_for(self, path: Path) -> tuple[Path, bool]:
+        """A name that holds a copy of the file, and True; or else the first free one."""
+        while os.path.lexists(taken := self._content(self._free)):
+            # A link is no copy: it may lead to the very file that is about to be removed.
+            if taken.is_file() and not self._free.is_symlink():
+                self._unread[taken.stat().st_size].append(self._free)
+            self._free = next(self._names)
+        if (size := path.stat().st_size) in self._unread:
+            while self._unread[size]:
+                name = self._unread[size].pop()
+                with suppress(OSError):
+                    self._by_digest[_digest(self._content(name))] = name
+            # The copy may have changed since it was read, and filecmp remembers its answers.
+            filecmp.clear_cache()
+            copy = self._by_digest.get(_digest(path))
+            if copy and filecmp.cmp(path, self._content(copy), shallow=False):
+                return copy, True
+        return self._free, False
+
+    def _content(self, name: Path) -> Path:
+        return self._planned.get(name, name)
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _real(path: Path) -> Path:
+    """With the links among its folders resolved, but not the file itself."""
+    return path.parent.resolve() / path.name
 
 
 def folder_name(label: str) -> str:
@@ -99,61 +173,11 @@ def folder_name(label: str) -> str:
     name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
     if _WINDOWS_DEVICE.fullmatch(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
+    if len(spelled := name.encode(errors="replace")) > moving.NAME_BYTES:
+        ending = f"~{hashlib.sha256(spelled).hexdigest()[:12]}"
+        name = spelled[: moving.NAME_BYTES - len(ending)].decode(errors="ignore") + ending
     # Under an ASCII locale, Python cannot encode a Chinese name by itself.
     with suppress(UnicodeEncodeError):
         os.fsencode(name)
         return name
     return os.fsdecode(name.encode(errors="replace"))
-
-
-def _names(home: Path, path: Path) -> Iterator[Path]:
-    yield home / path.name
-    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
-    stem = path.name.removesuffix(suffix)
-    for number in count(2):
-        while stem and len(os.fsencode(f"{stem} ({number}){suffix}")) > _NAME_BYTES:
-            stem = stem[:-1]
-        yield home / f"{stem} ({number}){suffix}"
-
-
-def _holds_copy(target: Path, path: Path) -> bool:
-    # A link is no copy: it may lead to the very file that is about to be removed.
-    if target.is_symlink() or not target.is_file():
-        return False
-    # filecmp remembers its answers by size and time, which a changed file can keep.
-    filecmp.clear_cache()
-    return filecmp.cmp(path, target, shallow=False)
-
-
-def _place(path: Path, target: Path, move: bool) -> bool:
-    """Make `target` a whole copy that is on disk. False if another process took the name first."""
-    # A relative link would point elsewhere from its new place, so what it leads to is copied.
-    if move and not path.is_symlink():
-        # Hard links work neither across file systems nor on all of them.
-        with suppress(OSError):
-            target.hardlink_to(path)
-            return True
-    # The copy is private until it has the original's permissions.
-    try:
-        descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
-    except FileExistsError:
-        return False
-    try:
-        with os.fdopen(descriptor, "wb") as copy, path.open("rb") as original:
-            shutil.copyfileobj(original, copy)
-            copy.flush()
-            os.fsync(copy.fileno())
-    except BaseException:
-        target.unlink()
-        raise
-    # Some file systems, such as FAT, keep no permissions.
-    with suppress(OSError):
-        shutil.copystat(path, target)
-    # The new name must be on disk before the old one goes. Windows cannot open a folder.
-    with suppress(OSError):
-        descriptor = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-    return True

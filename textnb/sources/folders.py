@@ -65,7 +65,13 @@ class _FileRun:
                 found = item.read(self.reading) if isinstance(item, LooseFile) else item
                 yield from [found] if isinstance(found, Notice) else found
             except TextnbError as error:
-                yield Notice("failure", str(error))
+                path = item.source.path if isinstance(item, LooseFile) else None
+                yield _failure(error, path)
+
+
+def _failure(error: TextnbError, path: str | os.PathLike[str] | None) -> Notice:
+    """A file that has left its folder since it was listed is no failure: another run may have sorted it."""
+    return Notice("info" if path and not os.path.lexists(path) else "failure", str(error))
 
 
 def visible_entries(folder: Path, name: str) -> list[os.DirEntry[str]]:
@@ -105,7 +111,7 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
                 pending += [(inner, joined(name, inner.name)) for inner in reversed(entries)]
                 yield from mail or ()
         except OSError as error:
-            yield Notice("failure", str(unreadable(name, error)))
+            yield _failure(unreadable(name, error), entry)
         except CorpusError as error:
             yield Notice("failure", str(error))
 
