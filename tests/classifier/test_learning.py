@@ -1,8 +1,9 @@
 import math
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import assert_same_model, python, starter
+from support import ROOT, assert_same_model, python, run, starter
 
 from textnb import Classifier, TextnbError
 
@@ -179,3 +180,32 @@ def test_an_interrupted_lesson_is_not_half_learned(monkeypatch, step):
     assert_same_model(clf, new())
     assert clf.forget("win cash")
     assert list(clf.classes_) == ["b"]
+
+
+def test_after_a_prune_a_training_text_is_not_counted_again(here):
+    texts, labels = starter("topics")
+    Classifier().fit(texts, labels).prune().save("textnb.model")
+    clf = Classifier.load("textnb.model")
+    assert clf.learn(texts[0], labels[0]) == "known"
+    assert clf.classify(texts[0]).taught
+    assert [clf.learn(texts[0], "other"), clf.learn(texts[0], labels[0])] == ["new", "moved"]
+    assert_same_model(clf, Classifier.load("textnb.model"), texts[:5])
+    assert "flatters" in run("evaluate", "starter:topics").stderr
+
+
+def test_a_model_that_release_1_pruned_counts_no_training_text_again():
+    clf = Classifier.load(ROOT / "tests/promises/format-1/pruned.model")
+    text = "Late header sends the home side into the cup final after a tense second half"
+    assert clf.learn(text, "sports") == "known"
+
+
+def test_predict_proba_holds_no_lock_while_it_reads_the_texts():
+    clf = Classifier().fit(["win", "lunch"], ["a", "b"])
+
+    def texts():
+        yield "win"
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(clf.learn, "tea", "c").result(timeout=60)
+        yield "tea"
+
+    assert clf.predict_proba(texts()).shape == (2, 2)

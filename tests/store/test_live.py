@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same_model, facts, starter, texts
+from support import assert_same_model, facts, run, starter, texts
 
 from textnb import Classifier, TextnbError
 from textnb.model import backends
@@ -183,3 +183,29 @@ def test_a_tokenizers_own_error_is_not_blamed_on_the_file(tmp_path):
 
     with Classifier.open(tmp_path / "m", tokenizer=tokenizer) as live, pytest.raises(FileNotFoundError):
         live.learn("win", "a")
+
+
+def test_fit_and_prune_never_empty_a_model(tmp_path):
+    with Classifier.open(tmp_path / "m") as live:
+        texts, labels = iter(["win", "lunch"]), iter("ab")
+        live.fit(texts, labels)
+        with pytest.raises(TextnbError, match="used up"):
+            live.fit(texts, labels)
+        with pytest.raises(TextnbError, match="none would be left"):
+            live.prune(1000)
+    assert Classifier.load(tmp_path / "m").classify("win").label == "a"
+
+
+def test_forgotten_words_are_gone_when_forget_returns(tmp_path):
+    with Classifier.open(tmp_path / "m") as live:
+        live.fit(["lunch", "trained on swordfish"], ["a", "b"]).learn("taught marlin", "c")
+        assert live.forget("trained on swordfish")
+        assert live.forget("taught marlin")
+        stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert [word in stored for word in (b"lunch", b"swordfish", b"marlin")] == [True, False, False]
+
+
+def test_a_failed_first_lesson_leaves_no_model(here):
+    run("learn", "spam", "missing.txt", code=1)
+    run("learn", "spam", "missing.txt", "--encoding", "nonsense", code=1)
+    assert [*here.iterdir()] == []

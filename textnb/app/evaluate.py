@@ -46,7 +46,7 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> T
                 label = typed_like(model.labels, str(document.label))
                 found.append(Trial.of(replace(document, label=label), prediction))
     first = [*islice(model.documents(inputs[0], Progress()), 100)]
-    if sum(map(bool, model.labels_of(first))) > 0.9 * len(first):
+    if sum(model.has_counted(first)) > 0.9 * len(first):
         warning = "The model was trained on these documents, which flatters it. Use others, or --folds."
         progress.tell(Notice("warning", warning))
     if foreign := sorted({trial.document.label for trial in trials.labelled} - {*model.labels}, key=str):

@@ -3,17 +3,23 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain, islice
 
 from textnb.app import Record
 from textnb.app.inputs import Inputs, is_mail
-from textnb.document import Document, batched
+from textnb.document import BATCH_DOCUMENTS, Document, batched
 from textnb.errors import CorpusError, listed
 from textnb.labels import clean_label, plain_label, typed_like
+from textnb.model.model import Model
 from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
+from textnb.settings import Settings
 from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
+
+# A step that forgets rewrites the model file, so there should be few steps.
+_CHARACTERS_AT_ONCE = 5_000_000
 
 
 def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress) -> Iterator[Record]:
@@ -27,16 +33,22 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
         parts = inputs.parts(mail)
         if is_mail(parts):
             mail, parts = True, None
-    with closing(
-        SharedModel.open(path, ("mail",) if mail else KINDS, {"mail": True} if mail else {})
-    ) as shared:
+    new, kinds = {"mail": True} if mail else {}, ("mail",) if mail else KINDS
+    documents = None
+    if missing:
+        # No model is left behind by a first lesson that has nothing to learn.
+        documents = Model.empty(Settings(mail=mail)).documents(parts or inputs.parts(mail), progress)
+        if not (first := [*islice(documents, 1)]):
+            return
+        documents = chain(first, documents)
+    with closing(SharedModel.open(path, kinds, new)) as shared:
         if missing:
             progress.tell(Notice("note", f"Started a new {'mail ' if mail else ''}model at {path}."))
         model = shared.current()
         name = typed_like(model.labels, label)
         if model.labels and name not in model.labels:
             progress.tell(Notice("note", f"{name!r} is a new label, beside {listed(model.labels)}."))
-        documents = model.documents(inputs.parts(model.mail) if parts is None else parts, progress)
+        documents = documents or inputs.documents(model, progress)
         yield from _results(lambda group: shared.learn(group, name), documents, inputs)
 
 
@@ -52,7 +64,7 @@ def forget(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
 def _results(
     act: Callable[[Sequence[Document]], Sequence[str]], documents: Iterable[Document], inputs: Inputs
 ) -> Iterator[Record]:
-    for group in batched(documents, 1) if inputs.arriving else batched(documents):
+    for group in batched(documents, 1 if inputs.arriving else BATCH_DOCUMENTS, _CHARACTERS_AT_ONCE):
         for document, result in zip(group, act(group), strict=True):
             yield {"id": document.id, "result": result}
 

@@ -74,7 +74,7 @@ def _four_grams(words: Words) -> FeatureGroup:
 
 
 @functools.lru_cache(maxsize=1024)
-def _salt(field: str) -> int:
+def salt(field: str) -> int:
     return int.from_bytes(hashlib.blake2b(field.encode(), digest_size=8).digest()) if field else 0
 
 
@@ -92,7 +92,7 @@ def keys_of_words(
     values = np.concatenate([kind.values for kind in found])
     owners = words.texts[np.concatenate([kind.words for kind in found])]
     if any(fields):
-        values += np.array([_salt(field) for field in fields], dtype=np.uint64)[owners]
+        values += np.array([salt(field) for field in fields], dtype=np.uint64)[owners]
     keys = mix(values)
     keys &= KEY_BITS
     return found, keys, owners

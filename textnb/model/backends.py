@@ -51,7 +51,6 @@ class FileBackend:
         self._file, self._kinds, self._tokenizer = file, kinds, tokenizer
         # The copy, and how far into the file it has got.
         self._copy: tuple[Model, Position] | None = None
-        self._forgot = False
 
     def pickled(self) -> dict[str, object]:
         return {"path": self._file.path, "kinds": self._kinds, "tokenizer": self._tokenizer}
@@ -77,12 +76,13 @@ class FileBackend:
                 return result
             model = model.plus(delta)
             # A lesson too large for the journal would also be too large to replay.
-            if len(delta.parts["features"].keys) * _BYTES_A_CELL <= self._journal_limit():
+            small = len(delta.parts["features"].keys) * _BYTES_A_CELL <= self._journal_limit()
+            # Only a rewrite takes the words of a forgotten document out of the file.
+            if small and not delta.forgets:
                 position = transaction.append(position, record_of_delta(delta))
             else:
                 position = transaction.replace(snapshot_of(model))
         self._copy = model, position
-        self._forgot |= bool(delta.documents().sum() < 0)
         if position.journal_bytes > self._journal_limit():
             self._compact()
         return result
@@ -94,16 +94,13 @@ class FileBackend:
         with self._file.transaction(write=True) as transaction:
             model = rebuild(self._catch_up(transaction)[0])
             position = transaction.replace(snapshot_of(model))
-        self._copy, self._forgot = (model, position), False
+        self._copy = model, position
         self._file.shrink()
 
     def is_at(self, path: str | os.PathLike[str]) -> bool:
         return self._file.is_at(path)
 
     def close(self) -> None:
-        # Until it is compacted, the file still holds the words of what was forgotten.
-        if self._forgot:
-            self._compact()
         self._file.close()
 
     def _compact(self) -> None:

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from textnb.arrays import Entries, Ints, Keys, find
+from textnb.arrays import Entries, Ints, Keys, find, mix
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.document import Document, Label
 from textnb.errors import ArgumentError, ModelError
-from textnb.features.keys import identities_of
+from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
 from textnb.model.model import Model
 from textnb.model.state import Delta, Ledger, State
@@ -31,6 +31,7 @@ def plan_lesson(
     found: list[Words] = []
     batch, state = model.featurizer.batch(documents, found), model.state
     identities = identities_of(batch)
+    sealed = find(model.sealed, identities)[1]
     numbers: dict[Label, int] = {}
     steps = []
     outcomes: list[Outcome] = []
@@ -44,10 +45,16 @@ def plan_lesson(
             {state.names[column]: number for column, number in ledger.get(identity).items()}
             for ledger in (state.copies, state.taught)
         )
-        if label is None and not copies:
-            _refuse_if_sealed(model, identities[document : document + 1], documents[document])
         wanted = {} if label is None else {label: sum(copies.values()) or 1}
         outcomes.append("new" if not copies else "known" if copies == wanted else "moved")
+        if sealed[document] and label is None and not copies:
+            raise ModelError(
+                f"{documents[document].id or 'This text'} was learned before the model was pruned, and can "
+                "no longer be subtracted. Train again without it."
+            )
+        if sealed[document] and label in _sealed_labels(model, documents[document], identity):
+            wanted = {label: copies.get(label, 0)}
+            outcomes[-1] = "moved" if copies.keys() - wanted else "known"
         for name in copies | taught | wanted:
             # Texts with no features all have the identity 0, and teaching one must not label the rest.
             step = (
@@ -67,7 +74,7 @@ def plan_lesson(
         "taught": Entries(identities[owners], labels, more_taught),
         "words": spellings_of(found if label is not None and "new" in outcomes else []),
     }
-    return Delta([*numbers], parts), outcomes
+    return Delta([*numbers], parts, forgets=label is None), outcomes
 
 
 def _counts(batch: Batch, copies: Ints) -> Entries:
@@ -82,12 +89,18 @@ def _counts(batch: Batch, copies: Ints) -> Entries:
     return Entries(np.concatenate(keys), labels, np.concatenate(counts))
 
 
-def _refuse_if_sealed(model: Model, identity: Keys, document: Document) -> None:
-    if find(model.sealed, identity)[1][0]:
-        raise ModelError(
-            f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
-            "subtracted. Train again without it."
-        )
+def _seals(identities: Keys, labels: Sequence[Label]) -> Keys:
+    """A hash of each (document, label) pair. A pruned model keeps these among its sealed identities."""
+    return mix(identities + np.array([salt(repr(label)) for label in labels], np.uint64))
+
+
+def _sealed_labels(model: Model, document: Document, identity: int) -> list[Label]:
+    """Those under which a document was counted before a prune."""
+    found = find(model.sealed, _seals(np.array([identity], np.uint64), model.labels))[1].nonzero()[0]
+    # Release 1 sealed no labels. That of a training document is nearly always its most probable one.
+    return [
+        model.labels[n] for n in (found if len(found) else model.score([document]).probabilities.argmax(1))
+    ]
 
 
 def merged(models: Sequence[Model], names: Sequence[str]) -> Model:
@@ -132,10 +145,12 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     if not kept.any():
         raise ModelError(f"No feature was counted {min_count:,} times, so none would be left. Ask for less.")
     matrix = matrix.select(kept)
+    identities, columns, _ = model.state.copies.entries()
+    labels = [model.state.names[column] for column in columns.tolist()]
     return replace(
         model,
         tuning=model.tuning._replace(accuracy=None, sample=0),
         state=replace(model.state, features=Counts(matrix, model.counts.documents), copies=Ledger()),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
-        sealed=np.union1d(model.sealed, model.state.copies.matrix().keys),
+        sealed=np.union1d(model.sealed, np.concatenate([identities, _seals(identities, labels)])),
     )

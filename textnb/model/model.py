@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from textnb.arrays import Arrays, Floats, Ints, Keys
+from textnb.arrays import Arrays, Floats, Ints, Keys, find
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
@@ -85,7 +85,8 @@ class Model:
     tuning: Tuning
     state: State = field(default_factory=State)
     blends: Mapping[str, Blend] = field(default_factory=dict)
-    # The identities of documents counted before a prune, which can no longer be subtracted.
+    # The identities of documents counted before a prune, which can no longer be subtracted,
+    # and a hash of each with its label.
     sealed: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
     # Whether it holds lessons that training again would lose.
     learned: bool = False
@@ -164,6 +165,12 @@ class Model:
         """The labels under which each document is counted."""
         identities = identities_of(self.featurizer.batch(documents)).tolist() if documents else []
         return [[self.state.names[n] for n in self.state.copies.get(identity)] for identity in identities]
+
+    def has_counted(self, documents: Sequence[Document]) -> list[bool]:
+        """Whether each document is among its own, before a prune or since."""
+        identities = identities_of(self.featurizer.batch(documents)).tolist() if documents else []
+        sealed = find(self.sealed, np.array(identities, np.uint64))[1].tolist()
+        return [old or bool(self.state.copies.get(i)) for i, old in zip(identities, sealed, strict=True)]
 
     def batches(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
         """Lists of a good size to score at once."""

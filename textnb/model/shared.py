@@ -10,7 +10,7 @@ from typing import Any
 
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
-from textnb.errors import ArgumentError, ModelError
+from textnb.errors import ArgumentError, CorpusError, ModelError
 from textnb.labels import plain_label
 from textnb.model.backends import FileBackend, MemoryBackend
 from textnb.model.explanation import Explained, explain
@@ -141,8 +141,17 @@ class SharedModel:
 
     def fit(self, documents: Iterable[Document]) -> None:
         trained = train(documents, self.current().settings)
+
+        def replacement(model: Model) -> Model:
+            if model.state.names and not trained.state.names:
+                raise CorpusError(
+                    "There are no labelled documents to train on, so the model is left as it was. "
+                    "If the texts come from an iterator, check that it is not used up."
+                )
+            return trained
+
         with self._lock:
-            self._backend.replace(lambda _: trained)
+            self._backend.replace(replacement)
 
     def partial_fit(self, documents: Iterable[Document]) -> None:
         before = self.current()

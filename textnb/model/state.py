@@ -106,6 +106,8 @@ class Delta(NamedTuple):
 
     labels: list[Label]
     parts: dict[str, Entries]
+    # Whether it takes a document out of the model.
+    forgets: bool = False
 
     @classmethod
     def total(cls, deltas: Sequence["Delta"]) -> "Delta":
