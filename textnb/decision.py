@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from textnb.arrays import Floats
 from textnb.document import Label
 from textnb.errors import ArgumentError, listed
+from textnb.labels import Spellings
 
 Reason = Literal["untrained", "no-evidence", "tie", "unfamiliar", "low-probability"]
 # loss[true label, decided label]. The keys are typed loosely because Mapping is invariant in them.
@@ -74,14 +75,20 @@ class Rule:
         """For a model that may lack labels which the loss names, as that of a fold may."""
         if not self.loss:
             return self
-        return replace(self, loss={pair: cost for pair, cost in self.loss.items() if {*pair} <= {*labels}})
+        costs = self._costs(labels).items()
+        return replace(self, loss={pair: cost for pair, cost in costs if {*pair} <= {*labels}})
+
+    def _costs(self, labels: Collection[Label]) -> Loss:
+        """The loss, with its labels spelled as these are."""
+        own = Spellings(labels)
+        return {(own[true], own[decided]): cost for (true, decided), cost in (self.loss or {}).items()}
 
     def risks(self, labels: Sequence[Label], probabilities: Floats) -> Floats:
         """R(decided | x) = Σ loss[true, decided] · P(true | x), with 0/1 loss wherever none is given."""
         risks = 1 - probabilities
         if self.loss:
             column = {label: n for n, label in enumerate(labels)}
-            for (true, decided), cost in self.loss.items():
+            for (true, decided), cost in self._costs(labels).items():
                 for label in (true, decided):
                     if label not in column:
                         raise ArgumentError(

@@ -1,7 +1,10 @@
 """What a label may be, and which spellings are one label. A model's labels are all str or all int."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from numbers import Integral, Real
 from typing import cast
 
@@ -12,6 +15,8 @@ from textnb.progress import Notice
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen and direction marks: they come with pasting.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad\u200e\u200f\u202a\u202c"))
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,199})(?:\.0+)?")
+_FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 
 def plain_label(label: object) -> Label:
@@ -53,24 +58,57 @@ def check_label_count(count: int) -> None:
         )
 
 
-def typed_like(labels: Collection[Label], text: Label) -> Label:
-    """A label from a file or the command line, in the type of a model's labels where it can be."""
-    if isinstance(next(iter(labels), ""), int):
-        try:
-            return int(text)
-        except ValueError:
-            pass
-    return text
-
-
 def clean_label(text: str) -> str:
-    """The label in Unicode form NFKC, with no space at its ends and single spaces inside."""
+    """A label as it was written, with nothing invisible, no space at its ends and single spaces inside."""
     # An ASCII locale hands over a Chinese argument as escaped bytes.
     try:
         text = text.encode(errors="surrogateescape").decode(errors="replace")
     except UnicodeEncodeError:
         text = text.encode(errors="replace").decode()
-    return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).split())
+    return " ".join(text.translate(_INVISIBLE).split())
+
+
+def normal_form(text: str) -> str:
+    """Clean, and in Unicode form NFKC."""
+    return " ".join(unicodedata.normalize("NFKC", clean_label(text)).split())
+
+
+def label_key(label: Label) -> str:
+    """What all spellings of one label share. 1, "1" and "1.0" are one; "01" and "1.10" are their own."""
+    # A CSV file of ours has an apostrophe before what a spreadsheet would run as a formula.
+    text = _FORMULA_GUARD.sub("", normal_form(str(label)))
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+class Spellings(dict[Label, Label]):
+    """Maps any label to its first spelling: that among the given labels, or else the first looked up.
+
+    Each given label maps to itself, since a model of format 1 may hold two spellings of one.
+    """
+
+    def __init__(self, labels: Collection[Label] = ()) -> None:
+        super().__init__((label, label) for label in labels)
+        self._given = [*labels]
+
+    @cached_property
+    def _by_key(self) -> dict[str, Label]:
+        return {label_key(label): label for label in reversed(self._given)}
+
+    def __missing__(self, label: Label) -> Label:
+        key = label_key(label)
+        as_int = self._given and isinstance(self._given[0], int) and _WHOLE_NUMBER.fullmatch(key)
+        self[label] = self._by_key.setdefault(key, int(key) if as_int else label)
+        return self[label]
+
+    def kept_apart(self, labels: list[Label]) -> list[Label]:
+        """The spelling of each of a model's labels, except where that would join two of them."""
+        uses = Counter(self[label] for label in labels)
+        return [self[label] if uses[self[label]] == 1 else label for label in labels]
+
+
+def spelled_as(labels: Collection[Label], label: Label) -> Label:
+    """The label as a model with these labels has it. A new one is only given their type, if it can be."""
+    return label if label in labels else Spellings(labels)[label]
 
 
 def checked_label(text: str, place: str) -> str:
@@ -87,7 +125,9 @@ def label_warnings(places: Mapping[str, str]) -> list[Notice]:
     """Warn of labels that differ only in case or a final full stop, given where each label first occurs."""
     spellings: dict[str, list[str]] = {}
     for label, place in places.items():
-        spellings.setdefault(label.casefold().rstrip(".。") or label, []).append(f"{label!r} ({place})")
+        spellings.setdefault(label_key(label).casefold().rstrip(".。") or label, []).append(
+            f"{label!r} ({place})"
+        )
     return [
         Notice(
             "warning",

@@ -34,7 +34,7 @@ def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress)
     inputs, filing = options.inputs, options.filing
     with closing(_model_of(source, options.jobs, progress)) as shared:
         model = shared.current()
-        rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model.mail)
+        rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model)
         if filing:
             filing.survey(inputs.paths, model.labels)
         # Lines from a pipe each meet all that the model has learned by then.

@@ -10,7 +10,7 @@ from textnb.app.inputs import Corpus
 from textnb.errors import listed, plural
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.protocols import Suspect, Trials, audit, by_folds, online, size_of
-from textnb.labels import plain_label, sorted_labels, typed_like
+from textnb.labels import Spellings, plain_label, sorted_labels
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.parallel.scoring import classify_parts
@@ -27,23 +27,23 @@ class EvaluateOptions(NamedTuple):
     decision: DecisionOptions
     jobs: int | None
 
-    def out_of_scope_parts(self, mail: bool) -> list[Part]:
+    def out_of_scope_parts(self, model: Model) -> list[Part]:
         # Under a label, each line of a plain file is a document, as each row of a table is.
         specs = [f"out-of-scope={self.out_of_scope}"] if self.out_of_scope else []
-        return Corpus(specs, replace(self.corpus.reading, label_column=None)).parts(mail)
+        return Corpus(specs, replace(self.corpus.reading, label_column=None)).parts(model)
 
 
 def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> Trials:
     model = SharedModel.load(path).current()
     rule = options.decision.rule(model.labels, model.mail)
-    inputs = options.corpus.parts(model.mail), options.out_of_scope_parts(model.mail)
-    trials = Trials([], [])
+    inputs = options.corpus.parts(model), options.out_of_scope_parts(model)
+    trials, spellings = Trials([], []), Spellings(model.labels)
     with progress.stage("Evaluating", sum(map(total_size, inputs))):
         for parts, found in zip(inputs, trials, strict=True):
             for document, prediction in classify_parts(
                 model, parts, rule, progress, options.jobs, taught=False
             ):
-                label = typed_like(model.labels, str(document.label))
+                label = spellings[str(document.label)]
                 found.append(Trial.of(replace(document, label=label), prediction))
     first = [*islice(model.documents(inputs[0], Progress()), 100)]
     if sum(model.has_counted(first)) > 0.9 * len(first):
@@ -60,7 +60,8 @@ def on_own_models(
 ) -> Trials:
     """By folds, or else online."""
     documents, settings = options.corpus.loaded(settings, progress)
-    out_of_scope = [*Model.empty(settings).documents(options.out_of_scope_parts(settings.mail), progress)]
+    empty = Model.empty(settings)
+    out_of_scope = [*empty.documents(options.out_of_scope_parts(empty), progress)]
     labels = sorted_labels(plain_label(document.label) for document in documents)
     rule = options.decision.rule(labels, settings.mail)
     with progress.stage("Evaluating", size_of(documents), slow=True):

@@ -1,12 +1,13 @@
 """The documents and corpora that a user names."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
-from textnb.document import Document, Markup
+from textnb.document import Document, Label, Markup
+from textnb.labels import Spellings
 from textnb.model.model import Model
 from textnb.paths import expanded
 from textnb.progress import Progress
@@ -51,6 +52,20 @@ def _as_read(document: Document, mail: bool) -> Item:
     return Markup(document.text.encode(errors="replace"), document.id) if mail else document
 
 
+def reading_for(model: Model, reading: ReadOptions) -> ReadOptions:
+    """What the user said of the input, with what the model knows of it."""
+    return replace(reading, mail=model.mail)
+
+
+def with_known_labels(documents: Iterable[Document], labels: Collection[Label]) -> list[Document]:
+    """The documents, each label spelled as among `labels`, or else as in the first document that has it."""
+    spellings = Spellings(labels)
+    return [
+        replace(document, label=spellings[document.label]) if isinstance(document.label, str) else document
+        for document in documents
+    ]
+
+
 class Inputs(NamedTuple):
     """Documents with no labels."""
 
@@ -64,18 +79,18 @@ class Inputs(NamedTuple):
         """Whether the documents are lines from a pipe, each to be dealt with as soon as it comes."""
         return self.lines and not all(os.path.isfile(expanded(path)) for path in self.paths)  # noqa: PTH113
 
-    def parts(self, mail: bool) -> list[Part]:
-        """Files first, then texts. With `mail`, each is read as a message."""
-        reading = replace(self.reading, mail=mail)
+    def parts(self, model: Model) -> list[Part]:
+        """Files first, then texts, as this model reads them."""
+        reading = reading_for(model, self.reading)
         parts: list[Part] = []
         if self.lines:
             parts += [_Lines(path, reading) for path in self.paths]
         elif self.paths:
             parts += input_parts(self.paths, reading)
-        return [*parts, _TypedTexts(self.texts, mail)] if self.texts else parts
+        return [*parts, _TypedTexts(self.texts, model.mail)] if self.texts else parts
 
     def documents(self, model: Model, progress: Progress) -> Iterator[Document]:
-        return model.documents(self.parts(model.mail), progress)
+        return model.documents(self.parts(model), progress)
 
 
 def is_mail(parts: Sequence[Part]) -> bool:
@@ -88,23 +103,23 @@ class Corpus(NamedTuple):
     specs: Sequence[str]
     reading: ReadOptions = ReadOptions()
 
-    def parts(self, mail: bool) -> list[Part]:
-        return corpus_parts(self.specs, replace(self.reading, mail=mail))
+    def parts(self, model: Model) -> list[Part]:
+        """As this model reads them."""
+        return corpus_parts(self.specs, reading_for(model, self.reading))
 
     def for_training(self, settings: Settings) -> tuple[list[Part], Settings]:
         """The parts, and the settings, which are for mail if the corpus is mail."""
-        singles = [self._replace(specs=[spec]) for spec in self.specs]
-        planned = [single.parts(settings.mail) for single in singles]
+        planned = [corpus_parts([spec], replace(self.reading, mail=settings.mail)) for spec in self.specs]
         if not settings.mail and is_mail([*chain(*planned)]):
             settings = replace(settings, mail=True)
             for n, spec in enumerate(self.specs):
                 # A folder may also hold messages that do not look like mail. A pipe cannot be planned twice.
                 stored = any(os.path.isdir(expanded(p)) for p in (spec, spec.partition("=")[2] or spec))  # noqa: PTH112
                 if stored and not all(part.mail for part in planned[n] if part.size):
-                    planned[n] = singles[n].parts(True)
+                    planned[n] = corpus_parts([spec], replace(self.reading, mail=True))
         return [*chain(*planned)], settings
 
     def loaded(self, settings: Settings, progress: Progress) -> tuple[list[Document], Settings]:
-        """Like `for_training`, with all the documents in memory."""
+        """Like `for_training`, with all the documents in memory, and one spelling for each label."""
         parts, settings = self.for_training(settings)
-        return [*Model.empty(settings).documents(parts, progress)], settings
+        return with_known_labels(Model.empty(settings).documents(parts, progress), ()), settings

@@ -9,7 +9,7 @@ from textnb.app import Record
 from textnb.app.inputs import Inputs, is_mail
 from textnb.document import BATCH_DOCUMENTS, Document, batched
 from textnb.errors import CorpusError, listed
-from textnb.labels import clean_label, plain_label, typed_like
+from textnb.labels import clean_label, plain_label, spelled_as
 from textnb.model.model import Model
 from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
@@ -30,14 +30,15 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
         _refuse_labelled_tables(inputs.paths, label, inputs.reading)
     parts, missing = None, not os.path.exists(expanded(path))  # noqa: PTH110
     if missing and not mail:
-        parts = inputs.parts(mail)
+        parts = inputs.parts(Model.empty(Settings()))
         if is_mail(parts):
             mail, parts = True, None
     new, kinds = {"mail": True} if mail else {}, ("mail",) if mail else KINDS
     documents = None
     if missing:
         # No model is left behind by a first lesson that has nothing to learn.
-        documents = Model.empty(Settings(mail=mail)).documents(parts or inputs.parts(mail), progress)
+        empty = Model.empty(Settings(mail=mail))
+        documents = empty.documents(parts or inputs.parts(empty), progress)
         if not (first := [*islice(documents, 1)]):
             return
         documents = chain(first, documents)
@@ -45,7 +46,7 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
         if missing:
             progress.tell(Notice("note", f"Started a new {'mail ' if mail else ''}model at {path}."))
         model = shared.current()
-        name = typed_like(model.labels, label)
+        name = spelled_as(model.labels, label)
         if model.labels and name not in model.labels:
             progress.tell(Notice("note", f"{name!r} is a new label, beside {listed(model.labels)}."))
         documents = documents or inputs.documents(model, progress)

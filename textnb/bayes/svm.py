@@ -20,6 +20,7 @@ from textnb.bayes.scoring import cells_of
 from textnb.bayes.tuning import Tuning, held_out_scores
 from textnb.bayes.variants import concentration
 from textnb.document import Label
+from textnb.labels import Spellings
 
 _COST = 2.0
 # Smaller weights change no decision, and are most of the weights.
@@ -80,7 +81,8 @@ def _distinct(
             sparse(block.data, keys.searchsorted(batch.keys)[block.indices], block.indptr, len(keys))
         )
     column_of = {label: n for n, label in enumerate(labels)}
-    columns = np.array([column_of[label] for label in examples.labels])
+    spellings = Spellings(labels)
+    columns = np.array([column_of[spellings[label]] for label in examples.labels])
     drawn = seeded_hashes(np.concatenate(examples.identities), seed)
     order = np.lexsort((columns, drawn))
     first = (is_first(drawn[order]) | is_first(columns[order])).nonzero()[0]

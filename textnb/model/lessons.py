@@ -14,6 +14,7 @@ from textnb.document import Document, Label
 from textnb.errors import ArgumentError, ModelError
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
+from textnb.labels import spelled_as
 from textnb.model.model import Model
 from textnb.model.state import Delta, Ledger, State
 from textnb.model.vocabulary import spellings_of
@@ -30,6 +31,7 @@ def plan_lesson(
     """
     found: list[Words] = []
     batch, state = model.featurizer.batch(documents, found), model.state
+    label = None if label is None else spelled_as(state.columns, label)
     identities = identities_of(batch)
     sealed = find(model.sealed, identities)[1]
     numbers: dict[Label, int] = {}

@@ -169,7 +169,7 @@ class SharedModel:
         def plan(model: Model) -> tuple[Delta | None, None]:
             if (model.feature_settings(), model.format) != (before.feature_settings(), before.format):
                 raise ModelError("The model was replaced by one with other features meanwhile. Try again.")
-            return state.as_delta() if state.names else None, None
+            return model.state.matched(state.as_delta()) if state.names else None, None
 
         with self._lock:
             self._backend.change(plan)

@@ -12,7 +12,7 @@ from textnb.arrays import Arrays, Entries, Ints, Keys
 from textnb.bayes.counts import Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.document import Label
-from textnb.labels import sorted_labels
+from textnb.labels import Spellings, sorted_labels
 from textnb.model.vocabulary import Vocabulary
 
 _MOST_RECENT = 2000
@@ -168,8 +168,12 @@ class State:
         """For a state in which each column has a label of its own, as after `in_order`."""
         return Delta(self.names, {name: part.entries() for name, part in self._parts().items()})
 
+    def matched(self, delta: Delta) -> Delta:
+        """The delta with its labels spelled as here. `plus` takes them as they are, as a journal needs."""
+        return delta._replace(labels=Spellings(self.columns).kept_apart(delta.labels))
+
     def __add__(self, other: "State") -> "State":
-        return self.plus(other.as_delta()) if self.names else other
+        return self.plus(self.matched(other.as_delta())) if self.names else other
 
     def in_order(self) -> "State":
         """With a column for each label that has documents, in the labels' order."""

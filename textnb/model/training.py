@@ -18,7 +18,7 @@ from textnb.document import Document, Label, batched
 from textnb.errors import import_extra
 from textnb.features.keys import identities_of
 from textnb.features.words import Words
-from textnb.labels import check_label_count, plain_label, sorted_labels
+from textnb.labels import Spellings, check_label_count, plain_label, sorted_labels
 from textnb.model.model import Model
 from textnb.model.state import Ledger, State
 from textnb.model.vocabulary import Vocabulary, spellings_of
@@ -85,7 +85,8 @@ def held_out(model: Model, sample: Sample) -> tuple[Evidence, Ints] | None:
     drawn = sample.documents()
     if not drawn:
         return None
-    columns = np.array([model.state.columns[label] for _, label in drawn])
+    spellings = Spellings(model.labels)
+    columns = np.array([model.state.columns[spellings[label]] for _, label in drawn])
     batch = model.featurizer.batch([document for document, _ in drawn])
     copies = model.state.copies.look_up(identities_of(batch), columns)
     chosen = affordable(model.counts, batch, columns, copies)
@@ -150,11 +151,12 @@ def count(documents: Iterable[Document], model: Model) -> Shard:
     """The documents' counts, in the features of `model`."""
     settings = model.settings
     counter, vocabulary, sample, examples = CellCounter(), Vocabulary(), Sample(settings.seed), Examples()
+    spellings = Spellings()
     numbers: dict[Label, int] = {}
     places: dict[Label, str] = {}
     identities, columns = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint16)]
     for group in batched(documents):
-        labels = [plain_label(document.label) for document in group]
+        labels = [spellings[plain_label(document.label)] for document in group]
         for label, document in zip(labels, group, strict=True):
             if label not in numbers:
                 numbers[label], places[label] = len(numbers), document.id

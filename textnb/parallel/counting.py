@@ -43,7 +43,9 @@ def train_parts(
                 shard = sum(shards, next(shards))
     if not shard.places:
         raise CorpusError("There are no labelled documents to train on. Check the corpus.")
-    for warning in label_warnings({str(label): place for label, place in shard.places.items()}):
+    for warning in label_warnings(
+        {str(label): place for label, place in shard.places.items() if label in shard.state.columns}
+    ):
         progress.tell(warning)
     return finish(shard, empty)
 

@@ -19,6 +19,12 @@ class ReadOptions:
     label_column: str | None = None
     # Read every file as mail, whatever its name.
     mail: bool = False
+    # Of a table to classify, give only the rows whose label cell is empty.
+    unlabelled_only: bool = False
+    # Whether the rows with no label are put to use, so that there is no need to suggest it.
+    unlabelled_used: bool = False
+    # A labelled table gives each document a tuple of labels.
+    multi_label: bool = False
 
 
 class Part(Protocol):

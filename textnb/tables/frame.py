@@ -14,7 +14,7 @@ import numpy as np
 
 from textnb.arrays import Bools, Floats, Ints
 from textnb.errors import ArgumentError, CorpusError, listed
-from textnb.labels import clean_label
+from textnb.labels import normal_form
 from textnb.sources.tabular.headers import name_key
 
 # "None" and "-" are not here: they are often real categories.
@@ -38,7 +38,7 @@ ColumnName = str | int
 
 def category(cell: object) -> str | None:
     """The cell as text, or None if it is missing. 2, 2.0 and "2.0" are one category."""
-    text = "" if cell is None else clean_label(str(cell))
+    text = "" if cell is None else normal_form(str(cell))
     if text in _MISSING:
         return None
     return whole[1] if (whole := _POINT_ZERO.fullmatch(text)) else text
@@ -57,7 +57,7 @@ def _readings(cell: object) -> tuple[float, float]:
     if isinstance(cell, str):
         if _PLAIN_DECIMAL.fullmatch(cell):
             return float(cell), math.nan
-        text = clean_label(cell).replace("−", "-") if len(cell) < 100 else ""
+        text = normal_form(cell).replace("−", "-") if len(cell) < 100 else ""
         if dressed := _DRESSED.fullmatch(text):
             digits, scale = dressed[1] + dressed[2], 100 if dressed[3] == "%" else 1
             return _number(digits, ".") / scale, _number(digits, ",") / scale

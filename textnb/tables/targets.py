@@ -8,7 +8,7 @@ import numpy as np
 from textnb.arrays import Ints
 from textnb.document import Label
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.labels import checked_label, label_warnings, plain_label, sorted_labels
+from textnb.labels import Spellings, checked_label, label_warnings, plain_label, sorted_labels
 from textnb.sources.tabular.headers import label_rank, name_key
 from textnb.tables.frame import ColumnCells, ColumnName, Frame, category
 from textnb.tables.rows import column_names, gather, is_collection
@@ -43,9 +43,11 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
         column = _label_column(frame, ignored) if labels is None else frame.find(column_names([labels])[0])
         cells = frame.columns[column]
         found = [
-            _checked(text and checked_label(text, frame.source) if isinstance(cell, str) else cell)
+            _checked(text and checked_label(cell, frame.source) if isinstance(cell, str) else cell)
             for cell, text in zip(cells.distinct, cells.categories, strict=True)
         ]
+    spellings = Spellings()
+    found = [None if label is None else spellings[label] for label in found]
     names = sorted_labels(label for label in found if label is not None)
     if not names:
         raise CorpusError(f"{frame.source}: no row has a label. Name their column with --label-column.")

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 from textnb.document import Label
 from textnb.errors import ArgumentError
-from textnb.labels import typed_like
+from textnb.labels import spelled_as
 from textnb.mail.verdicts import is_spam, spam_label
 from textnb.progress import Notice
 
@@ -93,7 +93,7 @@ class Routes:
         return ", ".join(map(str, self._labels[:20]))
 
     def _label(self, text: str) -> Label:
-        label = typed_like(self._labels, text)
+        label = spelled_as(self._labels, text)
         if label in self._labels:
             return label
         # A model that has seen no spam yet will learn it from the user's moves.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from textnb.document import Document
 from textnb.errors import CorpusError
-from textnb.labels import checked_label, clean_label
+from textnb.labels import Spellings, checked_label, clean_label
 from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.parts import Part, ReadOptions
@@ -54,6 +54,7 @@ class _TablePart:
         name, width = self.table.name, len(self.table.columns)
         texts, column, label = self.texts, self.label_column, self.label
         labels: dict[str, str] = {}
+        spellings = Spellings()
         for record in self.table.records(self.span):
             if not isinstance(record, Notice) and len(record[1]) > width:
                 record = self._rejoined(record)
@@ -68,7 +69,7 @@ class _TablePart:
             if column is not None:
                 label = labels.get(cells[column])
                 if label is None:
-                    label = labels[cells[column]] = self._label(cells[column], place)
+                    label = labels[cells[column]] = str(spellings[self._label(cells[column], place)])
             if label is None or (label and text):
                 yield Document(text, (), place, label)
             elif width > 1:
