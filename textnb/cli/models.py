@@ -117,7 +117,9 @@ def _described(settings: dict[str, Any]) -> str:
 
 
 @click.command()
-@click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.PATH)
+@click.argument(
+    "paths", metavar="MODEL...", nargs=-1, required=True, type=options.PATH, callback=options.matching
+)
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="FILE", help="The model to write.")
 @options.force
 def merge(paths: tuple[str, ...], output: str, force: bool) -> None:

@@ -11,6 +11,7 @@ import click
 
 from textnb.cli.output import mended
 from textnb.errors import ArgumentError
+from textnb.paths import expanded
 from textnb.sources.parts import ReadOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -40,6 +41,16 @@ class UnicodeText(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         return mended(value)
+
+
+def matching(ctx: click.Context, param: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Windows shells leave it to the program to expand "*.txt"."""
+    if sys.platform != "win32":
+        return names
+    from glob import glob
+
+    found = (() if os.path.lexists(n) else sorted(glob(str(expanded(n)), recursive=True)) for n in names)  # noqa: PTH207
+    return tuple(path for name, paths in zip(names, found, strict=True) for path in paths or [name])
 
 
 SHARE, WORDS = Number(0, 1), UnicodeText()
@@ -99,7 +110,9 @@ def how_many(help: str, default: int | None = None, least: int = 0) -> _Decorato
 
 top = how_many("How many labels' probabilities to show; 0 is all.  [default: 3]", 3)
 seed = click.option("--seed", type=int, default=0, help="Picks the random samples and folds.  [default: 0]")
-_corpora = click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH)
+_corpora = click.argument(
+    "corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH, callback=matching
+)
 encoding = click.option("--encoding", metavar="NAME", help="The files' encoding.  [default: detected]")
 label_column = click.option(
     "--label-column", type=WORDS, metavar="COLUMN", help="The column of labels, by name or number."
@@ -144,7 +157,7 @@ def _decision(**values: Any) -> Any:
 
 _READING = {"encoding": encoding, "text_columns": _text_column}
 _INPUTS = {
-    "paths": click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH),
+    "paths": click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH, callback=matching),
     "texts": click.option(
         "--text", "texts", type=WORDS, multiple=True, help="A document, typed here. May be repeated."
     ),

@@ -35,7 +35,8 @@ class _Verbs(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         prepare_process()
-        return super().main(*args, **kwargs)
+        # On Windows click would expand every argument as a file pattern, the text of --text "???" too.
+        return super().main(*args, windows_expand_args=False, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -214,6 +214,8 @@ def listening(address: Path | int) -> Iterator[socket.socket]:
         try:
             if isinstance(address, int):
                 listener = stack.enter_context(socket.create_server((HOST, address)))
+            elif not hasattr(socket, "AF_UNIX"):
+                raise MailError("This system has no Unix sockets. Use --port instead of --socket.")
             else:
                 _clear_stale(address)
                 listener = stack.enter_context(socket.socket(socket.AF_UNIX))

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
 from textnb.errors import ModelError
-from textnb.paths import expanded
+from textnb.paths import expanded, uri_of
 from textnb.store import schema
 from textnb.store.schema import Position, Snapshot
 
@@ -98,7 +98,7 @@ class ModelFile:
                 raise ModelError(f"{self.name} is not a file. A model is one file: give its name.")
             with _CREATING:
                 self._db = sqlite3.connect(
-                    f"{self._path.as_uri()}?mode=rw",
+                    f"{uri_of(self._path)}?mode=rw",
                     uri=True,
                     timeout=_PATIENCE_SECONDS,
                     isolation_level=None,

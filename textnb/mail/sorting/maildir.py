@@ -4,14 +4,13 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
 from imapclient import imap_utf7
 
 from textnb.errors import MailError
 from textnb.mail.sorting.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
 from textnb.mail.verdicts import is_spam
-from textnb.paths import expanded
+from textnb.paths import expanded, path_of
 from textnb.sources.mail.folders import is_maildir
 
 _POLL_SECONDS = 0.5
@@ -60,7 +59,7 @@ class Maildir:
         return next(existing, sibling if self._side_by_side else nested)
 
     def folder_with_id(self, id: str) -> MaildirFolder:
-        return MaildirFolder(Path(os.fsdecode(unquote_to_bytes(id.removeprefix("file://")))))
+        return MaildirFolder(Path(path_of(id)))
 
     def junk(self) -> MaildirFolder:
         for path in self._beside if self._side_by_side else self._around:

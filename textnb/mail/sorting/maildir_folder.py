@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -207,7 +208,11 @@ def _drafted(target: Path, via: Path, like: Path) -> Iterator[Path]:
 
 
 def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    # Windows cannot open a folder, and flushes only a file that is open for writing.
+    windows = sys.platform == "win32"
+    if windows and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if windows else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -218,7 +223,8 @@ def _own_like(path: Path, model: Path) -> None:
     """When root sorts a user's mail, what it makes must be that user's."""
     status = model.stat()
     with suppress(PermissionError):
-        os.chown(path, status.st_uid, status.st_gid)
+        if sys.platform != "win32":
+            os.chown(path, status.st_uid, status.st_gid)
         path.chmod(stat.S_IMODE(status.st_mode))
 
 
