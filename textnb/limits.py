@@ -8,6 +8,9 @@ DOCUMENT_SIZE = 20 * MEGABYTE
 EXPLAINED_SIZE = 2 * MEGABYTE
 # What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
 UNPACKED_SIZE = 200 * MEGABYTE
+# A zip or tar archive, with those inside it. Together they also come under UNPACKED_SIZE.
+ARCHIVE_MEMBERS = 200_000
+ARCHIVE_DEPTH = 3
 # Rows times columns, filled or not: a sheet is held as a dense grid.
 SHEET_CELLS = 10_000_000
 COLUMNS = 20_000

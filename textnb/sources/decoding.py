@@ -62,6 +62,14 @@ def codec_of(sample: bytes, encoding: str | None = None) -> str:
     return name
 
 
+def decode_names(names: list[bytes]) -> list[str]:
+    """Names that one system wrote. Together they tell their encoding better than each alone."""
+    texts = [name.decode(errors=MARK_MISFITS) for name in names]
+    pairs = [*zip(names, texts, strict=True)]
+    codec = codec_of(b" ".join(name for name, text in pairs if MISFIT in text))
+    return [name.decode(codec, "replace") if MISFIT in text else text for name, text in pairs]
+
+
 def is_binary(text: str) -> bool:
     head = text[:8000].encode("latin-1", "replace")
     return len(head) - len(head.translate(None, _CONTROL)) > max(1, len(head) / 50)

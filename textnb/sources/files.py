@@ -1,24 +1,31 @@
 """One file's bytes: unpacked if need be, never past a limit, and with our errors."""
 
+import importlib
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple
 
 from textnb import limits
-from textnb.errors import CorpusError
+from textnb.errors import CorpusError, TextnbError
 from textnb.paths import expanded
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 
 PART_SIZE = 4 * limits.MEGABYTE
+_HEAD_SIZE = 1024
+# Each group is named for the module that unpacks it.
+_PACKED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY&SY)|(?P<lzma>\xfd7zXZ\0)")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+_CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 
 
 class Source(NamedTuple):
-    """A file, or what came down a pipe."""
+    """A file, a member of an archive, or what came down a pipe."""
 
     # Absolute, so that another process finds it. pathlib would take longer than reading a small file does.
     path: str
@@ -28,14 +35,17 @@ class Source(NamedTuple):
     # The one that tells the format: ".csv" for "A.CSV.gz".
     suffix: str
     packed: bool
-    # A pipe can be read only once, so its bytes are kept.
+    # The bytes of a pipe or a member, which cannot be read again from a path.
     piped: bytes | None
+    # How many archives lie around it.
+    depth: int = 0
 
     @classmethod
     def at(cls, path: str, name: str, size: int, piped: bytes | None = None) -> "Source":
         base = path.rpartition(os.sep)[2].lower()
-        stem, dot, suffix = base.removesuffix(".gz").rpartition(".")
-        return cls(path, name, size, dot + suffix if stem else "", base.endswith(".gz"), piped)
+        packed = base.endswith(_PACKED_SUFFIXES)
+        stem, dot, suffix = (base.rpartition(".")[0] if packed else base).rpartition(".")
+        return cls(path, name, size, dot + suffix if stem else "", packed, piped)
 
     @classmethod
     def named(cls, name: str) -> "Source":
@@ -51,6 +61,25 @@ class Source(NamedTuple):
                     data = _read_up_to(limits.UNPACKED_SIZE, stream, name)
         return cls.at(str(path), name, 0, data)
 
+    def member(self, name: str, data: bytes) -> "Source":
+        """A file inside this one. Its name has "/" between folders."""
+        if self.depth >= limits.ARCHIVE_DEPTH:
+            cause = f"archives are nested over the limit of {limits.ARCHIVE_DEPTH} deep"
+            raise CorpusError(f"{self.name}: {cause}. Unpack it first.")
+        inner = Source.at(name.rpartition("/")[2], f"{self.name}/{name}", len(data), data)
+        return inner._replace(depth=self.depth + 1)
+
+    def head(self) -> bytes:
+        """Enough of the first bytes to tell the format by."""
+        if self.packed or self.piped is not None:
+            with self.open() as stream:
+                return stream.read(_HEAD_SIZE)
+        try:
+            with io.FileIO(self.path) as file:
+                return file.read(_HEAD_SIZE)
+        except OSError as error:
+            raise unreadable(self.name, error) from error
+
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         with (
@@ -58,22 +87,22 @@ class Source(NamedTuple):
             Path(self.path).open("rb") if self.piped is None else io.BytesIO(self.piped) as raw,
         ):
             # By its bytes, since browsers unpack a download and keep its name, and a pipe has no name.
-            packed = (self.packed or self.piped is not None) and raw.read(2) == b"\x1f\x8b"
+            name = (self.packed or self.piped is not None) and packing(raw.read(10))
             raw.seek(0)
-            if not packed:
+            if not name:
                 yield raw
                 return
-            import gzip
             import zlib
 
+            module = importlib.import_module(name)
             try:
-                yield cast(BinaryIO, gzip.GzipFile(fileobj=raw))
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                cause = "the .gz file is damaged or cut short"
+                yield module.open(raw)
+            except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
+                cause = "the compressed file is damaged or cut short"
                 raise CorpusError(f"{self.name}: {cause}. Copy it again.") from error
 
     def read(self, limit: int) -> bytes:
-        if self.packed or not 0 < self.size <= limit:
+        if self.packed or self.piped is not None or not 0 < self.size <= limit:
             with self.open() as stream:
                 return _read_up_to(limit, stream, self.name)
         try:
@@ -87,6 +116,17 @@ class Source(NamedTuple):
         text = decode(self.read(limit), encoding, errors=MARK_MISFITS)
         refuse_binary(text, self.name)
         return mend(text, self.name) if MISFIT in text else (text, None)
+
+
+def packing(head: bytes) -> str | None:
+    """The module that unpacks a file that begins so, if it is compressed."""
+    match = _PACKED.match(head)
+    return match.lastgroup if match else None
+
+
+def is_clutter(name: str) -> bool:
+    """What systems and programs put in a folder. Office keeps a "~$" file beside each open document."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
@@ -111,8 +151,8 @@ def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
     return b"".join(chunks)
 
 
-def too_large(place: str, limit: int, what: str = "it") -> CorpusError:
-    return CorpusError(f"{place}: {what} is over the limit of {limit // limits.MEGABYTE} MB. Split it up.")
+def too_large(place: str, limit: int, what: str = "it", fix: str = "Split it up.") -> CorpusError:
+    return CorpusError(f"{place}: {what} is over the limit of {limit // limits.MEGABYTE} MB. {fix}")
 
 
 def refuse_binary(text: str, name: str) -> None:
@@ -137,3 +177,17 @@ def named_errors(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise unreadable(name, error) from error
+
+
+@contextmanager
+def library_errors(source: Source, kind: str) -> Iterator[None]:
+    """A damaged file brings any error at all out of the libraries that read it, a Rust panic included."""
+    try:
+        yield
+    except (TextnbError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:
+        raise CorpusError(
+            f"{source.name}: cannot be read as {kind} ({str(error) or type(error).__name__}). "
+            "If it is damaged or has a password, open it and save a plain copy."
+        ) from error

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from textnb import limits
 from textnb.errors import CorpusError, TextnbError
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
-from textnb.sources.files import PART_SIZE, Source, absolute, named_errors, unreadable
+from textnb.sources.files import PART_SIZE, Source, absolute, is_clutter, named_errors, unreadable
 from textnb.sources.parts import Item, Part, ReadOptions
 
-_CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 # Opening a file takes about as long as reading this many bytes.
 _COST_OF_OPENING = 1000
 
@@ -25,21 +27,48 @@ class LooseFile(NamedTuple):
     label: str | None
     table: bool
 
+    @classmethod
+    def of(cls, source: Source, label: str | None) -> "LooseFile":
+        return cls(source, label, formats.format_of(source).kind == "table")
+
+    def identified(self) -> "LooseFile":
+        """The file as its content shows it to be. The other methods go by its suffix alone."""
+        source = formats.identified(self.source)
+        if source.suffix == self.source.suffix:
+            return self if source is self.source else self._replace(source=source)
+        return LooseFile.of(source, self.label)
+
     def is_mail(self, reading: ReadOptions) -> bool:
-        if self.source.piped is not None or reading.mail or self.source.suffix in formats.NOT_MAIL:
-            return self.source.piped is None and reading.mail
-        from textnb.sources.mail.folders import is_mail_file
+        source, row = self.source, formats.format_of(self.source)
+        if row.kind == "mail" or (source.piped is not None and not source.depth):
+            return row.kind == "mail"
+        if reading.mail or not formats.may_be_mail(source):
+            return reading.mail and (row.kind in ("text", "table") or row.markup)
+        from textnb.sources.mail import folders
 
-        return is_mail_file(Path(self.source.path))
+        if not self.held:
+            return folders.is_mail_file(Path(source.path))
+        with source.open() as stream:
+            return source.suffix in (".eml", ".mbox") or folders.opens_like_mail(stream)
 
-    def read(self, reading: ReadOptions) -> Iterator[Item]:
-        if self.is_mail(reading):
-            from textnb.sources.mail.locations import read_mail_file
+    @property
+    def held(self) -> bool:
+        """Whether the mail reader, which takes a path, would not find the messages there."""
+        return self.source.packed or self.source.piped is not None
 
-            return read_mail_file(Path(self.source.path), self.source.name, self.label)
+    def read(self, reading: ReadOptions) -> Iterable[Item]:
+        source, kind = self.source, formats.format_of(self.source).kind
+        if kind == "archive":
+            return _FileRun((*members(source, self.label),), reading, 0, False)
+        if kind != "mail" and self.is_mail(reading):
+            from textnb.sources.mail.locations import held_parts, read_mail_file
+
+            if self.held:
+                return chain(*held_parts(source.read(limits.UNPACKED_SIZE), source.name, self.label))
+            return read_mail_file(Path(source.path), source.name, self.label)
         if self.table:
-            return (item for part in self.table_parts(reading) for item in part)
-        return read_document(self.source, self.label, reading.encoding)
+            return chain(*self.table_parts(reading))
+        return read_document(source, self.label, reading.encoding)
 
     def table_parts(self, reading: ReadOptions) -> list[Part]:
         from textnb.sources.tabular import rows
@@ -62,7 +91,7 @@ class _FileRun:
     def __iter__(self) -> Iterator[Item]:
         for item in self.items:
             try:
-                found = item.read(self.reading) if isinstance(item, LooseFile) else item
+                found = item.identified().read(self.reading) if isinstance(item, LooseFile) else item
                 yield from [found] if isinstance(found, Notice) else found
             except TextnbError as error:
                 path = item.source.path if isinstance(item, LooseFile) else None
@@ -77,8 +106,7 @@ def _failure(error: TextnbError, path: str | os.PathLike[str] | None) -> Notice:
 def visible_entries(folder: Path, name: str) -> list[os.DirEntry[str]]:
     """What a person put in the folder, in the order of the names' bytes."""
     with named_errors(name), os.scandir(folder) as entries:
-        # Office keeps a "~$" file beside each open document.
-        kept = [e for e in entries if not e.name.startswith((".", "~$")) and e.name.lower() not in _CLUTTER]
+        kept = [entry for entry in entries if not is_clutter(entry.name)]
     return sorted(kept, key=lambda entry: os.fsencode(entry.name))
 
 
@@ -100,8 +128,7 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
         try:
             size = entry.stat().st_size
             if entry.is_file():
-                source = Source.at(os.fspath(entry), name, size)
-                yield from plan_file(LooseFile(source, label, source.suffix in formats.TABLES), reading)
+                yield from plan_file(LooseFile.of(Source.at(os.fspath(entry), name, size), label), reading)
             elif not entry.is_dir():
                 raise CorpusError(f"{name}: neither a file nor a folder. Take it out of the folder.")
             elif (real := Path(entry).resolve()) not in seen:
@@ -116,6 +143,14 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
             yield Notice("failure", str(error))
 
 
+def members(archive: Source, label: str | None) -> list[LooseFile | Notice]:
+    """The files in an archive, as `walk` gives those in a folder."""
+    from textnb.sources.archives import read_members
+
+    found = read_members(archive) or [Notice("warning", f"{archive.name}: there is nothing in it.")]
+    return [member if isinstance(member, Notice) else LooseFile.of(member, label) for member in found]
+
+
 def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or URL, or None if it is not mail."""
     from textnb.sources.mail.locations import mail_parts
@@ -125,9 +160,13 @@ def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | 
 
 def plan_file(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
     """Divide a large mailbox or table. Any other file is left for a run."""
-    if file.source.size > PART_SIZE and file.is_mail(reading):
-        return mailbox_parts(file.source.name, file.label, force=True) or ()
-    if file.source.size > PART_SIZE and file.table:
+    if file.source.size <= PART_SIZE:
+        return [file]
+    file = file.identified()
+    if file.is_mail(reading):
+        divisible = not file.held and formats.format_of(file.source).kind != "mail"
+        return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
+    if file.table:
         return [_FileRun((part,), reading, part.size, part.mail) for part in file.table_parts(reading)]
     return [file]
 
@@ -152,5 +191,12 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
 def _run(items: list[LooseFile | Notice], reading: ReadOptions) -> _FileRun:
     files = [item for item in items if isinstance(item, LooseFile)]
     polled = files[:: len(files) // 15 + 1]
-    mail = 2 * sum(file.is_mail(reading) for file in polled) > len(polled)
+    mail = 2 * sum(_shows_as_mail(file, reading) for file in polled) > len(polled)
     return _FileRun(tuple(items), reading, sum(file.source.size for file in files), mail)
+
+
+def _shows_as_mail(file: LooseFile, reading: ReadOptions) -> bool:
+    # What cannot be read is reported in its turn.
+    with suppress(CorpusError):
+        return file.identified().is_mail(reading)
+    return reading.mail

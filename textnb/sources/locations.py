@@ -1,14 +1,15 @@
 """From what the user typed to the parts that read it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from textnb.errors import CorpusError, MailError
+from textnb.errors import CorpusError, MailError, listed
 from textnb.labels import checked_label
 from textnb.progress import Notice
 from textnb.sources import formats
-from textnb.sources.decoding import codec_of, decode
+from textnb.sources.decoding import codec_of, decode_names
 from textnb.sources.files import Source, absolute
 from textnb.sources.folders import (
     Found,
@@ -16,11 +17,14 @@ from textnb.sources.folders import (
     bundle,
     joined,
     mailbox_parts,
+    members,
     plan_file,
     visible_entries,
     walk,
 )
 from textnb.sources.parts import Part, ReadOptions
+
+_ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
 
 def corpus_parts(specs: Sequence[str], reading: ReadOptions) -> list[Part]:
@@ -59,16 +63,48 @@ def _corpus(spec: str, reading: ReadOptions) -> Iterable[Found]:
                 raise CorpusError(f"{spec}: the label or the path is missing. Write LABEL=PATH.")
             return _location(location, label, reading)
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-        return _label_folders(path, spec, reading)
-    source = Source.named(spec)
-    if source.suffix in formats.DOCUMENTS or LooseFile(source, None, table=False).is_mail(ReadOptions()):
-        raise CorpusError(f"{spec}: this file has no labels. Give it one with LABEL={spec}.")
-    return _labelled_rows(source, reading)
+        return _folder_corpus(path, spec, reading)
+    found = _file_or_members(spec)
+    return (
+        _labelled_rows(found, reading) if isinstance(found, Source) else _archive_corpus(spec, found, reading)
+    )
+
+
+def _file_or_members(name: str) -> Source | list[LooseFile | Notice]:
+    """An identified file, or the files of an archive. A name may lead into one: "data.zip/train"."""
+    if name == "-" or os.path.lexists(absolute(name)) or not (archive := _archive_around(name)):
+        source = formats.identified(Source.named(name))
+        return members(source, None) if formats.format_of(source).kind == "archive" else source
+    inner = f"{archive.name}/{Path(name).relative_to(archive.name).as_posix()}"
+    found = []
+    for item in members(archive, None):
+        if isinstance(item, LooseFile) and item.source.name == inner:
+            return item.source
+        if (item.message if isinstance(item, Notice) else item.source.name).startswith(
+            (f"{inner}/", f"{inner}:")
+        ):
+            found.append(item)
+    if not found:
+        raise CorpusError(f"{name}: no such file or folder in {archive.name}. Check the path.")
+    return found
+
+
+def _archive_around(name: str) -> Source | None:
+    for parent in Path(name).parents:
+        if os.path.isfile(absolute(str(parent))):  # noqa: PTH113
+            source = formats.identified(Source.named(str(parent)))
+            return source if formats.format_of(source).kind == "archive" else None
+    return None
 
 
 def _labelled_rows(source: Source, reading: ReadOptions) -> list[Part]:
     from textnb.sources.tabular.rows import table_parts
 
+    kind, name = formats.format_of(source).kind, source.name
+    if kind == "unread":
+        raise formats.unread(source)
+    if kind == "document" or LooseFile.of(source, None).is_mail(ReadOptions()):
+        raise CorpusError(f"{name}: this file has no labels. Give it one with LABEL={name}.")
     return table_parts(source, reading, None, labelled=True)
 
 
@@ -89,18 +125,68 @@ def _starter(spec: str) -> Source:
     return Source.named(str(files[spec]))._replace(name=spec)
 
 
-def _label_folders(folder: Path, name: str, reading: ReadOptions) -> Iterator[Found]:
+def _folder_corpus(folder: Path, name: str, reading: ReadOptions) -> Iterator[Found]:
     from textnb.sources.mail.folders import is_maildir
 
     entries = visible_entries(folder, name)
     names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
     if not names or is_maildir(folder):
-        raise CorpusError(
-            f"{name}: this folder has no sub-folder for each label. Make those, or name its files, "
-            f"or give all of it one label with LABEL={name}."
+        raise _no_label_folders(name, "folder")
+    loose = sorted({entry.name for entry in entries} - {*names})
+    return _label_folders(
+        name, names, loose, lambda sub, label: walk(folder / sub, joined(name, sub), label, reading)
+    )
+
+
+def _archive_corpus(name: str, found: list[LooseFile | Notice], reading: ReadOptions) -> Iterator[Found]:
+    """Label folders or one table, however many folders are wrapped around them."""
+    notices = [item for item in found if isinstance(item, Notice)]
+    files = [item for item in found if isinstance(item, LooseFile)]
+    if not files:
+        raise CorpusError(notices[0].message)
+    yield from notices
+    top = os.path.commonprefix([file.source.name for file in files]).rpartition("/")[0]  # noqa: RUF071
+    folders: dict[str, list[LooseFile | Notice]] = {}
+    loose: dict[str, LooseFile] = {}
+    for file in files:
+        first, slash, _ = file.source.name[len(top) + 1 :].partition("/")
+        if slash:
+            folders.setdefault(first, []).append(file)
+        elif not _ABOUT.match(first):
+            loose[first] = file
+    tables = [file.source for file in loose.values() if file.table]
+    if len(folders) > 1:
+        yield from _label_folders(
+            top, [*folders], [*loose], lambda sub, label: _labelled(folders[sub], label)
         )
+    elif len(tables) > 1:
+        names = listed(table.name[len(top) + 1 :] for table in tables)
+        raise CorpusError(f"{name}: it has several tables ({names}). Name one, as in {tables[0].name}.")
+    elif tables or (len(loose) == 1 and not folders):
+        yield from _labelled_rows(tables[0] if tables else loose.popitem()[1].source, reading)
+    elif folders:
+        yield from _archive_corpus(name, folders.popitem()[1], reading)
+    else:
+        raise _no_label_folders(name, "archive")
+
+
+def _labelled(found: list[LooseFile | Notice], label: str | None) -> list[Found]:
+    return [item if isinstance(item, Notice) else item._replace(label=label) for item in found]
+
+
+def _no_label_folders(name: str, what: str) -> CorpusError:
+    return CorpusError(
+        f"{name}: this {what} has no sub-folder for each label. Make those, or name its files, "
+        f"or give all of it one label with LABEL={name}."
+    )
+
+
+def _label_folders(
+    name: str, names: list[str], loose: list[str], files_of: Callable[[str, str], Iterable[Found]]
+) -> Iterator[Found]:
+    """`files_of` takes a sub-folder's name and its label."""
     yield Notice("info", f"{name}: text from the files, label from the sub-folder ({len(names):,} of them).")
-    if loose := sorted({entry.name for entry in entries} - {*names}):
+    if loose:
         more = f" and {len(loose) - 1:,} more files" if len(loose) > 1 else ""
         yield Notice("warning", f"{name}: left out, as in no label's folder: {loose[0]}{more}.")
     if {"train", "test"} <= {*names}:
@@ -108,12 +194,12 @@ def _label_folders(folder: Path, name: str, reading: ReadOptions) -> Iterator[Fo
             "warning",
             f"{name}: 'train' and 'test' are taken for labels. Did you mean {joined(name, 'train')}?",
         )
-    # An archive made on Chinese Windows unpacks to names in GBK. Together they tell more than each alone.
-    spelled = decode(b" ".join(os.fsencode(entry) + b"/" for entry in names)).split("/")
-    for entry, spelling in zip(names, spelled, strict=False):
+    # An archive made on Chinese Windows unpacks to names in GBK.
+    spelled = decode_names([entry.encode(errors="surrogateescape") for entry in names])
+    for entry, spelling in zip(names, spelled, strict=True):
         place = joined(name, entry)
-        label = checked_label(entry if entry.isprintable() else spelling, place)
-        found = list(walk(folder / entry, place, label, reading)) if label else []
+        label = checked_label(spelling, place)
+        found = list(files_of(entry, label)) if label else []
         yield from found or [
             Notice("warning", f"{place}: left out, as it has no {'files' if label else 'name'}.")
         ]
@@ -132,9 +218,11 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
         mail = mailbox_parts(name, label, force=True)
         if mail is not None:
             return mail
-    source = Source.named(name)
+    source = _file_or_members(name)
+    if not isinstance(source, Source):
+        return _labelled(source, label)
     file = LooseFile(source, label, _is_table(source, reading))
-    if label is None or source.suffix in formats.DOCUMENTS or file.is_mail(reading):
+    if label is None or formats.format_of(source).kind in ("document", "unread") or file.is_mail(reading):
         return plan_file(file, reading)
     if file.table:
         return file.table_parts(reading)
@@ -142,12 +230,11 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
 
 
 def _is_table(source: Source, reading: ReadOptions) -> bool:
-    if source.suffix in formats.TABLES + formats.DOCUMENTS:
-        return source.suffix in formats.TABLES
-    if reading.text_columns or source.piped is not None:
+    if (kind := formats.format_of(source).kind) != "text":
+        return kind == "table"
+    if reading.text_columns or (source.piped is not None and not source.depth):
         return bool(reading.text_columns)
-    with source.open() as stream:
-        return stream.read(20).removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
+    return source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
 
 
 def _lines_or_article(file: LooseFile, label: str, reading: ReadOptions) -> Iterable[Found]:

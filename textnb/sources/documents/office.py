@@ -1,51 +1,57 @@
-"""Word files and PDFs: the formats that a library reads whole."""
+"""Word, PowerPoint and OpenDocument files, which are XML in a zip archive."""
 
 import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from typing import Any
+from xml.etree.ElementTree import Element, fromstring
 
 from textnb import limits
-from textnb.errors import CorpusError, TextnbError, import_extra
-from textnb.sources.files import Source, too_large
+from textnb.errors import CorpusError, import_extra
+from textnb.progress import Notice
+from textnb.sources import formats
+from textnb.sources.documents.whole import Piece, pieces_of
+from textnb.sources.files import Source, library_errors, too_large
 
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_WORD_BREAKS = {f"{_WORD}p": "\n", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}tab": "\t"}
+_BREAKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
+# A second copy for older programs, the old place of moved text, a guide to pronunciation, a slide's number.
+_UNREAD = ("Fallback", "moveFrom", "rt", "fld")
+_OPEN_BREAKS = {"p": "\n", "h": "\n", "line-break": "\n", "tab": "\t", "s": " "}
+_OPEN_UNREAD = ("tracked-changes", "annotation", "note-citation", "binary-data", "page-number", "ruby-text")
 
 
-def read_docx(source: Source) -> str:
-    docx = import_extra("docx", "documents", f"{source.name}: reading a Word file")
+def read_docx(source: Source, encoding: str | None) -> Iterator[Piece]:
+    """Headers, the body with what is embedded in it, notes and footers."""
     with library_errors(source, "a Word file"):
-        data = source.read(limits.UNPACKED_SIZE)
-        with open_zip(data, source.name) as archive:
-            markup = sum(
-                member.file_size for member in archive.infolist() if member.filename.endswith(".xml")
-            )
-        if markup > limits.DOCUMENT_SIZE:
-            raise too_large(source.name, limits.DOCUMENT_SIZE, "its text with its markup")
-        # Walking the XML also reaches tables, text boxes and tracked insertions.
-        nodes = docx.Document(io.BytesIO(data)).element.body.iter(f"{_WORD}t", *_WORD_BREAKS)
-        return "".join(_WORD_BREAKS.get(node.tag) or node.text or "" for node in nodes).strip()
+        body = _main_part(source, "a Word file")
+        for part in [*_related(body, "header"), body, *_related(body, "footnotes", "endnotes", "footer")]:
+            yield from _text_of(part)
+        for part in _related(body, "aFChunk"):
+            yield from _embedded(source.member(part.partname.filename, part.blob), encoding)
 
 
-def read_pdf(source: Source) -> str:
-    pdfium = import_extra("pypdfium2", "documents", f"{source.name}: reading a PDF")
-    pages, size = [], 0
-    with (
-        library_errors(source, "a PDF"),
-        closing(pdfium.PdfDocument(source.read(limits.UNPACKED_SIZE))) as pdf,
-    ):
-        for page in pdf:
-            with closing(page):
-                pages.append(page.get_textpage().get_text_bounded())
-            size += len(pages[-1])
-            if size > limits.DOCUMENT_SIZE:
-                raise too_large(source.name, limits.DOCUMENT_SIZE, "its text")
-    # PDFium writes U+0002 where a hyphen and a line break divide a word.
-    text = "\n".join(pages).replace("\r\n", "\n").replace("\x02", "").strip()
-    if not text:
-        raise CorpusError(f"{source.name}: the PDF has no text. If it is a scan, run OCR on it first.")
-    return text
+def read_pptx(source: Source, encoding: str | None) -> Iterator[Piece]:
+    """Each slide in order, with its diagrams and its speaker's notes."""
+    with library_errors(source, "a PowerPoint file"):
+        deck = _main_part(source, "a PowerPoint file")
+        for entry in fromstring(deck.blob).iterfind("{*}sldIdLst/{*}sldId"):
+            slide = next(deck.related_parts[id] for name, id in entry.items() if name.endswith("}id"))
+            for part in [slide, *_related(slide, "diagramData", "notesSlide")]:
+                yield from _text_of(part)
+
+
+def read_opendocument(source: Source, encoding: str | None) -> Iterator[Piece]:
+    """A text's headers and footers, and the body of a text or a presentation."""
+    with library_errors(source, "an OpenDocument file"), _open_document(source)[1] as archive:
+        nodes = fromstring(archive.read("content.xml")).findall("{*}body")
+        if "styles.xml" in archive.namelist() and nodes[0].find("{*}text") is not None:
+            nodes[:0] = fromstring(archive.read("styles.xml")).findall("{*}master-styles")
+    for node in nodes:
+        for inner in _without(node, _OPEN_UNREAD):
+            # Line breaks in the XML are only layout, and so is all the space between paragraphs.
+            inner.text = _OPEN_BREAKS.get(_name(inner), "") + (inner.text or "").replace("\n", " ")
+            inner.tail = "\n" * (_name(inner) in ("p", "h")) + (inner.tail or "").replace("\n", " ")
+        yield from filter(None, map(str.strip, "".join(node.itertext()).split("\n")))
 
 
 def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
@@ -55,15 +61,53 @@ def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
     return archive
 
 
-@contextmanager
-def library_errors(source: Source, kind: str) -> Iterator[None]:
-    """A damaged file brings any error at all out of these libraries, a Rust panic included."""
+def _open_document(source: Source) -> tuple[bytes, zipfile.ZipFile]:
+    data = source.read(limits.UNPACKED_SIZE)
+    archive = open_zip(data, source.name)
+    markup = sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml"))
+    if markup > limits.DOCUMENT_SIZE:
+        raise too_large(source.name, limits.DOCUMENT_SIZE, "its text with its markup")
+    return data, archive
+
+
+def _main_part(source: Source, kind: str) -> Any:
+    """Word and PowerPoint files are packages of one standard, so python-docx opens both."""
+    docx = import_extra("docx", "documents", f"{source.name}: reading {kind}")
+    package = docx.package.Package.open(io.BytesIO(_open_document(source)[0]))
+    return _related(package, "officeDocument")[0]
+
+
+def _related(part: Any, *roles: str) -> list[Any]:
+    links = [link for link in part.rels.values() if not link.is_external]
+    return [link.target_part for role in roles for link in links if link.reltype.endswith(f"/{role}")]
+
+
+def _text_of(part: Any) -> list[str]:
+    """Walking the XML also reaches tables, text boxes and tracked insertions."""
+    nodes = _without(fromstring(part.blob), _UNREAD)
+    text = "".join(
+        (node.text or "") if _name(node) == "t" else _BREAKS.get(_name(node), "") for node in nodes
+    )
+    return [text.strip()] if text.strip() else []
+
+
+def _embedded(chunk: Source, encoding: str | None) -> Iterator[Piece]:
+    """Programs that export to Word often put in a page or another file, for Word to convert when it opens."""
     try:
-        yield
-    except (TextnbError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        raise CorpusError(
-            f"{source.name}: cannot be read as {kind} ({str(error) or type(error).__name__}). "
-            "If it is damaged or has a password, open it and save a plain copy."
-        ) from error
+        chunk = formats.identified(chunk)
+        if formats.format_of(chunk).kind not in ("text", "document", "unread"):
+            raise CorpusError(f"{chunk.name}: this is no document.")
+        yield from pieces_of(chunk, encoding)
+    except CorpusError as error:
+        yield Notice("warning", f"Left out an embedded file. {error}")
+
+
+def _without(root: Element, unread: tuple[str, ...]) -> list[Element]:
+    """All the nodes in order, once those with these names are emptied."""
+    for node in [node for node in root.iter() if _name(node) in unread]:
+        node.text, node[:] = None, []
+    return [*root.iter()]
+
+
+def _name(node: Element) -> str:
+    return node.tag.rpartition("}")[2]

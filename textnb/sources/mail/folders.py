@@ -4,6 +4,7 @@ import os
 import re
 from codecs import BOM_UTF8
 from pathlib import Path
+from typing import BinaryIO
 
 from textnb.sources.mail.stored import HEADER_NAME, is_mbox, is_named_mbox
 
@@ -63,13 +64,14 @@ def is_mail_file(path: Path) -> bool:
         if suffix in _DOCUMENT_SUFFIXES or not path.is_file():
             return False
         with path.open("rb") as file:
-            return _opens_like_mail(file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8))
+            return opens_like_mail(file)
     except OSError:
         return False
 
 
-def _opens_like_mail(data: bytes) -> bool:
+def opens_like_mail(file: BinaryIO) -> bool:
     """A memo or a news article has From and Subject too, so look for what only mail programs write."""
+    data = file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8)
     position = data.index(b"\n", data.index(b"From ")) + 1 if (envelope := is_mbox(data)) else 0
     names = set()
     while header := _HEADER_LINE.match(data, position):

@@ -39,11 +39,11 @@ def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] |
         validity, sizes = imap.list_messages(url)
         return _parts(partial(imap.read_messages, url, validity), sizes, lambda pair: pair[1], label)
     if location == "-":
-        return _held_parts(sys.stdin.buffer.read(), location, label) if force else None
+        return held_parts(sys.stdin.buffer.read(), location, label) if force else None
     path = Path(location)
     try:
         if force and (path.is_fifo() or path.is_char_device()):
-            return _held_parts(path.read_bytes(), location, label)
+            return held_parts(path.read_bytes(), location, label)
         messages = _local_messages(path, force)
     except (OSError, CorpusError) as error:
         raise CorpusError(stored.unreadable(location, error).message) from error
@@ -60,7 +60,7 @@ def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
         yield from _MailPart(partial(stored.read_stored, messages), 0, label)
 
 
-def _held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
+def held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
     """For messages that cannot be read a second time from where they came."""
     raws = split_messages(data)
     messages = (Markup(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))

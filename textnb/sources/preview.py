@@ -1,0 +1,83 @@
+"""Any file as one document: what kind it is, and how its text begins."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from textnb.document import Document, Markup
+from textnb.errors import TextnbError
+from textnb.progress import Notice
+from textnb.sources import formats
+from textnb.sources.documents.whole import read_document
+from textnb.sources.files import Source
+from textnb.sources.folders import LooseFile
+from textnb.sources.parts import Item, ReadOptions
+from textnb.sources.streams import TextFile
+
+
+class Preview(NamedTuple):
+    format: formats.Format
+    text: str
+    # Why some or all of the text is missing, such as a format that is not read.
+    problem: str | None = None
+
+
+def preview(source: Source, most: int, read: Callable[[Markup], Document]) -> Preview:
+    """The first `most` characters, and never an error. `read` is the model's reader of pages and mail.
+
+    A table gives its cells, a mailbox its messages, and an archive its files' names and then their text.
+    """
+    texts, size, problem = [], 0, None
+    try:
+        source = formats.identified(source)
+        for item in _opening(source, most):
+            if isinstance(item, Notice):
+                problem = problem or (item.message if item.kind == "failure" else None)
+                continue
+            texts.append((read(item) if isinstance(item, Markup) else item).with_subject)
+            if (size := size + len(texts[-1])) >= most:
+                break
+    except TextnbError as error:
+        problem = str(error)
+    return Preview(formats.format_of(source), "\n".join(texts)[:most], problem)
+
+
+def _opening(source: Source, most: int) -> Iterator[Item]:
+    kind = formats.format_of(source).kind
+    file = LooseFile(source, None, table=False)
+    if kind == "archive":
+        yield from _archive(source, most)
+    elif file.is_mail(ReadOptions()):
+        yield from file.read(ReadOptions())
+    elif kind == "table":
+        yield from _cells(source)
+    elif kind == "text" and source.size > 4 * most:
+        yield Document(TextFile.inspect(source, None)[1])
+    else:
+        yield from read_document(source, None, None, enough=most)
+
+
+def _cells(source: Source) -> Iterator[Item]:
+    from textnb.sources.tabular.table import open_table
+
+    try:
+        table = open_table(source, ReadOptions())
+    except TextnbError:
+        if source.suffix in formats.WORKBOOKS:
+            raise
+        # Such as JSON that holds settings: no table, but still words.
+        yield Document(TextFile.inspect(source, None)[1])
+        return
+    rows = [table.columns] * table.has_header + table.sample
+    yield from (Document(" ".join(filter(None, row))) for row in rows)
+
+
+def _archive(source: Source, most: int) -> Iterator[Item]:
+    from textnb.sources.archives import read_members
+
+    members = [member for member in read_members(source) if isinstance(member, Source)]
+    yield Document("\n".join(member.name[len(source.name) + 1 :] for member in members)[: most // 2])
+    for member in members:
+        try:
+            yield from _opening(member, most)
+        except TextnbError as error:
+            yield Notice("warning", str(error))
