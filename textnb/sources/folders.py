@@ -94,7 +94,7 @@ class _FileRun:
                 found = item.identified().read(self.reading) if isinstance(item, LooseFile) else item
                 yield from [found] if isinstance(found, Notice) else found
             except TextnbError as error:
-                path = item.source.path if isinstance(item, LooseFile) else None
+                path = item.source.path if isinstance(item, LooseFile) and item.source.piped is None else None
                 yield _failure(error, path)
 
 
