@@ -22,7 +22,8 @@ class Document:
     fields: tuple[tuple[str, str], ...] = ()
     # The place, as a person would look for it: "notes.txt", "reviews.csv:17".
     id: str = ""
-    label: Label | None = None
+    # A tuple where a document may have any number of labels.
+    label: Label | tuple[str, ...] | None = None
     # Set only when the document is one whole file, which can then be copied or moved.
     path: Path | None = None
 

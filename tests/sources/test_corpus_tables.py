@@ -10,7 +10,7 @@ from sources.reading import FLIPPED, ROWS, as_bytes, as_csv, corpus, inputs, pip
 
 from textnb.errors import CorpusError
 from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.columns import find_column, find_label_column
+from textnb.sources.tabular.columns import corpus_columns, find_column
 from textnb.sources.tabular.table import read_table
 
 HEADED = [("label", "text"), *ROWS]
@@ -158,9 +158,10 @@ def test_three_unnamed_columns_are_listed_and_can_be_named_by_number(tmp_path):
     assert result.pairs == [(str(n), f"{title}\n{text}") for n, title, text in NEWS]
 
 
-def test_a_description_is_preferred_to_a_title(tmp_path):
+def test_a_title_counts_beside_a_description_unless_the_model_is_of_format_1(tmp_path):
     path = write(tmp_path / "train.csv", as_csv([("Class Index", "Title", "Description"), *NEWS]))
-    assert corpus(path).pairs == [(str(n), text) for n, _, text in NEWS]
+    assert corpus(path, titles=False).pairs == [(str(n), text) for n, _, text in NEWS]
+    assert corpus(path).pairs == [(str(n), f"{title}\n{text}") for n, title, text in NEWS]
 
 
 @pytest.mark.parametrize(
@@ -225,7 +226,7 @@ def test_a_table_of_attributes(tmp_path):
     table = read_table(str(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n")), ReadOptions())
     assert list(table) == list(table) == [(2, ["1", "2", "a"]), (3, ["3", "", "b"])]
     assert [find_column(table, name) for name in ("size", "CLASS", "1")] == [1, 2, 0]
-    assert find_label_column(table, ReadOptions()) == 2
+    assert corpus_columns(table, ReadOptions(text_columns=("1",))).label == 2
 
 
 def test_every_column_has_its_own_name(tmp_path):

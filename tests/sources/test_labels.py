@@ -1,7 +1,12 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.reading import corpus, write
+from sources.reading import as_csv, corpus, inputs, write
 
 from textnb.errors import CorpusError
 from textnb.labels import clean_label, label_warnings
@@ -33,7 +38,7 @@ def test_rows_with_no_label_or_no_text_are_left_out_with_a_warning(tmp_path):
 
 
 def test_many_warnings_are_counted(tmp_path):
-    warnings = corpus(write(tmp_path / "a.csv", "label,text\nham,one\n" + ",two\n" * 105)).said("warning")
+    warnings = corpus(write(tmp_path / "a.csv", "label,text\nham,one\n" + "ham,\n" * 105)).said("warning")
     assert len(warnings.splitlines()) == 6
     assert "100 more" in warnings
 
@@ -43,7 +48,7 @@ def test_many_warnings_are_counted(tmp_path):
     [
         ("a.txt", "__label__a one\n__label__b two\n\n__label__a __label__b three\n"),
         ("a.jsonl", '{"text": "x", "label": ["a"]}\n' * 3 + '{"text": "y", "label": ["a", "b"]}\n'),
-        ("a.jsonl", '\n\n\n{"text": "y", "label": {"a": 1, "b": 0}}\n'),
+        ("a.jsonl", '\n\n\n{"text": "y", "label": {"a": 1, "b": 1}}\n'),
         ("a.csv", 'text,label\none,a\ntwo,b\nthree,"a, b"\n'),
         ("a.csv", "text,label\none,a\ntwo,b\nthree,a|b\n"),
         ("a.csv", "text,label\none,a\ntwo,b\nthree,a,b\n"),
@@ -51,10 +56,110 @@ def test_many_warnings_are_counted(tmp_path):
     ],
 )
 def test_several_labels_on_a_row_are_refused(tmp_path, name, content):
-    with pytest.raises(CorpusError, match=f"{name}:4: the row has several labels"):
+    with pytest.raises(CorpusError, match=f"{name}:4: the row has several labels.*--multi-label"):
         corpus(write(tmp_path / name, content))
 
 
 def test_a_comma_can_be_part_of_one_label(tmp_path):
     path = write(tmp_path / "a.csv", 'text,label\nrun,"Health, Fitness"\nvote,News\n')
     assert corpus(path).pairs == [("Health, Fitness", "run"), ("News", "vote")]
+
+
+def test_a_table_with_few_labels_gets_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("textnb.sources.streams.PART_SIZE", 1000)
+    monkeypatch.setattr("textnb.sources.streams._BLOCK", 1000)
+    rows = "".join(f"text {n},{'ab'[n % 2] if n < 100 else ''}\n" for n in range(3000))
+    path = write(tmp_path / "a.csv", "text,label\n" + rows)
+    line = f"{path}: 100 of 3,000 rows are labelled."
+    result = corpus(path)
+    assert (len(result.documents), result.said("warning")) == (100, "")
+    assert result.said("note") == f"{line} To learn from the others too, train with --unlabelled {path}."
+    assert corpus(path, unlabelled_used=True).said("note") == line
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "texts"),
+    [
+        ("text,label\none,a\ntwo,\nthree, \n", {}, ["two", "three"]),
+        ("text,verdict\none,a\ntwo,\nthree,a\n", {}, ["two"]),
+        ("a,first text\n,second text\na,third text\n", {}, ["second text"]),
+        ("text,kind,by\none,a,\ntwo,,Li\n", {"label_column": "kind"}, ["two"]),
+        ("text,a,b\none,1,0\ntwo,0,0\n", {"multi_label": True}, ["two"]),
+        ("text\none\ntwo\n", {"label_column": "kind"}, ["one", "two"]),
+        ("text,by\none,Li\ntwo,Li\n", {}, ["one", "two"]),
+    ],
+)
+def test_only_the_rows_with_no_label(tmp_path, content, options, texts):
+    assert inputs(write(tmp_path / "a.csv", content), unlabelled_only=True, **options).texts == texts
+
+
+@pytest.mark.parametrize(
+    ("labels", "warning"),
+    [
+        (["1.0", "1.0", "0.8333", "0.0", "0.25", "0.0"], "holds scores, such as '0.8333', '0.25'"),
+        (["train", "train", "test", "test"], "the names of splits"),
+        ([*"abcdefghi", "a"], "nearly a label for each row: 9 in 10 rows"),
+        (["0", "4", "Stimmung", "0", "4"], "also 'Stimmung' in one row"),
+        (["1.1", "1.10", "1.2"] * 3, None),
+        (["1", "2", "3", "4", "5"] * 2, None),
+        (["train", "taxi"] * 2, None),
+    ],
+)
+def test_labels_that_look_wrong(tmp_path, labels, warning):
+    result = corpus(write(tmp_path / "a.csv", "text,label\n" + "".join(f"hi,{label}\n" for label in labels)))
+    assert [label for label, _ in result.pairs] == labels
+    assert warning in result.said("warning") if warning else not result.said("warning")
+
+
+@pytest.mark.parametrize("header", ["polarity,tweet", "label,text"])
+@pytest.mark.parametrize("before", [3, 30])
+def test_a_header_among_the_rows_is_no_row_and_hides_none(tmp_path, header, before):
+    rows = [("04"[n % 2], f"phone number {n}") for n in range(before + 3)]
+    lines = [",".join(row) for row in rows]
+    result = corpus(write(tmp_path / "a.csv", "\n".join([*lines[:before], header, *lines[before:]])))
+    assert result.pairs == rows
+    assert re.search(f"a.csv:{before + 1}: .* header stands among the rows", result.said("warning"))
+
+
+def test_a_whole_number_is_one_label_with_or_without_its_point(tmp_path):
+    path = write(
+        tmp_path / "a.csv", "text,label\n" + "".join(f"hi,{n}\n" for n in ["1", "1.0", "01", "1.00"])
+    )
+    assert [label for label, _ in corpus(path).pairs] == ["1", "1", "01", "1"]
+
+
+TAGGED = [(("bug",), "one"), (("bug", "退款"), "two"), ((), "three"), (("退款",), "four")]
+CELLS = [", ".join, "|".join, ";".join, "、".join, "，".join, "；".join, "\n".join, json.dumps, repr]
+WAYS = {
+    **{
+        f"{n}.csv": as_csv([("text", "tags"), *((t, way(L)) for L, t in TAGGED)])
+        for n, way in enumerate(CELLS)
+    },
+    "python.csv": pd.DataFrame([(t, [*L]) for L, t in TAGGED], columns=["text", "labels"]).to_csv(),
+    "numpy.csv": as_csv([("text", "tags"), *((t, np.array(L)) for L, t in TAGGED)]),
+    "unquoted.csv": "text,labels\n" + "".join(f"{t},{','.join(L)}\n" for L, t in TAGGED),
+    "lists.jsonl": "".join(json.dumps({"text": t, "labels": L}) + "\n" for L, t in TAGGED),
+    "cats.json": json.dumps([{"text": t, "labels": {k: k in L for k in TAGGED[1][0]}} for L, t in TAGGED]),
+    "fasttext.txt": "".join("".join(f"__label__{k} " for k in L) + f"{t}\n" for L, t in TAGGED),
+    "flags.csv": "id,text,bug,退款\n1,one,1,0\n2,two,1,1\n3,three,0,0\n4,four,0,1\n",
+    "crosses.csv": "bug,退款,later,text\nx,,,one\nx,x,,two\n,,,three\n,x,,four\n",
+}
+
+
+@pytest.mark.parametrize("name", WAYS)
+def test_each_way_of_writing_several_labels(tmp_path, name):
+    path = write(tmp_path / name, WAYS[name])
+    result = corpus(path, multi_label=True)
+    assert (result.pairs, result.said("warning")) == (TAGGED, "")
+    with pytest.raises(CorpusError, match="--multi-label"):
+        corpus(path)
+
+
+def test_an_item_of_a_list_is_one_label(tmp_path):
+    path = write(tmp_path / "a.jsonl", '{"text": "run", "labels": ["Health, Fitness"]}\n')
+    assert corpus(path, multi_label=True).pairs == [(("Health, Fitness",), "run")]
+
+
+def test_a_list_of_0_and_1_is_refused(tmp_path):
+    with pytest.raises(CorpusError, match="a list of 0 and 1"):
+        corpus(write(tmp_path / "a.jsonl", '{"text": "run", "labels": [0, 1, 0]}\n'), multi_label=True)

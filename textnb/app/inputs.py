@@ -2,21 +2,23 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from textnb.document import Document, Label, Markup
 from textnb.labels import Spellings
 from textnb.model.model import Model
 from textnb.paths import expanded
-from textnb.progress import Progress
+from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 from textnb.sources.locations import corpus_parts, input_parts
-from textnb.sources.parts import Item, Part, ReadOptions, total_size
+from textnb.sources.parts import ColumnNames, ColumnsNotice, Item, Part, ReadOptions, total_size
 
 # One stray message in a corpus of texts does not make it mail.
 _MAIL_SHARE = 0.05
+_REMEMBERED_TABLES = 20
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,31 @@ def _as_read(document: Document, mail: bool) -> Item:
 
 def reading_for(model: Model, reading: ReadOptions) -> ReadOptions:
     """What the user said of the input, with what the model knows of it."""
-    return replace(reading, mail=model.mail)
+    remembered = tuple(ColumnNames(**names) for names in model.table_columns.get("tables", ()))
+    return replace(reading, mail=model.mail, remembered=remembered, titles=model.format > 1)
+
+
+class ColumnRecorder(Progress):
+    """Passes all on, and notes which columns of tables were read, for a new model to remember."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._tables: list[ColumnNames] = []
+
+    def tell(self, notice: Notice) -> None:
+        if isinstance(notice, ColumnsNotice) and notice.columns not in self._tables:
+            self._tables.append(notice.columns)
+        self._progress.tell(notice)
+
+    def advance(self, size: int) -> None:
+        self._progress.advance(size)
+
+    def stage(self, verb: str, size: int, *, slow: bool = False) -> AbstractContextManager[None]:
+        return self._progress.stage(verb, size, slow=slow)
+
+    def table_columns(self) -> dict[str, Any]:
+        tables = [names._asdict() for names in self._tables[:_REMEMBERED_TABLES]]
+        return {"tables": tables} if tables else {}
 
 
 def with_known_labels(documents: Iterable[Document], labels: Collection[Label]) -> list[Document]:

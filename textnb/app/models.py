@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 from textnb.app import Record
-from textnb.app.inputs import Corpus
+from textnb.app.inputs import ColumnRecorder, Corpus
 from textnb.model.explanation import summary, telling_words
 from textnb.model.lessons import merged
 from textnb.model.model import Model
@@ -26,8 +27,10 @@ class TrainOptions(NamedTuple):
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
     parts, settings = options.corpus.for_training(options.settings)
+    recorder = ColumnRecorder(progress)
     with progress.stage("Training", total_size(parts)):
-        return train_parts(parts, settings, progress, options.jobs, options.cluster)
+        model = train_parts(parts, settings, recorder, options.jobs, options.cluster)
+    return replace(model, table_columns=recorder.table_columns())
 
 
 def train(options: TrainOptions, path: str, force: bool, progress: Progress) -> Record:

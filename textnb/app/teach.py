@@ -1,15 +1,17 @@
 """Learning and forgetting documents."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain, islice
 
 from textnb.app import Record
-from textnb.app.inputs import Inputs, is_mail
-from textnb.document import BATCH_DOCUMENTS, Document, batched
+from textnb.app.inputs import ColumnRecorder, Corpus, Inputs, is_mail, reading_for, with_known_labels
+from textnb.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import CorpusError, listed
-from textnb.labels import clean_label, plain_label, spelled_as
+from textnb.labels import clean_label, label_key, plain_label, sorted_labels, spelled_as
 from textnb.model.model import Model
 from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
@@ -26,31 +28,81 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
     """A record for each document, once it is on disk. A missing model is created."""
     label = clean_label(label)
     plain_label(label)
-    if not (inputs.lines or inputs.reading.text_columns):
-        _refuse_labelled_tables(inputs.paths, label, inputs.reading)
-    parts, missing = None, not os.path.exists(expanded(path))  # noqa: PTH110
-    if missing and not mail:
-        parts = inputs.parts(Model.empty(Settings()))
-        if is_mail(parts):
-            mail, parts = True, None
-    new, kinds = {"mail": True} if mail else {}, ("mail",) if mail else KINDS
-    documents = None
-    if missing:
-        # No model is left behind by a first lesson that has nothing to learn.
-        empty = Model.empty(Settings(mail=mail))
-        documents = empty.documents(parts or inputs.parts(empty), progress)
-        if not (first := [*islice(documents, 1)]):
-            return
-        documents = chain(first, documents)
-    with closing(SharedModel.open(path, kinds, new)) as shared:
-        if missing:
-            progress.tell(Notice("note", f"Started a new {'mail ' if mail else ''}model at {path}."))
+    # Before a missing model is created, and again by the label column that an old one remembers.
+    _refuse_labelled_tables(inputs, label, inputs.reading)
+    with _opened(path, inputs, mail, progress) as (shared, documents):
         model = shared.current()
+        if model.table_columns:
+            _refuse_labelled_tables(inputs, label, reading_for(model, inputs.reading))
         name = spelled_as(model.labels, label)
-        if model.labels and name not in model.labels:
-            progress.tell(Notice("note", f"{name!r} is a new label, beside {listed(model.labels)}."))
-        documents = documents or inputs.documents(model, progress)
-        yield from _results(lambda group: shared.learn(group, name), documents, inputs)
+        _tell_new_labels([name], model, progress)
+        yield from _results(lambda group: shared.learn(group, name), documents, inputs.arriving)
+
+
+def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> Iterator[Record]:
+    """Like `learn`, with each document under its own label. Of one text's labels, the last counts."""
+    with _opened(path, corpus, mail, progress) as (shared, read):
+        model = shared.current()
+        # A corpus that cannot be read to its end changes nothing.
+        documents = with_known_labels(read, model.labels)
+        by_label: dict[object, list[int]] = defaultdict(list)
+        for number in _last_labelled(documents, model, progress):
+            by_label[documents[number].label].append(number)
+        new = [label for label in by_label if isinstance(label, str | int)]
+        sorted_labels([*model.labels, *new])
+        _tell_new_labels(new, model, progress)
+        records: dict[int, Record] = {}
+        for label, numbers in by_label.items():
+            results = _results(partial(shared.learn, label=label), (documents[n] for n in numbers))
+            records.update(zip(numbers, results, strict=True))
+    yield from (records[number] for number in sorted(records))
+
+
+@contextmanager
+def _opened(
+    path: str, source: Inputs | Corpus, mail: bool, progress: Progress
+) -> Iterator[tuple[SharedModel, Iterator[Document]]]:
+    """The model and the documents to teach it. A missing one is created only if there are any."""
+    if os.path.exists(expanded(path)):  # noqa: PTH110
+        with closing(_open(path, mail)) as shared:
+            model = shared.current()
+            yield shared, model.documents(source.parts(model), progress)
+        return
+    empty, recorder = Model.empty(Settings(mail=mail)), ColumnRecorder(progress)
+    parts = source.parts(empty)
+    if not mail and is_mail(parts):
+        empty = Model.empty(Settings(mail=True))
+        parts = source.parts(empty)
+    documents = empty.documents(parts, recorder)
+    first = [*islice(documents, None if isinstance(source, Corpus) else 1)]
+    with closing(
+        _open(path, empty.mail, recorder.table_columns()) if first else SharedModel(empty)
+    ) as shared:
+        if first:
+            progress.tell(Notice("note", f"Started a new {'mail ' if empty.mail else ''}model at {path}."))
+        yield shared, chain(first, documents)
+
+
+def _open(path: str, mail: bool, table_columns: Record | None = None) -> SharedModel:
+    return SharedModel.open(path, ("mail",) if mail else KINDS, {"mail": True} if mail else {}, table_columns)
+
+
+def _tell_new_labels(labels: Sequence[Label], model: Model, progress: Progress) -> None:
+    if model.labels and (new := [label for label in labels if label not in model.labels]):
+        are = "is a new label" if len(new) == 1 else "are new labels"
+        progress.tell(Notice("note", f"{listed(new)} {are}, beside {listed(model.labels)}."))
+
+
+def _last_labelled(documents: Sequence[Document], model: Model, progress: Progress) -> Iterator[int]:
+    """The positions of all but those whose text has another label later. They would move back and forth."""
+    identities = [identity for group in batched(documents) for identity in model.identities(group)]
+    last = dict(zip(identities, documents, strict=True))
+    for number, (identity, document) in enumerate(zip(identities, documents, strict=True)):
+        if (later := last[identity]).label == document.label:
+            yield number
+        else:
+            cause = f"{later.id} has the same text under the label {later.label!r}"
+            progress.tell(Notice("warning", f"{document.id}: left out, as {cause}."))
 
 
 def forget(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
@@ -59,29 +111,34 @@ def forget(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
         def results(group: Sequence[Document]) -> list[str]:
             return ["forgotten" if was else "never-learned" for was in shared.forget(group)]
 
-        yield from _results(results, inputs.documents(shared.current(), progress), inputs)
+        yield from _results(results, inputs.documents(shared.current(), progress), inputs.arriving)
 
 
 def _results(
-    act: Callable[[Sequence[Document]], Sequence[str]], documents: Iterable[Document], inputs: Inputs
+    act: Callable[[Sequence[Document]], Sequence[str]], documents: Iterable[Document], arriving: bool = False
 ) -> Iterator[Record]:
-    for group in batched(documents, 1 if inputs.arriving else BATCH_DOCUMENTS, _CHARACTERS_AT_ONCE):
+    for group in batched(documents, 1 if arriving else BATCH_DOCUMENTS, _CHARACTERS_AT_ONCE):
         for document, result in zip(group, act(group), strict=True):
             yield {"id": document.id, "result": result}
 
 
-def _refuse_labelled_tables(paths: Sequence[str], label: str, reading: ReadOptions) -> None:
+def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) -> None:
     """Learning a training table under one label would move all its rows to that label."""
     from textnb.sources import formats
     from textnb.sources.tabular.headers import label_rank
     from textnb.sources.tabular.table import read_table
 
-    for path in paths:
+    remembered = {names.label for names in reading.remembered if names.width is None} | {reading.label_column}
+    for path in () if inputs.lines or reading.text_columns else inputs.paths:
         if Source.at(path, path, 0).suffix in formats.TABLES and os.path.isfile(path):  # noqa: PTH113
             table = read_table(path, reading)
             for n, column in enumerate(table.columns):
-                if label_rank(column) and {clean_label(row[n]) for row in table.sample} - {label, ""}:
+                labelled = (
+                    label_rank(column) or column in remembered
+                ) and column not in reading.field_columns
+                if labelled and {label_key(row[n]) for row in table.sample} - {label_key(label), ""}:
                     raise CorpusError(
-                        f"{path} has other labels in its column {column!r}. To add such a table, train on it "
-                        f"and merge. To give every row the label {label!r}, name its --text-column."
+                        f"{path} has other labels in its column {column!r}. To learn each row under its "
+                        f"own, run: textnb learn --corpus {path}. "
+                        f"To give every row the label {label!r}, name its --text-column."
                     )

@@ -162,26 +162,40 @@ def prune(model_path: str, min_count: int, max_features: int | None) -> None:
 
 
 @click.command()
-@click.argument("label", type=options.WORDS)
-@options.inputs
+@click.argument("label", type=options.WORDS, required=False)
+@options.inputs_or_corpus
 @options.model
 @options.mail
 @options.records_format
-def learn(label: str, inputs: "Inputs", model_path: str, mail: bool, format: str | None) -> None:
+def learn(
+    label: str | None, inputs: "Inputs | Corpus", model_path: str, mail: bool, format: str | None
+) -> None:
     """Teach the model that these documents have this label.
 
     The result for each is new, known (it had this label already) or moved (it had another). From then
-    on, that very text gets this label. A missing model is created.
+    on, that very text gets this label. A missing model is created. With --corpus there is no LABEL, and
+    the same table can be given again as it grows: old rows count once, and corrected ones move.
 
     \b
     Examples:
       textnb learn spam --text "Cheap watches, today only"
       textnb learn 财经 report.txt
+      textnb learn --corpus tickets.xlsx
     """
     from textnb.app import teach
+    from textnb.app.inputs import Corpus
 
     with reporting(quiet=True) as progress:
-        _write(teach.learn(model_path, inputs, label, mail, progress), format, inputs.arriving)
+        if isinstance(inputs, Corpus):
+            if label is not None:
+                raise click.UsageError(
+                    "With --corpus, give no LABEL or PATH. Repeat --corpus for each corpus."
+                )
+            _write(teach.learn_corpus(model_path, inputs, mail, progress), format, arriving=False)
+        elif label is None:
+            raise click.UsageError("Missing argument 'LABEL'. For documents that have labels, use --corpus.")
+        else:
+            _write(teach.learn(model_path, inputs, label, mail, progress), format, inputs.arriving)
 
 
 @click.command()

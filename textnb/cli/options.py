@@ -125,6 +125,14 @@ _text_column = click.option(
     metavar="COLUMN",
     help="A column of text, by name or number. Repeat it to join several.",
 )
+_field_column = click.option(
+    "--field-column",
+    "field_columns",
+    type=WORDS,
+    multiple=True,
+    metavar="COLUMN",
+    help="A column whose words count apart from the text's, such as the sender. May be repeated.",
+)
 mail = click.option("--mail", is_flag=True, help="Read every file as mail. Mailboxes need no flag.")
 
 
@@ -149,13 +157,21 @@ def _corpus(corpora: tuple[str, ...], **reading: Any) -> Any:
     return Corpus(corpora, ReadOptions(**reading))
 
 
+def _inputs_or_corpus(
+    corpora: tuple[str, ...], paths: tuple[str, ...], texts: tuple[str, ...], lines: bool, **reading: Any
+) -> Any:
+    if corpora and (texts or lines):
+        raise click.UsageError("--text and --lines have no labels, so they cannot go with --corpus.")
+    return _corpus(corpora, **reading) if corpora else _inputs(paths, texts, lines, **reading)
+
+
 def _decision(**values: Any) -> Any:
     from textnb.app.decisions import DecisionOptions
 
     return DecisionOptions(**values)
 
 
-_READING = {"encoding": encoding, "text_columns": _text_column}
+_READING = {"encoding": encoding, "text_columns": _text_column, "field_columns": _field_column}
 _INPUTS = {
     "paths": click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH, callback=matching),
     "texts": click.option(
@@ -167,6 +183,21 @@ _INPUTS = {
 # Each passes inputs=Inputs(...).
 inputs = gathered("inputs", _inputs, **_INPUTS)
 labelled_inputs = gathered("inputs", _inputs, **_INPUTS, label_column=label_column)
+# Passes inputs=Corpus(...) if there is a --corpus, and else Inputs(...).
+inputs_or_corpus = gathered(
+    "inputs",
+    _inputs_or_corpus,
+    corpora=click.option(
+        "--corpus",
+        "corpora",
+        type=PATH,
+        multiple=True,
+        metavar="CORPUS",
+        help="Documents that have their own labels, as for train. May be repeated.",
+    ),
+    **_INPUTS,
+    label_column=label_column,
+)
 # Passes corpus=Corpus(...).
 corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=label_column)
 # Passes decision=DecisionOptions(...).

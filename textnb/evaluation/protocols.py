@@ -135,7 +135,7 @@ def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
             verdict = (None, None) if row is None else (model.labels[row.argmax()], float(row[own]))
             judged.append(Suspect(document, *verdict))
 
-    firsts: dict[int, dict[Label | None, Document]] = defaultdict(dict)
+    firsts: dict[int, dict[object, Document]] = defaultdict(dict)
     for identity, document in zip(identities, documents, strict=True):
         firsts[identity].setdefault(document.label, document)
     suspects = []

@@ -161,14 +161,18 @@ class Model:
     def words(self, document: Document) -> list[str]:
         return self.featurizer.words(document)
 
+    def identities(self, documents: Sequence[Document]) -> list[int]:
+        """Documents with the same identity are one to this model."""
+        return identities_of(self.featurizer.batch(documents)).tolist() if documents else []
+
     def labels_of(self, documents: Sequence[Document]) -> list[list[Label]]:
         """The labels under which each document is counted."""
-        identities = identities_of(self.featurizer.batch(documents)).tolist() if documents else []
+        identities = self.identities(documents)
         return [[self.state.names[n] for n in self.state.copies.get(identity)] for identity in identities]
 
     def has_counted(self, documents: Sequence[Document]) -> list[bool]:
         """Whether each document is among its own, before a prune or since."""
-        identities = identities_of(self.featurizer.batch(documents)).tolist() if documents else []
+        identities = self.identities(documents)
         sealed = find(self.sealed, np.array(identities, np.uint64))[1].tolist()
         return [old or bool(self.state.copies.get(i)) for i, old in zip(identities, sealed, strict=True)]
 

@@ -85,6 +85,7 @@ class SharedModel:
         path: str | os.PathLike[str],
         kinds: tuple[str, ...] = KINDS,
         new: Mapping[str, Any] | None = None,
+        table_columns: Mapping[str, Any] | None = None,
     ) -> "SharedModel":
         """The model in a file, which every change goes to.
 
@@ -98,7 +99,7 @@ class SharedModel:
         with ExitStack() as on_failure:
             on_failure.callback(backend.close)
             if new is not None:
-                backend.start_with(Model.empty(settings))
+                backend.start_with(replace(Model.empty(settings), table_columns=table_columns or {}))
             model = backend.current()
             asked, chosen = model.settings.facts(), model.settings_in_force()
             for name, value in wanted.items():

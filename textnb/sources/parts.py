@@ -1,8 +1,8 @@
 """What every reader hands on: parts, which yield documents and notices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from textnb.document import Document, Markup
 from textnb.progress import Notice
@@ -10,9 +10,26 @@ from textnb.progress import Notice
 Item = Document | Markup | Notice
 
 
+class ColumnNames(NamedTuple):
+    """The columns that were read from a table, as a model remembers them."""
+
+    text: Sequence[str]
+    label: str | None
+    fields: Sequence[str]
+    # If the table has no header, its number of columns: the names are then their numbers.
+    width: int | None
+
+
+@dataclass(frozen=True)
+class ColumnsNotice(Notice):
+    """Says how a table is read."""
+
+    columns: ColumnNames
+
+
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read the input, where the user has said so."""
+    """How to read the input, where the user or the model has said so."""
 
     encoding: str | None = None
     text_columns: tuple[str, ...] = ()
@@ -25,6 +42,11 @@ class ReadOptions:
     unlabelled_used: bool = False
     # A labelled table gives each document a tuple of labels.
     multi_label: bool = False
+    field_columns: tuple[str, ...] = ()
+    # The columns of the model's own tables, for a table that has them too.
+    remembered: tuple[ColumnNames, ...] = ()
+    # Whether a subject or title counts beside a text column that nobody named.
+    titles: bool = True
 
 
 class Part(Protocol):

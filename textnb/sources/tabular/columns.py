@@ -1,89 +1,173 @@
-"""Which columns of a table hold the text and the label."""
+"""Which columns of a table hold the text, the fields and the labels."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from textnb.errors import CorpusError
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.headers import is_number, is_serial_name, label_rank, name_key, text_rank
+from textnb.sources.parts import ColumnNames, ReadOptions
+from textnb.sources.tabular import shapes
+from textnb.sources.tabular.headers import RESULT_COLUMNS, is_title_name, label_rank, name_key, text_rank
 from textnb.sources.tabular.table import Table
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
+
+class Columns(NamedTuple):
+    """Columns by their indexes."""
+
+    texts: list[int]
+    # By the name of the field.
+    fields: dict[str, int]
+    label: int | None = None
+    # In place of a label column, a column of 0 and 1 for each label.
+    flags: Sequence[int] = ()
+
+    @property
+    def taken(self) -> set[int | None]:
+        return {*self.texts, *self.fields.values(), self.label, *self.flags}
+
+    @property
+    def labelled(self) -> bool:
+        return self.label is not None or bool(self.flags)
+
+    def names(self, table: Table) -> ColumnNames:
+        label = None if self.label is None else table.columns[self.label]
+        return ColumnNames([table.columns[n] for n in self.texts], label, [*self.fields], _bare_width(table))
 
 
 def find_column(table: Table, name: str) -> int:
     """The index of the column that the user means by a name, or by a number from 1."""
-    if name in table.columns:
-        return table.columns.index(name)
-    alike = [index for index, column in enumerate(table.columns) if name_key(column) == name_key(name)]
-    if len(alike) == 1:
-        return alike[0]
+    if (index := _index_of(table, name)) is not None:
+        return index
     if name.isdecimal() and 1 <= int(name) <= len(table.columns):
         return int(name) - 1
     raise CorpusError(f"{table.name}: no column {name!r} among {_listing(table)}. Give a name or a number.")
 
 
-def find_label_column(table: Table, reading: ReadOptions) -> int | None:
-    """The index of the column that the user named, else of the one with a usual name, else None."""
-    if reading.label_column is not None:
-        return find_column(table, reading.label_column)
+def corpus_columns(table: Table, reading: ReadOptions) -> Columns:
+    """The columns of a labelled table."""
+    stated = _stated(table, reading, reading.label_column)
+    found = _with_named_labels(table, stated, reading)
+    found = _with_named_text(table, found)
+    rest = shapes.candidates(table, found.taken)
+    if not found.labelled:
+        label = shapes.label_among(table, rest, bool(found.texts))
+        if label is None:
+            raise _no_label_column(table, rest)
+        found = found._replace(label=label)
+        rest.remove(label)
+    found = found._replace(texts=found.texts or _text_by_shape(table, rest))
+    return _with_title(table, found) if reading.titles and not stated.texts else found
+
+
+def input_columns(table: Table, reading: ReadOptions) -> Columns:
+    """The columns of a table that need have no labels. Its labels are found only to skip their rows."""
+    named = reading.label_column is not None and _index_of(table, reading.label_column) is not None
+    stated = _stated(table, reading, reading.label_column if named else None)
+    if reading.unlabelled_only:
+        with suppress(CorpusError):
+            found = corpus_columns(table, reading)
+            # A full column that only looks like labels may as well hold authors.
+            gaps = found.label is not None and not all(row[found.label] for row in table.sample)
+            if gaps or _with_named_labels(table, stated, reading).labelled:
+                return found
+    found = _with_named_text(table, stated)
+    labels = {index for index, name in enumerate(table.columns) if label_rank(name)}
+    if not found.texts:
+        rest = shapes.candidates(table, found.taken | labels)
+        if found.label is None and not labels:
+            rest = shapes.without_label(table, rest)
+        joined = rest and not table.has_header and len(rest) <= 2
+        found = found._replace(texts=rest if joined else _text_by_shape(table, rest))
+    if reading.titles and not stated.texts:
+        found = _with_title(table, found)
+    return found if reading.unlabelled_only else found._replace(label=None)
+
+
+def missing_fields(columns: Columns, reading: ReadOptions) -> list[str]:
+    """The fields that each of the model's own tables had, and that this one lacks."""
+    first, *others = [old.fields for old in reading.remembered] or [[]]
+    return [name for name in first if name not in columns.fields and all(name in old for old in others)]
+
+
+def _stated(table: Table, reading: ReadOptions, label_column: str | None) -> Columns:
+    """The columns that the user named, and for each other role those that the model remembers."""
     texts = [find_column(table, name) for name in reading.text_columns]
-    return _by_name(table, label_rank, "label", texts)
-
-
-def corpus_columns(table: Table, reading: ReadOptions) -> tuple[list[int], int]:
-    """The text columns and the label column of a labelled table."""
-    label = find_label_column(table, reading)
-    texts = _named_texts(table, reading, label)
-    rest = _candidates(table, [*texts, label])
-    if label is None and texts and len(rest) == 1 and _holds_labels(table, rest[0]):
-        label = rest[0]
-    elif label is None and not texts:
-        label = _label_of_two(table, rest)
-    if label is None:
-        fix = "Name it with --label-column" if len(table.columns) > 1 else "Put a tab between label and text"
-        raise CorpusError(
-            f"{table.name}: no label column among {_listing(table)}. "
-            f"{fix}, or give every row one label with LABEL={table.name}."
-        )
-    return texts or _text_by_shape(table, [index for index in rest if index != label]), label
-
-
-def input_columns(table: Table, reading: ReadOptions) -> list[int]:
-    """The text columns of a table that need have no labels."""
-    named = reading.label_column is not None and name_key(reading.label_column) in map(
-        name_key, table.columns
-    )
-    label = find_label_column(table, reading) if named else None
-    if texts := _named_texts(table, reading, label):
-        return texts
-    labels = [index for index, name in enumerate(table.columns) if label_rank(name)]
-    rest = _candidates(table, [label, *labels])
-    if label is None and not labels:
-        label = _label_of_two(table, rest)
-        # What stands before the first comma of a sentence is short too, but it has spaces and does not recur.
-        if label is not None and (
-            _repeats(table, label) or not any(" " in row[label] for row in table.sample)
-        ):
-            rest.remove(label)
-    return rest if rest and not table.has_header and len(rest) <= 2 else _text_by_shape(table, rest)
-
-
-def _named_texts(table: Table, reading: ReadOptions, label: int | None) -> list[int]:
-    texts = [find_column(table, name) for name in reading.text_columns]
+    label = None if label_column is None else find_column(table, label_column)
+    field_columns = {find_column(table, name) for name in reading.field_columns}
     if label in texts:
         raise CorpusError(f"{table.name}: one column is named as both text and label. Name two.")
-    found = None if texts else _by_name(table, text_rank, "text", [label])
-    return texts if found is None else [found]
+    if not field_columns.isdisjoint([*texts, label]):
+        raise CorpusError(f"{table.name}: a field's column is also named as text or label. Name another.")
+    # A field keeps the name that the model knows it by, however this table spells that.
+    known = {_index_of(table, name): name for old in reading.remembered for name in old.fields}
+    found = Columns(texts, {known.get(n, table.columns[n]): n for n in sorted(field_columns)}, label)
+    for old in reading.remembered:
+        if old.width == _bare_width(table):
+            found = _with_remembered(table, found, old)
+    return found
+
+
+def _with_remembered(table: Table, found: Columns, old: ColumnNames) -> Columns:
+    taken = found.taken
+
+    def free(names: Sequence[str]) -> dict[str, int]:
+        indexes = {name: _index_of(table, name) for name in names}
+        return {name: index for name, index in indexes.items() if index is not None and index not in taken}
+
+    texts, label = free(old.text), free([old.label]).get(old.label) if old.label else None
+    return Columns(
+        found.texts or ([*texts.values()] if len(texts) == len(old.text) else []),
+        found.fields or free(old.fields),
+        label if found.label is None else found.label,
+    )
+
+
+def _with_named_labels(table: Table, found: Columns, reading: ReadOptions) -> Columns:
+    if found.labelled:
+        return found
+    flags = shapes.flags(table, found.taken) if reading.multi_label else []
+    label = _by_name(table, label_rank, "label", {*found.taken, *flags})
+    return found._replace(flags=flags) if label is None else found._replace(label=label)
+
+
+def _with_named_text(table: Table, found: Columns) -> Columns:
+    text = None if found.texts else _by_name(table, text_rank, "text", found.taken)
+    return found if text is None else found._replace(texts=[text])
+
+
+def _with_title(table: Table, found: Columns) -> Columns:
+    """A title goes before the body, whichever of the two was found."""
+    rest, text = shapes.candidates(table, found.taken), found.texts[0]
+    if is_title_name(table.columns[text]) and text_rank(table.columns[text]) < 2:
+        rest = [index for index in rest if not label_rank(table.columns[index])]
+        return found._replace(texts=[*found.texts, *shapes.body_of(table, text, rest)])
+    taken = found.taken
+    titles = [n for n, name in enumerate(table.columns) if is_title_name(name) and n not in taken]
+    # Beside a title, a "subject" is mostly a category.
+    best = sorted(titles, key=lambda index: -len({row[index] for row in table.sample}))[:1]
+    return found._replace(texts=[*best, *found.texts])
+
+
+def _index_of(table: Table, name: str) -> int | None:
+    if name in table.columns:
+        return table.columns.index(name)
+    key = name_key(name)
+    alike = [index for index, column in enumerate(table.columns) if name_key(column) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _bare_width(table: Table) -> int | None:
+    return None if table.has_header else sum(name not in RESULT_COLUMNS for name in table.columns)
 
 
 def _by_name(
-    table: Table, rank: Callable[[str], int], role: str, taken: list[int] | list[int | None]
+    table: Table, rank: Callable[[str], int], role: str, taken: Collection[int | None]
 ) -> int | None:
     ranks = [0 if index in taken else rank(name) for index, name in enumerate(table.columns)]
-    best = [index for index, value in enumerate(ranks) if value == max(ranks) > 0]
+    highest = max(ranks, default=0)
+    best = [index for index, value in enumerate(ranks) if value == highest > 0]
     if len(best) > 1:
-        rivals = " or ".join(repr(table.columns[index]) for index in best)
+        rivals = " or ".join(repr(table.columns[index]) for index in best[:10])
         raise CorpusError(
             f"{table.name}: the {role} could be {rivals}, among {_listing(table)}. "
             f"Name it with --{role}-column."
@@ -91,64 +175,25 @@ def _by_name(
     return best[0] if best else None
 
 
-def _candidates(table: Table, taken: list[int | None]) -> list[int]:
-    """The columns left once empty ones and row numbers are set aside."""
-    width = len(table.columns)
-    if width == 1:
-        return [] if 0 in taken else [0]
-    found = []
-    for index, name in enumerate(table.columns):
-        values = _values(table, index)
-        numbered = all(map(str.isdecimal, values)) and not _repeats(table, index)
-        serial = is_serial_name(name) or (numbered and (width > 2 or len(values) > 20))
-        if index not in taken and values and not serial:
-            found.append(index)
-    return found
-
-
-def _label_of_two(table: Table, columns: list[int]) -> int | None:
-    """Of two columns, the one whose values recur more or, in a table too small for that, are shorter."""
-    if len(columns) != 2:
-        return None
-    variety = {index: len(set(values := _values(table, index))) / len(values) for index in columns}
-    label, text = sorted(columns, key=lambda index: (variety[index], _length(table, index)))
-    plain = variety[label] < 0.8 * variety[text] or _length(table, label) < _length(table, text)
-    return label if plain and _holds_labels(table, label) and not _numeric(table, text) else None
-
-
 def _text_by_shape(table: Table, columns: list[int]) -> list[int]:
-    """The only column of words, or the one that is far longer than any other."""
-    if len(columns) == 1 and not _numeric(table, columns[0]):
-        return columns
-    lengths = sorted((_length(table, index), index) for index in columns if not _numeric(table, index))
-    if len(lengths) == 1 or (lengths and lengths[-1][0] > 3 * lengths[-2][0] and lengths[-2][0] < 20):
-        return [lengths[-1][1]]
-    raise CorpusError(f"{table.name}: no text column among {_listing(table)}. Name it with --text-column.")
+    if (text := shapes.text_among(table, columns)) is None:
+        raise CorpusError(
+            f"{table.name}: no text column among {_listing(table)}. Name it with --text-column."
+        )
+    return [text]
 
 
-def _holds_labels(table: Table, index: int) -> bool:
-    return _length(table, index) < 40 and (len(table.sample) <= 20 or _repeats(table, index))
-
-
-def _values(table: Table, index: int) -> list[str]:
-    # A row that is too long has its cells out of place.
-    return [row[index] for row in table.sample if row[index] and len(row) == len(table.columns)]
-
-
-def _repeats(table: Table, index: int) -> bool:
-    values = _values(table, index)
-    return len(set(values)) < 0.95 * len(values)
-
-
-def _length(table: Table, index: int) -> float:
-    # In bytes, so that a Chinese text outweighs its English label.
-    values = _values(table, index)
-    return sum(len(value[:1000].encode()) for value in values) / max(1, len(values))
-
-
-def _numeric(table: Table, index: int) -> bool:
-    values = _values(table, index)
-    return bool(values) and all(is_number(value) or _DATE.fullmatch(value) for value in values)
+def _no_label_column(table: Table, rest: list[int]) -> CorpusError:
+    fix = "Name it with --label-column" if len(table.columns) > 1 else "Put a tab between label and text"
+    layout = ""
+    if shapes.flags(table, ()):
+        layout = " If each column of 0 and 1 is a label, pass --multi-label."
+    elif shapes.has_a_column_for_each_label(table, rest):
+        layout = " If there is a column of texts for each label, pass --label-column header."
+    return CorpusError(
+        f"{table.name}: no label column among {_listing(table)}.{layout} "
+        f"{fix}, or give every row one label with LABEL={table.name}."
+    )
 
 
 def _listing(table: Table) -> str:

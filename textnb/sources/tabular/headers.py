@@ -12,15 +12,21 @@ _MAYBE_TEXT = (
     "正文 评论 評論 短信 消息 句子 问题"
 )
 _TITLE = "title subject headline 标题 標題"
+_MAYBE_TITLE = "summary 主题 主題 主旨"
 _LABEL = "label labels category class 标签 类别 標籤 類別"
 _MAYBE_LABEL = (
     "target tag tags categories topic intent sentiment polarity type spam y 分类 分類 类型 情感 意图"
 )
 _SERIAL = re.compile(r"(.* )?id|index|idx|no|unnamed \d+|序号|编号")
+_SPLIT = re.compile(
+    r"(\w+ )?(train(ing)?|test(ing)?|dev|val|valid|validation|eval)( \w+)?|(训练|测试|验证)集?"
+)
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
 _MISSING = ("", "?", "NA")
 # No header is looked for below this row.
 _TOP = 20
+# The columns that we add to a table. They hold guesses, so they are read only when the user names them.
+RESULT_COLUMNS = ("textnb_label", "textnb_probability")
 
 
 def name_key(name: str) -> str:
@@ -36,8 +42,14 @@ def text_rank(name: str) -> int:
 
 def label_rank(name: str) -> int:
     """The same for the label."""
+    if name in RESULT_COLUMNS:
+        return 0
     stem, _, last = name_key(name).rpartition(" ")
     return _rank(name, _LABEL, _MAYBE_LABEL) or int(stem in _LABEL.split() and last in ("name", "index"))
+
+
+def is_title_name(name: str) -> bool:
+    return bool(_rank(name, _TITLE, _MAYBE_TITLE))
 
 
 def is_usual_name(cell: str) -> bool:
@@ -46,6 +58,10 @@ def is_usual_name(cell: str) -> bool:
 
 def is_serial_name(name: str) -> bool:
     return bool(_SERIAL.fullmatch(name_key(name)))
+
+
+def is_split_name(name: str) -> bool:
+    return bool(_SPLIT.fullmatch(name_key(name)))
 
 
 def is_number(cell: str) -> bool:
@@ -62,9 +78,21 @@ def find_header(rows: list[list[str]], given: Collection[str]) -> int | None:
         named = any(map(text_rank, row)) and any(map(label_rank, row)) and sum(map(is_usual_name, row))
         if (named and _could_be_names(row)) or (wanted and wanted <= set(map(name_key, row))):
             return index
+        if RESULT_COLUMNS[0] in row:
+            return index
     if len(rows[0]) == 1 and text_rank(rows[0][0]) == 3:
         return 0
     return _header_by_contrast(rows, filled)
+
+
+def follows_data(rows: list[list[str]], header: int) -> bool:
+    """Whether the rows above the header are data, as after a sort: each has a label that occurs below."""
+    for column, name in enumerate(rows[header]):
+        if header and label_rank(name):
+            below = {row[column] for row in rows[header + 1 :] if len(row) > column} - {""}
+            width = len(rows[header])
+            return all(len(row) == width and all(row) and row[column] in below for row in rows[:header])
+    return False
 
 
 def _header_by_contrast(rows: list[list[str]], filled: list[int]) -> int | None:

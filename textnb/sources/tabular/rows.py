@@ -1,34 +1,47 @@
 """The rows of a table, or the lines of a file, as parts that yield documents."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 from textnb.document import Document
-from textnb.errors import CorpusError
-from textnb.labels import Spellings, checked_label, clean_label
+from textnb.errors import CorpusError, listed
+from textnb.labels import Spellings, label_key
 from textnb.progress import Notice
 from textnb.sources.files import Source
-from textnb.sources.parts import Part, ReadOptions
+from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
-from textnb.sources.tabular.columns import corpus_columns, input_columns
+from textnb.sources.tabular import row_labels
+from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
+from textnb.sources.tabular.headers import label_rank, text_rank
+from textnb.sources.tabular.shapes import FLAGS
 from textnb.sources.tabular.table import Streamed, Table, open_table
 
 # After this many notices of one kind in a part, the rest are only counted.
 _NOTICES = 5
-_LIST = re.compile(r"[\[(]\s*(?:['\"].*['\"]|[\d\s,]+)\s*[\])]")
-_BETWEEN_LABELS = re.compile(r"\s*[,;|、]\s*")
+
+
+@dataclass
+class _Tally:
+    """What one reading of a labelled part has met."""
+
+    spellings: Spellings = field(default_factory=Spellings)
+    # Both by the content of the label cells.
+    labels: dict[object, str | tuple[str, ...]] = field(default_factory=dict)
+    rows: Counter[object] = field(default_factory=Counter)
+    unlabelled_lines: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class _TablePart:
+class TablePart:
     table: Table
-    texts: list[int]
-    # Where each row's label is, or else the one label of them all. With neither, the rows are to classify.
-    label_column: int | None = None
+    columns: Columns
+    reading: ReadOptions = ReadOptions()  # noqa: RUF009
+    # Whether each row has its own label. If not, all have `label`, which is None for rows to classify.
+    labelled: bool = False
     label: str | None = None
-    # The labels of the first rows.
+    # The keys of the labels of the first rows.
     known: frozenset[str] = frozenset()
     opening: tuple[Notice, ...] = ()
     span: Span = Span()  # noqa: RUF009
@@ -38,7 +51,8 @@ class _TablePart:
     def __iter__(self) -> Iterator[Document | Notice]:
         yield from self.opening
         counts: Counter[str] = Counter()
-        for item in self._documents():
+        tally = _Tally()
+        for item in self._documents(tally):
             if isinstance(item, Notice):
                 counts[item.kind] += 1
                 if counts[item.kind] > _NOTICES:
@@ -49,106 +63,193 @@ class _TablePart:
                 yield Notice(
                     "warning", f"{self.table.name}: and {count - _NOTICES:,} more {kind}s like these."
                 )
+        yield from self._on_unlabelled_rows(tally)
+        yield from self._on_doubtful_labels(tally)
 
-    def _documents(self) -> Iterator[Document | Notice]:
+    def _documents(self, tally: _Tally) -> Iterator[Document | Notice]:
         name, width = self.table.name, len(self.table.columns)
-        texts, column, label = self.texts, self.label_column, self.label
-        labels: dict[str, str] = {}
-        spellings = Spellings()
+        texts, named = self.columns.texts, self.columns.fields.items()
+        label: str | tuple[str, ...] | Notice | None = self.label
+        fields: tuple[tuple[str, str], ...] = ()
+        skipping = self.columns.labelled and not self.labelled
+        label_cells = itemgetter(*(self.columns.flags or [self.columns.label or 0]))
         for record in self.table.records(self.span):
             if not isinstance(record, Notice) and len(record[1]) > width:
-                record = self._rejoined(record)
+                record = self.rejoined(record)
             if isinstance(record, Notice):
                 yield record
                 continue
             line, cells = record
             place = f"{name}:{line}"
             text = (
-                cells[texts[0]] if len(texts) == 1 else "\n".join(cells[index] for index in texts)
+                cells[texts[0]] if len(texts) == 1 else "\n".join(cells[index].strip() for index in texts)
             ).strip()
-            if column is not None:
-                label = labels.get(cells[column])
-                if label is None:
-                    label = labels[cells[column]] = str(spellings[self._label(cells[column], place)])
-            if label is None or (label and text):
-                yield Document(text, (), place, label)
-            elif width > 1:
-                yield Notice(
-                    "warning", f"{place}: the row has no {'text' if label else 'label'} and is left out."
-                )
+            if named:
+                fields = tuple((key, cell) for key, index in named if (cell := cells[index].strip()))
+            if self.labelled:
+                key = label_cells(cells)
+                label = tally.labels.get(key) or self._first_of_its_label(key, cells, place, tally)
+            if isinstance(label, Notice):
+                yield label
+            elif label is not None and not (text or fields):
+                if label and width > 1:
+                    yield Notice("warning", f"{place}: the row has no text and is left out.")
+            elif label == "":
+                tally.unlabelled_lines.append(line)
+            elif self.labelled:
+                tally.rows[key] += 1
+                yield Document(text, fields, place, label)
+            elif not (skipping and self._has_label(cells)):
+                yield Document(text, fields, place, label)
 
-    def _rejoined(self, record: NumberedRow) -> NumberedRow | Notice:
-        """Put together a text whose separators were not quoted, if nothing else can have happened."""
+    def _has_label(self, cells: list[str]) -> bool:
+        if self.columns.label is not None:
+            return label_key(cells[self.columns.label]) not in ("", "[]")
+        return any(FLAGS.get(cells[index].strip().lower(), True) for index in self.columns.flags)
+
+    def _first_of_its_label(
+        self, key: object, cells: list[str], place: str, tally: _Tally
+    ) -> str | tuple[str, ...] | Notice:
+        """Read label cells that are new, or empty."""
+        column, flags = self.columns.label, self.columns.flags
+        if column is None:
+            names = [self.table.columns[index] for index in flags]
+            found = row_labels.flagged_labels(names, [cells[index] for index in flags], place)
+        elif self._is_header(cells[column], cells[self.columns.texts[-1]]):
+            return Notice("warning", f"{place}: a header stands among the rows, and is left out.")
+        elif self.reading.multi_label:
+            found = row_labels.all_labels(cells[column], place, itemized=self.table.keyed)
+        else:
+            found = [row_labels.one_label(cells[column], self.known, place)]
+        labels = tuple(dict.fromkeys(str(tally.spellings[label]) for label in found))
+        tally.labels[key] = labels if self.reading.multi_label else labels[0]
+        return tally.labels[key]
+
+    def _is_header(self, label: str, text: str) -> bool:
+        # "spam" is a column's name less often than it is a label.
+        return (
+            not self.table.keyed and bool(label_rank(label) and text_rank(text)) and label.lower() != "spam"
+        )
+
+    def _on_unlabelled_rows(self, tally: _Tally) -> Iterator[Notice]:
+        name, lines, labelled = self.table.name, tally.unlabelled_lines, tally.rows.total()
+        if len(lines) <= min(_NOTICES, labelled) and not self.reading.unlabelled_used:
+            yield from (
+                Notice("warning", f"{name}:{n}: the row has no label and is left out.") for n in lines
+            )
+        elif lines:
+            share = f"{labelled:,} of {labelled + len(lines):,} rows are labelled"
+            where = "" if self.span == Span() else f" in the stretch from line {self.span.line:,}"
+            advice = f" To learn from the others too, train with --unlabelled {name}."
+            yield Notice("note", f"{name}: {share}{where}.{'' if self.reading.unlabelled_used else advice}")
+
+    def _on_doubtful_labels(self, tally: _Tally) -> Iterator[Notice]:
+        if self.columns.label is None or self.span.start or self.reading.multi_label:
+            return
+        sizes: Counter[str] = Counter()
+        for key, count in tally.rows.items():
+            sizes[str(tally.labels[key])] += count
+        column = f"{self.table.name}: the label column {self.table.columns[self.columns.label]!r}"
+        for doubt in row_labels.doubts(sizes):
+            yield Notice("warning", f"{column} {doubt}. If it is the wrong column, use --label-column.")
+
+    def rejoined(self, record: NumberedRow) -> NumberedRow | Notice:
+        """Put together a cell whose separators were not quoted, if nothing else can have happened."""
         line, cells = record
-        start, column, separator = self.texts[-1], self.label_column, self.table.separator
+        start, column, separator = self.columns.texts[-1], self.columns.label, self.table.separator
         end = start + 1 + len(cells) - len(self.table.columns)
         if separator:
             row = [*cells[:start], separator.join(cells[start:end]), *cells[end:]]
-            if end == len(cells):
+            if end == len(cells) or (column is None and len(row) == 2):
                 return line, row
-            if column is not None and column > start and clean_label(row[column]) in self.known:
-                if clean_label(cells[column]) in self.known:
-                    raise _several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
-                return line, row
-            if column is None and len(row) == 2:
-                return line, row
+            if column is not None and column > start and label_key(row[column]) in self.known:
+                if label_key(cells[column]) not in self.known:
+                    return line, row
+                if not self.reading.multi_label:
+                    raise row_labels.several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
+                if column == len(row) - 1:
+                    return line, [*cells[:column], ",".join(cells[column:])]
         return Notice("failure", self.table.too_many_cells(record))
 
-    def _label(self, cell: str, place: str) -> str:
-        label = checked_label(cell, place)
-        pieces = _BETWEEN_LABELS.split(label)
-        # "Health, Fitness" is one label, unless "Health" and "Fitness" are labels too.
-        if len(pieces) > 1 and (_LIST.fullmatch(label) or self.known.issuperset(pieces)):
-            raise _several_labels(place, [label])
-        if "\n" in cell.strip():
-            raise _several_labels(place, cell.strip().split("\n"))
-        return label
+    def divided(self, source: Source) -> list[Part]:
+        # The rows with no label are counted in one part, so that one line can report them.
+        column, sample = self.columns.label, self.table.sample
+        whole = (
+            self.labelled and column is not None and 20 * sum(not row[column] for row in sample) > len(sample)
+        )
+        table = replace(self.table, sample=[])
+        return [
+            replace(
+                self,
+                table=table,
+                span=span,
+                size=(span.stop or source.size) - span.start,
+                opening=() if span.start else self.opening,
+            )
+            for span in ([Span()] if whole else table.grid.spans())
+        ]
 
 
 def table_parts(source: Source, reading: ReadOptions, label: str | None, *, labelled: bool) -> list[Part]:
     """A table's rows: with their own labels if `labelled`, else all with `label`."""
     table = open_table(source, reading)
-    if not table.sample and labelled:
-        raise CorpusError(f"{source.name}: there are no rows to learn from. Check that it is the right file.")
-    if labelled:
-        texts, column = corpus_columns(table, reading)
-        whole_rows = (row for row in table.sample if len(row) == len(table.columns))
-        rows = _TablePart(
-            table, texts, column, known=frozenset(clean_label(row[column]) for row in whole_rows)
-        )
-        labels = f", label from column {table.columns[column]!r}"
-    else:
-        rows = _TablePart(table, input_columns(table, reading) if table.sample else [0], label=label)
-        labels = "" if label is None else f", every row labelled {label!r}"
-    names = " and ".join(repr(table.columns[index]) for index in rows.texts)
-    opening = [
-        Notice("info", f"{source.name}: text from column {names}{labels} ({', '.join(table.remarks)}).")
-    ]
-    if table.warning:
-        opening.append(Notice("warning", table.warning))
-    return _divided(replace(rows, table=replace(table, sample=[])), source, opening)
+    return (_labelled_rows(table, reading) if labelled else rows_of(table, reading, label)).divided(source)
+
+
+def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> TablePart:
+    """All the rows, with one label or none."""
+    columns = input_columns(table, reading) if table.sample else Columns([0], {})
+    labels = "" if label is None else f", every row labelled {label!r}"
+    opening = _opening(table, columns, labels, reading)
+    return TablePart(
+        table, columns, reading, label=label, known=_known(table, columns, reading), opening=opening
+    )
 
 
 def line_parts(file: TextFile, label: str, notice: Notice) -> list[Part]:
     """A labelled document for each line that is not blank."""
     table = Table(file.source.name, Streamed(file, Layout()), ["text"], has_header=False, sample=[])
-    return _divided(_TablePart(table, [0], label=label), file.source, [notice])
+    return TablePart(table, Columns([0], {}), label=label, opening=(notice,)).divided(file.source)
 
 
-def _divided(rows: _TablePart, source: Source, opening: Iterable[Notice]) -> list[Part]:
-    return [
-        replace(
-            rows,
-            span=span,
-            size=(span.stop or source.size) - span.start,
-            opening=() if span.start else (*opening,),
+def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
+    if not table.sample:
+        raise CorpusError(f"{table.name}: there are no rows to learn from. Check that it is the right file.")
+    columns = corpus_columns(table, reading)
+    if columns.label is None:
+        labels = f", labels from the columns {listed((table.columns[n] for n in columns.flags), 8)}"
+    else:
+        labels = f", label from column {table.columns[columns.label]!r}"
+    opening = _opening(table, columns, labels, reading)
+    return TablePart(table, columns, reading, True, known=_known(table, columns, reading), opening=opening)
+
+
+def _known(table: Table, columns: Columns, reading: ReadOptions) -> frozenset[str]:
+    if columns.label is None:
+        return frozenset()
+    cells: Iterable[str] = {row[columns.label] for row in table.sample if len(row) == len(table.columns)}
+    if reading.multi_label:
+        cells = [*cells, *(label for cell in cells for label in row_labels.divided(cell))]
+    return frozenset(map(label_key, cells))
+
+
+def _opening(table: Table, columns: Columns, labels: str, reading: ReadOptions) -> tuple[Notice, ...]:
+    names = columns.names(table)
+    fields = f", fields from {listed(names.fields)}" if names.fields else ""
+    how = (
+        f"text from column {' and '.join(map(repr, names.text))}{fields}{labels} ({', '.join(table.remarks)})"
+    )
+    # Two columns with no names are told apart by their shape, in whichever order they come.
+    guessed = (
+        names.width is not None and names.width <= 2 and not (reading.text_columns or reading.label_column)
+    )
+    info = f"{table.name}: {how}."
+    warnings = [table.warning] if table.warning else []
+    if missing := missing_fields(columns, reading):
+        warnings.append(
+            f"{table.name}: the model knows the fields {listed(missing)}, but the table lacks them."
         )
-        for span in rows.table.grid.spans()
-    ]
-
-
-def _several_labels(place: str, labels: list[str]) -> CorpusError:
-    shown = " and ".join(repr(label.strip()) for label in labels[:5])
-    return CorpusError(
-        f"{place}: the row has several labels ({shown}), and a document can have only one. Choose one."
+    return (
+        Notice("info", info) if guessed and not names.fields else ColumnsNotice("info", info, names),
+        *(Notice("warning", warning) for warning in warnings),
     )

@@ -15,7 +15,7 @@ from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular.delimited import FASTTEXT_LABEL, Delimited, FastText, sniff
-from textnb.sources.tabular.headers import find_header
+from textnb.sources.tabular.headers import RESULT_COLUMNS, find_header, follows_data, text_rank
 from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_rows, values_by_line
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
@@ -156,7 +156,7 @@ def _sheet_table(source: Source, reading: ReadOptions) -> Table:
     left_out = (
         f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
     )
-    return replace(table, warning=left_out if others else None)
+    return replace(table, warning=left_out if others else table.warning)
 
 
 def _json_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
@@ -187,10 +187,14 @@ def _keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> T
 def _headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
     records = _sample(grid)
     rows = [[*map(str.strip, cells)] for _, cells in records]
-    index = find_header(rows, [*reading.text_columns, *filter(None, [reading.label_column])])
-    header = None if index is None else records[index]
-    names = [] if index is None else rows[index]
-    body = [row for row in rows[0 if index is None else index + 1 :] if any(row)]
+    index = find_header(rows, _expected_names(rows, reading))
+    header, names, start, warning = None, [], 0, None
+    if index is not None:
+        header, names, start = records[index], rows[index], index + 1
+        if follows_data(rows, index):
+            warning = f"{name}:{header[0]}: the header stands among the rows. Those above it are read too."
+            header, start = (0, header[1]), 0
+    body = [row for row in rows[start:] if any(row)]
     columns = _columns(names, body)
     _check_width(len(columns), name)
     if header is None:
@@ -198,7 +202,20 @@ def _headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str
     elif header[0] > 1:
         remarks.append(f"header on line {header[0]}")
     sample = [_fitted(row, len(columns)) for row in body if row != names]
-    return Table(name, grid, columns, header is not None, sample, tuple(remarks), header=header)
+    # To name our own columns, we give a header to a table that had none.
+    named = header is not None and not {*RESULT_COLUMNS} <= {*names} <= {"", *RESULT_COLUMNS}
+    return Table(name, grid, columns, named, sample, tuple(remarks), warning, header)
+
+
+def _expected_names(rows: list[list[str]], reading: ReadOptions) -> list[str]:
+    """Names by which to know the header: the user's, or else the model's, if they are not usual ones."""
+    given = [*reading.text_columns, *reading.field_columns, *filter(None, [reading.label_column])]
+    remembered = (
+        [*old.text]
+        for old in reading.remembered
+        if not all(map(text_rank, old.text)) and any({*old.text} <= {*row} for row in rows)
+    )
+    return given or next(remembered, [])
 
 
 def _columns(names: list[str], body: list[list[str]]) -> list[str]:

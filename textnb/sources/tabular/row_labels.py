@@ -1,0 +1,92 @@
+"""The label or labels of a row, as people write them, and what shows that a column holds none."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from textnb.errors import CorpusError, listed
+from textnb.labels import checked_label, label_key
+from textnb.sources.tabular.headers import is_number, is_split_name
+from textnb.sources.tabular.shapes import FLAGS
+
+_LIST = re.compile(r"[\[({]\s*+(?:['\"].*['\"]\s*+,?|[\d\s,]++)\s*+[\])}]", re.DOTALL)
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)["]""")
+_BETWEEN_LABELS = re.compile(r"[,;|、，；｜\n]|__label__")
+
+
+def one_label(cell: str, known: frozenset[str], place: str) -> str:
+    """The label in a cell. `known` are the keys of the labels of the table's first rows."""
+    lines = cell.strip().split("\n")
+    if len(lines) > 1:
+        raise several_labels(place, lines)
+    label = checked_label(cell, place)
+    pieces = [*filter(str.strip, divided(label))]
+    # "Health, Fitness" is one label, unless "Health" and "Fitness" are labels too.
+    if len(pieces) > 1 and (_LIST.fullmatch(label) or known.issuperset(map(label_key, pieces))):
+        raise several_labels(place, [label])
+    return label
+
+
+def all_labels(cell: str, place: str, *, itemized: bool) -> list[str]:
+    """The labels in a cell. With `itemized`, a list has come as an item a line, and no item is divided."""
+    items = cell.split("\n") if itemized and "\n" in cell else divided(cell)
+    labels = [label for item in items if (label := checked_label(item, place))]
+    if len(labels) > len({*labels}) and {*map(label_key, labels)} <= {"0", "1"}:
+        raise CorpusError(
+            f"{place}: the labels are a list of 0 and 1, with no names. "
+            "List the labels themselves, or give each a column of its own."
+        )
+    return labels
+
+
+def flagged_labels(names: list[str], cells: list[str], place: str) -> list[str]:
+    """The names of those columns of 0 and 1 that have a 1."""
+    labels = []
+    for name, cell in zip(names, cells, strict=True):
+        flag = FLAGS.get(cell.strip().lower())
+        if flag is None:
+            raise CorpusError(f"{place}: the column {name!r} has {cell[:30]!r}, not 0 or 1. Correct it.")
+        labels += [checked_label(name, place)] * flag
+    return labels
+
+
+def several_labels(place: str, labels: list[str]) -> CorpusError:
+    shown = " and ".join(repr(label.strip()[:40]) for label in labels[:5])
+    return CorpusError(
+        f"{place}: the row has several labels ({shown}). Choose one, or train with --multi-label."
+    )
+
+
+def doubts(sizes: Counter[str]) -> Iterator[str]:
+    """Reasons to think that a column holds no labels, given how many rows each value has."""
+    words = [label for label in sizes if not is_number(label)]
+    fractions = [label for label in sizes if re.fullmatch(r"-?\d*[.,]\d+", label_key(label))]
+    # Numbered sections, such as 1.1 and 1.2, recur and have no whole numbers among them.
+    if len(fractions) > 1 and not words and (len(fractions) < len(sizes) or 2 * len(sizes) > sizes.total()):
+        yield f"holds scores, such as {listed(fractions, 3)}, and each is a label of its own. Round them"
+    elif sizes.total() > 4 and len(sizes) > 0.8 * sizes.total():
+        yield (
+            f"has nearly a label for each row: {len(sizes):,} in {sizes.total():,} rows. "
+            "If there is a column of texts for each label, pass --label-column header"
+        )
+    elif len(sizes) > 1 and all(map(is_split_name, sizes)):
+        yield f"holds the names of splits, {listed(sizes)}"
+    elif len(words) == 1 < len(sizes) - 1 and sizes[words[0]] == 1:
+        yield f"has numbers, but also {words[0]!r} in one row. If that row is a header, delete it"
+
+
+def divided(cell: str) -> list[str]:
+    """The items of a list as JSON, Python or NumPy writes one, or of labels with signs between them."""
+    cell = cell.strip()
+    bracketed = cell[:1] + cell[-1:] == "[]" or cell in ("()", "{}")
+    if not (bracketed or _LIST.fullmatch(cell)):
+        return _BETWEEN_LABELS.split(cell)
+    with suppress(ValueError, RecursionError):
+        if all(isinstance(item, str) for item in json.loads(cell)):
+            return [*json.loads(cell)]
+    inside = cell[1:-1].strip()
+    if inside.startswith(("'", '"')):
+        return [re.sub(r"\\(.)", r"\1", one or other) for one, other in _QUOTED.findall(inside)]
+    return re.findall(r"\d+", inside) if _LIST.fullmatch(cell) else _BETWEEN_LABELS.split(inside)
