@@ -7,11 +7,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, mail, scale, speed, tables
+from benchmarks import accuracy, chat, mail, scale, speed, tables
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
     "doubt": accuracy.doubt,
+    "disguises": chat.disguises,
+    "starter": chat.starter,
+    "bot": chat.replay,
     "learning": accuracy.learning,
     "mail": mail.online,
     "tables": tables.uci,

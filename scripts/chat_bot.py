@@ -1,19 +1,31 @@
-"""A small chat bot: intents with a fallback, a spam gate, and a moderator who corrects both.
+"""A small chat bot: a spam gate that earns the right to block, intents with a fallback, and a moderator.
 
-    python scripts/chat_bot.py MODEL_FOLDER
+    python scripts/chat_bot.py FOLDER
 
-Type a message a line. As the moderator, type /spam or /ham to correct the verdict on the last message,
-or /intent NAME to say what it meant. The corrections are kept in the folder.
+Type a message a line, with "@NAME " in front to say who sent it. As the moderator, type /spam or /ham to
+correct the verdict on the last message, or /intent NAME to say what it meant. The folder keeps its lessons.
 """
 
 import asyncio
 import csv
+import json
 import sys
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from textnb import Classifier, TextnbError
 
 CORPORA = Path(__file__).resolve().parents[1] / "corpora"
+# Blocking a real person is twenty times as bad as letting one spam through.
+LOSS = {("ham", "spam"): 20}
+# A message counts as good once this many more have come and nobody has reported it.
+GRACE = 20
+# The gate blocks while, of the latest good messages, it has met enough and has flagged few enough.
+WINDOW, ENOUGH, TOLERATED = 500, 200, 0.01
 
 
 def opened(path: Path, starter: str) -> Classifier:
@@ -26,45 +38,106 @@ def opened(path: Path, starter: str) -> Classifier:
     return model
 
 
+@dataclass
+class Message:
+    member: str
+    text: str
+    flagged: bool
+    blocked: bool
+    # What a moderator has called it.
+    label: str | None = None
+
+
+class Gate:
+    """People report spam and never good messages, so the gate has to learn those by itself.
+
+    Each call to the model runs in a thread, since it may wait for the disk or for another process.
+    """
+
+    def __init__(self, model: Classifier, standing: dict[str, int], mistakes: list[bool]) -> None:
+        self.model = model
+        # Each member's good messages less their spam. Below zero, nothing is learned from them as good.
+        self.standing = standing
+        # For each of the latest good messages, whether it was flagged before the model had learned it.
+        self.mistakes = deque(mistakes, WINDOW)
+        self.waiting: deque[Message] = deque()
+
+    @classmethod
+    @contextmanager
+    def opened(cls, folder: Path) -> Iterator["Gate"]:
+        folder.mkdir(parents=True, exist_ok=True)
+        record, draft = folder / "gate.json", folder / "gate.json.new"
+        with opened(folder / "spam.model", "spam") as model:
+            gate = cls(model, *(json.loads(record.read_text()) if record.exists() else ({}, [])))
+            try:
+                yield gate
+            finally:
+                draft.write_text(json.dumps([gate.standing, [*gate.mistakes]]))
+                draft.replace(record)
+
+    @property
+    def blocking(self) -> bool:
+        return len(self.mistakes) >= ENOUGH and sum(self.mistakes) <= TOLERATED * len(self.mistakes)
+
+    async def check(self, member: str, text: str) -> Message:
+        verdict = await asyncio.to_thread(self.model.classify, text, loss=LOSS)
+        flagged = verdict.label == "spam"
+        message = Message(member, text, flagged, flagged and (self.blocking or verdict.taught))
+        # Nobody sees a blocked message, so nobody's silence says that it was good.
+        if not message.blocked:
+            self.waiting.append(message)
+        if len(self.waiting) > GRACE:
+            old = self.waiting.popleft()
+            if old.label is None and self.standing.get(old.member, 0) >= 0:
+                await self.correct(old, "ham")
+        return message
+
+    async def correct(self, message: Message, label: str) -> str:
+        outcome = await asyncio.to_thread(self.model.learn, message.text, label)
+        if message.label != label:
+            message.label = label
+            self.standing[message.member] = self.standing.get(message.member, 0) + (
+                1 if label == "ham" else -1
+            )
+            if label == "ham":
+                self.mistakes.append(message.flagged)
+        return outcome
+
+
 class Bot:
-    """Each call to a model runs in a thread, since it may wait for the disk or for another process."""
+    def __init__(self, gate: Gate, intents: Classifier) -> None:
+        self.gate, self.intents = gate, intents
+        self.last: Message | None = None
 
-    def __init__(self, spam: Classifier, intents: Classifier) -> None:
-        self.spam, self.intents = spam, intents
-        self.last: str | None = None
-
-    async def reply(self, message: str) -> str:
-        if message.startswith("/"):
-            return await self.correct(*message.split(maxsplit=1))
-        self.last = message
-        # Blocking a real person is twenty times as bad as letting one spam through.
-        verdict = await asyncio.to_thread(self.spam.classify, message, loss={("ham", "spam"): 20})
-        if verdict.label == "spam":
-            return "(blocked as spam)"
-        intent = await asyncio.to_thread(self.intents.classify, message, threshold=0.6, min_known=0.3)
+    async def reply(self, line: str) -> str:
+        if line.startswith("/"):
+            return await self.correct(*line.split(maxsplit=1))
+        # A line with no name is from somebody new.
+        member, _, text = line.partition(" ") if line.startswith("@") else (f"@{uuid.uuid4()}", "", line)
+        self.last = await self.gate.check(member, text)
+        if self.last.flagged:
+            return "(blocked as spam)" if self.last.blocked else "(flagged as spam)"
+        intent = await asyncio.to_thread(self.intents.classify, text, threshold=0.6, min_known=0.3)
         if intent.label is None:
             return "Sorry, I did not understand. 抱歉，我没听懂。"
         return f"(handled as {intent.label})"
 
     async def correct(self, command: str, name: str = "") -> str:
-        lessons = {"/spam": (self.spam, "spam"), "/ham": (self.spam, "ham"), "/intent": (self.intents, name)}
-        if command not in lessons or self.last is None:
+        if command not in ("/spam", "/ham", "/intent") or self.last is None:
             return "After a message, type /spam, /ham or /intent NAME."
-        model, label = lessons[command]
         try:
-            outcome = await asyncio.to_thread(model.learn, self.last, label)
+            if command == "/intent":
+                outcome = await asyncio.to_thread(self.intents.learn, self.last.text, name)
+            else:
+                outcome = await self.gate.correct(self.last, name := command[1:])
         except TextnbError as error:
             return f"(not learned: {error})"
-        return f"(learned as {label}: {outcome})"
+        return f"(learned as {name}: {outcome})"
 
 
 async def chat(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (
-        opened(folder / "spam.model", "spam") as spam,
-        opened(folder / "intents.model", "intents") as intents,
-    ):
-        bot = Bot(spam, intents)
+    with Gate.opened(folder) as gate, opened(folder / "intents.model", "intents") as intents:
+        bot = Bot(gate, intents)
         # A real bot would take these from its chat service.
         while line := await asyncio.to_thread(sys.stdin.readline):
             if line.strip():

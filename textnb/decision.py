@@ -1,6 +1,6 @@
 """From probabilities to a decision: the most probable label, the label of least risk, or unsure."""
 
-import math
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -68,7 +68,7 @@ class Rule:
         for pair, cost in (self.loss or {}).items():
             if not (isinstance(pair, tuple) and len(pair) == 2):
                 raise ArgumentError(f"Each key of loss must be a (true, decided) pair, not {pair!r}.")
-            if not (isinstance(cost, Real) and math.isfinite(cost)):
+            if not (isinstance(cost, Real) and abs(cost) <= sys.float_info.max):
                 raise ArgumentError(f"The loss for {pair} must be a finite number, not {cost!r}.")
 
     def among(self, labels: Collection[Label]) -> Self:

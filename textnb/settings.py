@@ -11,7 +11,7 @@ from textnb.bayes.tuning import AUTOMATIC, Tuning, untuned
 from textnb.bayes.variants import PRIORS, VARIANTS
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.features.featurizer import Featurizer
-from textnb.features.versions import LATEST, FeatureVersion
+from textnb.features.versions import LATEST, VERSIONS, FeatureVersion
 from textnb.features.words import Split, Tokenizer
 from textnb.store import check_known
 
@@ -82,15 +82,17 @@ class Settings:
             )
         return untuned(self.variants[0], self.alpha, self.prior)
 
-    def featurizer(self, short_texts: bool = True, version: FeatureVersion = LATEST) -> Featurizer:
+    def featurizer(self, short_texts: bool = True, version: FeatureVersion | None = None) -> Featurizer:
         split = self.tokenizer if callable(self.tokenizer) else _TOKENIZERS[self.tokenizer]
         n_grams = (short_texts and not self.mail) if self.char_ngrams == "auto" else self.char_ngrams
         return Featurizer(
-            Tokenizer(split, self.user_words, self.stop_words, version),
+            Tokenizer(split, self.user_words, self.stop_words),
             words_only=self.textbook,
             char_ngrams=n_grams and not self.textbook,
             repeats=self.textbook and self.variants[0] in ("multinomial", "complement"),
             mail=self.mail,
+            # Whoever chose their own words, or the textbook's, gets just those.
+            version=version or (VERSIONS[1] if self.textbook or split else LATEST),
         )
 
     def facts(self) -> dict[str, Any]:

@@ -60,14 +60,6 @@ def doubt(data, scratch):
         ["Flipped labels of news-zh in the top 4% of `audit`", f"{_audited(data, scratch):.1%}"],
         ["Wang and Manning's set-up on reviews-en (published: 79.0%)", f"{_wang_and_manning(data):.1%}"],
     ]
-    output_of(TEXTNB, "train", "starter:spam", "-m", scratch / "starter")
-    for name in ("sms-en", "sms-zh"):
-        test = data / "text" / name / "test.jsonl"
-        figures = json.loads(
-            output_of(TEXTNB, "evaluate", test, "-m", scratch / "starter", "--format", "json")
-        )
-        recalls = ", ".join(f"{label} {row['recall']:.1%}" for label, row in figures["labels"].items())
-        rows.append([f"`starter:spam` on {name}", f"{figures['accuracy']:.1%} (recall: {recalls})"])
     print_table(["Check", "Result"], rows)
 
 

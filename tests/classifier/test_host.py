@@ -132,13 +132,17 @@ def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(tmp_path):
         return done.stdout.splitlines()
 
     spam, odd, plain = "恭喜您中奖了，点击链接领取奖金", "qwzx vbnk", "what time do you open on Sunday"
-    blocked, fallback, learned, understood, answered, *_ = chat(
+    flagged, fallback, learned, understood, answered, *_ = chat(
         spam, odd, "/intent magic", odd, plain, "/spam"
     )
-    assert (blocked, learned) == ("(blocked as spam)", "(learned as magic: new)")
+    assert (flagged, learned) == ("(flagged as spam)", "(learned as magic: new)")
     assert fallback.startswith("Sorry")
     assert (understood, answered) == ("(handled as magic)", "(handled as opening_hours)")
     assert chat(plain, odd) == ["(blocked as spam)", "(handled as magic)"]
+    innocent = ["+1", "1", "https://github.com/python/cpython"]
+    assert [reply for reply in chat(*innocent) if "spam" in reply] == []
+    good = [f"@ann see you at {n}" for n in range(230)]
+    assert chat(*good, "恭喜您中奖了，点击链接领取大奖")[-1] == "(blocked as spam)"
 
 
 def test_a_fork_beside_a_busy_thread_gets_a_working_classifier():

@@ -1,18 +1,18 @@
 """The text classifier that programs use."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textnb.api.arguments import Text, document_of, documents_of, labelled_documents
 from textnb.api.base import ModelOwner
 from textnb.decision import Loss, Prediction, Rule, label_array
-from textnb.document import BATCH_DOCUMENTS, Document, Label
-from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
-from textnb.labels import plain_label
+from textnb.document import BATCH_DOCUMENTS, Label
+from textnb.errors import ArgumentTypeError, ModelError
 from textnb.model.explanation import Explanation
 from textnb.model.lessons import merged
 from textnb.model.model import Model, Scores
@@ -20,7 +20,6 @@ from textnb.model.shared import SharedModel
 from textnb.settings import Settings
 
 _Splitting = str | Callable[[str], Iterable[str]]
-_END = object()
 
 
 class _Stated(TypedDict, total=False):
@@ -42,6 +41,9 @@ class Classifier(ModelOwner):
     >>> clf = Classifier().fit(["win cash now", "恭喜中奖", "lunch at noon?"], ["spam", "spam", "ham"])
     >>> clf.classify("恭喜, you win").label
     'spam'
+
+    Wherever a text is taken, so is a mapping such as {"text": "hi", "member": "new"}. Its other keys are
+    fields, whose words count apart from the text's.
 
     variant: "weighted", "multinomial", "complement", "bernoulli", "robinson", or "auto" to let `fit` choose.
     alpha: what smoothing adds to each count. None lets `fit` choose.
@@ -110,23 +112,23 @@ class Classifier(ModelOwner):
             raise ArgumentTypeError("merge takes a list of classifiers. Load each file with Classifier.load.")
         return cls._around(SharedModel(merged(models, [f"model {n + 1}" for n in range(len(models))])))
 
-    def fit(self, texts: Iterable[str], labels: Iterable[Label]) -> Self:
+    def fit(self, texts: Iterable[Text], labels: Iterable[Label]) -> Self:
         """Replace all that it knew, then tune and calibrate."""
-        self._model.fit(_labelled(texts, labels))
+        self._model.fit(labelled_documents(texts, labels))
         return self
 
-    def partial_fit(self, texts: Iterable[str], labels: Iterable[Label], classes: object = None) -> Self:
+    def partial_fit(self, texts: Iterable[Text], labels: Iterable[Label], classes: object = None) -> Self:
         """Add documents, repeats included. New labels are welcome, so scikit-learn's `classes` is ignored."""
-        self._model.partial_fit(_labelled(texts, labels))
+        self._model.partial_fit(labelled_documents(texts, labels))
         return self
 
-    def learn(self, text: str, label: Label) -> Literal["new", "known", "moved"]:
+    def learn(self, text: Text, label: Label) -> Literal["new", "known", "moved"]:
         """Give this text this label: add it, or move it from the label that it had."""
-        return self._model.learn([_document(text)], label)[0]
+        return self._model.learn([document_of(text)], label)[0]
 
-    def forget(self, text: str) -> bool:
+    def forget(self, text: Text) -> bool:
         """Subtract every copy of a text. False if there was none."""
-        return self._model.forget([_document(text)])[0]
+        return self._model.forget([document_of(text)])[0]
 
     def prune(self, min_count: int = 2, max_features: int | None = None) -> Self:
         """Drop rare features. The documents counted so far can then no longer be subtracted."""
@@ -135,7 +137,7 @@ class Classifier(ModelOwner):
 
     def classify(
         self,
-        text: str,
+        text: Text,
         *,
         threshold: float | None = None,
         min_known: float | None = None,
@@ -147,18 +149,18 @@ class Classifier(ModelOwner):
         min_known: be unsure if a smaller share of the text's features is known.
         loss: {(true, decided): cost}. The label of least expected cost is chosen. Other mistakes cost 1.
         """
-        return self._model.classify(_document(text), Rule(threshold, min_known, loss))
+        return self._model.classify(document_of(text), Rule(threshold, min_known, loss))
 
     def classify_many(
         self,
-        texts: Iterable[str],
+        texts: Iterable[Text],
         *,
         threshold: float | None = None,
         min_known: float | None = None,
         loss: Loss | None = None,
     ) -> Iterator[Prediction]:
         """What `classify` gives for each text, lazily. It reads ahead in batches that grow from one text."""
-        rule, documents = Rule(threshold, min_known, loss), _documents(texts)
+        rule, documents = Rule(threshold, min_known, loss), documents_of(texts)
 
         def predictions() -> Iterator[Prediction]:
             size = 1
@@ -171,28 +173,28 @@ class Classifier(ModelOwner):
 
         return predictions()
 
-    def explain(self, text: str) -> Explanation:
+    def explain(self, text: Text) -> Explanation:
         """The evidence for the most probable label against the second."""
-        return self._model.explain(_document(text)).explanation
+        return self._model.explain(document_of(text)).explanation
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels in order, which is that of `predict_proba`'s columns."""
         return label_array(self._model.current().labels)
 
-    def predict(self, texts: Iterable[str]) -> NDArray[Any]:
+    def predict(self, texts: Iterable[Text]) -> NDArray[Any]:
         """Each text's most probable label, or the one that `learn` gave it. Never unsure."""
         labels: list[Label] = []
-        for scores in map(_not_empty, self._model.score_all(_documents(texts))):
+        for scores in map(_not_empty, self._model.score_all(documents_of(texts))):
             best = scores.probabilities.argmax(axis=1).tolist()
             labels += [scores.labels[n] if t is None else t for n, t in zip(best, scores.taught, strict=True)]
         return label_array(labels)
 
-    def predict_proba(self, texts: Iterable[str]) -> NDArray[np.float64]:
+    def predict_proba(self, texts: Iterable[Text]) -> NDArray[np.float64]:
         """Probabilities, texts × `classes_`."""
         # One model throughout, since a label learned midway would add a column.
         model = self._model.current()
-        scored = (_not_empty(self._model.score(group, model)) for group in model.batches(_documents(texts)))
+        scored = (_not_empty(self._model.score(group, model)) for group in model.batches(documents_of(texts)))
         return np.concatenate(
             [np.zeros((0, len(model.labels))), *(scores.probabilities for scores in scored)]
         )
@@ -202,45 +204,3 @@ def _not_empty(scores: Scores) -> Scores:
     if not scores.labels:
         raise ModelError("The model is empty, and so has no label to predict. Call fit or learn first.")
     return scores
-
-
-def _document(text: object, label: Any = None) -> Document:
-    if isinstance(text, str):
-        return Document(text, label=label)
-    fix = "Leave out missing values."
-    if isinstance(text, bytes):
-        fix = "Decode it first; for mail, use textnb.mail.MailFilter."
-    elif isinstance(text, Iterable):
-        fix = "Pass many texts as one flat list, to fit, classify_many or predict."
-    raise ArgumentTypeError(f"A text must be a str, not {text!r:.40}. {fix}")
-
-
-def _many(name: str, values: Iterable[Any]) -> Iterable[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise ArgumentTypeError(
-            f"{name} must be a list or other iterable, not {values!r:.40}. "
-            "For one text, call classify or learn."
-        )
-    # These would yield their keys or column names, and nobody means that.
-    if isinstance(values, Mapping) or getattr(values, "ndim", 1) != 1:
-        raise ArgumentTypeError(f"{name} must be one flat column, not a {type(values).__name__}. Select one.")
-    return values
-
-
-def _documents(texts: Iterable[str]) -> Iterator[Document]:
-    return map(_document, _many("texts", texts))
-
-
-def _labelled(texts: Iterable[str], labels: Iterable[Label]) -> Iterator[Document]:
-    for n, (text, label) in enumerate(
-        zip_longest(_many("texts", texts), _many("labels", labels), fillvalue=_END)
-    ):
-        if text is _END or label is _END:
-            short, long = ("texts", "labels") if text is _END else ("labels", "texts")
-            raise ArgumentError(
-                f"There are only {n:,} {short}, and more {long}. Give one label for each text."
-            )
-        try:
-            yield _document(text, plain_label(label))
-        except (ArgumentError, ArgumentTypeError) as error:
-            raise type(error)(f"At position {n}: {error}") from None

@@ -65,8 +65,8 @@ def explain(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
     """For each document, the fields of an Explanation, and then its `text` and the weights of its `words`."""
     shared = SharedModel.load(path)
     for document in inputs.documents(shared.current(), progress):
-        why, words = shared.explain(document)
-        yield {"id": document.id, **vars(why), "text": document.text, "words": words}
+        why, text, words = shared.explain(document)
+        yield {"id": document.id, **vars(why), "text": text, "words": words}
 
 
 def highlights(text: str, words: list[tuple[str, float]]) -> Iterator[tuple[int, int, float]]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import Any, NamedTuple
 
-from textnb.decision import Prediction, Rule
+from textnb.decision import Loss, Prediction, Rule
 from textnb.document import Label
 from textnb.errors import CorpusError
 from textnb.labels import clean_label, spelled_as
@@ -24,11 +24,15 @@ class DecisionOptions(NamedTuple):
         loss = _read_loss(self.loss, labels) if self.loss else None
         if unknown := [label for pair in loss or () for label in pair if label not in labels]:
             raise CorpusError(f"{self.loss}: there is no label {unknown[0]!r}. Check its spelling.")
-        if mail:
-            from textnb.mail.verdicts import MailRule
+        return rule_for(mail, self.threshold, self.min_known, loss)
 
-            return MailRule(self.threshold, self.min_known, loss)
-        return Rule(self.threshold, self.min_known, loss)
+
+def rule_for(mail: bool, threshold: Any, min_known: Any, loss: Loss | None) -> Rule:
+    if mail:
+        from textnb.mail.verdicts import MailRule
+
+        return MailRule(threshold, min_known, loss)
+    return Rule(threshold, min_known, loss)
 
 
 def _read_loss(path: str, labels: Collection[Label]) -> dict[tuple[Label, Label], float]:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from textnb.app import Record
 from textnb.app.inputs import ColumnRecorder, Corpus
-from textnb.model.explanation import summary, telling_words
+from textnb.model.explanation import one_sided_lessons, summary, telling_words
 from textnb.model.lessons import merged
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.parallel.counting import train_parts
-from textnb.progress import Progress
+from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 from textnb.sources.parts import total_size
-from textnb.store import check_replaceable, replacing
+from textnb.store import FORMAT, check_replaceable, replacing
 
 
 class TrainOptions(NamedTuple):
@@ -48,8 +48,13 @@ def _saved(model: Model, path: str, force: bool) -> Record:
     return summary(model) | more
 
 
-def info(path: str, n_words: int) -> Record:
+def info(path: str, n_words: int, progress: Progress) -> Record:
     model = SharedModel.load(path).current()
+    if warning := one_sided_lessons(model):
+        progress.tell(warning)
+    if model.format < FORMAT and not model.settings.textbook:
+        better = "sees through disguised text and has better probabilities"
+        progress.tell(Notice("note", f"{path} is from textnb 1.0. One that is trained again {better}."))
     return summary(model) | {"words": telling_words(model, n_words)}
 
 

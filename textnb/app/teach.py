@@ -12,6 +12,7 @@ from textnb.app.inputs import ColumnRecorder, Corpus, Inputs, is_mail, reading_f
 from textnb.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import CorpusError, listed
 from textnb.labels import clean_label, label_key, plain_label, sorted_labels, spelled_as
+from textnb.model.explanation import one_sided_lessons
 from textnb.model.model import Model
 from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
@@ -37,6 +38,8 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
         name = spelled_as(model.labels, label)
         _tell_new_labels([name], model, progress)
         yield from _results(lambda group: shared.learn(group, name), documents, inputs.arriving)
+        if warning := one_sided_lessons(shared.current()):
+            progress.tell(warning)
 
 
 def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> Iterator[Record]:
@@ -55,6 +58,8 @@ def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> I
         for label, numbers in by_label.items():
             results = _results(partial(shared.learn, label=label), (documents[n] for n in numbers))
             records.update(zip(numbers, results, strict=True))
+        if warning := one_sided_lessons(shared.current()):
+            progress.tell(warning)
     yield from (records[number] for number in sorted(records))
 
 

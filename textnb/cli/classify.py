@@ -1,4 +1,4 @@
-"""`textnb classify`, `explain` and `tokenize`: what a model makes of documents."""
+"""`textnb classify`, `explain`, `tokenize` and `pipe`: what a model makes of documents."""
 
 import sys
 from collections.abc import Iterator
@@ -71,7 +71,8 @@ def classify(
 
     A PATH is a file, a folder, a mailbox, or - for standard input. Each row of a table is a document.
     The records have id, label, best, probability, known, reason and probabilities. With --lines, each
-    answer is written as soon as its line has come, so another program can keep textnb running.
+    answer is written as soon as its line has come. A message with a line break is then two documents, so
+    a bot should use `textnb pipe`.
 
     \b
     Examples:
@@ -187,3 +188,22 @@ def tokenize(inputs: "Inputs", model_path: str, settings: "Settings", format: st
         if chosen_format(format) != "jsonl":
             records = ({**record, "words": " ".join(record["words"])} for record in records)
         write_records(records, format, at_once=inputs.lines)
+
+
+@click.command()
+@options.model
+@options.top
+def pipe(model_path: str, top: int) -> None:
+    """Answer JSON requests, one on each line, for a bot in any language.
+
+    A request has op (classify, explain, learn or forget) and text, and perhaps id, fields, label,
+    threshold, min_known and loss. Its reply repeats the id. A bad line gets a reply with an error.
+
+    \b
+    Example:
+      echo '{"op": "classify", "id": 1, "text": "恭喜您中奖了"}' | textnb pipe
+    """
+    from textnb.app.pipe import replies
+
+    with reporting(quiet=True) as progress:
+        write_records(replies(model_path, sys.stdin.buffer, top, progress), "jsonl", at_once=True)

@@ -85,7 +85,8 @@ def info(model_path: str, top: int, format: str) -> None:
     """
     from textnb.app import models
 
-    facts = models.info(model_path, top)
+    with reporting() as progress:
+        facts = models.info(model_path, top, progress)
     if format == "json":
         write_json(facts)
         return

@@ -13,7 +13,7 @@ from textnb.errors import TextnbError
 
 # Each verb is a function of its own name in one of these modules of textnb.cli.
 _VERBS = {
-    "classify": "classify explain tokenize",
+    "classify": "classify explain tokenize pipe",
     "models": "train learn forget info merge prune",
     "evaluate": "evaluate audit",
     **{group: group for group in ("mail", "table", "net")},

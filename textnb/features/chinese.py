@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -12,6 +13,8 @@ from textnb.features.normalize import HAN_RUN
 Dictionary = tuple[tuple[str, int | None], ...]
 Cutter = Callable[[str], Iterable[str]]
 
+# jieba takes quadratic time over a run that has no punctuation, so a longer one is cut here first.
+_LONGEST_RUN = 2000
 _LOADING = threading.Lock()
 
 
@@ -67,5 +70,8 @@ class Segmenter:
             with _LOADING:
                 self._cut = _cutter(self._dictionary)
         # One call for all the runs: no word spans a line break.
-        pieces[1::2] = " ".join(self._cut("\n".join(pieces[1::2]))).split("\n")
+        runs = "\n".join(pieces[1::2])
+        if len(runs) > _LONGEST_RUN and max(map(len, pieces[1::2])) > _LONGEST_RUN:
+            runs = re.sub(f".{{1,{_LONGEST_RUN}}}", "\\g<0> ", runs)
+        pieces[1::2] = " ".join(self._cut(runs)).split("\n")
         return " ".join(pieces)

@@ -12,8 +12,9 @@ from textnb.arrays import Ints, Keys, is_first
 from textnb.batch import Batch
 from textnb.document import Document, Markup, batched
 from textnb.errors import CorpusError
+from textnb.features.disguise import DISGUISE
 from textnb.features.keys import FeatureGroup, keys_of_words
-from textnb.features.versions import FeatureVersion
+from textnb.features.versions import LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
 from textnb.progress import Notice
 from textnb.sources.documents.whole import unless_blank
@@ -22,6 +23,8 @@ from textnb.sources.parts import Item
 # A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
 _PIECE = 1_000_000
 _PIECES = re.compile(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
+# The other fields of a mail are written by programs, and some would pass for spaced letters.
+_WRITTEN = ("", "subject", "from")
 
 
 class Piece(NamedTuple):
@@ -30,20 +33,6 @@ class Piece(NamedTuple):
     text: str
     field: str
     document: int
-
-
-def pieces_of(documents: Sequence[Document]) -> Iterator[Piece]:
-    for number, document in enumerate(documents):
-        for field, text in (("", document.text), *document.fields):
-            if len(text) <= _PIECE:
-                yield Piece(text, field, number)
-            elif len(text) <= limits.DOCUMENT_SIZE:
-                yield from (Piece(match[0], field, number) for match in _PIECES.finditer(text))
-            else:
-                raise CorpusError(
-                    f"{document.id or 'A text'} has {len(text):,} characters, "
-                    f"and the limit is {limits.DOCUMENT_SIZE:,}. Split it."
-                )
 
 
 @dataclass(frozen=True)
@@ -58,10 +47,7 @@ class Featurizer:
     repeats: bool = False
     # Whether a mail's headers, links and layout are features. A text model sees its subject and body.
     mail: bool = False
-
-    @property
-    def version(self) -> FeatureVersion:
-        return self.tokenizer.version
+    version: FeatureVersion = LATEST
 
     def read(self, markup: Markup) -> Document:
         """The text and fields of a mail or a page. Past a limit, a CorpusError that names no place."""
@@ -86,14 +72,39 @@ class Featurizer:
 
     def words(self, document: Document) -> list[str]:
         """The words of the text, and then those of each named field as FIELD:WORD."""
-        named = ((field, text) for field, text in document.fields if field)
-        in_fields = [f"{field}:{word}" for field, text in named for word in self.tokenizer.words(text)]
-        return self.tokenizer.words(document.text) + in_fields
+        pieces = [*self.pieces([document])]
+        # A mail's subject is also in the field with no name, and need not be shown twice.
+        named = next((n for n, piece in enumerate(pieces) if piece.field), len(pieces))
+        shown = pieces[:named] + [piece for piece in pieces[named:] if piece.field]
+        return [
+            f"{p.field}:{word}" if p.field else word for p in shown for word in self.tokenizer.words(p.text)
+        ]
+
+    def pieces(self, documents: Sequence[Document]) -> Iterator[Piece]:
+        """The texts and fields with their disguise undone, and after each document the names of that."""
+        undisguise = self.version.undisguise
+        for number, document in enumerate(documents):
+            disguises: list[str] = []
+            for field, text in (("", document.text), *document.fields):
+                if len(text) > limits.DOCUMENT_SIZE:
+                    raise CorpusError(
+                        f"{document.id or 'A text'} has {len(text):,} characters, "
+                        f"and the limit is {limits.DOCUMENT_SIZE:,}. Split it."
+                    )
+                if undisguise and (field in _WRITTEN or not self.mail):
+                    text, kinds = undisguise(text)
+                    disguises += kinds
+                if len(text) <= _PIECE:
+                    yield Piece(text, field, number)
+                else:
+                    yield from (Piece(match[0], field, number) for match in _PIECES.finditer(text))
+            if disguises:
+                yield Piece(" ".join(dict.fromkeys(disguises)), DISGUISE, number)
 
     def batch(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
         """The documents' features. Their words are appended to `found`."""
         groups = []
-        for pieces in batched(pieces_of(documents)):
+        for pieces in batched(self.pieces(documents)):
             words, _, keys, owners = self.scan(pieces)
             keys |= np.array([piece.document for piece in pieces], dtype=np.uint64)[owners]
             groups.append(self._sorted(keys))

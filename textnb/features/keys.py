@@ -9,6 +9,7 @@ import numpy as np
 
 from textnb.arrays import KEY_BITS, Bools, Ints, Keys, constant, mix, ranges, run_bounds, spans
 from textnb.batch import Batch
+from textnb.features.disguise import DISGUISE
 from textnb.features.words import Words
 
 # Arbitrary numbers that keep the kinds of feature apart. Stored models depend on them.
@@ -75,7 +76,11 @@ def _four_grams(words: Words) -> FeatureGroup:
 
 @functools.lru_cache(maxsize=1024)
 def salt(field: str) -> int:
-    return int.from_bytes(hashlib.blake2b(field.encode(), digest_size=8).digest()) if field else 0
+    return (
+        int.from_bytes(hashlib.blake2b(field.encode(errors="surrogatepass"), digest_size=8).digest())
+        if field
+        else 0
+    )
 
 
 def keys_of_words(
@@ -89,6 +94,10 @@ def keys_of_words(
             found += _han_characters(words)
         if char_ngrams:
             found.append(_four_grams(words))
+    if DISGUISE in fields:
+        # A disguise is one feature. With its pairs and n-grams it would count as ten.
+        ordinary = np.array([field != DISGUISE for field in fields])[words.texts]
+        found[1:] = [FeatureGroup(v[ordinary[at]], at[ordinary[at]], pairs) for v, at, pairs in found[1:]]
     values = np.concatenate([kind.values for kind in found])
     owners = words.texts[np.concatenate([kind.words for kind in found])]
     if any(fields):

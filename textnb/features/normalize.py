@@ -11,6 +11,12 @@ HAN_RUN = re.compile("([\u4e00-\u9fd5]+)")
 _RARE_HAN = re.compile("[\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 # Invisible, yet not format characters: variation selectors, the grapheme joiner and blank fillers.
 _INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+# Normalising sorts a run of marks in quadratic time. As in Unicode's stream-safe format, a grapheme
+# joiner ends a run that is longer than any language needs.
+_MOST_MARKS = 64
+_MANY_MARKS = re.compile(rf"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){{{_MOST_MARKS}}}")
+# Each of these two characters unfolds to a phrase. Further repeats would only cost memory.
+_PHRASES, _MOST_PHRASES = "\ufdfa\ufdfb", 2000
 _PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 # Stop words lie between two words. A match further off is some later word's.
 _FURTHEST = 60
@@ -51,6 +57,8 @@ def _simplifier() -> Callable[[str], str]:
 
 
 def _folded(text: str) -> str:
+    if len(text) > _MOST_MARKS:
+        text = _MANY_MARKS.sub("\\g<0>\u034f", text)
     return unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
 
 
@@ -61,6 +69,10 @@ def normalize(text: str) -> str:
     """Fold width, case and traditional characters, drop what is invisible, set non-ASCII symbols apart."""
     if text.isascii():
         return text.lower()
+    for phrase in _PHRASES:
+        if phrase in text:
+            *first, rest = text.split(phrase, _MOST_PHRASES)
+            text = phrase.join([*first, rest.replace(phrase, "")])
     # Folding leaves Han characters alone, and between them stand the same few marks again and again.
     pieces = HAN_RUN.split(text)
     pieces[0::2] = [_folded_mark(piece) if len(piece) < 4 else _folded(piece) for piece in pieces[0::2]]

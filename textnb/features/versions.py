@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from textnb.features.normalize import normalize
+from textnb.features.disguise import undisguise
 from textnb.sources.documents.html import Html, read_html
 
 
@@ -11,9 +11,10 @@ class FeatureVersion(NamedTuple):
     """The steps in which versions may differ."""
 
     number: int
-    fold: Callable[[str], str]
+    # From a text to its plain form and the kinds of disguise that it had.
+    undisguise: Callable[[str], tuple[str, list[str]]] | None
     read_html: Callable[[str], Html]
 
 
-VERSIONS = {1: FeatureVersion(1, normalize, read_html), 2: FeatureVersion(2, normalize, read_html)}
+VERSIONS = {1: FeatureVersion(1, None, read_html), 2: FeatureVersion(2, undisguise, read_html)}
 LATEST = VERSIONS[max(VERSIONS)]

@@ -12,7 +12,6 @@ from textnb.arrays import Bools, Ints, Keys, find, mix, ranges, spans
 from textnb.errors import ArgumentTypeError
 from textnb.features.chinese import Segmenter
 from textnb.features.normalize import HAN_RUN, normalize
-from textnb.features.versions import LATEST, FeatureVersion
 
 Split = Callable[[str], Iterable[str]]
 
@@ -122,13 +121,9 @@ class Tokenizer:
     """Splits texts into words: by our own rules, or exactly as `split` does."""
 
     def __init__(
-        self,
-        split: Split | None = None,
-        user_words: Iterable[str] = (),
-        stop_words: Iterable[str] = (),
-        version: FeatureVersion = LATEST,
+        self, split: Split | None = None, user_words: Iterable[str] = (), stop_words: Iterable[str] = ()
     ) -> None:
-        self._split, self.version = split, version
+        self._split = split
         entries = [_parse_entry(line) for line in user_words]
         self._segment = Segmenter(tuple(entry for entry in entries if HAN_RUN.fullmatch(entry[0])))
         stop_words = [*stop_words] if split else [" ".join(normalize(word).split()) for word in stop_words]
@@ -158,7 +153,7 @@ class Tokenizer:
         return unicodedata.normalize("NFKC", word) if self._mixed else word
 
     def _spaced(self, text: str) -> str:
-        text = self.version.fold(text)
+        text = normalize(text)
         if not self._mixed:
             return text if text.isascii() else self._segment(text)
         pieces = self._mixed.split(text)

@@ -12,11 +12,14 @@ from textnb.batch import Batch
 from textnb.bayes.scoring import gather
 from textnb.document import Document, Label, batched
 from textnb.errors import CorpusError
-from textnb.features.featurizer import Featurizer, pieces_of
+from textnb.features.featurizer import Featurizer
 from textnb.features.keys import word_keys
 from textnb.model.model import Model
+from textnb.progress import Notice
 
 _NOTHING = 1e-12
+# Lessons are one-sided when there are this many, nearly all for one label, and enough to tilt it.
+_MANY_LESSONS, _NEARLY_ALL, _TILTING = 20, 0.9, 0.02
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class Explanation:
 
 class Explained(NamedTuple):
     explanation: Explanation
-    # The words of the document's text in order, each with its weight and half that of its pairs.
+    # The document's text with any disguise undone.
+    text: str
+    # Its words in order, each with its weight and half that of its pairs.
     words: list[tuple[str, float]]
 
 
@@ -48,7 +53,7 @@ def explain(model: Model, document: Document) -> Explained:
             f"explanation is {limits.EXPLAINED_SIZE:,}. Explain a part of it."
         )
     if len(model.labels) < 2:
-        return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), [])
+        return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), document.text, [])
     batch = model.featurizer.batch([document])
     evidence = gather(model.counts, batch)
     scores = model.log_scores(batch, evidence)[0]
@@ -74,7 +79,8 @@ def explain(model: Model, document: Document) -> Explained:
 
     named, words = _by_name(model.featurizer, document, batch, weights)
     pairs = [pair for pair in (*named.items(), *others.items()) if abs(pair[1]) > _NOTHING]
-    return Explained(Explanation(best, rival, gap, sorted(pairs, key=lambda pair: -abs(pair[1]))), words)
+    explanation = Explanation(best, rival, gap, sorted(pairs, key=lambda pair: -abs(pair[1])))
+    return Explained(explanation, next(model.featurizer.pieces([document])).text, words)
 
 
 def _by_name(
@@ -84,7 +90,7 @@ def _by_name(
 
     A feature that occurs in several places is shared equally among them.
     """
-    groups = list(batched(pieces_of([document])))
+    groups = list(batched(featurizer.pieces([document])))
     scans = [featurizer.scan(pieces) for pieces in groups]
     rows = [batch.keys.searchsorted(keys) for _, _, keys, _ in scans]
     shares = weights / np.bincount(np.concatenate(rows), minlength=len(weights))
@@ -118,6 +124,24 @@ def summary(model: Model) -> dict[str, Any]:
         "learned": model.learned,
         "pruned": bool(len(model.sealed)),
     }
+
+
+def one_sided_lessons(model: Model) -> Notice | None:
+    """A model that is taught only spam learns every word of its users' language as a sign of spam."""
+    _, columns, taught = model.state.taught.entries()
+    lessons = np.bincount(columns, taught, len(model.state.names))[model.columns].astype(int)
+    if model.mail or len(lessons) < 2 or lessons.max() < max(_MANY_LESSONS, _NEARLY_ALL * lessons.sum()):
+        return None
+    label, most = model.labels[lessons.argmax()], int(lessons.max())
+    size = model.sizes()[label]
+    # A further label that is made of lessons alone is simply new.
+    if most < _TILTING * size or (most == size and len(lessons) > 2):
+        return None
+    return Notice(
+        "warning",
+        f"{most:,} of the model's {lessons.sum():,} lessons are {label!r}, so it will call ordinary "
+        f"text {label!r} too. Teach it examples of the other labels from the same place.",
+    )
 
 
 def telling_words(model: Model, most: int) -> dict[Label, list[str]]:

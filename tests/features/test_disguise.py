@@ -1,0 +1,121 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import records, run, starter
+
+from textnb import Classifier, TextnbError
+from textnb.document import Document
+from textnb.features.disguise import undisguise
+from textnb.features.normalize import normalize
+from textnb.features.versions import VERSIONS
+from textnb.features.words import Tokenizer
+from textnb.settings import Settings
+
+
+def keys(text, version=2):
+    return {*Settings().featurizer(version=VERSIONS[version]).batch([Document(text)]).keys.tolist()}
+
+
+@pytest.mark.parametrize(
+    ("disguised", "plain"),
+    [
+        ("сlаim yоur frее рrizе", "claim your free prize"),
+        ("Ρrize wοn, get а саr", "prize won, get a car"),
+        ("加ѕех群", "加sex群"),
+        ("ᴄʟᴀɪᴍ ʏᴏᴜʀ ᴘʀɪᴢᴇ", "claim your prize"),
+        ("🅵🆁🅴🅴 🄲🄰🅂🄷 ⓝⓞⓦ 🅦🅘🅝 ⒝⒤⒢", "free cash now win big"),
+        ("f̶r̶e̶e̶ c̲a̲s̲h̲", "free cash"),
+        ("f\u0300\u0301\u0302\u0303ree", "free"),
+        ("f r e e  £ 1 0 0  t o  y o u", "free £100 to you"),
+        (" ".join("win £5 now!"), "win £5 now!"),
+        ("c.a.l.l n.o.w t.o w.i.n", "call now to win"),
+        (
+            "A long and otherwise ordinary note on the U.S. price of v-i-a-g-r-a",
+            "a long and otherwise ordinary note on the u.s. price of viagra",
+        ),
+        ("本公司代*开*发*票", "本公司代开发票"),
+        ("*".join("满100减20，快来抢购"), "满100减20，快来抢购"),
+        ("代★开#发~票", "代开发票"),
+        ("代 开 各 类 发 票", "代开各类发票"),
+    ],
+)
+def test_a_disguise_leaves_the_plain_features_and_one_more(disguised, plain):
+    assert keys(disguised) > keys(plain)
+    assert len(keys(disguised) - keys(plain)) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Привет, как дела? Сор и роса",
+        "ок, нет",
+        "Купил iPhone, а он не работает",
+        "Вiн не знає, що це таке",
+        "Καλημέρα, το iPad είναι εδώ",
+        "TNFα and 5μm, the angle α",
+        "naïve café créée, ışık, Tiếng Việt",
+        "cafe\u0301 Tie\u0302\u0301ng",
+        "the U.S.A., e.g. at 9 a.m., version 1.2.3.4",
+        "u r a star x x x x",
+        "choose a b c d or e",
+        "I'm a b student 🇨🇳🇺🇸🇫🇷 🅰️",
+        "金、木、水、火，上/中/下，好！好！好！",
+        "我 也 是 在 北京 上学 的 学生",
+        "a<b and c>d <me@example.com>",
+    ],
+)
+def test_ordinary_text_has_the_keys_of_version_1(text):
+    assert keys(text) == keys(text, 1)
+
+
+@given(st.text(st.sampled_from("ab .*发票сοᴀ\u0336\u0301]^\\-🅵🏾")) | st.text())
+def test_any_text_can_be_undisguised_and_grows_little(text):
+    assert len(undisguise(text)[0]) <= 3 * len(text)
+
+
+def test_the_starter_set_sees_through_disguise_and_chat_codes():
+    clf = Classifier().fit(*starter("spam"))
+    texts = ["claim your free prize", "сlаim yоur frее рrizе", "ᴄʟᴀɪᴍ ʏᴏᴜʀ ғʀᴇᴇ ᴘʀɪᴢᴇ"]
+    assert [*clf.predict(texts)] == ["spam"] * 3
+    code = "[CQ:image,file=ab12cd34ef.image,url=https://img.example.com/new/1234567/0?term=2]"
+    assert clf.classify(f"{code} 哈哈哈").label == "ham"
+    assert keys(code) == keys("[CQ:image,file=other]") != keys("[CQ:at,qq=1]")
+    assert keys("<@123456789> <:wave:987654321>") == keys("<@!555555555> <:wave:111111111>")
+
+
+def test_a_skin_tone_does_not_decide():
+    clf = Classifier().fit(["👍", "yes please", "👎", "no thanks", "🖐🏾"], ["yes", "yes", "no", "no", "hi"])
+    assert [*clf.predict(["👍🏾", "👎🏾"])] == ["yes", "no"]
+
+
+def test_tokenize_and_explain_show_what_was_read(here):
+    assert records("tokenize", "--text", "f r e e")[0]["words"] == ["free", "disguise:spacing"]
+    run("learn", "spam", "--text", "c.a.s.h"), run("learn", "ham", "--text", "lunch")
+    assert {"cash", "disguise:spacing"} <= dict(records("explain", "--text", "c a s h")[0]["evidence"]).keys()
+    assert records("tokenize", "--tokenizer", "whitespace", "--text", "f r e e")[0]["words"] == [*"free"]
+
+
+def test_a_textbook_model_undoes_nothing():
+    clf = Classifier.textbook().fit(["free", "f r"], ["word", "letters"])
+    assert clf.classify("f r e e").label == "letters"
+
+
+def test_endless_marks_ligatures_and_runs_are_bounded():
+    assert normalize("a" + "\u0301" * 300 + "\u0316" * 300 + " end").endswith(" end")
+    assert len(normalize("\ufdfa" * 100_000 + "end")) < 40_000
+    assert "".join(Tokenizer().words("的" * 5000 + "，发票")) == "的" * 5000 + ",发票"
+
+
+def test_a_mapping_is_a_document_with_fields():
+    clf = Classifier().fit(
+        [{"text": "hi", "member": "new"}, {"text": "hi", "member": "old"}], ["spam", "ham"]
+    )
+    assert clf.classify({"text": "hi", "member": "NEW", "note": None}).label == "spam"
+    assert clf.classify("new").reason == "no-evidence"
+    assert "member:new" in dict(clf.explain({"text": "", "member": "new"}).evidence)
+    assert clf.learn({"text": "yo", "posts": 1}, "ham") == "new"
+    assert (clf.forget("yo"), clf.forget({"text": "yo", "posts": "1"})) == (False, True)
+    assert clf.classify({"text": "hi"}) == clf.classify("hi")
+    for wrong in ({"message": "hi"}, {"text": "hi", 1: "x"}, {"text": "hi", "raw": b"x"}):
+        with pytest.raises(TextnbError):
+            clf.classify(wrong)

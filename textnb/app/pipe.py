@@ -1,0 +1,112 @@
+"""Requests and replies in JSON, for programs in other languages."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+from textnb import limits
+from textnb.api.arguments import fields_of
+from textnb.app import Record
+from textnb.app.decisions import record_of, rule_for
+from textnb.decision import Loss
+from textnb.document import Document, Label
+from textnb.errors import ArgumentError, TextnbError, listed
+from textnb.labels import plain_label, spelled_as
+from textnb.model.model import Model
+from textnb.model.shared import SharedModel
+from textnb.paths import expanded
+from textnb.progress import Notice, Progress
+from textnb.settings import Settings
+
+_KEYS = ("op", "text", "id", "fields", "label", "threshold", "min_known", "loss")
+# JSON may spell a character in six bytes.
+_LONGEST_LINE = 6 * limits.DOCUMENT_SIZE
+
+
+def replies(path: str, requests: BinaryIO, top: int, progress: Progress) -> Iterator[Record]:
+    """A reply for each line, as soon as it has come. A bad line gets an error, and the others go on."""
+    with closing(_Session(path, top, progress)) as session:
+        while line := requests.readline(_LONGEST_LINE):
+            request = {}
+            try:
+                request = _parsed(line, requests)
+                reply = session.answer(request)
+            except TextnbError as error:
+                reply = {"error": str(error)}
+            yield {"id": None} | dict(reply) | {"id": request.get("id")}
+
+
+def _parsed(line: bytes, rest: BinaryIO) -> dict[str, Any]:
+    if len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
+        while (more := rest.readline(limits.MEGABYTE)) and not more.endswith(b"\n"):
+            pass
+        raise ArgumentError(f"The line is over {_LONGEST_LINE // limits.MEGABYTE} MB. Send less text.")
+    try:
+        request = json.loads(line.decode("utf-8-sig"))
+        # The id has to go back as it came, and JSON has no nan or inf.
+        json.dumps(request, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise ArgumentError(
+            f"The line is not JSON in UTF-8 ({error}). Send one object on each line."
+        ) from None
+    if not isinstance(request, dict):
+        raise ArgumentError('A request must be an object, such as {"op": "classify", "text": "hello"}.')
+    return request
+
+
+class _Session:
+    """The model in a file. One that is missing is taken for empty, and is created by the first lesson."""
+
+    def __init__(self, path: str, top: int, progress: Progress) -> None:
+        self._path, self._top, self._progress = path, top, progress
+        self._opened: SharedModel | None = None
+        self._model(create=False)
+        if not self._opened:
+            progress.tell(Notice("note", f"There is no model at {path} yet. The first lesson starts one."))
+
+    def _model(self, *, create: bool) -> SharedModel:
+        if not self._opened and (create or expanded(self._path).exists()):
+            self._opened = SharedModel.open(self._path, new={} if create else None)
+        return self._opened or SharedModel(Model.empty(Settings()))
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+
+    def answer(self, request: dict[str, Any]) -> Record:
+        op, text, fields = request.get("op"), request.get("text"), request.get("fields")
+        if unknown := [key for key in request if key not in _KEYS]:
+            raise ArgumentError(f"A request has no key {unknown[0]!r:.40}. It may have {listed(_KEYS)}.")
+        if op not in (ops := ("classify", "explain", "learn", "forget")):
+            raise ArgumentError(f"op must be one of {listed(ops)}, not {op!r:.40}.")
+        if not isinstance(text, str):
+            raise ArgumentError(f"text must be a string, not {text!r:.40}.")
+        if not isinstance(fields, dict | None):
+            raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
+        label = plain_label(request.get("label")) if op == "learn" else None
+        shared = self._model(create=op == "learn")
+        model = shared.current()
+        document = model.read(text.encode(errors="replace")) if model.mail else Document(text)
+        document = replace(document, fields=document.fields + fields_of(fields or {}))
+        if op == "classify":
+            loss = _loss(request.get("loss"), model.labels)
+            rule = rule_for(model.mail, request.get("threshold"), request.get("min_known"), loss)
+            return record_of("", shared.classify(document, rule), self._top)
+        if op == "explain":
+            return vars(shared.explain(document).explanation)
+        if label is None:
+            return {"outcome": "forgotten" if shared.forget([document])[0] else "never-learned"}
+        return {"outcome": shared.learn([document], spelled_as(model.labels, label))[0]}
+
+
+def _loss(rows: object, labels: list[Label]) -> Loss | None:
+    if rows is None:
+        return None
+    if not (isinstance(rows, list) and all(isinstance(row, list) and len(row) == 3 for row in rows)):
+        raise ArgumentError('loss must be a list of [true, decided, cost], such as [["ham", "spam", 20]].')
+    return {
+        (spelled_as(labels, plain_label(true)), spelled_as(labels, plain_label(decided))): cost
+        for true, decided, cost in rows
+    }
