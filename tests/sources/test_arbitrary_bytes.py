@@ -12,7 +12,7 @@ from textnb.errors import TextnbError
 from textnb.sources.decoding import decode
 from textnb.sources.documents.lines import read_lines
 from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.table import read_table
+from textnb.sources.tabular.opening import read_table
 
 # Random bytes are mostly refused as binary, so pieces of each format lead further in.
 PIECES = [
@@ -21,6 +21,9 @@ PIECES = [
     *(
         b"\xef\xbb\xbf",
         b"label,text\n",
+        b"@relation r\n@attribute text string\n@attribute label {a}\n@data\n",
+        b"<table><tr><td rowspan=2>",
+        b"nlu:\n- intent: a\n  examples: ",
         b'{"text": "a", "label": 1}\n',
         "中文".encode(),
         "中文".encode("gbk"),
@@ -37,7 +40,21 @@ BYTES = st.one_of(
     st.lists(st.sampled_from(PIECES), max_size=40).map(b"".join),
     st.lists(JSON, max_size=3).map(lambda values: "\n".join(map(json.dumps, values)).encode()),
 )
-SUFFIXES = ["", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".html", ".csv.gz", ".xlsx", ".pdf", ".docx"]
+SUFFIXES = [
+    "",
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".html",
+    ".csv.gz",
+    ".yml",
+    ".xls",
+    ".xlsx",
+    ".pdf",
+    ".docx",
+]
 
 
 def check(result):

@@ -11,7 +11,7 @@ from sources.reading import FLIPPED, ROWS, as_bytes, as_csv, corpus, inputs, pip
 from textnb.errors import CorpusError
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.columns import corpus_columns, find_column
-from textnb.sources.tabular.table import read_table
+from textnb.sources.tabular.opening import read_table
 
 HEADED = [("label", "text"), *ROWS]
 OBJECTS = [{"text": text, "label": label} for label, text in ROWS]

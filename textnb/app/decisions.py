@@ -36,7 +36,7 @@ def rule_for(mail: bool, threshold: Any, min_known: Any, loss: Loss | None) -> R
 
 
 def _read_loss(path: str, labels: Collection[Label]) -> dict[tuple[Label, Label], float]:
-    from textnb.sources.tabular.table import read_table
+    from textnb.sources.tabular.opening import read_table
 
     table = read_table(path, ReadOptions())
     if len(table.columns) != 3:

@@ -131,12 +131,15 @@ def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) ->
     """Learning a training table under one label would move all its rows to that label."""
     from textnb.sources import formats
     from textnb.sources.tabular.headers import label_rank
-    from textnb.sources.tabular.table import read_table
+    from textnb.sources.tabular.opening import open_table
 
     remembered = {names.label for names in reading.remembered if names.width is None} | {reading.label_column}
     for path in () if inputs.lines or reading.text_columns else inputs.paths:
-        if Source.at(path, path, 0).suffix in formats.TABLES and os.path.isfile(path):  # noqa: PTH113
-            table = read_table(path, reading)
+        if not os.path.isfile(path):  # noqa: PTH113
+            continue
+        source = formats.identified(Source.named(path))
+        if formats.format_of(source).kind == "table" or source.suffix in (".yml", ".yaml"):
+            table = open_table(source, reading)
             for n, column in enumerate(table.columns):
                 labelled = (
                     label_rank(column) or column in remembered

@@ -13,7 +13,7 @@ from textnb.sources.files import Source, library_errors, packing
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv", ".tab")
-TABLES = (*WORKBOOKS, *JSON, *DELIMITED)
+TABLES = (*WORKBOOKS, *JSON, *DELIMITED, ".arff")
 
 # A "document" is one whose lines never stand alone. An "unread" format is known only to be named in an error.
 Kind = Literal["text", "document", "mail", "table", "archive", "unread"]

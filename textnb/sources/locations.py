@@ -234,7 +234,8 @@ def _is_table(source: Source, reading: ReadOptions) -> bool:
         return kind == "table"
     if reading.text_columns or (source.piped is not None and not source.depth):
         return bool(reading.text_columns)
-    return source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
+    rasa = source.suffix in (".yml", ".yaml") and re.search(rb"(?m)^nlu:", source.head())
+    return bool(rasa) or source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
 
 
 def _lines_or_article(file: LooseFile, label: str, reading: ReadOptions) -> Iterable[Found]:

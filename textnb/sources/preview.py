@@ -57,7 +57,7 @@ def _opening(source: Source, most: int) -> Iterator[Item]:
 
 
 def _cells(source: Source) -> Iterator[Item]:
-    from textnb.sources.tabular.table import open_table
+    from textnb.sources.tabular.opening import open_table
 
     try:
         table = open_table(source, ReadOptions())

@@ -13,7 +13,8 @@ from textnb.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.table import Table, open_table
+from textnb.sources.tabular.opening import open_table
+from textnb.sources.tabular.table import Table
 from textnb.tables.frame import ColumnCells, ColumnName, Frame
 
 # A path, a DataFrame, a dict of columns, a 2-D array, or any iterable of rows.

@@ -1,4 +1,4 @@
-"""CSV and its kin, and fastText's lines.
+"""CSV and its kin.
 
 The csv module does not serve here: one stray quote makes it swallow the rows that follow, it cannot say
 where a record ends without parsing it, and its limit on a field's size is global.
@@ -19,7 +19,8 @@ _SEPARATORS = "\t|;,"
 _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 # Three times as fast as str.replace, which is slow to find two characters.
 _DOUBLED_QUOTE = re.compile('""')
-FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
+# Signs that may together be a separator, as in "|,|", "_!_" and "+++$+++".
+_SIGNS = re.compile(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
 
 
 @dataclass(frozen=True)
@@ -86,28 +87,41 @@ class Delimited(Layout):
         return re.compile(rf"(?>{cell}(?:{separator}{cell})*+\n)*+")
 
 
-@dataclass(frozen=True)
-class FastText(Layout):
-    """Text with `__label__NAME` anywhere in it. The cells are the labels, one a line, and the text."""
-
-    def records(self, text: str, line: int, name: str) -> Iterator[NumberedRow | Notice]:
-        for number, row in enumerate(text[:-1].split("\n"), line):
-            if row.strip():
-                pieces = FASTTEXT_LABEL.split(row)
-                yield number, ["\n".join(dict.fromkeys(pieces[1::2])), "".join(pieces[::2])]
-
-
 def sniff(head: str, suffix: str, sample: Callable[[Layout], list[NumberedRow]]) -> Delimited:
     """Choose the separator by which the file's first records make the most regular table."""
     usual = "\t" if suffix in (".tsv", ".tab") else ","
     if stated := re.match(r'"?sep=([^"\r\n])"?\s*\n', head):
         return Delimited(stated[1])
+    long = _long_separator(head)
     layouts = [Delimited(separator) for separator in _SEPARATORS if separator in head]
     if "\t" in head and _quotes_are_text(sample(Delimited("\t", quoted=False))):
         layouts[0] = Delimited("\t", quoted=False)
+    if long:
+        # It wins a tie with a sign that divides the lines into fewer cells, or that is part of it.
+        rivals = [one for one in layouts if one.separator not in long]
+        first = [
+            one for one in rivals if one.separator == "\t" or head.count(one.separator) >= head.count(long)
+        ]
+        layouts = [*first, Delimited(long, quoted=False), *rivals]
     scores = {layout: _regularity([cells for _, cells in sample(layout)]) for layout in layouts}
     best = max(layouts, key=scores.__getitem__, default=None)
     return best if best and scores[best] > (0, 0.7) else Delimited(usual)
+
+
+def _long_separator(head: str) -> str | None:
+    """Signs that read the same backwards, and that nearly each line has equally often."""
+    lines = [line[:10_000] for line in head.split("\n", 100)[:100] if line.strip()]
+    runs = Counter[str](run for line in lines for run in _SIGNS.findall(line))
+    for run, _ in runs.most_common(5):
+        # Others are punctuation, or the empty cells and placeholders of an ordinary table.
+        plausible = run[0] in "<[" or (run == run[::-1] and run[0] not in ",;.!?-/*" and run.strip("_"))
+        counts = Counter(
+            line.count(run) for line in lines if "|" not in run or "|" not in line.replace(run, "")
+        )
+        del counts[0]
+        if plausible and max(counts.values(), default=0) >= max(2, 0.8 * len(lines)):
+            return run
+    return None
 
 
 def _regularity(rows: list[list[str]]) -> tuple[float, ...]:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 from textnb import limits
@@ -12,7 +12,6 @@ from textnb.errors import CorpusError
 from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.streams import Layout, NumberedRow
-from textnb.sources.tabular.headers import label_rank, text_rank
 
 # Hand-made files have raw tabs inside their strings.
 _DECODER = json.JSONDecoder(strict=False)
@@ -50,15 +49,15 @@ def values_by_line(lines: Iterable[str]) -> Iterator[Any]:
             continue
 
 
-def load_rows(source: Source, encoding: str | None) -> list[Any]:
-    """The rows of a JSON file that has to be read whole."""
+def load_values(source: Source, encoding: str | None) -> list[Any]:
+    """The values of a JSON file that has to be read whole."""
     text = source.text(encoding, limits.UNPACKED_SIZE)[0]
     values, position = [], 0
     try:
         while (space := _SPACE.match(text, position)) and space.end() < len(text):
             value, position = _DECODER.raw_decode(text, space.end())
             values.append(value)
-        return _rows_in(values[0]) if len(values) == 1 else values
+        return values
     except _NOT_JSON as error:
         place = f"{source.name}:{error.lineno}" if isinstance(error, json.JSONDecodeError) else source.name
         raise CorpusError(_complaint(place, error)) from error
@@ -100,32 +99,11 @@ def cell_text(value: Any) -> str:
 def _scalar_text(value: Any) -> str:
     if value is None or value != value:
         return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _rows_in(value: Any) -> list[Any]:
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    tables = [
-        item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)
-    ]
-    named = any(map(text_rank, value))
-    # pandas writes {"columns": [...], "data": [[...]]}, or {column: {row: cell}}, or {row: {column: cell}}.
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return [value["columns"], *value["data"]]
-    if len(tables) == 1 and not named:
-        return tables[0]
-    if not value or not all(isinstance(item, list | dict) for item in value.values()):
-        return [value]
-    columns = [list(item.values()) if isinstance(item, dict) else item for item in value.values()]
-    by_column = named and (len(value) == 1 or any(map(label_rank, value)))
-    if all(isinstance(item, dict) for item in value.values()) and all(key.isdecimal() for key in value):
-        return list(value.values())
-    if all(isinstance(item, list) for item in value.values()) and not by_column:
-        return [{"label": label, "text": text} for label, texts in value.items() for text in texts]
-    return [dict(zip(value, row, strict=True)) for row in zip_longest(*columns)]
 
 
 def _complaint(place: str, error: Exception) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
 from textnb.document import Document
-from textnb.errors import CorpusError, listed
+from textnb.errors import listed
 from textnb.labels import Spellings, label_key
 from textnb.progress import Notice
 from textnb.sources.files import Source
@@ -15,8 +15,9 @@ from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular import row_labels
 from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
 from textnb.sources.tabular.headers import label_rank, text_rank
+from textnb.sources.tabular.opening import open_corpus, open_table
 from textnb.sources.tabular.shapes import FLAGS
-from textnb.sources.tabular.table import Streamed, Table, open_table
+from textnb.sources.tabular.table import Streamed, Table
 
 # After this many notices of one kind in a part, the rest are only counted.
 _NOTICES = 5
@@ -192,8 +193,9 @@ class TablePart:
 
 def table_parts(source: Source, reading: ReadOptions, label: str | None, *, labelled: bool) -> list[Part]:
     """A table's rows: with their own labels if `labelled`, else all with `label`."""
-    table = open_table(source, reading)
-    return (_labelled_rows(table, reading) if labelled else rows_of(table, reading, label)).divided(source)
+    if labelled:
+        return _labelled_rows(*open_corpus(source, reading)).divided(source)
+    return rows_of(open_table(source, reading), reading, label).divided(source)
 
 
 def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> TablePart:
@@ -213,8 +215,6 @@ def line_parts(file: TextFile, label: str, notice: Notice) -> list[Part]:
 
 
 def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
-    if not table.sample:
-        raise CorpusError(f"{table.name}: there are no rows to learn from. Check that it is the right file.")
     columns = corpus_columns(table, reading)
     if columns.label is None:
         labels = f", labels from the columns {listed((table.columns[n] for n in columns.flags), 8)}"

@@ -82,6 +82,13 @@ def has_a_column_for_each_label(table: Table, columns: list[int]) -> bool:
     return len(columns) > 1 and not any(_numeric(table, index) or _recurs(table, index) for index in columns)
 
 
+def is_undivided(table: Table) -> bool:
+    """Whether the rows are lines of text, in which a separator is only punctuation."""
+    last = len(table.columns) - 1
+    regular = sum(len(row) == last + 1 and bool(row[last]) for row in table.sample) > 0.9 * len(table.sample)
+    return not last or not (regular or table.has_header or _recurs(table, 0) or _recurs(table, last))
+
+
 def repeats(table: Table, index: int) -> bool:
     values = _values(table, index)
     return len(set(values)) < 0.95 * len(values)

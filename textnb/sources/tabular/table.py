@@ -1,24 +1,17 @@
 """One interface for every format of table: named columns, and rows of text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Protocol
 
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.progress import Notice
-from textnb.sources import formats
-from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
-from textnb.sources.tabular.delimited import FASTTEXT_LABEL, Delimited, FastText, sniff
+from textnb.sources.tabular.delimited import Delimited
 from textnb.sources.tabular.headers import RESULT_COLUMNS, find_header, follows_data, text_rank
-from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_rows, values_by_line
-
-_SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 
 
 class Grid(Protocol):
@@ -44,7 +37,7 @@ class Streamed:
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class Loaded:
     """A format that must be read whole. It is kept, since reading it again would double the time."""
 
     rows: list[NumberedRow]
@@ -122,69 +115,13 @@ class Table:
         )
 
 
-def read_table(path: str, reading: ReadOptions) -> Table:
-    """Open a table of any format. "-" is standard input."""
-    return open_table(Source.named(path), reading)
-
-
-def open_table(source: Source, reading: ReadOptions) -> Table:
-    if source.suffix in formats.WORKBOOKS:
-        return _sheet_table(source, reading)
-    file, head = TextFile.inspect(source, reading.encoding)
-    first_line = head.lstrip().partition("\n")[0]
-    like_json = source.suffix not in formats.DELIMITED and re.match(r'\s*+\[?\s*+\{\s*"', head)
-    if source.suffix in formats.JSON or like_json:
-        return _json_table(file, head, reading)
-    if source.suffix != ".csv" and FASTTEXT_LABEL.search(first_line):
-        return _keyed_table(source.name, Streamed(file, FastText()), ("label", "text"), "fastText lines")
-    layout = sniff(head, source.suffix, partial(_sample_of, file))
-    remarks = [f"{_SEPARATOR_NAMES.get(layout.separator, repr(layout.separator))}-separated"]
-    if file.codec != "utf-8":
-        remarks.append(f"in {file.codec}")
-    return _headed_table(source.name, Streamed(file, layout), reading, remarks)
-
-
-def _sheet_table(source: Source, reading: ReadOptions) -> Table:
-    from textnb.sources.tabular.workbooks import read_sheet
-
-    rows, sheet, others = read_sheet(source)
-    table = _headed_table(source.name, _Loaded(rows), reading, [f"sheet {sheet!r}"])
-    # Cells to the right of the table are notes, not text that has run over.
-    table = replace(table, grid=_Loaded([(line, cells[: len(table.columns)]) for line, cells in rows]))
-    if table.header:
-        table = replace(table, header=(table.header[0], table.header[1][: len(table.columns)]))
-    left_out = (
-        f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
-    )
-    return replace(table, warning=left_out if others else table.warning)
-
-
-def _json_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
-    first, _, rest = head.strip().partition("\n")
-    grid: Grid
-    # Whatever the suffix, a file whose first line is a whole value, of several, has a value a line.
-    opens_more = first.rstrip().endswith(("{", "[", ",", ":"))
-    by_line = rest and not opens_more and any(values_by_line([first, rest.partition("\n")[0]]))
-    if by_line or (file.source.suffix != ".json" and not rest and first.startswith("{")):
-        keys = keys_of(values_by_line(cells[0] for _, cells in _sample_of(file, Layout())))
-        grid, remark = Streamed(file, JsonLines(keys)), "JSON Lines"
-    else:
-        values = load_rows(file.source, reading.encoding)
-        keys = keys_of(values)
-        grid = _Loaded([(number, cells_of(value, keys)) for number, value in enumerate(values, 1)])
-        remark = "JSON"
-    if keys:
-        return _keyed_table(file.source.name, grid, keys, remark)
-    return _headed_table(file.source.name, grid, reading, [remark])
-
-
-def _keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Table:
+def keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Table:
     _check_width(len(keys), name)
     sample = [_fitted([*map(str.strip, cells)], len(keys)) for _, cells in _sample(grid)]
     return Table(name, grid, list(keys), True, sample, (remark,), keyed=True)
 
 
-def _headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
+def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
     records = _sample(grid)
     rows = [[*map(str.strip, cells)] for _, cells in records]
     index = find_header(rows, _expected_names(rows, reading))
@@ -269,7 +206,7 @@ def _sample(grid: Grid) -> list[NumberedRow]:
     return records
 
 
-def _sample_of(file: TextFile, layout: Layout) -> list[NumberedRow]:
+def sample_of(file: TextFile, layout: Layout) -> list[NumberedRow]:
     return _sample(Streamed(file, layout))
 
 

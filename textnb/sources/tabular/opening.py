@@ -1,0 +1,135 @@
+"""From a file to a Table: by its content, and else by its name."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from textnb import limits
+from textnb.errors import CorpusError
+from textnb.sources import formats
+from textnb.sources.files import Source
+from textnb.sources.parts import ReadOptions
+from textnb.sources.streams import Layout, NumberedRow, TextFile
+from textnb.sources.tabular import nested, shapes
+from textnb.sources.tabular.arff import ARFF_START, arff_layout
+from textnb.sources.tabular.delimited import sniff
+from textnb.sources.tabular.headers import is_serial_name
+from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
+from textnb.sources.tabular.labelled_lines import fasttext_layout, label_word_layout
+from textnb.sources.tabular.table import Loaded, Streamed, Table, headed_table, keyed_table, sample_of
+
+_SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|table)\b", re.IGNORECASE)
+
+
+def read_table(path: str, reading: ReadOptions) -> Table:
+    """Open a table of any format. "-" is standard input."""
+    return open_table(formats.identified(Source.named(path)), reading)
+
+
+def open_table(source: Source, reading: ReadOptions) -> Table:
+    start = source.head()
+    if source.suffix in formats.WORKBOOKS and start.startswith(_WORKBOOK_STARTS):
+        from textnb.sources.tabular.workbooks import read_sheet
+
+        return _sheet_table(source, *read_sheet(source), reading)
+    if source.suffix == ".parquet":
+        from textnb.sources.tabular.parquet import Parquet
+
+        grid = Parquet(source)
+        return keyed_table(source.name, grid, grid.names(), "Parquet")
+    # Many programs export text or HTML under the name of a workbook.
+    file, head = TextFile.inspect(source, reading.encoding)
+    if _MARKUP.match(head) and re.search(r"<(?:\w+:)?(?:table|workbook)\b", head, re.IGNORECASE):
+        from textnb.sources.tabular.markup import read_markup_table
+
+        text = source.text(reading.encoding, limits.UNPACKED_SIZE)[0]
+        return _sheet_table(source, *read_markup_table(text, source.name), reading)
+    return _text_table(file, head, reading)
+
+
+def open_corpus(source: Source, reading: ReadOptions) -> tuple[Table, ReadOptions]:
+    """Like `open_table`, for labelled rows, which have two more layouts. The options fit the result."""
+    table = open_table(source, reading)
+    if not table.sample:
+        raise CorpusError(f"{table.name}: there are no rows to learn from. Check that it is the right file.")
+    if reading.label_column == "header" and "header" not in map(str.lower, table.columns):
+        return _label_for_each_column(table), replace(reading, label_column=None)
+    if isinstance(table.grid, Streamed) and table.separator == "," and shapes.is_undivided(table):
+        lines = [cells[0] for _, cells in sample_of(table.grid.file, Layout())]
+        if layout := label_word_layout(lines):
+            grid = Streamed(table.grid.file, layout)
+            return headed_table(table.name, grid, reading, ["a word on each line is its label"]), reading
+    return table, reading
+
+
+def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
+    name, suffix = file.source.name, file.source.suffix
+    like_json = suffix not in formats.DELIMITED and re.match(r'\s*+\[?\s*+\{\s*"', head)
+    if suffix in formats.JSON or like_json:
+        return _json_table(file, head, reading)
+    if suffix in (".yml", ".yaml"):
+        value = nested.load_yaml(file.source, reading.encoding)
+        return _table_of_values(name, nested.rows_in([value], name), "YAML", reading)
+    if ARFF_START.match(head):
+        arff = arff_layout(file)
+        return keyed_table(name, Streamed(file, arff), arff.names, "ARFF")
+    if suffix != ".csv" and (fasttext := fasttext_layout(head)):
+        return keyed_table(name, Streamed(file, fasttext), ("label", "text"), "fastText lines")
+    layout = sniff(head, suffix, partial(sample_of, file))
+    remarks = [f"{_SEPARATOR_NAMES.get(layout.separator, repr(layout.separator))}-separated"]
+    if file.codec != "utf-8":
+        remarks.append(f"in {file.codec}")
+    return headed_table(name, Streamed(file, layout), reading, remarks)
+
+
+def _sheet_table(
+    source: Source, rows: list[NumberedRow], sheet: str, others: list[str], reading: ReadOptions
+) -> Table:
+    table = headed_table(source.name, Loaded(rows), reading, [f"sheet {sheet!r}"])
+    # Cells to the right of the table are notes, not text that has run over.
+    table = replace(table, grid=Loaded([(line, cells[: len(table.columns)]) for line, cells in rows]))
+    if table.header:
+        table = replace(table, header=(table.header[0], table.header[1][: len(table.columns)]))
+    left_out = (
+        f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
+    )
+    return replace(table, warning=left_out if others else table.warning)
+
+
+def _json_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
+    name = file.source.name
+    first, _, rest = head.strip().partition("\n")
+    # Whatever the suffix, a file whose first line is a whole value, of several, has a value a line.
+    opens_more = first.rstrip().endswith(("{", "[", ",", ":"))
+    by_line = rest and not opens_more and any(values_by_line([first, rest.partition("\n")[0]]))
+    if by_line or (file.source.suffix != ".json" and not rest and first.startswith("{")):
+        values = [*values_by_line(cells[0] for _, cells in sample_of(file, Layout()))]
+        if nested.are_rows(values, name):
+            keys = keys_of(values)
+            grid = Streamed(file, JsonLines(keys))
+            if keys:
+                return keyed_table(name, grid, keys, "JSON Lines")
+            return headed_table(name, grid, reading, ["JSON Lines"])
+    rows = nested.rows_in(load_values(file.source, reading.encoding), name)
+    return _table_of_values(name, rows, "JSON", reading)
+
+
+def _table_of_values(name: str, values: list[object], remark: str, reading: ReadOptions) -> Table:
+    keys = keys_of(values)
+    grid = Loaded([(number, cells_of(value, keys)) for number, value in enumerate(values, 1)])
+    return keyed_table(name, grid, keys, remark) if keys else headed_table(name, grid, reading, [remark])
+
+
+def _label_for_each_column(table: Table) -> Table:
+    """A row for each cell of a table whose header has the labels."""
+    rows = [*table]
+    names = table.columns if table.keyed else table.header[1] if table.header else rows.pop(0)[1]
+    pairs = [
+        (line, [name, cell])
+        for line, cells in rows
+        for name, cell in zip(names, cells, strict=False)
+        if cell and name.strip() and not is_serial_name(name)
+    ]
+    return keyed_table(table.name, Loaded(pairs), ("label", "text"), "a column of texts for each label")
