@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import openpyxl
 
@@ -11,6 +12,7 @@ from textnb.settings import Settings
 from textnb.sources.locations import corpus_parts, input_parts
 from textnb.sources.parts import ReadOptions
 
+FILES = Path(__file__).with_name("files")
 ROWS = [
     ("spam", "恭喜您中奖了，请点击链接领取"),
     ("ham", "See you at lunch, around noon?"),

@@ -1,12 +1,13 @@
+import json
 import os
 import subprocess
 import sys
 
 import pytest
-from sources.reading import Result, as_csv, corpus, inputs, pipe_in, write
+from sources.reading import FILES, Result, as_csv, corpus, inputs, pipe_in, write
 
 from textnb.errors import ArgumentError, CorpusError
-from textnb.sources.decoding import decode
+from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode
 from textnb.sources.documents.lines import read_lines
 from textnb.sources.files import read_text
 from textnb.sources.parts import ReadOptions
@@ -51,6 +52,78 @@ def test_each_reader_finds_the_encoding(tmp_path, monkeypatch, text, encoding):
 )
 def test_short_texts(text, encoding):
     assert decode(text.encode(encoding)) == text
+
+
+RUSSIAN = "Завтра после обеда будет собрание, не забудьте взять с собой ноутбук."
+GREEK = "Άλλαξε η ώρα της συνάντησης, θα γίνει αύριο το απόγευμα στο γραφείο μας."
+ARABIC = "سيعقد الاجتماع غدا بعد الظهر في المكتب، لا تنس أن تحضر الحاسوب معك."
+JAPANESE = "明日の午後に会議があります。パソコンを忘れずに持ってきてください。"
+
+
+@pytest.mark.parametrize(
+    ("text", "encodings"),
+    [
+        (RUSSIAN, "cp1251 koi8-r cp866 iso8859-5"),
+        ("Завтра після обіду відбудеться нарада, її проведе наш керівник.", "cp1251 koi8-u"),
+        (GREEK, "cp1253 iso8859-7"),
+        ("הפגישה תתקיים מחר אחרי הצהריים, אל תשכח להביא את המחשב.", "cp1255 iso8859-8"),
+        (ARABIC, "cp1256 iso8859-6"),
+        ("พรุ่งนี้ตอนบ่ายมีการประชุม อย่าลืมนำคอมพิวเตอร์มาด้วย", "cp874"),
+        (JAPANESE, "cp932 euc-jp"),
+        ("Ačiū už laišką, rytoj į susitikimą atsinešiu naujų knygų ir kėdę.", "iso8859-13"),
+        ("Die Besprechung für März fällt aus, schöne Grüße.", "cp1252"),
+    ],
+    ids=range(9),
+)
+def test_other_languages(text, encodings):
+    for encoding in encodings.split():
+        assert decode(text.encode(encoding)) == text, encoding
+
+
+@pytest.mark.parametrize(("name", "rows"), [("pound.csv", 5), ("pound_stops.csv", 20)])
+def test_english_with_stray_latin_letters_is_not_chinese(name, rows):
+    lines = (FILES / name).read_bytes().decode("cp1252").splitlines()[1:]
+    assert corpus(FILES / name).pairs == [tuple(line.split(",")[:2]) for line in lines]
+    assert len(lines) == rows
+
+
+def test_public_messages_garbled_as_in_the_well_known_spam_csv(data):
+    lines = (data / "text/sms-en/train.jsonl").read_text("utf-8").splitlines()
+    text = "\n".join(json.loads(line)["text"] for line in lines)
+    garbled = text.encode().decode("cp1252", "replace").encode("mac-roman", "replace")
+    assert "å£" in decode(garbled) == garbled.decode("cp1252", "replace")
+
+
+def test_a_little_chinese_among_english():
+    text = "类别,内容\n" + "ham,see you at lunch today\n" * 50
+    assert decode(text.encode("gbk")) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5"])
+@pytest.mark.parametrize("stray", [b"\xff", b"\xa3", b"\xe4"])
+def test_a_stray_byte_near_the_start_changes_no_other_line(encoding, stray):
+    line = f"{TRADITIONAL}\n"
+    text = decode(TRADITIONAL.encode(encoding) + stray + f"\n{line * 5}".encode(encoding))
+    assert text.startswith(TRADITIONAL)
+    assert text.endswith(line * 5)
+
+
+def test_latin_1_has_no_stray_bytes():
+    result = corpus(FILES / "latin1.csv", encoding="latin-1")
+    assert result.texts == ["café at noon", "win a prize", "song (\x90\x81\x9d\x8d) video", "free cash"]
+    assert not result.said("warning")
+
+
+@pytest.mark.parametrize(
+    "name", ["latin-1", "iso-8859-9", "tis-620", "gbk", "cp950", "cp932", "cp949", "euc-jp"]
+)
+def test_a_named_encoding_refuses_nothing_that_python_can_write_in_it(name):
+    everything = "".join(map(chr, range(0x10000))).encode(name, "ignore")
+    assert MISFIT not in decode(everything, name, errors=MARK_MISFITS)
+
+
+def test_the_euro_sign_of_chinese_windows():
+    assert decode(b"5\x80", "gbk", errors=MARK_MISFITS) == "5€"
 
 
 def test_a_mark_outweighs_a_named_encoding():

@@ -1,10 +1,8 @@
-"""Bytes to text: chardetng names the encoding, and webencodings reads it as browsers do."""
+"""Bytes to text: chardet names the encoding, and webencodings reads it as browsers do."""
 
 import codecs
 import re
-from collections import Counter
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from textnb.errors import ArgumentError, CorpusError
@@ -15,23 +13,30 @@ if TYPE_CHECKING:
 # Stands for bytes that do not fit. No decoder yields a lone surrogate, while U+FFFD may be in the file.
 MISFIT = "\udcff"
 MARK_MISFITS = "textnb.misfit"
-codecs.register_error(MARK_MISFITS, lambda error: (MISFIT, error.end))
 
 # Names that Python and Windows users know, and the web does not.
 _ALIASES = {
     "utf-8-sig": "utf-8",
     "utf-16-le": "utf-16le",
     "utf-16-be": "utf-16be",
+    "mac-roman": "macintosh",
     "cp874": "windows-874",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
     "cp950": "big5",
+    "big5hkscs": "big5",
+    "euc_jis_2004": "euc-jp",
 }
-# The start of what tells a line's encoding: its first byte beyond ASCII.
-_CLUE = re.compile(rb"([\x80-\xff][^\r\n]{0,120}[\r\n]?)(?:(?<![\r\n])[^\r\n]*)?")
-_LIKELY = ("UTF-8", "GBK", "gb18030", "Big5")
-# In English text the detector takes a pound sign or one accent for a letter of these.
-_LATIN = ("windows-1250", "windows-1254", "windows-1257", "windows-1258", "ISO-8859-2", "ISO-8859-4")
-# With fewer bytes beyond ASCII than this, it takes some Chinese for Korean, Japanese or Thai.
-_LITTLE_EVIDENCE = 40
+_USUAL = ("utf-8", "gb18030", "big5hkscs", "cp1252")
+_OTHERS = (
+    *("cp932", "euc_jis_2004", "cp949", "cp874", "cp1251", "koi8-r", "koi8-u", "cp866", "cp1253"),
+    *("cp1255", "cp1256", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-8", "iso8859-13"),
+)
+# With fewer different bytes beyond ASCII, a pound sign or an accent would pass for a letter of the others.
+_ALPHABET = 8
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_DOUBLE_BYTES = re.compile(rb"(?:[\x81-\xfe][@-~\x80-\xfe]){4,}")
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")
 _CONTROL = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
@@ -40,7 +45,6 @@ def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace")
 
     Bytes that do not fit become U+FFFD. An unknown encoding is an ArgumentError.
     """
-    # The detector says the same of valid UTF-8, but reads only 4 MB/s.
     if not encoding:
         with suppress(UnicodeDecodeError):
             return data.decode().removeprefix("\ufeff")
@@ -90,28 +94,43 @@ def mend(text: str, place: str) -> tuple[str, str]:
 
 def _detect(data: bytes) -> str:
     """The encoding of bytes that are not valid UTF-8."""
-    clues = list(islice(_CLUE.finditer(data + b"\n"), 15))
-    # One stray byte makes the detector rule an encoding out, so it is asked of single lines first.
-    guess, votes = Counter(_guess(clue[1]) for clue in clues).most_common(1)[0]
-    if guess in _LIKELY and votes > len(clues) / 2:
-        return guess
-    start = max(0, clues[0].start() - 100)
-    sample = clues[0].string[start : start + 50_000]
-    guess = _guess(sample)
-    if guess == "windows-1252" or guess in _LATIN:
-        return "windows-1252"
-    if guess not in _LIKELY and len(sample) - len(sample.decode("ascii", "ignore")) < _LITTLE_EVIDENCE:
-        return _guess(sample, country=b"cn")
-    return guess
+    import chardet
+
+    sample = _sample(data)
+    allowed = _USUAL + _OTHERS if len({*_HIGH_BYTE.findall(sample)}) >= _ALPHABET else _USUAL
+    found = chardet.detect(sample, include_encodings=allowed, max_bytes=512, compat_names=False)
+    return found["encoding"] or "cp1252"
 
 
-def _guess(start: bytes, country: bytes | None = None) -> str:
-    import chardetng_py  # type: ignore[import-untyped]
+def _sample(data: bytes) -> bytes:
+    """The text beyond ASCII, less its stray bytes: one is enough for the detector to rule an encoding out."""
+    first = _HIGH_BYTE.search(data)
+    start = max(0, first.start() - 40) if first else 0
+    window = data[start : start + 20_000]
+    high = len(_HIGH_BYTE.findall(window))
+    utf8, runs = window.decode(errors="ignore").encode(), b" ".join(_DOUBLE_BYTES.findall(window))
+    if len(window) - len(utf8) < high / 4:
+        window = utf8
+    elif len(runs) > max(40, high / 2):
+        window = runs
+    return _LONG_ASCII.sub(rb"\1 \2", window)
 
-    detector = chardetng_py.EncodingDetector()
-    detector.feed(start, last=False)
-    guess: str = detector.guess(tld=country, allow_utf8=True)
-    return guess
+
+def _mark_misfit(error: UnicodeError) -> tuple[str, int]:
+    """Python's codecs lack a few characters that browsers and Windows have in the same encodings."""
+    assert isinstance(error, UnicodeDecodeError)
+    start, pair = error.start, error.object[error.start : error.start + 2]
+    if error.encoding == "charmap" and pair[0] < 0xA0:
+        return chr(pair[0]), start + 1
+    if error.encoding == "gb18030" and pair[0] == 0x80:
+        return "€", start + 1
+    if error.encoding == "big5hkscs":
+        with suppress(UnicodeDecodeError):
+            return pair.decode("cp950"), start + 2
+    return MISFIT, error.end
+
+
+codecs.register_error(MARK_MISFITS, _mark_misfit)
 
 
 def _lookup(label: str) -> "webencodings.Encoding":
