@@ -3,6 +3,7 @@
 import io
 import mimetypes
 import re
+import struct
 from base64 import encodebytes
 from collections.abc import Iterator
 from email.header import Header
@@ -14,14 +15,16 @@ import olefile
 from textnb import limits
 from textnb.document import Markup
 from textnb.progress import Notice
-from textnb.sources.decoding import decode
 from textnb.sources.documents.whole import Piece
 from textnb.sources.files import Source, library_errors
+from textnb.sources.mail.charsets import decode_text
 
 _SUBJECT, _HEADERS, _BODY, _RTF, _HTML = "0037", "007D", "1000", "1009", "1013"
 # A person's name, Internet address, and address of any kind.
 _SENDER, _RECIPIENT = ("0C1A", "5D01", "0C1F"), ("3001", "39FE", "3003")
 _FILE_NAME, _SHORT_FILE_NAME, _MEDIA_TYPE, _DATA = "3707", "3704", "370E", "3701"
+# The tags of the code pages of 8-bit text, and of the HTML body.
+_TEXT_PAGE, _HTML_PAGE = 0x3FFD0003, 0x3FDE0003
 _BOUNDARY = "=_textnb_outlook"
 # The headers that came with the message describe a body that Outlook has taken apart.
 _HEADER = re.compile(r"^(?!content-|mime-version:)[\w-]+:.*(?:\n[ \t].*)*", re.IGNORECASE | re.MULTILINE)
@@ -41,7 +44,7 @@ class _Properties:
         """The first of these properties that has a value, be it in UTF-16 or in 8 bits."""
         texts = (
             self.data(number, "001F").decode("utf-16-le", "replace")
-            or decode(self.data(number, "001E", "0102"), self._encoding)
+            or decode_text(self.data(number, "001E", "0102").rstrip(b"\0"), self._encoding)
             for number in numbers
         )
         return next(filter(None, (text.rstrip("\0").replace("\r\n", "\n") for text in texts)), "")
@@ -60,8 +63,8 @@ def read_msg(source: Source, encoding: str | None) -> Iterator[Piece]:
         library_errors(source, "an Outlook message"),
         olefile.OleFileIO(io.BytesIO(source.read(limits.MAIL_SIZE))) as file,
     ):
-        message = _Properties(file, encoding)
-        bodies = {"plain": message.text(_BODY), "html": message.text(_HTML)}
+        message, page = (_Properties(file, encoding or _code_page(file, n)) for n in (_TEXT_PAGE, _HTML_PAGE))
+        bodies = {"plain": message.text(_BODY), "html": page.text(_HTML)}
         if not any(bodies.values()) and message.data(_RTF, "0102"):
             fix = "In Outlook, save it as text or HTML."
             yield Notice("warning", f"{source.name}: its body is only in RTF, and is left out. {fix}")
@@ -70,6 +73,12 @@ def read_msg(source: Source, encoding: str | None) -> Iterator[Piece]:
         parts += map(_attachment, message.each("__attach_"))
         body = _multipart("mixed", parts) if len(parts) > 1 else parts[0]
         yield Markup("\n".join([*_headers(message), "MIME-Version: 1.0", body]).encode())
+
+
+def _code_page(file: Any, tag: int) -> str | None:
+    entries = file.openstream("__properties_version1.0").read()[32:]
+    numbers = dict(struct.iter_unpack("<I4xI4x", entries[: len(entries) // 16 * 16]))
+    return f"cp{numbers[tag]}" if tag in numbers else None
 
 
 def _headers(message: _Properties) -> list[str]:
