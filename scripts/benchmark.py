@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, chat, mail, scale, speed, tables
+from benchmarks import accuracy, chat, labelling, mail, scale, speed, tables
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
@@ -16,6 +16,7 @@ SECTIONS = {
     "starter": chat.starter,
     "bot": chat.replay,
     "learning": accuracy.learning,
+    "labelling": labelling.least_sure,
     "mail": mail.online,
     "tables": tables.uci,
     "speed": speed.throughput,

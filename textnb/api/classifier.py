@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from numbers import Integral
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 import numpy as np
@@ -12,7 +13,7 @@ from textnb.api.arguments import Text, document_of, documents_of, labelled_docum
 from textnb.api.base import ModelOwner
 from textnb.decision import Loss, Prediction, Rule, label_array
 from textnb.document import BATCH_DOCUMENTS, Label
-from textnb.errors import ArgumentTypeError, ModelError
+from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
 from textnb.model.explanation import Explanation
 from textnb.model.lessons import merged
 from textnb.model.model import Model, Scores
@@ -176,6 +177,17 @@ class Classifier(ModelOwner):
     def explain(self, text: Text) -> Explanation:
         """The evidence for the most probable label against the second."""
         return self._model.explain(document_of(text)).explanation
+
+    def least_sure(self, texts: Iterable[Text], n: int) -> list[int]:
+        """The positions of the `n` texts most worth labelling next: those whose two best labels are closest.
+
+        Repeats, texts that it was already given and texts with no words come last.
+        """
+        if not isinstance(n, Integral):
+            raise ArgumentTypeError(f"n must be a whole number, not {n!r:.40}.")
+        if n < 0:
+            raise ArgumentError(f"n must be 0 or more, not {n}.")
+        return self._model.least_sure(documents_of(texts), n)
 
     @property
     def classes_(self) -> NDArray[Any]:

@@ -46,7 +46,8 @@ class Explained(NamedTuple):
     words: list[tuple[str, float]]
 
 
-def explain(model: Model, document: Document) -> Explained:
+def explain(model: Model, document: Document, against: Label | None = None) -> Explained:
+    """The best label's case against another of the model's, by default the second."""
     if len(document.text) > limits.EXPLAINED_SIZE:
         raise CorpusError(
             f"{document.id or 'The text'} has {len(document.text):,} characters, and the limit for an "
@@ -58,6 +59,7 @@ def explain(model: Model, document: Document) -> Explained:
     evidence = gather(model.counts, batch)
     scores = model.log_scores(batch, evidence)[0]
     top = (-scores).argsort(kind="stable")[:2].tolist()
+    top[1] = top[1] if against is None else model.labels.index(against)
     best, rival = (model.labels[n] for n in top)
     gap = float(scores[top[0]] - scores[top[1]])
 

@@ -172,9 +172,12 @@ class Model:
 
     def has_counted(self, documents: Sequence[Document]) -> list[bool]:
         """Whether each document is among its own, before a prune or since."""
-        identities = self.identities(documents)
-        sealed = find(self.sealed, np.array(identities, np.uint64))[1].tolist()
-        return [old or bool(self.state.copies.get(i)) for i, old in zip(identities, sealed, strict=True)]
+        return self.holds(np.array(self.identities(documents), np.uint64))
+
+    def holds(self, identities: Keys) -> list[bool]:
+        """`has_counted`, by the documents' identities."""
+        sealed = zip(identities.tolist(), find(self.sealed, identities)[1].tolist(), strict=True)
+        return [old or bool(self.state.copies.get(identity)) for identity, old in sealed]
 
     def batches(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
         """Lists of a good size to score at once."""
@@ -182,7 +185,9 @@ class Model:
         return batched(documents, most, _CHARACTERS_AT_ONCE)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        batch = self.featurizer.batch(documents)
+        return self.score_batch(self.featurizer.batch(documents))
+
+    def score_batch(self, batch: Batch) -> Scores:
         evidence = gather(self.counts, batch)
         known, lengths = evidence.sizes.T
         probabilities = softmax(self.log_scores(batch, evidence))

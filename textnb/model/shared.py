@@ -8,10 +8,12 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
+from textnb.batch import Batch
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, ModelError
 from textnb.labels import plain_label
+from textnb.model.active import ranking
 from textnb.model.backends import FileBackend, MemoryBackend
 from textnb.model.explanation import Explained, explain
 from textnb.model.lessons import Outcome, plan_lesson, pruned
@@ -135,6 +137,16 @@ class SharedModel:
 
     def classify_all(self, documents: Iterable[Document], rule: Rule) -> list[Prediction]:
         return [prediction for scores in self.score_all(documents) for prediction in scores.decide(rule)]
+
+    def least_sure(self, documents: Iterable[Document], n: int) -> list[int]:
+        model = self.current()
+
+        def batch(group: Sequence[Document]) -> Batch:
+            with self._lock:
+                return model.featurizer.batch(group)
+
+        positions: list[int] = ranking(model, map(batch, model.batches(documents)))[:n].tolist()
+        return positions
 
     def explain(self, document: Document) -> Explained:
         with self._lock:
