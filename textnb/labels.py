@@ -16,7 +16,8 @@ from textnb.progress import Notice
 # Zero-width space, word joiner, byte-order mark, soft hyphen and direction marks: they come with pasting.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad\u200e\u200f\u202a\u202c"))
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,199})(?:\.0+)?")
-_FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 
 
 def plain_label(label: object) -> Label:
@@ -73,10 +74,16 @@ def normal_form(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", clean_label(text)).split())
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run this cell of a CSV file."""
+    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
+
+
 def label_key(label: Label) -> str:
     """What all spellings of one label share. 1, "1" and "1.0" are one; "01" and "1.10" are their own."""
     # A CSV file of ours has an apostrophe before what a spreadsheet would run as a formula.
-    text = _FORMULA_GUARD.sub("", normal_form(str(label)))
+    text = normal_form(str(label))
+    text = text[1:] if text.startswith("'") and is_formula(text[1:]) else text
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 

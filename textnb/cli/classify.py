@@ -10,6 +10,7 @@ from textnb.app import Record
 from textnb.cli import options
 from textnb.cli.output import chosen_format, row_of, say, visible, write_records, write_table
 from textnb.cli.progress import reporting
+from textnb.errors import plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
@@ -55,6 +56,13 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
     move_to=click.option("--move-to", type=options.PATH, metavar="DIR", help="Move each file to DIR/LABEL."),
     dry_run=click.option("--dry-run", is_flag=True, help="Only show where each file would go."),
 )
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write the table again, with the columns textnb_label and textnb_probability.",
+)
 @options.records_format
 @options.jobs
 def classify(
@@ -64,6 +72,7 @@ def classify(
     top: int,
     decision: "DecisionOptions",
     filing: "Filing | None",
+    output: str | None,
     format: str | None,
     jobs: int | None,
 ) -> None:
@@ -78,6 +87,7 @@ def classify(
     Examples:
       textnb classify --corpus starter:spam --text 恭喜您中奖了
       textnb classify inbox/ --threshold 0.8 --move-to sorted/
+      textnb classify tickets.xlsx -o labelled.xlsx
       textnb classify --lines --format jsonl < messages.txt
     """
     from textnb.app import classify as app
@@ -87,6 +97,15 @@ def classify(
         raise click.UsageError("Give --corpus or --model, not both.")
     source = Corpus(corpora, inputs.reading) if corpora else model_path
     chosen = app.ClassifyOptions(inputs, decision, top, filing, chosen_format(format) == "table", jobs)
+    if output is not None:
+        if len(inputs.paths) != 1 or inputs.texts or inputs.lines or filing or format:
+            raise click.UsageError(
+                "-o takes one table, and no --text, --lines, --format, --copy-to or --move-to."
+            )
+        with reporting(quiet=True) as progress:
+            done = app.classify_table(source, chosen, output, progress)
+            say(f"Saved {output}: {plural(done['rows'], 'row')}, {done['unsure']:,} of them with no label.")
+        return
     # On a terminal the records show the progress, and a bar would get between them.
     with reporting(quiet=True, bars=not sys.stdout.isatty()) as progress:
         write_records(app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving)

@@ -12,14 +12,13 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from textnb.app import Record
+from textnb.labels import is_formula
 
 # Control codes, line and paragraph separators, direction overrides, and bytes that were not text.
 _HAZARDS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 _HAZARD = re.compile(f"[{_HAZARDS}]")
 _ESCAPED_BYTES = re.compile(r"[\udc80-\udcff]+")
 _SHORT_FORMS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 # A table's columns are sized to its rows, so a long one is shown in sections.
 _SECTION = 200
 # A last column of this name is cut to fit the terminal.
@@ -54,7 +53,7 @@ def tsv_cell(text: str) -> str:
 def csv_cell(text: str) -> str:
     """A spreadsheet takes a cell that opens with an apostrophe for text."""
     cell = visible(text)
-    return f"'{cell}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else cell
+    return f"'{cell}" if is_formula(text) else cell
 
 
 @functools.cache

@@ -59,6 +59,20 @@ class Delimited(Layout):
                 line += breaks
                 start = end
 
+    def written(self, record: str, cells: list[str]) -> list[str]:
+        """A record's cells as they stand in it, with their quotes."""
+        if not self.quoted or '"' not in record:
+            return record.split(self.separator)
+        found = [match[0][:-1] for match in self._cell.finditer(record + "\n")]
+        return found if len(found) == len(cells) else [*map(self.quote, cells)]
+
+    def quote(self, cell: str) -> str:
+        """The cell as it must be written."""
+        if not self.quoted:
+            return cell.replace(self.separator, " ").replace("\n", " ")
+        plain = not any(sign in cell for sign in (self.separator, '"', "\n", "\r"))
+        return cell if plain else '"{}"'.format(cell.replace('"', '""'))
+
     def _rows_between_stray_quotes(self, record: str, width: int) -> list[list[str]]:
         """In TSV written with no quoting, one text may open a quote and a later one close it."""
         rows = [row.split("\t") for row in record.split("\n")] if self.separator == "\t" and width > 1 else []

@@ -16,6 +16,7 @@ from textnb.sources.streams import Layout, NumberedRow
 # Hand-made files have raw tabs inside their strings.
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
+_NEXT_MEMBER = re.compile(r'[\s,]*+(?=")')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_JSON = (ValueError, RecursionError)
 
@@ -38,6 +39,23 @@ class JsonLines(Layout):
                 yield Notice("failure", _complaint(f"{name}:{number}", error))
             else:
                 yield number, cells
+
+
+def with_members(line: str, members: dict[str, str]) -> str:
+    """A line that holds an object, with these members set to these pieces of JSON, and the rest untouched."""
+    missing, pieces, done = dict(members), [], 0
+    position = line.index("{") + 1
+    while start := _NEXT_MEMBER.match(line, position):
+        key, position = _DECODER.raw_decode(line, start.end())
+        begin = len(line) - len(line[position:].lstrip(": \t\r"))
+        position = _DECODER.raw_decode(line, begin)[1]
+        if key in members:
+            missing.pop(key, None)
+            pieces += [line[done:begin], members[key]]
+            done = position
+    added = "".join(f", {json.dumps(key)}: {value}" for key, value in missing.items())
+    empty = line[position - 1] == "{"
+    return "".join([*pieces, line[done:position], added[2:] if empty else added, line[position:]])
 
 
 def values_by_line(lines: Iterable[str]) -> Iterator[Any]:

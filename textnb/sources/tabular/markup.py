@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.documents.html import read_html
-from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import is_usual_name
+from textnb.sources.tabular.table import Sheet
 
 # A tree parser's time grows with the square of the depth, and a table needs no tree.
 _TAG = re.compile(
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"""\b(colspan|rowspan|mergeacross|mergedown|index)\s*+=\
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 
 
-class _Sheet:
+class _GrowingTable:
     """One table's rows, as its tags come."""
 
     def __init__(self) -> None:
@@ -49,9 +49,9 @@ class _Sheet:
         return text if last >= len(self.rows) else None
 
 
-def read_markup_table(text: str, name: str) -> tuple[list[NumberedRow], str, list[str]]:
-    """The rows of the likeliest table, its number, and the numbers of the others like it."""
-    sheets = {str(number): sheet.rows for number, sheet in enumerate(_sheets(text, name), 1)}
+def read_markup_table(text: str, name: str) -> Sheet:
+    """Tables are named by their numbers."""
+    sheets = {str(number): sheet.rows for number, sheet in enumerate(_tables(text, name), 1)}
     if not any(map(any, sheets.values())):
         raise CorpusError(f"{name}: the page has no table with cells. Open it and save it as .xlsx or CSV.")
 
@@ -61,11 +61,11 @@ def read_markup_table(text: str, name: str) -> tuple[list[NumberedRow], str, lis
 
     best = max(sheets, key=likeness)
     others = [n for n, rows in sheets.items() if n != best and sum(len(row) > 1 for row in rows) > 1]
-    return [(line, row or [""]) for line, row in enumerate(sheets[best], 1)], best, others[:20]
+    return Sheet([(line, row or [""]) for line, row in enumerate(sheets[best], 1)], best, others[:20])
 
 
-def _sheets(text: str, name: str) -> Iterator[_Sheet]:
-    opened: list[_Sheet] = []
+def _tables(text: str, name: str) -> Iterator[_GrowingTable]:
+    opened: list[_GrowingTable] = []
     cell: re.Match[str] | None = None
     size = 0
     for tag in _TAG.finditer(text + "</table>"):
@@ -78,7 +78,7 @@ def _sheets(text: str, name: str) -> Iterator[_Sheet]:
             raise CorpusError(f"{name}: the table has over {limits.SHEET_CELLS:,} cells. Save it as CSV.")
         kind = tag[2] + tag[3].lower()
         if kind == "table":
-            opened.append(_Sheet())
+            opened.append(_GrowingTable())
             yield opened[-1]
         elif kind == "/table" and opened:
             opened.pop()

@@ -9,14 +9,14 @@ from textnb.errors import CorpusError
 from textnb.sources import formats
 from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
-from textnb.sources.streams import Layout, NumberedRow, TextFile
+from textnb.sources.streams import Layout, TextFile
 from textnb.sources.tabular import nested, shapes
 from textnb.sources.tabular.arff import ARFF_START, arff_layout
 from textnb.sources.tabular.delimited import sniff
 from textnb.sources.tabular.headers import is_serial_name
 from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
 from textnb.sources.tabular.labelled_lines import fasttext_layout, label_word_layout
-from textnb.sources.tabular.table import Loaded, Streamed, Table, headed_table, keyed_table, sample_of
+from textnb.sources.tabular.table import Loaded, Sheet, Streamed, Table, headed_table, keyed_table, sample_of
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -33,7 +33,7 @@ def open_table(source: Source, reading: ReadOptions) -> Table:
     if source.suffix in formats.WORKBOOKS and start.startswith(_WORKBOOK_STARTS):
         from textnb.sources.tabular.workbooks import read_sheet
 
-        return _sheet_table(source, *read_sheet(source), reading)
+        return _sheet_table(source, read_sheet(source), reading)
     if source.suffix == ".parquet":
         from textnb.sources.tabular.parquet import Parquet
 
@@ -45,7 +45,7 @@ def open_table(source: Source, reading: ReadOptions) -> Table:
         from textnb.sources.tabular.markup import read_markup_table
 
         text = source.text(reading.encoding, limits.UNPACKED_SIZE)[0]
-        return _sheet_table(source, *read_markup_table(text, source.name), reading)
+        return _sheet_table(source, read_markup_table(text, source.name), reading)
     return _text_table(file, head, reading)
 
 
@@ -84,9 +84,8 @@ def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
     return headed_table(name, Streamed(file, layout), reading, remarks)
 
 
-def _sheet_table(
-    source: Source, rows: list[NumberedRow], sheet: str, others: list[str], reading: ReadOptions
-) -> Table:
+def _sheet_table(source: Source, found: Sheet, reading: ReadOptions) -> Table:
+    rows, sheet, others, margin = found
     table = headed_table(source.name, Loaded(rows), reading, [f"sheet {sheet!r}"])
     # Cells to the right of the table are notes, not text that has run over.
     table = replace(table, grid=Loaded([(line, cells[: len(table.columns)]) for line, cells in rows]))
@@ -95,7 +94,7 @@ def _sheet_table(
     left_out = (
         f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
     )
-    return replace(table, warning=left_out if others else table.warning)
+    return replace(table, warning=left_out if others else table.warning, sheet=(sheet, margin))
 
 
 def _json_table(file: TextFile, head: str, reading: ReadOptions) -> Table:

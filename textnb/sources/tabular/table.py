@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from textnb import limits
 from textnb.errors import CorpusError
@@ -49,6 +49,17 @@ class Loaded:
         return [Span()]
 
 
+class Sheet(NamedTuple):
+    """The likeliest table of a workbook."""
+
+    rows: list[NumberedRow]
+    name: str
+    # The names of the other sheets that hold tables.
+    others: list[str]
+    # How many empty columns are left out before each row's cells.
+    margin: int = 0
+
+
 @dataclass(frozen=True)
 class Table:
     """Iterating over it streams (line number, cells), as often as wanted.
@@ -69,6 +80,8 @@ class Table:
     # The header's line and cells. JSON and fastText name their columns without one.
     header: NumberedRow | None = None
     keyed: bool = False
+    # The name and margin of its sheet, if it is from a workbook.
+    sheet: tuple[str, int] | None = None
 
     def __iter__(self) -> Iterator[NumberedRow]:
         return ((line, [*map(str.strip, cells)]) for line, cells in self.whole_rows([]))
@@ -101,7 +114,7 @@ class Table:
             if line <= header_line or (cells == header and width > 1):
                 continue
             if keep_empty or any(map(str.strip, cells)):
-                yield record if len(cells) == width else (line, _fitted(cells, width))
+                yield record if len(cells) == width else (line, fitted(cells, width))
 
     @property
     def separator(self) -> str | None:
@@ -117,7 +130,7 @@ class Table:
 
 def keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Table:
     _check_width(len(keys), name)
-    sample = [_fitted([*map(str.strip, cells)], len(keys)) for _, cells in _sample(grid)]
+    sample = [fitted([*map(str.strip, cells)], len(keys)) for _, cells in _sample(grid)]
     return Table(name, grid, list(keys), True, sample, (remark,), keyed=True)
 
 
@@ -138,7 +151,7 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
         remarks.append("no header")
     elif header[0] > 1:
         remarks.append(f"header on line {header[0]}")
-    sample = [_fitted(row, len(columns)) for row in body if row != names]
+    sample = [fitted(row, len(columns)) for row in body if row != names]
     # To name our own columns, we give a header to a table that had none.
     named = header is not None and not {*RESULT_COLUMNS} <= {*names} <= {"", *RESULT_COLUMNS}
     return Table(name, grid, columns, named, sample, tuple(remarks), warning, header)
@@ -181,7 +194,7 @@ def _columns(names: list[str], body: list[list[str]]) -> list[str]:
     ]
 
 
-def _fitted(cells: list[str], width: int) -> list[str]:
+def fitted(cells: list[str], width: int) -> list[str]:
     """Pad a short row, and drop the empty cells that make one long."""
     end = len(cells)
     while end > width and not cells[end - 1].strip():

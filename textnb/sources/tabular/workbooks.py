@@ -12,6 +12,7 @@ from textnb.sources.files import Source, library_errors
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import is_usual_name
 from textnb.sources.tabular.jsonrows import cell_text
+from textnb.sources.tabular.table import Sheet
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*+(?<!/)>')
 
 
-def read_sheet(source: Source) -> tuple[list[NumberedRow], str, list[str]]:
-    """The rows of the workbook's likeliest table, the name of its sheet, and the other sheets like it."""
+def read_sheet(source: Source) -> Sheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with library_errors(source, "a workbook"):
@@ -36,7 +36,12 @@ def read_sheet(source: Source) -> tuple[list[NumberedRow], str, list[str]]:
         ]
         best = max(sheets, key=_likeness_to_a_table)
         others = [sheet.name for sheet in sheets if sheet is not best and min(sheet.height, sheet.width) > 1]
-        return _records(best), best.name, others
+        return Sheet(_records(best), best.name, others, best.start[1] if best.start else 0)
+
+
+def column_number(letters: str) -> int:
+    """1 for "A", and 27 for "AA"."""
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
@@ -66,8 +71,7 @@ def _refuse_vast_sheets(archive: zipfile.ZipFile, name: str) -> None:
             columns.add(cell[1])
             height = max(height, int(cell[2]))
         last = max(columns, key=lambda letters: (len(letters), letters))
-        width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
-        if height * width > limits.SHEET_CELLS:
+        if height * column_number(last.decode()) > limits.SHEET_CELLS:
             raise CorpusError(
                 f"{name}: a sheet reaches to {last.decode()}{height}, over the limit of "
                 f"{limits.SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
