@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, chat, labelling, mail, scale, speed, tables
+from benchmarks import accuracy, chat, hostile, labelling, mail, scale, speed, tables
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
@@ -22,6 +22,7 @@ SECTIONS = {
     "speed": speed.throughput,
     "latency": speed.latency,
     "mail-speed": mail.speed,
+    "hostile-mail": hostile.slow_mail,
     "scale": scale.growth,
 }
 

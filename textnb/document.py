@@ -26,6 +26,12 @@ class Document:
     label: Label | tuple[str, ...] | None = None
     # Set only when the document is one whole file, which can then be copied or moved.
     path: Path | None = None
+    # Why some of it was not read: a word for each cause, and a sentence for the user.
+    unread: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [sentence for _, sentence in self.unread]
 
     @property
     def with_subject(self) -> str:

@@ -18,13 +18,34 @@ COLUMNS = 20_000
 LABELS = 10_000
 LABEL_LENGTH = 200
 
-# An HTML parser's time grows with the number of tags times their depth.
 HTML_DEPTH = 1_000
 HTML_TAGS = 500_000
 
+# Mail is never refused, since its sender could then opt out of filtering. Less of it is read.
 MAIL_SIZE = 50 * MEGABYTE
 MAIL_DEPTH = 100
 MAIL_PARTS = 1_000
+# Lines that start with "--", any of which may be a boundary.
+MAIL_BOUNDARY_LINES = 50_000
+# Past any of the three above, this many of the remaining text parts are read, the longest first.
+MAIL_LATER_PARTS = 20
+MAIL_TEXT = 1 * MEGABYTE
+# Past that, words that have not yet appeared are read until all distinct words have this many characters.
+MAIL_WORDS = 100_000
+MAIL_TAGS = 20_000
+# Distinct styles of its tags, and selectors of its style sheets. Past them, all text counts as seen.
+MAIL_STYLES = 3_000
+MAIL_LINKS = 10_000
+# An attachment that starts further on than this is no evidence.
+MAIL_ATTACHMENTS = 10 * MEGABYTE
+# Headers of one name, and the bytes of one header.
+MAIL_HEADERS = 200
+MAIL_HEADER_SIZE = 2_000
+MAIL_ENCODED_WORDS = 3_000
+# Texts whose charset is detected. Later ones are taken for UTF-8 or Western.
+MAIL_GUESSES = 10
+# The server must hold a message whole to send it back. spamc itself sends none that is larger.
+SERVED_SIZE = 270 * MEGABYTE
 
 # A classifier of rows. With the logarithms that are derived from them, these counts take about 700 MB.
 TABLE_COUNTS = 30_000_000

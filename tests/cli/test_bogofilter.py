@@ -95,8 +95,13 @@ def test_an_mbox_is_read_on_after_a_message_past_a_limit(ours, model, source):
     data = mbox("spam", [1]) + b"From me 00:00\n" + too_many_parts() + mbox("spam", [2])
     Path("box").write_bytes(data)
     code, output, error = ours(f"-t -M {source}", data)
-    assert (code, output.split()[::2], b"#2: the message has" in error) == (3, [b"S", b"U", b"S"], True)
+    assert (code, output.split()[::2], b"#2: the message has" in error) == (0, [b"S", b"U", b"S"], True)
     assert (ours(f"-s {source}", data)[0], documents(model)["spam"]) == (3, 12)
+
+
+@pytest.mark.usefixtures("model")
+def test_spam_past_a_limit_is_still_spam_and_good_mail_is_unsure(ours):
+    assert [ours("", too_many_parts() + b"--b\n" + raw)[0] for raw in (SPAM, HAM)] == [0, 2]
 
 
 def test_mail_that_thunderbird_has_moved_away_is_not_learned(ours, model):

@@ -160,8 +160,12 @@ def test_extreme_files_get_an_answer_or_a_refusal_in_1_gb(tmp_path):
     cap = "import resource; resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))"
     result = run_apart("classify", *EXTREMES, setup=cap, OPENBLAS_NUM_THREADS="1")
     assert result.returncode == 1
-    assert [line.split("\t")[0] for line in result.stdout.splitlines()] == ["word.txt", "empty.txt"]
+    assert [line.split("\t")[0] for line in result.stdout.splitlines()] == [
+        "word.txt",
+        "empty.txt",
+        "nested.eml",
+    ]
     refused = [(name, cause) for name, (_, cause) in EXTREMES.items() if cause]
     for line, (name, cause) in zip(result.stderr.splitlines(), refused, strict=True):
-        assert line.startswith(f"Error: {name}")
+        assert line.startswith(f"{'Warning' if name == 'nested.eml' else 'Error'}: {name}")
         assert cause in line

@@ -60,17 +60,18 @@ def test_any_failure_passes_the_mail_on(arguments, cause):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: SPAM + bytes(limits.MAIL_SIZE + 3_000_000), "larger than 50 MB"),
-        (too_many_parts, "1,000 parts"),
+        (lambda: SPAM + b" " * 300_000 + b"end", "larger than"),
+        (lambda: too_many_parts() + b"--b\n" + SPAM, "1,000 parts"),
         (lambda: b"Content-Type: message/rfc822\n\n" * (limits.MAIL_DEPTH + 1) + SPAM, "100 deep"),
-        (lambda: b"Content-Type: text/html\n\n" + b"<div>" * (2 * limits.HTML_DEPTH), "1,000 deep"),
+        (lambda: b"Content-Type: text/html\n" + SPAM + b"<div>" * (2 * limits.HTML_DEPTH), "1,000 deep"),
     ],
 )
-def test_mail_past_a_limit_is_passed_on(make, cause):
+def test_mail_past_a_limit_is_judged_and_passed_on_whole(make, cause, monkeypatch):
+    monkeypatch.setattr(limits, "MAIL_SIZE", 100_000)
     raw = make()
     result = textnb_mail("filter", "-m", "model", input=raw)
-    same = result.stdout_bytes == raw
-    assert (same, result.stderr.endswith(f"{cause}. The mail is passed on unchanged.\n")) == (True, True)
+    assert result.stdout_bytes.startswith(b"X-Textnb: spam;")
+    assert (unstamped(result.stdout_bytes) == raw, cause in result.stderr) == (True, True)
 
 
 def test_a_broken_install_and_a_full_stderr_still_pass_the_mail_on(here):

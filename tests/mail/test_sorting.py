@@ -6,7 +6,7 @@ import pytest
 from mail.samples import documents, mail, too_many_parts, trained
 from support import run
 
-from textnb import TextnbError, limits
+from textnb import TextnbError
 from textnb.mail import MailFilter
 from textnb.mail.sorting import tracking
 from textnb.mail.sorting.sorter import Sorter
@@ -164,13 +164,12 @@ def test_training_on_the_same_mail_with_other_settings_is_a_change(box, sort, mo
         sort("undo")
 
 
-def test_mail_past_a_limit_stays_with_a_warning(box, sort, monkeypatch):
-    monkeypatch.setattr(limits, "MAIL_SIZE", 20_000)
-    box.deliver("INBOX", too_many_parts(), SPAM + b"x\n" * 20_000)
+def test_mail_past_a_limit_is_judged_with_a_warning(box, sort):
+    box.deliver("INBOX", too_many_parts(), too_many_parts() + b"--b\n" + SPAM)
     warnings = []
-    assert sort(warn=warnings.append) == [("moved", "spam")]
-    assert {"larger" in warning for warning in warnings} == {True, False}
-    assert len(box.holds("INBOX")) == 4
+    assert sort(warn=warnings.append) == [("moved", "spam")] * 2
+    assert ["1,000 parts" in warning for warning in warnings] == [True, True]
+    assert len(box.holds("INBOX")) == 3
 
 
 def test_mistakes_move_nothing(box, sort, model):

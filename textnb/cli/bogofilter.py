@@ -213,7 +213,7 @@ class _Job:
     def _register(self, bogofilter: "Bogofilter") -> None:
         flags, count = self._flags, 0
         read = self._documents(bogofilter, mbox=True)
-        for documents in batched(document for document in read if document.text or document.fields):
+        for documents in batched(filter(self._can_register, read)):
             count += len(documents)
             if "s" in flags or "n" in flags:
                 bogofilter.learn(documents, spam="s" in flags)
@@ -222,7 +222,20 @@ class _Job:
         if "v" in flags:
             mail_pipe.tell("", f"# {plural(count, 'message')}")
 
+    def _can_register(self, document: Document) -> bool:
+        from textnb.mail.bogosity import is_past_a_limit
+
+        refused = is_past_a_limit(document)
+        self._failed |= refused
+        for warning in document.warnings:
+            mail_pipe.tell(
+                *(("Error", f"{warning} It is not registered.") if refused else ("Warning", warning))
+            )
+        return not refused and bool(document.text or document.fields)
+
     def _judge(self, bogofilter: "Bogofilter", documents: list[Document]) -> Iterator["Judgement"]:
+        for warning in (warning for document in documents for warning in document.warnings):
+            mail_pipe.tell("Warning", warning)
         for judgement in bogofilter.judge(documents, update="u" in self._flags):
             self._code = _EXIT_CODES[judgement.verdict]
             if "l" in self._flags:

@@ -118,7 +118,7 @@ def filter_(model_path: str, cutoffs: dict[str, Any]) -> None:
     def stamp(raw: bytes) -> bytes:
         from textnb.mail import MailFilter
 
-        return MailFilter.load(model_path).stamp(raw, **cutoffs)
+        return MailFilter.load(model_path).stamp(raw, warn=_warn, **cutoffs)
 
     _pipe(stamp)
 

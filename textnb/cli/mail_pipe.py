@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from textnb import limits
 from textnb.cli.output import complain
-from textnb.errors import CorpusError, TextnbError
+from textnb.errors import TextnbError
 
 _CHUNK = 1 << 20
 
@@ -49,16 +49,12 @@ def write(data: bytes) -> None:
 def pass_through(stamp: Callable[[bytes], bytes]) -> bool:
     """Copy stdin to stdout through `stamp`, or unchanged if that fails. True if it was stamped.
 
+    Of a message past the size limit, `stamp` gets the start.
     An OSError means that the message did not get through.
     """
     raw, failure = read(limits.MAIL_SIZE + 1), None
     try:
-        if len(raw) > limits.MAIL_SIZE:
-            raise CorpusError(f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB")
         output = stamp(raw)
-    except CorpusError as error:
-        # Its advice, such as to leave the message out, is for someone who is training.
-        output, failure = raw, f"Past a limit: {str(error).partition('. ')[0]}."
     # A panic in an extension module is no Exception.
     except BaseException as error:  # noqa: BLE001
         output, failure = raw, cause(error)

@@ -14,7 +14,7 @@ from textnb.document import Document, Markup, batched
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
 from textnb.features.keys import FeatureGroup, keys_of_words
-from textnb.features.versions import LATEST, FeatureVersion
+from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
 from textnb.progress import Notice
 from textnb.sources.documents.whole import unless_blank
@@ -50,15 +50,19 @@ class Featurizer:
     version: FeatureVersion = LATEST
 
     def read(self, markup: Markup) -> Document:
-        """The text and fields of a mail or a page. Past a limit, a CorpusError that names no place."""
+        """The text and fields of a mail or a page. A page past a limit is a CorpusError with no place."""
         if isinstance(markup.content, str):
-            document = Document(self.version.read_html(markup.content).text)
+            page = self.version.read_html(markup.content, None)
+            document = Document(page.text, (HIDDEN,) * page.hides_words)
         else:
             from textnb.features.mail import parse_message
 
             document = parse_message(markup.content, self.version)
-        text, fields = (document.text, document.fields) if self.mail else (document.with_subject, ())
-        return Document(text, fields, markup.id, markup.label, markup.path)
+        text, fields = document.text, document.fields
+        if not self.mail:
+            text, fields = document.with_subject, (HIDDEN,) * (HIDDEN in fields)
+        unread = tuple((cause, f"{markup.id}: {why}" if markup.id else why) for cause, why in document.unread)
+        return Document(text, fields, markup.id, markup.label, markup.path, unread)
 
     def item(self, item: Item) -> Document | Notice:
         """Like `read`, for anything that a part yields, and with a failure as a notice."""

@@ -1,16 +1,18 @@
 """What in a message is evidence: its text, its headers, its links, its parts and its layout."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 
 from textnb import limits
 from textnb.document import Document
-from textnb.features.versions import LATEST, FeatureVersion
+from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
+from textnb.sources.allowance import Allowance
+from textnb.sources.mail.body import is_text, read_body
 from textnb.sources.mail.charsets import decode_header
 from textnb.sources.mail.mime import Entity, parse_tree
-from textnb.sources.mail.stored import check_size
 
-_LONGEST = 2_000
 # A long list of recipients would outvote the text.
 _RECIPIENTS = 3
 
@@ -25,7 +27,6 @@ _WORD_BREAKS = bytes.maketrans(b"()[]<>,=:", b" " * 9)
 _HOST = re.compile(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
 _LOCAL_SOURCES = {b"localhost", b"localhost.localdomain", b"127.0.0.1"}
 _MAILBOX_PROTOCOLS = {b"lmtp", b"imap", b"pop3"}
-_TEXT_BYTES = limits.MEGABYTE
 _LAYOUT_CHARACTERS = 3_000
 _LAYOUT_LINES = 100
 _WIDTHS = {width: str(width) for width in range(100)}
@@ -37,35 +38,37 @@ _SPACE_LETTERS = bytes(
     dict(zip(b" \n\t\xa0\v", b"sntbw", strict=True)).get(byte, 0x20) for byte in range(256)
 )
 
-
-def _whole(value: bytes, charset: str | None) -> list[str]:
-    return [decode_header(value, charset)]
+_Decode = Callable[[bytes], str]
 
 
-def _subject(value: bytes, charset: str | None) -> list[str]:
-    return [" ".join(_SUBJECT_TAG.sub(" ", decode_header(value, charset)).split())]
+def _whole(value: bytes, decode: _Decode) -> list[str]:
+    return [decode(value)]
 
 
-def _recipients(value: bytes, _: str | None) -> list[str]:
+def _subject(value: bytes, decode: _Decode) -> list[str]:
+    return [" ".join(_SUBJECT_TAG.sub(" ", decode(value)).split())]
+
+
+def _recipients(value: bytes, _: _Decode) -> list[str]:
     return [address.decode() for address in _ADDRESS.findall(value)[:_RECIPIENTS]]
 
 
-def _message_id(value: bytes, _: str | None) -> list[str]:
+def _message_id(value: bytes, _: _Decode) -> list[str]:
     """The host, and the pattern of the part before it, which holds the date but marks the program."""
     unique, _at, host = b"".join(value.split()).strip(b"<>").partition(b"@")
     return [host.partition(b">")[0].decode("latin-1"), unique.translate(_PATTERN).decode("latin-1")]
 
 
-def _list_name(value: bytes, _: str | None) -> list[str]:
+def _list_name(value: bytes, _: _Decode) -> list[str]:
     """One word, since a list passes on spam too, and its many headers would vouch for it."""
     return [value.rpartition(b"<")[2].strip().partition(b".")[0].rstrip(b">").decode("latin-1")]
 
 
-def _present(_value: bytes, _: str | None) -> list[str]:
+def _present(_value: bytes, _: _Decode) -> list[str]:
     return ["yes"]
 
 
-def _relay_hosts(value: bytes, _: str | None) -> list[str]:
+def _relay_hosts(value: bytes, _: _Decode) -> list[str]:
     """The hosts of one hop, unless a filter, a fetcher or the delivery on this side added it."""
     words = value.partition(b";")[0].lower().translate(_WORD_BREAKS).split()
     source = words[: words.index(b"by")] if b"by" in words else words
@@ -80,7 +83,7 @@ def _relay_hosts(value: bytes, _: str | None) -> list[str]:
 
 # Header: (field, its values). The others may hold a verdict, a mail store's state or a date.
 # Return-Path is left out because it is added only on delivery.
-_READERS: dict[bytes, tuple[str, Callable[[bytes, str | None], list[str]]]] = {
+_READERS: dict[bytes, tuple[str, Callable[[bytes, _Decode], list[str]]]] = {
     b"subject": ("subject", _subject),
     b"from": ("from", _whole),
     b"reply-to": ("reply-to", _whole),
@@ -96,65 +99,58 @@ _READERS: dict[bytes, tuple[str, Callable[[bytes, str | None], list[str]]]] = {
 }
 
 
-def header_fields(headers: Iterable[tuple[bytes, bytes]], charset: str | None) -> Iterator[tuple[str, str]]:
-    """(field, value) pairs for headers with lower-case names. `charset` is that of the body."""
-    for name, value in headers:
-        if name in _READERS:
-            field, read = _READERS[name]
-            for text in read(value[:_LONGEST], charset):
-                yield field, text
-                if field == "subject":
-                    # The field with no name shares the body's vocabulary, which is learned far sooner.
-                    yield "", text
+def _header_fields(message: Entity, decode: _Decode) -> Iterator[tuple[str, str]]:
+    for name, value in message.headers(_READERS):
+        field, read = _READERS[name]
+        for text in read(value, decode):
+            yield field, text
+            if field == "subject":
+                # The field with no name shares the body's vocabulary, which is learned far sooner.
+                yield "", text
 
 
 def parse_message(raw: bytes, version: FeatureVersion = LATEST) -> Document:
     """The body as text, and fields from allow-listed headers, link hosts and attachment types.
 
     The result does not depend on the store that held the message or on any filter's verdict in it.
-    Any bytes are accepted; only a message past a limit raises CorpusError.
+    Any bytes are accepted. Of a message past a limit less is read, and the result warns of that.
     """
-    check_size(len(raw))
-    message = _unwrap_report(parse_tree(raw))
-    texts: list[str] = []
-    links: list[str] = []
-    fields: list[tuple[str, str]] = []
-    charset = None
-    room = _TEXT_BYTES
-    for part in message.leaves():
-        # Saved mail may claim to be multipart and have no parts.
-        if not part.kind.startswith(("text/", "multipart/")):
-            fields.append(("attachment", _attachment_type(part)))
-            continue
-        charset = charset or part.charset
-        text = part.text(max(room, 0))
-        room -= len(text)
-        if part.kind == "text/html":
-            html = version.read_html(text)
-            text = html.text
-            links += html.links
-        texts.append(text)
+    allowance = Allowance()
+    message = _unwrap_report(parse_tree(raw, allowance))
+    body = read_body(message, allowance, version.read_html, see_through=version.sees_evasion)
+    leaves = [part for part in message.walk() if not part.children]
+    charset = next((part.charset for part in leaves if is_text(part) and part.charset), None)
+    fields = [*_header_fields(message, partial(decode_header, label=charset, allowance=allowance))]
+    for part in leaves:
+        if not is_text(part):
+            if part.start < limits.MAIL_ATTACHMENTS:
+                fields.append(("attachment", _attachment_type(part, allowance)))
         # Plain text of no stated charset is the default, and so is no evidence.
-        if part.charset or part.kind != "text/plain":
+        elif part.charset or part.kind != "text/plain":
             fields.append(("content-type", f"{part.kind} {part.charset or ''}".strip()))
-    body = "\n\n".join(filter(None, map(str.strip, texts)))
-    fields += [("link", host.lower().rstrip(".")) for host in _LINK_HOST.findall(" ".join([*links, body]))]
-    fields = [*header_fields(message.headers, charset), *fields, *_layout(body)]
-    return Document(body, tuple(field for field in dict.fromkeys(fields) if field[1]))
+    hosts = dict.fromkeys(_LINK_HOST.findall(" ".join([*body.links, body.text])))
+    fields += [("link", host.lower().rstrip(".")) for host in islice(hosts, limits.MAIL_LINKS)]
+    fields += _layout(body.text)
+    if version.sees_evasion:
+        fields += [("limit", limit) for limit in allowance.passed] + [HIDDEN] * body.hides_words
+    fields = [field for field in dict.fromkeys(fields) if field[1]]
+    return Document(body.text, tuple(fields), unread=tuple(allowance.passed.items()))
 
 
 def _unwrap_report(message: Entity) -> Entity:
     """SpamAssassin's report_safe replaces spam with a report that has the original attached."""
     parts = message.children
-    if len(parts) == 2 and parts[1].parameters.get(b"x-spam-type") == b"original" and parts[1].children:
-        return parts[1].children[0]
+    if len(parts) == 2 and parts[1].parameter(b"x-spam-type") == b"original" and parts[1].children:
+        original = parts[1].children[0]
+        original.later += message.later
+        return original
     return message
 
 
-def _attachment_type(part: Entity) -> str:
+def _attachment_type(part: Entity, allowance: Allowance) -> str:
     """The media type and the file name's suffix, which tells more when the type is octet-stream."""
-    name = part.parameters.get(b"filename") or part.parameters.get(b"name", b"")
-    suffix = _SUFFIX.search(decode_header(name, None))
+    name = part.parameter(b"filename") or part.parameter(b"name")
+    suffix = _SUFFIX.search(decode_header(name[-limits.MAIL_HEADER_SIZE :], None, allowance))
     return f"{part.kind} {suffix[0].lower()}" if suffix else part.kind
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from textnb.features.disguise import undisguise
-from textnb.sources.documents.html import Html, read_html
+from textnb.features.disguise import DISGUISE, undisguise
+from textnb.sources.documents.html import HtmlReader, read_html, read_visible_html
+
+# The field of a document that has words which its reader cannot see.
+HIDDEN = (DISGUISE, "hidden")
 
 
 class FeatureVersion(NamedTuple):
@@ -13,8 +16,13 @@ class FeatureVersion(NamedTuple):
     number: int
     # From a text to its plain form and the kinds of disguise that it had.
     undisguise: Callable[[str], tuple[str, list[str]]] | None
-    read_html: Callable[[str], Html]
+    read_html: HtmlReader
+    # Whether a mail's padding is seen through, and it is a feature that a mail passes a limit.
+    sees_evasion: bool
 
 
-VERSIONS = {1: FeatureVersion(1, None, read_html), 2: FeatureVersion(2, undisguise, read_html)}
+VERSIONS = {
+    1: FeatureVersion(1, None, read_html, sees_evasion=False),
+    2: FeatureVersion(2, undisguise, read_visible_html, sees_evasion=True),
+}
 LATEST = VERSIONS[max(VERSIONS)]

@@ -38,6 +38,11 @@ class Judgement:
         return splice(raw, {_NAME: self._value}, last=True)
 
 
+def is_past_a_limit(document: Document) -> bool:
+    """Whether a message is too large or too tangled to be vouched for, or to be registered."""
+    return any(cause in ("size", "nesting", "parts") for cause, _ in document.unread)
+
+
 class Bogofilter:
     def __init__(
         self, model: Path, spam_cutoff: float | None, ham_cutoff: float | None, *, create: bool
@@ -60,7 +65,7 @@ class Bogofilter:
         folder = bool(path) and Path(path).is_dir()
         try:
             if not (mbox or folder):
-                yield replace(self.parse(Path(path).read_bytes() if path else stdin()), id=path)
+                yield self._model.current().read(Path(path).read_bytes() if path else stdin(), path)
                 return
             # With "./" in front, no path is taken for a URL or for stdin.
             parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118
@@ -76,9 +81,11 @@ class Bogofilter:
         """With `update`, each verdict other than unsure is learned once all have been scored."""
         predictions = self._model.classify_all(documents, self._rule)
         for document, prediction in zip(documents, predictions, strict=True):
-            if update and prediction.label is not None:
+            if update and prediction.label is not None and not is_past_a_limit(document):
                 self._model.learn([document], prediction.label)
             verdict = self._rule.verdict(prediction)
+            if verdict == "ham" and is_past_a_limit(document):
+                verdict = "unsure"
             yield Judgement(
                 "ham" if self._never_unsure and verdict == "unsure" else verdict, spamicity(prediction)
             )

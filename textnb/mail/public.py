@@ -1,6 +1,7 @@
 """The mail classifier that programs use."""
 
 import os
+from collections.abc import Callable
 from typing import Literal, Self
 
 from textnb.api.base import ModelOwner
@@ -51,20 +52,35 @@ class MailFilter(ModelOwner):
         return self._model.forget([self._read(raw)])[0]
 
     def classify(
-        self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
+        self,
+        raw: bytes,
+        *,
+        spam_cutoff: float | None = None,
+        ham_cutoff: float | None = None,
+        warn: Callable[[str], None] | None = None,
     ) -> Prediction:
-        """Decide on a label, or be unsure.
+        """Decide on a label, or be unsure. A message past a limit is judged on what can be read of it.
 
         spam_cutoff: the least P(spam) for the label of spam, which is one named spam, junk or the like.
         ham_cutoff: the greatest P(spam) for any other label.
+        warn: is called with a sentence for each limit that the message has passed.
         """
-        return self._model.classify(self._read(raw), MailRule(spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff))
+        rule, document = MailRule(spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff), self._read(raw)
+        if warn:
+            for warning in document.warnings:
+                warn(warning)
+        return self._model.classify(document, rule)
 
     def stamp(
-        self, raw: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
+        self,
+        raw: bytes,
+        *,
+        spam_cutoff: float | None = None,
+        ham_cutoff: float | None = None,
+        warn: Callable[[str], None] | None = None,
     ) -> bytes:
         """The message with the verdict in one X-Textnb header, and every other byte as it was."""
-        prediction = self.classify(raw, spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff)
+        prediction = self.classify(raw, spam_cutoff=spam_cutoff, ham_cutoff=ham_cutoff, warn=warn)
         return stamp(bytes(raw), prediction)
 
     def _read(self, raw: object) -> Document:

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from textnb import __version__, limits
 from textnb.decision import Prediction
-from textnb.errors import CorpusError, MailError
+from textnb.document import Document
+from textnb.errors import MailError
 from textnb.mail.stamping import HEADER, describe, splice
 from textnb.mail.verdicts import MailRule, spamicity, teach
 from textnb.model.shared import SharedModel
@@ -34,7 +35,6 @@ _REQUEST = re.compile(
 # spamc joins our reply to what follows this in its own copy, so the cut must be the very one that it makes.
 _SPAMC_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
 _OK = "SPAMD/1.1 0 EX_OK"
-_TOO_LARGE = f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB"
 # The protocol has no authentication, so no other machine may reach it.
 HOST = "127.0.0.1"
 # Further clients wait in the listening socket's queue.
@@ -74,9 +74,13 @@ def read_request(stream: BinaryIO) -> Request | None:
     message = _read_message(stream, headers.get("content-length"))
     if "compress" in headers:
         message = _inflate(message)
-    if len(message) > limits.MAIL_SIZE:
-        raise RefusalError(EX_DATAERR, _TOO_LARGE)
+    _check_size(len(message), limits.MAIL_SIZE if "compress" in headers else limits.SERVED_SIZE)
     return Request(verb, version, headers, message)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise RefusalError(EX_DATAERR, f"the message is larger than {limit // limits.MEGABYTE} MB")
 
 
 def _read_headers(stream: BinaryIO) -> dict[str, str]:
@@ -94,11 +98,10 @@ def _read_headers(stream: BinaryIO) -> dict[str, str]:
 
 def _read_message(stream: BinaryIO, length: str | None) -> bytes:
     if length is None:  # Haraka states none.
-        return stream.read(limits.MAIL_SIZE + 1)
+        return stream.read(limits.SERVED_SIZE + 1)
     if not re.fullmatch("[0-9]+", length):
         raise RefusalError(EX_PROTOCOL, "bad Content-length")
-    if int(length) > limits.MAIL_SIZE:
-        raise RefusalError(EX_DATAERR, _TOO_LARGE)
+    _check_size(int(length), limits.SERVED_SIZE)
     message = stream.read(int(length))
     if len(message) < int(length):
         raise RefusalError(EX_PROTOCOL, "the message is shorter than its Content-length")
@@ -145,18 +148,14 @@ class Spamd:
         sample = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>"
         self.model.classify(self.model.current().read(sample.encode()), self.rule)
 
-    def answer(self, request: Request) -> bytes:
+    def answer(self, request: Request, warn: Callable[[str], None]) -> bytes:
         if request.verb == "PING":
             return b"SPAMD/1.5 0 PONG\r\n"
         if request.verb == "SKIP":
             return b""
         if request.verb == "TELL":
-            return _reply([_OK, *self._tell(request)])
-        try:
-            prediction = self.model.classify(self.model.current().read(request.message), self.rule)
-        except CorpusError:
-            # After an error, a mail server would defer this message and ask again for days.
-            prediction = Prediction(None, None, 0.0, {}, 0.0, "no-evidence")
+            return _reply([_OK, *self._tell(request, warn)])
+        prediction = self.model.classify(self._read(request, warn), self.rule)
         score = points(prediction, self.rule)
         body = self._body(request, prediction, score)
         # Exim says 1.2, and needs the verdict directly after the status line.
@@ -187,17 +186,20 @@ class Spamd:
         }
         return splice(message, headers)
 
-    def _tell(self, request: Request) -> list[str]:
+    def _read(self, request: Request, warn: Callable[[str], None]) -> Document:
+        document = self.model.current().read(request.message)
+        for warning in document.warnings:
+            warn(warning)
+        return document
+
+    def _tell(self, request: Request, warn: Callable[[str], None]) -> list[str]:
         if not self.allow_tell:
             raise RefusalError(EX_UNAVAILABLE, "learning is off: start the server with --allow-tell")
         learn, forget = ("local" in request.headers.get(name, "") for name in ("set", "remove"))
         kind = request.headers.get("message-class")
         if learn and (forget or kind not in ("spam", "ham")):
             raise RefusalError(EX_PROTOCOL, "Set needs a Message-class of spam or ham, and no Remove")
-        try:
-            documents = [self.model.current().read(request.message)]
-        except CorpusError:
-            raise RefusalError(EX_DATAERR, "the message is past a limit") from None
+        documents = [self._read(request, warn)]
         if learn and teach(self.model, documents, spam=kind == "spam"):
             return ["DidSet: local"]
         return ["DidRemove: local"] if forget and self.model.forget(documents)[0] else []
@@ -278,7 +280,7 @@ def _converse(connection: socket.socket, spamd: Spamd, warn: Callable[[str], Non
 
 def _answer(spamd: Spamd, request: Request, warn: Callable[[str], None]) -> bytes:
     try:
-        return spamd.answer(request)
+        return spamd.answer(request, warn)
     except RefusalError:
         raise
     except Exception as error:

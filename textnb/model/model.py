@@ -141,9 +141,9 @@ class Model:
         """What changes whenever it learns or is trained again."""
         return (self.sizes(), self.counts.occurrences[self.columns].tolist()), self.settings_in_force()
 
-    def read(self, content: bytes) -> Document:
+    def read(self, content: bytes, id: str = "") -> Document:
         """A mail as this model reads it."""
-        return self.featurizer.read(Markup(content))
+        return self.featurizer.read(Markup(content, id))
 
     def items(self, items: Iterable[Item]) -> Iterator[Document | Notice]:
         return map(self.featurizer.item, items)
@@ -154,8 +154,10 @@ class Model:
             for item in self.items(part):
                 if isinstance(item, Notice):
                     progress.tell(item)
-                else:
-                    yield item
+                    continue
+                for warning in item.warnings:
+                    progress.tell(Notice("warning", warning))
+                yield item
             progress.advance(part.size)
 
     def words(self, document: Document) -> list[str]:

@@ -140,7 +140,8 @@ def test_maildir_leaves_out_what_is_not_its_mail(tmp_path):
     assert contents(tmp_path) == DOCUMENTS[:3]
 
 
-def test_one_bad_message_does_not_stop_the_rest(tmp_path):
+def test_one_bad_message_does_not_stop_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAIL_SIZE", 100_000)
     vanishing = write(tmp_path / "new/1", MESSAGES[0])
     write(tmp_path / "cur/2", b"Content-Type: message/rfc822\n\n" * 1500)
     with write(tmp_path / "cur/3", b"").open("wb") as huge:
@@ -148,10 +149,10 @@ def test_one_bad_message_does_not_stop_the_rest(tmp_path):
     write(tmp_path / "cur/4", MESSAGES[1])
     parts = mail_parts(str(tmp_path), None, force=False)
     vanishing.unlink()
-    *notices, document = read_all(parts)
-    for notice, cause in zip(notices, ["1: cannot be read", "2: the message's parts", "3: the"], strict=True):
-        assert notice.kind == "failure"
-        assert cause in notice.message
+    notice, deep, large, document = read_all(parts)
+    assert (notice.kind, "1: cannot be read" in notice.message) == ("failure", True)
+    assert "2: the message's parts" in deep.warnings[0]
+    assert "3: the message is larger" in large.warnings[0]
     assert document.fields == DOCUMENTS[1].fields
 
 

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textnb import limits
-from textnb.errors import CorpusError
 from textnb.features.mail import parse_message
 
 CHINESE = "本公司可以优惠代开各类发票，欢迎来电咨询。"
@@ -127,11 +126,58 @@ def test_charset_labels_that_are_narrow_wrong_or_rare(text, codec, label):
         b"=?GB2312?b?t6LGsQ?=",
         b"=?utf-8?Q?=E5=8F?=\n =?utf-8?Q?=91=E7=A5=A8?=",
         b"=?gb2312?B?t6I=?= =?utf-8*zh?B?56Wo?=",
+        b"=?gb2312?B?t6I?= =?gb2312?B?xrE?=",
     ],
 )
 @pytest.mark.parametrize("rest", [b"", b"\nContent-Type: text/plain; charset=gb2312\n\n"])
 def test_chinese_subjects(subject, rest):
     assert values(b"Subject: " + subject + rest, "subject") == ["发票"]
+
+
+@pytest.mark.parametrize("charset", ["gb2312", "utf-8"])
+def test_base64_may_be_cut_anywhere_between_encoded_words(charset):
+    digits = base64.b64encode(CHINESE.encode(charset)).decode()
+    for cut in range(1, len(digits)):
+        raw = f"Subject: =?{charset}?B?{digits[:cut]}?=\n =?{charset}?B?{digits[cut:]}?=\n\n"
+        assert values(raw.encode(), "subject") == [CHINESE]
+
+
+@pytest.mark.parametrize(("text", "codec"), [("代开发票", "gbk"), ("代開發票", "gbk")])
+def test_a_short_text_in_an_unknown_charset(text, codec):
+    assert parse_message(b"Content-Type: text/plain; charset=x-nope\n\n" + text.encode(codec)).text == text
+
+
+@pytest.mark.parametrize(
+    "meta", ['<meta charset="{}">', "<META http-equiv=Content-Type content='text/html; charset={}'>"]
+)
+@pytest.mark.parametrize(
+    ("text", "label", "codec"),
+    [
+        ("発", "shift_jis", "shift_jis"),
+        ("票", "big5", "big5"),
+        ("да", "koi8-r", "koi8-r"),
+        ("日本", "iso-2022-jp", "iso-2022-jp"),
+        (CHINESE, "gb2312", "utf-8"),
+        (CHINESE, "utf-16", "gbk"),
+    ],
+)
+def test_a_charset_that_only_a_meta_tag_names(meta, text, label, codec):
+    raw = b"Content-Type: text/html\n\n" + (meta.format(label) + text).encode(codec)
+    assert parse_message(raw).text == text
+
+
+def test_an_invitation_is_its_unfolded_and_unescaped_text():
+    event = 'UID:7\r\nSUMMARY;ALTREP="cid:1":发票\r\nDESCRIPTION:Won\\, a\\\\n\\nfree pr\r\n ize\r\n'
+    raw = b"Content-Type: text/calendar\n\n" + event.encode().replace(b"\xe7", b"\xe7\r\n ")
+    assert parse_message(raw).text == "发票\nWon, a\\n\nfree prize"
+
+
+def test_the_text_of_winmail_dat_is_read_or_warned_of():
+    head = b'Content-Type: application/ms-tnef; name="winmail.dat"\nContent-Transfer-Encoding: base64\n\n'
+    first = b"eJ8+IgEAAQaQCAAEAAAAAAABAAEAAQyAAgAoAAAAWW91IGhhdmUgd29uISBDbGFpbSB5b3VyIGZy\n"
+    read = parse_message(head + first + b"ZWUgcHJpemUgbm93AAsO")
+    assert (read.text, read.warnings) == ("You have won! Claim your free prize now", [])
+    assert "winmail.dat" in parse_message(head + first[:28]).warnings[0]
 
 
 def test_a_short_gbk_subject_that_is_also_valid_utf8():
@@ -226,26 +272,6 @@ def nested(depth):
 
 def test_nesting_up_to_the_limit_is_read():
     assert parse_message(nested(limits.MAIL_DEPTH)).text == "core"
-
-
-@pytest.mark.parametrize(
-    ("raw", "cause"),
-    [
-        (nested(1500), "nested over 100 deep"),
-        (b"Content-Type: message/rfc822\n\n" * 1500, "nested over 100 deep"),
-        (multipart(*[b"\nx"] * 1500), "over 1,000 parts"),
-        (b"Content-Type: text/html\n\n" + b"<div>" * 40_000, "nested over 1,000 deep"),
-    ],
-    ids=["multiparts", "messages", "parts", "divs"],
-)
-def test_mail_past_a_limit_is_refused(raw, cause):
-    with pytest.raises(CorpusError, match=cause):
-        parse_message(raw)
-
-
-def test_mail_past_the_size_limit_is_refused():
-    with pytest.raises(CorpusError, match="larger than 50 MB"):
-        parse_message(bytes(limits.MAIL_SIZE + 1))
 
 
 FRAGMENTS = [

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from textnb.document import Document, Label
-from textnb.errors import CorpusError, MailError
+from textnb.errors import MailError
 from textnb.features.mail import parse_message
 from textnb.mail.sorting.imap import ImapMailbox
 from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
@@ -134,12 +134,10 @@ def _documents(
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Document]]:
     for key, raw in tracker.read(folder, keys):
-        try:
-            yield key, read(raw)
-        except CorpusError as error:
-            warn(f"{folder.place(key)}: {error}")
-            # Having no evidence, it is left where it is as unsure.
-            yield key, Document("")
+        document = read(raw)
+        for warning in document.warnings:
+            warn(f"{folder.place(key)}: {warning}")
+        yield key, document
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,56 @@
-"""The words and the links of a web page or an HTML mail."""
+"""The words and the links of a web page or an HTML mail, in time and memory that grow only with its size.
+
+The standard's parsing is quadratic in depth, attributes and options, and copies unclosed tags without end.
+So one pass over the tags comes first, and the parser gets them bare and a few at a time.
+"""
 
 import re
-from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from textnb import limits
 from textnb.errors import CorpusError
+from textnb.sources.allowance import Allowance
+from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements
+from textnb.sources.documents.styles import LINKS, Styles
 
-_BLOCK_TAG = re.compile(
-    r"<(?=/?(?:address|article|aside|blockquote|body|br|button|caption|center|d[dlt]|details|div|fieldset"
-    r"|figcaption|figure|footer|form|h[1-6r]|header|li|main|nav|[ou]l|option|p|pre|section|summary"
-    r"|table|t[dhr]|textarea|title)[\s/>])",
-    re.IGNORECASE,
+_NAME_END = r"(?=[\s/>])"
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
+_COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|(?:[!?]|/(?![a-z]))[^>]*+>?"
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
+# A comment, an element whose content is not markup, or a tag.
+_TOKEN = re.compile(
+    rf"<(?:{_COMMENT}|(?P<raw>{_RAW}){_NAME_END}({_ATTRIBUTES})>?(.*?)(?:</(?P=raw){_NAME_END}[^>]*+>?|\Z)"
+    rf"|(/?)([a-z][^\s/>]*+{_ATTRIBUTES})>?)",
+    _FLAGS,
 )
-# These add no words, and the parser copies each one left open into every later paragraph.
-_STYLE_TAG = re.compile(
-    r"</?(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])[^>]*+>?", re.IGNORECASE
+_FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
+_NAME = re.compile(r"[^\s/]*+", re.ASCII)
+_ATTRIBUTE = re.compile(
+    r"""(?:[\s/]++|(?!(?:href|src|style|class|id|hidden|color|bgcolor|background|text|size|rel)(?![^\s/=]))"""
+    r""".[^\s/=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?)*+"""
+    r"""(?:(\w++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?|\Z)""",
+    _FLAGS,
 )
-_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)[^>]*+", re.IGNORECASE | re.DOTALL)
-# Tags that need no end tag.
-_UNPAIRED = re.compile(r"a|area|base|br|col|d[dt]|embed|hr|img|input|li|link|meta|option|p|source|t[dhr]|wbr")
+_UNSEEN = re.compile(rf"<(?:{_COMMENT}|(script|style){_NAME_END}.*?(?:</\1|\Z)[^>]*+>?)", _FLAGS)
+_BLOCK = rf"/?(?:{'|'.join(sorted(sorted(BLOCKS), key=len))}){_NAME_END}"
+_BLOCK_START = re.compile(rf"<(?={_BLOCK})", _FLAGS)
+_BLOCK_TAGS = re.compile(rf"<{_BLOCK}[^<>]*+>", _FLAGS)
+_OTHER_TAGS = re.compile(r"</?[a-zA-Z][^>]*+>?")
+_LINK = re.compile(r"""=["']?(\w{1,9}://[^\s"'>]++)""")
+# A letter or digit that is not in an entity, and an entity that stands for one.
+_WORD = re.compile(r"(?:[\W_](?:(?<=&)#?\w++)?)*+\w")
+_NUMBERED_LETTER = re.compile(r"&#(?:x0*+[4-7][\da-f]|0*+(?:6[5-9]|[7-9]\d|1[0-2]\d)|[1-9]\d{4})\b", _FLAGS)
+
+# Ordinary mail has a title, and a line for readers with no frames. More text in such places is hidden.
+_OFF_THE_PAGE = frozenset(["title", "iframe", "noembed", "noframes"])
+_OFF_THE_PAGE_CHARACTERS = 200
+# A noncharacter stands for "<" in text, which then cannot be a tag wherever the parser finds it.
+_LESS = "\ufdd0"
+# The parser's time for one piece grows with the square of this.
+_PIECE = 2_000
 
 
 @dataclass(frozen=True)
@@ -27,40 +58,154 @@ class Html:
     text: str
     # The values of href and src, in the order of the page.
     links: tuple[str, ...]
+    # Whether words were left out because a reader cannot see them.
+    hides_words: bool = False
 
 
-def read_html(markup: str) -> Html:
-    """What a reader would see: blocks are set apart, while inline tags and comments split no word.
+HtmlReader = Callable[[str, Allowance | None], Html]
 
-    Markup past a limit is a CorpusError, whose message the caller puts after the place.
+
+def read_html(markup: str, allowance: Allowance | None = None) -> Html:
+    """All the text: blocks are set apart, while inline tags and comments split no word.
+
+    Past a limit, a page is a CorpusError, whose message the caller puts after the place. A mail comes
+    with an `allowance`, in which the limit is noted, and the rest of it is read with its tags ignored.
     """
+    return _Reader(_FORMATTING_TAG.sub("", markup), allowance, visible_only=False).read()
+
+
+def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
+    """Like `read_html`, without the text that a reader cannot see."""
+    return _Reader(markup, allowance, visible_only=True).read()
+
+
+class _Reader:
+    def __init__(self, markup: str, allowance: Allowance | None, *, visible_only: bool) -> None:
+        self._markup, self._visible_only, self._is_page = markup, visible_only, allowance is None
+        self._allowance = allowance or Allowance(tags=limits.HTML_TAGS, styles=limits.HTML_TAGS)
+        self._styles = Styles(self._allowance)
+        self._open = OpenElements()
+        self._parsed: dict[str, tuple[str, dict[str, str]]] = {}
+        # For the parser: escaped text, and tags without their attributes.
+        self._bare: list[str] = []
+        self._links: list[str] = []
+        self._hides_words = self._too_deep = False
+        self._room_off_the_page = _OFF_THE_PAGE_CHARACTERS
+
+    def read(self) -> Html:
+        markup, allowance = self._markup, self._allowance
+        found = _TOKEN.finditer(markup)
+        tokens = [*islice(found, allowance.tags)]
+        allowance.tags -= len(tokens)
+        rest = next(found, None)
+        if rest:
+            most = limits.HTML_TAGS if self._is_page else limits.MAIL_TAGS
+            self._passed("tags", f"the HTML has over {most:,} tags")
+        if self._visible_only:
+            self._read_style_sheets(tokens)
+        start = 0
+        for token in tokens:
+            if token.start() > start:
+                self._text(markup[start : token.start()])
+            start = token.end()
+            raw, attributes, content, slash, tag = token.groups()
+            if tag and token[0].endswith(">"):
+                (self._end if slash else self._start)(tag)
+            elif raw:
+                self._raw(raw.lower(), attributes, content)
+        self._text(markup[start : rest.start() if rest else None])
+        if rest:
+            self._flat(markup[rest.start() :])
+        if allowance.styles < 0:
+            cause = f"the HTML has over {limits.MAIL_STYLES:,} styles"
+            allowance.passed["styles"] = f"{cause}, so the rest of it was read whether hidden or not."
+        lines = "".join(_parse(self._bare)).splitlines()
+        links = "\n".join([link.replace("\n", " ").replace("<", _LESS) for link in self._links])
+        links = "".join(_parse([links])) if links else ""
+        return Html(
+            text="\n".join(filter(None, map(str.strip, lines))),
+            links=tuple(filter(None, map(str.strip, links.split("\n")))),
+            hides_words=self._hides_words,
+        )
+
+    def _passed(self, limit: str, cause: str) -> None:
+        if self._is_page:
+            raise CorpusError(f"{cause}. Save it as plain text.")
+        self._allowance.passed[limit] = f"{cause}, so the rest of it was read as plain text."
+
+    def _read_style_sheets(self, tokens: list[re.Match[str]]) -> None:
+        for token in tokens:
+            if token["raw"] and token["raw"].lower() == "style":
+                self._styles.add_sheet(token[3], token[2])
+
+    def _tag(self, tag: str) -> tuple[str, dict[str, str]]:
+        """The name, and those attributes that bear on links or on what is seen."""
+        if tag not in self._parsed:
+            name = _NAME.match(tag)
+            assert name
+            found = reversed([*dict.fromkeys(_ATTRIBUTE.findall(tag, name.end()))])
+            self._parsed[tag] = name[0].lower(), {key.lower(): a or b or c for key, a, b, c in found if key}
+        return self._parsed[tag]
+
+    def _start(self, tag: str) -> None:
+        name, attributes = self._tag(tag)
+        if name == "link" and self._is_page and "stylesheet" in attributes.get("rel", "").lower():
+            self._open.forget_background()
+        style = self._styles.of(name, attributes) if self._visible_only else None
+        gone = self._open.start(name, style, self_closing=tag.endswith("/")).gone
+        if self._open.depth > limits.HTML_DEPTH and not self._too_deep:
+            self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
+            self._too_deep = True
+        if attributes and name not in FORMATTING:
+            # A hidden image is still fetched, but nobody follows a hidden link.
+            self._links += [attributes[key] for key in (("src",) if gone else LINKS) if key in attributes]
+        self._emit(name, "", gone)
+
+    def _end(self, tag: str) -> None:
+        name = self._tag(tag)[0]
+        self._emit(name, "/", self._open.end(name).gone)
+
+    def _emit(self, name: str, slash: str, gone: bool) -> None:
+        gap = "\n" if name in BLOCKS and not gone else ""
+        # These add no words, and are what the parser is slowest at.
+        if name in FORMATTING or name in ("select", "plaintext") or self._too_deep:
+            if gap:
+                self._bare.append(gap)
+        else:
+            self._bare.append(f"{gap}<{slash}{name}>")
+
+    def _raw(self, name: str, attributes: str, content: str) -> None:
+        if name in ("script", "style"):
+            self._links.append(self._tag(name + attributes)[1].get("src", ""))
+            return
+        if self._visible_only and name in _OFF_THE_PAGE:
+            length = len(_OTHER_TAGS.sub("", content).strip())
+            if length > self._room_off_the_page:
+                self._hides_words = True
+                return
+            self._room_off_the_page -= length
+        self._start(name + attributes)
+        self._text(_BLOCK_START.sub("\n<", _FORMATTING_TAG.sub("", content)))
+        self._end(name)
+
+    def _text(self, text: str) -> None:
+        if self._open.look.hides_text:
+            words = _WORD.match(text) or _NUMBERED_LETTER.search(text)
+            self._hides_words |= bool(words)
+            if words or not self._open.keeps_gaps:
+                return
+        self._bare.append(text.replace("<", _LESS))
+
+    def _flat(self, markup: str) -> None:
+        self._links += _LINK.findall(markup)
+        text = _OTHER_TAGS.sub("", _BLOCK_TAGS.sub("\n", _UNSEEN.sub("", markup)))
+        self._bare.append(text.replace("<", _LESS))
+
+
+def _parse(bare: list[str]) -> Iterator[str]:
+    """The text, with its entities read, and in the order in which a browser shows a malformed table."""
     from selectolax.lexbor import LexborHTMLParser
 
-    markup = _STYLE_TAG.sub("", markup)
-    _check_nesting(markup)
-    page = LexborHTMLParser(_BLOCK_TAG.sub("\n<", markup))
-    links = [node.attrs.get(name) for node in page.css(":is([href], [src])") for name in ("href", "src")]
-    page.strip_tags(["script", "style"])
-    lines = (page.root.text() if page.root else "").splitlines()
-    return Html(
-        text="\n".join(filter(None, map(str.strip, lines))),
-        links=tuple(link.strip() for link in links if link),
-    )
-
-
-def _check_nesting(markup: str) -> None:
-    tags = markup.count("<")
-    if tags > limits.HTML_TAGS:
-        raise CorpusError(f"the HTML has over {limits.HTML_TAGS:,} tags. Save it as plain text.")
-    if tags <= limits.HTML_DEPTH:
-        return
-    unclosed: Counter[str] = Counter()
-    depth = 0
-    for slash, name in _TAG.findall(markup.lower()):
-        if not name or _UNPAIRED.fullmatch(name) or (slash and not unclosed[name]):
-            continue
-        step = -1 if slash else 1
-        unclosed[name] += step
-        depth += step
-        if depth > limits.HTML_DEPTH:
-            raise CorpusError(f"the HTML is nested over {limits.HTML_DEPTH:,} deep. Save it as plain text.")
+    for start in range(0, len(bare), _PIECE):
+        root = LexborHTMLParser("<body>" * bool(start) + "".join(bare[start : start + _PIECE])).root
+        yield root.text().replace(_LESS, "<") if root else ""

@@ -6,88 +6,184 @@ boundary on every line, and takes all that follows one malformed header for the 
 
 import binascii
 import re
-from collections.abc import Iterator
-from itertools import count
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import islice
 from urllib.parse import unquote_to_bytes
 
 from textnb import limits
-from textnb.errors import CorpusError
-from textnb.sources.mail.charsets import decode_base64, decode_text
+from textnb.sources.allowance import Allowance
+from textnb.sources.mail.charsets import BASE64_DIGITS, decode_base64
 from textnb.sources.mail.stored import ENVELOPE, HEADER_NAME
 
-# Each level of nesting searches the body again. What lies further on is attachments.
-_BODY_BYTES = 10 * limits.MEGABYTE
-_HEAD_BYTES = 200_000
-
 _QUOTED_FROM = re.compile(rb"\n>++From ")
-_BLANK_LINE = re.compile(rb"\n\n")
-# A header, an envelope line, or a stray line.
-_HEAD_LINE = re.compile(rb"(%s)[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)\n|%s|(.*+\n)" % (HEADER_NAME, ENVELOPE))
-_MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
-_PARAMETER = re.compile(rb'[;\s]([\w-]++)(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))')
-_SIGNS_OF_MAIL = frozenset(
-    b"from to subject date message-id received content-type content-transfer-encoding".split()
+_VALUE = rb"[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)"
+_REST_OF_HEADER = rb"[ \t]*+:(?!//).*+(?:\n[ \t].*+)*+\n"
+# Runs of headers and envelope lines. Any other line among them is stray text.
+_HEADERS = re.compile(rb"(?m)^(?:%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
+# In text that is no mail, "Urgent: call me" is no header. A filter's stamp on it still is.
+_STAMPS = re.compile(rb"(?m)^(?:(?=[Xx]-)%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
+_SIGN_OF_MAIL = re.compile(
+    rb"(?i)\n(?:from|to|subject|date|message-id|received|content-type|content-transfer-encoding)" + _VALUE
 )
-_BASE64_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\n"
+_MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
+_PARAMETER_VALUE = rb'(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))'
+_PIECES_OF_A_PARAMETER = 40
+_BOUNDARY_LINE = re.compile(rb"\n--(.*+)")
+_ANY_BOUNDARY = re.compile(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
+_NOT_TEXT = re.compile(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
+
+
+class _Message:
+    """The bytes that a tree of parts lies in, with LF line endings."""
+
+    def __init__(self, data: bytes, allowance: Allowance) -> None:
+        self.data, self.allowance = data, allowance
+        # The tree ends here, which is sooner if a limit is passed.
+        self.end = len(data)
+
+    def tree(self, depth: int, kind: str) -> "Entity":
+        root = Entity(self, 0, self.end, depth, kind)
+        root.later = [
+            Entity(_Message(part, self.allowance), 0, len(part), 1, "text/plain")
+            for part in _longest_text_parts(self.data[self.end :])
+        ]
+        return root
+
+    def stop(self, place: int, limit: str, cause: str) -> None:
+        self.end = min(self.end, place)
+        self.allowance.passed[limit] = f"{cause}, so only the longest texts in the rest of it were read."
+
+    def admits(self, start: int, depth: int) -> bool:
+        """Whether a part that starts here is within the limits."""
+        if start > self.end:
+            return False
+        self.allowance.parts -= 1
+        if depth > limits.MAIL_DEPTH:
+            self.stop(start, "nesting", f"the message's parts are nested over {limits.MAIL_DEPTH} deep")
+        elif self.allowance.parts < 0:
+            self.stop(start, "parts", f"the message has over {limits.MAIL_PARTS:,} parts")
+        else:
+            return True
+        return False
+
+    @cached_property
+    def _boundary_lines(self) -> dict[bytes, list[int]]:
+        """Where each line is, found once, or else every level of nesting would search the body again."""
+        places = defaultdict(list)
+        lines = _BOUNDARY_LINE.finditer(self.data)
+        for line in islice(lines, self.allowance.boundary_lines):
+            places[line[1].rstrip(b" \t")].append(line.start())
+        self.allowance.boundary_lines -= sum(map(len, places.values()))
+        if further := next(lines, None):
+            cause = f'the message has over {limits.MAIL_BOUNDARY_LINES:,} lines that start with "--"'
+            self.stop(further.start(), "parts", cause)
+        return places
+
+    def between(self, boundary: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """The start and end of each part of a multipart body, the last of them even if it was cut short."""
+        openings, closings = (self._boundary_lines.get(boundary.rstrip() + mark, []) for mark in (b"", b"--"))
+        first_closing = bisect_left(closings, start)
+        end = min(end, self.end, *closings[first_closing : first_closing + 1])
+        first, last = bisect_left(openings, start), bisect_left(openings, end)
+        for n in range(first, last):
+            part_end = openings[n + 1] if n + 1 < last else end
+            yield self.data.find(b"\n", openings[n] + 1, part_end) + 1 or part_end, part_end
 
 
 class Entity:
     """A message, or one of its parts."""
 
-    def __init__(
-        self, data: memoryview, made: Iterator[int], depth: int = 0, kind: str = "text/plain"
-    ) -> None:
-        """`data` has LF line endings, `made` numbers the message's parts, and `kind` is the default type."""
-        if depth > limits.MAIL_DEPTH:
-            raise CorpusError(f"the message's parts are nested over {limits.MAIL_DEPTH} deep. Leave it out.")
-        if next(made) > limits.MAIL_PARTS:
-            raise CorpusError(f"the message has over {limits.MAIL_PARTS:,} parts. Leave it out.")
-        head, self._body = _halves(data)
-        lines = _HEAD_LINE.findall(head)
-        if depth == 0 and _SIGNS_OF_MAIL.isdisjoint(name.lower() for name, _, _ in lines):
-            lines = [_as_prose(*line) for line in lines]
-        self.headers: list[tuple[bytes, bytes]] = [(name.lower(), value) for name, value, _ in lines if name]
-        # Text that stands among the headers, or in their place.
-        self._stray = b"".join([line for _, _, line in lines if line])
-        first = dict(reversed(self.headers))
-        content_type = first.get(b"content-type", b"")
-        media_type = _MEDIA_TYPE.match(content_type)
+    def __init__(self, message: _Message, start: int, end: int, depth: int, kind: str) -> None:
+        """`kind` is the type that it has if it states none."""
+        self._message, self.start, self._end = message, start, end
+        head, self._body = _halves(message.data, start, end)
+        if depth or _SIGN_OF_MAIL.search(b"\n" + head):
+            # Text that stands among the headers, or in their place.
+            self._stray = _HEADERS.sub(b"", head)
+        else:
+            head, self._stray = b"".join(_STAMPS.findall(head)), _STAMPS.sub(b"", head)
+        self._head = b"\n" + head
+        self._lower_head = self._head.lower()
+        self._content_type = self._first(b"content-type")
+        media_type = _MEDIA_TYPE.match(self._content_type)
         self.kind = media_type[1].decode().lower() if media_type else kind
-        self.parameters = _parameters(first.get(b"content-disposition", b"")) | _parameters(content_type)
-        self.charset = self.parameters.get(b"charset", b"").decode("latin-1").strip("' ") or None
-        self._transfer_encoding = first.get(b"content-transfer-encoding", b"").lower()
-        inner_kind = "message/rfc822" if self.kind == "multipart/digest" else "text/plain"
-        self.children = [Entity(inner, made, depth + 1, inner_kind) for inner in self._inner()]
+        self.charset = self.parameter(b"charset")[:4000].decode("latin-1").strip("' ") or None
+        self._transfer_encoding = self._first(b"content-transfer-encoding").lower()
+        self.children = [*self._inner(depth + 1)]
+        # Text parts from beyond a limit, whose place in the tree is not known.
+        self.later: list[Entity] = []
 
-    def _inner(self) -> Iterator[memoryview]:
+    def _inner(self, depth: int) -> Iterator["Entity"]:
+        message, body, end = self._message, self._body, self._end
         if self.kind in ("message/rfc822", "message/global", "message/news"):
-            encoded = b"base64" in self._transfer_encoding and _looks_base64(self._body[:1000].tobytes())
-            yield memoryview(_canonical(decode_base64(self._body.tobytes()))) if encoded else self._body[1:]
-        elif self.kind.startswith("multipart/") and (boundary := self.parameters.get(b"boundary")):
-            yield from _between(boundary, self._body)
+            start = min(body + 1, end)
+            if not message.admits(start, depth):
+                return
+            if b"base64" in self._transfer_encoding and _looks_base64(message.data[body:end]):
+                decoded = _canonical(decode_base64(message.data[body:end]))
+                yield _Message(decoded, message.allowance).tree(depth, "text/plain")
+            else:
+                yield Entity(message, start, end, depth, "text/plain")
+        elif self.kind.startswith("multipart/") and (boundary := self.parameter(b"boundary")):
+            kind = "message/rfc822" if self.kind == "multipart/digest" else "text/plain"
+            for start, part_end in message.between(boundary, body, end):
+                if not message.admits(start, depth):
+                    return
+                yield Entity(message, start, part_end, depth, kind)
 
-    def leaves(self) -> Iterator["Entity"]:
-        """The parts that hold content, those of attached messages included."""
-        if not self.children:
-            yield self
-        for child in self.children:
-            yield from child.leaves()
+    def _first(self, name: bytes) -> bytes:
+        found = _header(name).search(self._lower_head)
+        return self._head[found.start(1) : found.end(1)] if found else b""
 
-    def text(self, most: int) -> str:
-        """The first `most` bytes of a leaf, with the transfer encoding and the charset undone."""
-        data = self._body[1 : most + 1].tobytes()
+    def headers(self, names: Iterable[bytes]) -> list[tuple[bytes, bytes]]:
+        """Those with these lower-case names, in order. Each is sought apart, so none crowds out another."""
+        found = [
+            (header.span(1), name)
+            for name in names
+            for header in islice(_header(name).finditer(self._lower_head), limits.MAIL_HEADERS)
+        ]
+        size = limits.MAIL_HEADER_SIZE
+        return [(name, self._head[start : min(end, start + size)]) for (start, end), name in sorted(found)]
+
+    def parameter(self, name: bytes) -> bytes:
+        """Its value in Content-Type, or else in Content-Disposition."""
+        if name not in self._lower_head:
+            return b""
+        return _parameter(self._content_type, name) or _parameter(self._first(b"content-disposition"), name)
+
+    def walk(self) -> Iterator["Entity"]:
+        """This part and all within it, those of attached messages included."""
+        stack = [self]
+        while stack:
+            part = stack.pop()
+            yield part
+            stack += [*part.children, *part.later][::-1]
+
+    @property
+    def size(self) -> int:
+        """The bytes of a leaf, as they are in the message."""
+        return len(self._stray) + max(min(self._end, self._message.end) - self._body - 1, 0)
+
+    def content(self, most: int) -> bytes:
+        """The first `most` bytes of a leaf, with the transfer encoding undone."""
+        data = self._message.data[self._body + 1 : min(self._body + 1 + most, self._end, self._message.end)]
         if b"quoted-printable" in self._transfer_encoding:
             data = binascii.a2b_qp(data)
         elif b"base64" in self._transfer_encoding:
             data = _undo_base64(data)
-        if self._stray:
-            data = (self._stray + b"\n" + data)[:most]
-        return decode_text(data, self.charset).replace("\r\n", "\n")
+        return (self._stray + b"\n" + data)[:most] if self._stray else data
 
 
-def parse_tree(raw: bytes) -> Entity:
-    """The tree of a message. Past the limit on parts or on their nesting, a CorpusError."""
-    return Entity(memoryview(_canonical(raw)), count())
+def parse_tree(raw: bytes, allowance: Allowance) -> Entity:
+    """The tree of any bytes. The limits that they pass are noted in `allowance`."""
+    if len(raw) > limits.MAIL_SIZE:
+        raw, megabytes = raw[: limits.MAIL_SIZE], limits.MAIL_SIZE // limits.MEGABYTE
+        allowance.passed["size"] = f"the message is larger than {megabytes} MB, so only that much was read."
+    allowance.parts -= 1
+    return _Message(_canonical(raw), allowance).tree(0, "text/plain")
 
 
 def _canonical(raw: bytes) -> bytes:
@@ -101,41 +197,46 @@ def _canonical(raw: bytes) -> bytes:
     return raw.strip(b"\n")
 
 
-def _halves(data: memoryview) -> tuple[bytes, memoryview]:
-    """The header block, with its last line ended, and the body from the line break before it."""
-    blank = _BLANK_LINE.search(data, 0, _HEAD_BYTES)
-    end = 0 if data[:1].tobytes() == b"\n" else blank.start() if blank else _HEAD_BYTES
-    body = end + 1 if end else 0
-    return (data[:end].tobytes() + b"\n" if end else b""), data[body : body + _BODY_BYTES]
+def _halves(data: bytes, start: int, end: int) -> tuple[bytes, int]:
+    """The header block, with its last line ended, and the place of the line break before the body."""
+    if start == end or data.startswith(b"\n", start):
+        return b"", start
+    blank = data.find(b"\n\n", start, end)
+    return (data[start:end] + b"\n", end) if blank < 0 else (data[start : blank + 1], blank + 1)
 
 
-def _as_prose(name: bytes, value: bytes, stray: bytes) -> tuple[bytes, bytes, bytes]:
-    """In text that is no mail, "Urgent: call me" is no header. A filter's stamp on it still is."""
-    if not name or name.lower().startswith(b"x-"):
-        return name, value, stray
-    return b"", b"", b"%s:%s\n" % (name, value)
+@cache
+def _header(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(b"\n" + name + _VALUE)
 
 
-def _parameters(header: bytes) -> dict[bytes, bytes]:
-    """A header's name=value pairs, with the pieces of RFC 2231 joined and unescaped."""
-    found: dict[bytes, dict[int, bytes]] = {}
-    for name, number, escaped, quoted, bare in _PARAMETER.findall(header[:4000].replace(b"\n", b"")):
-        value = unquote_to_bytes((quoted or bare).rpartition(b"'")[2]) if escaped else quoted or bare
-        found.setdefault(name.lower(), {}).setdefault(int(number or 0), value)
-    return {name: b"".join([pieces[n] for n in sorted(pieces)]) for name, pieces in found.items()}
+@cache
+def _next_parameter(name: bytes) -> re.Pattern[bytes]:
+    """Other parameters are passed over whole, since a quoted value may look like anything."""
+    ours = rb"[;\s]%s(?:\*\d{1,3})?\*?\s*+=" % name
+    others = rb'(?:[^;\s=]++|=\s*+(?:"(?:\\.|[^"])*+"?|[^\s;]*+)|(?!%s)[;\s])*+' % ours
+    return re.compile(rb"%s(?:[;\s](%s)%s|\Z)" % (others, name, _PARAMETER_VALUE), re.IGNORECASE)
 
 
-def _between(boundary: bytes, body: memoryview) -> Iterator[memoryview]:
-    """The parts of a multipart body, the last of them even if it was cut short."""
-    start = None
-    for line in re.finditer(rb"\n--%s(--)?[ \t]*+(?![^\n])" % re.escape(boundary.rstrip()), body):
-        if start is not None:
-            yield body[start : line.start()]
-        if line[1]:
-            return
-        start = line.end() + 1
-    if start is not None:
-        yield body[start:]
+def _parameter(header: bytes, name: bytes) -> bytes:
+    """The value of one of a header's name=value pairs, with the pieces of RFC 2231 joined and unescaped."""
+    pieces: dict[int, bytes] = {}
+    for found in islice(_next_parameter(name).finditer(header.replace(b"\n", b"")), _PIECES_OF_A_PARAMETER):
+        named, number, escaped, quoted, bare = found.groups(b"")
+        if named:
+            value = (quoted or bare)[: limits.MAIL_HEADER_SIZE] if escaped else quoted or bare
+            pieces.setdefault(
+                int(number or 0), unquote_to_bytes(value.rpartition(b"'")[2]) if escaped else value
+            )
+    return b"".join([pieces[n] for n in sorted(pieces)])
+
+
+def _longest_text_parts(data: bytes) -> Iterator[bytes]:
+    """Cut at every line that could be a boundary, which needs no tree."""
+    parts = sorted(dict.fromkeys(_ANY_BOUNDARY.split(data)), key=len, reverse=True)
+    return islice(
+        (part for part in parts if part.strip() and not _NOT_TEXT.match(part)), limits.MAIL_LATER_PARTS
+    )
 
 
 def _undo_base64(data: bytes) -> bytes:
@@ -150,4 +251,4 @@ def _undo_base64(data: bytes) -> bytes:
 
 def _looks_base64(data: bytes) -> bool:
     sample = data[:1000]
-    return len(sample.translate(None, _BASE64_CHARACTERS)) * 20 <= len(sample)
+    return len(sample.translate(None, BASE64_DIGITS + b"\n")) * 20 <= len(sample)

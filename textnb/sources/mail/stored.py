@@ -75,14 +75,15 @@ class Stored:
 
     def read(self) -> bytes | None:
         """The message, or None if it is marked deleted. From an mbox it keeps its envelope and quoting."""
-        check_size(self.size)
+        # One byte past the limit shows that there was more.
+        size = min(self.size, limits.MAIL_SIZE + 1)
         with self.path.open("rb") as file:
             if self.start is None:
                 raw = file.read(limits.MAIL_SIZE + 1)
                 return _unwrap_emlx(raw) if self.path.suffix.lower() == ".emlx" else raw
             file.seek(self.start)
-            raw = file.read(self.size)
-        if len(raw) < self.size or not is_mbox(raw):
+            raw = file.read(size)
+        if len(raw) < size or not is_mbox(raw):
             raise CorpusError("the mbox was rewritten while it was being read. Run the command again.")
         return raw
 
@@ -90,6 +91,8 @@ class Stored:
 def _unwrap_emlx(data: bytes) -> bytes | None:
     """Apple Mail writes a byte count, the message, and a property list."""
     count = _EMLX_COUNT.match(data)
+    if count and len(data) > limits.MAIL_SIZE:
+        return data[count.end() :].ljust(len(data))
     if count is None or (end := count.end() + int(count[1])) > len(data):
         raise CorpusError("the first line is not the message's length. Rebuild the mailbox in Apple Mail.")
     flags = _EMLX_FLAGS.search(data, end)

@@ -1,0 +1,139 @@
+"""Mails of 1 MB that are made to be slow, beside prose of that size."""
+
+import base64
+import itertools
+import resource
+import time
+from multiprocessing import get_context
+
+from benchmarks.common import print_table, text_set
+
+SIZE = 1_000_000
+_PLAIN = b"Subject: a\nContent-Type: text/plain; charset=utf-8\n\n"
+_HTML = b"Subject: a\nContent-Type: text/html; charset=utf-8\n\n"
+_MIXED = b"Subject: a\nContent-Type: multipart/mixed; boundary=b\n\n"
+
+
+def _filled(start, unit, end=b""):
+    """`unit` over and over, each with its own number in place of any "#"."""
+    room = SIZE - len(start) - len(end)
+    if b"#" not in unit:
+        return start + unit * (room // len(unit)) + end
+    units = (unit.replace(b"#", b"%d" % n) for n in range(room // len(unit)))
+    return start + b"".join(units)[:room] + end
+
+
+def _levels(depth):
+    level = b"Content-Type: multipart/mixed; boundary=b%d\n\n--b%d\n"
+    return b"".join(level % (n, n) for n in range(depth))
+
+
+def _attached_in_base64():
+    raw = b"\n" + b"a b " * 14_000
+    while len(raw) < SIZE * 3 / 4:
+        raw = b"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n" + base64.encodebytes(raw)
+    return raw
+
+
+def _names():
+    return (b"Subject", b"From", b"Reply-To", b"X-Mailer", b"User-Agent")
+
+
+MAILS = {
+    "Combining marks": lambda: _PLAIN + ("a" + "\u0301" * 250_000 + "\u0316" * 250_000).encode(),
+    "U+FDFA": lambda: _filled(_PLAIN, "\ufdfa".encode()),
+    "One Han character": lambda: _filled(_PLAIN, "的".encode()),
+    "Line breaks": lambda: _filled(_PLAIN, b"a\n"),
+    "Links": lambda: _filled(_PLAIN, b"://a# "),
+    "Half links": lambda: _filled(_PLAIN, b"://"),
+    "<li><dd>": lambda: _filled(_HTML, b"<li><dd>"),
+    "<option>": lambda: _filled(_HTML + b"<select>", b"<option>a"),
+    "Attributes of one tag": lambda: _filled(_HTML + b"<p", b" a#", b">"),
+    "One attribute, repeated": lambda: _filled(_HTML + b"<p", b" id", b">"),
+    "Attributes of <body>": lambda: _filled(_HTML, b"<body a#>"),
+    "<path/>": lambda: _filled(_HTML + b"<svg>", b'<path d="M0 0"/>'),
+    "<o:p/>": lambda: _filled(_HTML, b"<p>x<o:p/></p>"),
+    "Unclosed <span>": lambda: _filled(_HTML, b"<p><span>x</p>"),
+    "< in a script": lambda: _filled(_HTML + b"<script>", b"if(i<n)"),
+    "<div>": lambda: _filled(_HTML, b"<div>"),
+    "<p>": lambda: _filled(_HTML, b"<p>x"),
+    "Stray end tags, deep down": lambda: _filled(_HTML + b"<span>" * 999, b"</p>"),
+    "Misnested formatting": lambda: _filled(
+        _HTML, b"<font color=red><div><div><div></font></div></div></div>"
+    ),
+    "A long link left open": lambda: _filled(_HTML + b"<p><a href=" + b"a" * 500_000 + b">", b"<p>x"),
+    "Entities": lambda: _filled(_HTML, b"&a"),
+    "Hidden entities": lambda: _filled(_HTML + b"<p hidden>", b"&a"),
+    "Comments": lambda: _filled(_HTML, b"<!>"),
+    "Tags in a title": lambda: _filled(_HTML + b"<textarea>", b"<p>"),
+    "Styles": lambda: _filled(_HTML, b'<p style="color:rgb(#,0,0);top:#px;font:#px a">x'),
+    "Declarations": lambda: _filled(_HTML + b'<p style="', b"top:#;", b'">'),
+    "Rules": lambda: _filled(_HTML + b"<style>", b"p .a#{color:red;top:#px;width:#px}"),
+    "Selectors": lambda: _filled(_HTML + b"<style>", b"a,", b"a{top:0}"),
+    "Classes": lambda: _filled(_HTML + b'<style>.a{top:0}</style><p class="', b"a# ", b'">'),
+    "Nested parts": lambda: _levels(20_000)[:SIZE],
+    "Lines within 99 levels": lambda: _filled(_levels(99), b"\n--b"),
+    "Empty parts": lambda: _filled(_MIXED, b"--b\n\n#\n"),
+    "HTML parts": lambda: _filled(_MIXED, b"--b\nContent-Type: text/html\n\n" + b"<p>#" * 150 + b"\n"),
+    "Parts of unknown charset": lambda: _filled(_MIXED, b"--b\n\n" + b"\xb7\xa2\xc6\xb1" * 250 + b"\n"),
+    "Long boundaries": lambda: _filled(
+        _MIXED, b"--b\nContent-Type: multipart/mixed; boundary=#" + b"a" * 1_000 + b"\n\n"
+    ),
+    "Alternatives": lambda: _filled(
+        _MIXED.replace(b"mixed", b"alternative") + b"--b\n\n", b"a#b ", b"\n--b\nContent-Type: text/html\n\na"
+    ),
+    "Messages within messages, in base64": _attached_in_base64,
+    "Base64 padding": lambda: _filled(b"Content-Transfer-Encoding: base64\n\n", b"aa="),
+    "Short headers": lambda: _filled(b"", b"To:\n", b"\na"),
+    "Headers among stray lines": lambda: _filled(b"Subject: a\n", b"a:\nb\n", b"\na"),
+    "Relays": lambda: _filled(b"", b"Received: from" + b" #.aa" * 250 + b"\n", b"\na"),
+    "Encoded words": lambda: _filled(
+        b"", b"".join(name + b":" + b"=?a#?Q?=B7?==?b#?B?t6?=" * 80 + b"\n" for name in _names()), b"\na"
+    ),
+    "Encoded file names": lambda: _filled(
+        _MIXED, b"--b\nContent-Type: a/b; name=" + b'"' + b"=?a#?Q?a?==?b#?B?t6?=" * 40 + b'"\n\n'
+    ),
+    "Parameters": lambda: _filled(b"Content-Type: text/plain", b"; a=", b"; charset=a\n\na"),
+    "Forged verdicts": lambda: _filled(b"Subject: a\n", b"X-Textnb:\n", b"\na"),
+    "Carriage returns": lambda: _filled(b"Subject: a\n", b"a\r", b"\n\na"),
+    "An invitation": lambda: _filled(b"Content-Type: text/calendar\n\n", b"URL:\\n\n"),
+    "winmail.dat": lambda: _filled(b"Content-Type: application/ms-tnef\n\n\x78\x9f\x3e\x22", b"\0"),
+}
+
+
+def _measure(model, raw):
+    """The least CPU time to judge, stamp and recognise the mail, and the process's peak memory in MB."""
+    from textnb.mail import MailFilter
+    from textnb.mail.sorting.tracking import digest
+
+    mail = MailFilter.load(model)
+    mail.classify(_HTML + "<p>hello 你好".encode())
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        mail.stamp(raw)
+        digest(raw)
+        times.append(time.process_time() - start)
+    return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1_000
+
+
+def slow_mail(data, scratch):
+    from textnb.mail import MailFilter
+
+    mail = MailFilter()
+    for label in ("ham", "spam"):
+        for file in sorted((data / "mail" / "english" / label).iterdir())[:300]:
+            mail.learn(file.read_bytes(), label)
+    mail.save(scratch / "model")
+    prose = (_PLAIN + "\n".join(text_set(data, "newsgroups", "train")[0][:2_000]).encode())[:SIZE]
+
+    def rows():
+        mails = itertools.chain([("Prose", prose)], ((name, make()) for name, make in MAILS.items()))
+        usual = None
+        with get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+            for name, raw in mails:
+                seconds, megabytes = pool.apply(_measure, (scratch / "model", raw))
+                usual = usual or seconds
+                yield name, f"{1000 * seconds:.0f} ms", f"{seconds / usual:.1f}", f"{megabytes:.0f} MB"
+
+    print_table(["Mail", "CPU time", "Times that of prose", "Peak memory"], rows())

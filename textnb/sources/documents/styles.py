@@ -1,0 +1,325 @@
+"""Whether a reader can see an element's text, by its attributes and the simple rules of style sheets.
+
+What is not understood counts as seen: to take seen text for hidden would let spam pass unread.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from textnb.sources.allowance import Allowance
+
+LINKS = ("href", "src")
+# Red, green and blue, or None if it is not known, as for a picture.
+Colour = tuple[float, float, float] | None
+Inherit = Literal["inherit"]
+
+_TINY_PIXELS = 3
+_FAINT_OPACITY = 0.1
+# The greatest difference in a channel, out of 255, at which two colours cannot be told apart.
+_ALIKE = 16
+_FAR_LEFT_PIXELS, _FAR_RIGHT_PIXELS = -500, 3_000
+_FONT_PIXELS = 16
+_PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 8, "vh": 8}
+_FONT_SIZES = {"em": 1, "ex": 0.5, "%": 0.01}
+
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_ESCAPE = re.compile(r"&#0*+(\d{2,3});?|(?:&#x|\\)0*+([2-7][\da-f])[; ]?|\\(?=[g-z])")
+_MOST_ESCAPES = 30
+_DECLARATION = re.compile(
+    r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?|overflow(?:-[xy])?"
+    r"|(?:max-)?(?:width|height)|position|left|right|top|margin-(?:left|top)|text-indent|clip(?:-path)?"
+    r"|transform)\s*+:\s*+([^;!]*+)(!\s*+important)?"
+)
+_SHORTHANDS = {"font": "font-size", "background": "background-color", "clip-path": "clip"}
+_BLOCK = re.compile(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|([{}])|\Z)")
+_SIMPLE_SELECTOR = re.compile(r"[\w-]*+(?:[.#][\w-]++)?")
+_BRACKETS = re.compile(r"\[[^\]]*+\]?|\([^)]*+\)?|:++[\w-]*+")
+_SUBJECT = re.compile(r"[.#]?[\w-]++")
+_SOME_MEDIA = re.compile(r"""media\s*+=\s*+["']?+(?!(?:screen|all)(?:["'\s]|$)(?!\s*and))""", re.IGNORECASE)
+_NUMBER = r"([-+]?(?:\d{1,20}+\.?\d{0,20}+|\.\d{1,20}+))"
+_LENGTH = re.compile(rf"{_NUMBER}([a-z%]*+)")
+_SIZE_IN_FONT = re.compile(r"(?<![^ ])(?:[\d.]++[a-z%]++|0(?![^ /]))")
+_COLOUR_FUNCTION = re.compile(r"(rgb|hsl)a?\(([^)]*+)\)")
+_HEX = re.compile(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?")
+_NO_AREA = re.compile(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0(?:, ?0)?\)")
+_CLEAR = "transparent"
+# A value that hides nothing, for a rule that may or may not apply.
+_UNKNOWN = "unknown"
+
+
+class Style(NamedTuple):
+    """What an element changes of the look that it inherits."""
+
+    gone: bool = False
+    invisible: bool | Inherit = "inherit"
+    # The font's size is this share of the parent's, and this many pixels.
+    font: tuple[float, float] = (1, 0)
+    colour: Colour | Literal["inherit", "transparent"] = "inherit"
+    background: Colour | Inherit = "inherit"
+
+
+_SEEN = Style(invisible=False, font=(0, _FONT_PIXELS), colour=None)
+
+
+class Look(NamedTuple):
+    # Not on the page at all, whatever the styles within it.
+    gone: bool
+    invisible: bool
+    font_pixels: float
+    colour: Colour | Literal["transparent"]
+    background: Colour
+    hides_text: bool
+
+    @property
+    def tiny(self) -> bool:
+        return self.font_pixels <= _TINY_PIXELS
+
+    def under(self, style: Style | None) -> "Look":
+        """The look of a child with this style."""
+        return _inherit(self, style) if style else self
+
+
+PLAIN = Look(False, False, _FONT_PIXELS, (0, 0, 0), (255, 255, 255), False)
+
+
+@lru_cache(1024)
+def _inherit(outer: Look, style: Style) -> Look:
+    gone = outer.gone or style.gone
+    invisible = outer.invisible if style.invisible == "inherit" else style.invisible
+    pixels = min(outer.font_pixels * style.font[0] + style.font[1], 1_000)
+    colour = outer.colour if style.colour == "inherit" else style.colour
+    back = outer.background if style.background == "inherit" else style.background
+    blends_in = colour == "transparent" or bool(
+        colour and back and all(abs(a - b) <= _ALIKE for a, b in zip(colour, back, strict=True))
+    )
+    return Look(
+        gone, invisible, pixels, colour, back, gone or invisible or blends_in or pixels <= _TINY_PIXELS
+    )
+
+
+# For each property, its rank in the cascade and its value.
+_Declared = dict[str, tuple[tuple[bool, int, int], str]]
+
+
+class Styles:
+    """The rules of one document."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
+        self._rules: dict[str, _Declared] = {}
+        self._count = 0
+        self._known: dict[tuple[object, ...], Style | None] = {}
+
+    def add_sheet(self, sheet: str, attributes: str) -> None:
+        """Take the rules of a style element."""
+        for selector, declarations, certain in _rules(sheet, not _SOME_MEDIA.search(attributes)):
+            self._allowance.styles -= 1
+            if self._allowance.styles < 0:
+                return
+            self._count += 1
+            if not declarations:
+                continue
+            if certain and _SIMPLE_SELECTOR.fullmatch(selector):
+                weight = 100 * ("#" in selector) + 10 * ("." in selector) + selector[:1].isalpha()
+                ranked = _ranked(declarations, weight, self._count)
+            else:
+                # It may show what a simple rule hides, so it counts for that alone.
+                last = _BRACKETS.sub("", selector).replace(">", " ").replace("+", " ").rpartition(" ")[2]
+                selector = (_SUBJECT.findall(last) or ["*"])[-1]
+                ranked = _ranked(_showing(declarations), 999, self._count)
+            _cascade(self._rules.setdefault(selector, {}), ranked)
+
+    def of(self, name: str, attributes: Mapping[str, str]) -> Style | None:
+        """The style of an element, or None if it changes nothing."""
+        key = (name, "href" in attributes, *[pair for pair in attributes.items() if pair[0] not in LINKS])
+        if key not in self._known:
+            self._allowance.styles -= 1
+            if self._allowance.styles < 0:
+                return _SEEN
+            self._known[key] = self._work_out(name, attributes)
+        return self._known[key]
+
+    def _work_out(self, name: str, attributes: Mapping[str, str]) -> Style | None:
+        declared: _Declared = {}
+        if self._rules:
+            marks = [f".{word}" for word in attributes.get("class", "").lower().split()]
+            marks.append(f"#{attributes.get('id', '').lower()}")
+            for selector in self._rules.keys() & {"*", name, *marks, *(name + mark for mark in marks)}:
+                _cascade(declared, self._rules[selector])
+        if "style" in attributes:
+            _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
+        values = _presentation(name, attributes) | {key: value for key, (_, value) in declared.items()}
+        return _style(values) if values else None
+
+
+def _plain(css: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        return chr(int(escape[1])) if escape[1] else chr(int(escape[2], 16)) if escape[2] else ""
+
+    css = css.lower()
+    if "&#" in css or "\\" in css:
+        css = _ESCAPE.sub(character, css, _MOST_ESCAPES)
+    return _COMMENT.sub("", css)
+
+
+def _declarations(css: str) -> dict[tuple[str, bool], str]:
+    """The values by property, and by whether they are important."""
+    found: dict[tuple[str, bool], str] = {}
+    for name, value, important in dict.fromkeys(_DECLARATION.findall(f";{css}")[::-1]):
+        if name == "font":
+            size = _SIZE_IN_FONT.search(value)
+            value = size[0] if size else _UNKNOWN
+        found.setdefault((_SHORTHANDS.get(name, name), bool(important)), value[:100].strip())
+    return found
+
+
+def _rules(sheet: str, certain: bool) -> Iterator[tuple[str, dict[tuple[str, bool], str], bool]]:
+    """Each selector, its declarations, and whether it holds on every screen, as one within @media may not."""
+    depth = 0
+    for block in _BLOCK.finditer(_plain(sheet)):
+        selectors, body, brace = block.groups()
+        depth = max(depth + (brace == "{") - (brace == "}"), 0)
+        declarations = _declarations(body) if body else {}
+        for selector in selectors.rpartition(";")[2].split(","):
+            yield selector.strip(), declarations, certain and not depth
+
+
+def _showing(declarations: dict[tuple[str, bool], str]) -> dict[tuple[str, bool], str]:
+    colours = ("color", "background-color", "background-image")
+    return {
+        key: _UNKNOWN
+        for key, value in declarations.items()
+        if key[0] in colours or not PLAIN.under(_style({key[0]: value})).hides_text
+    }
+
+
+def _ranked(declarations: dict[tuple[str, bool], str], weight: int, order: int) -> _Declared:
+    ordered = sorted(declarations.items())
+    return {name: ((important, weight, order), value) for (name, important), value in ordered}
+
+
+def _cascade(declared: _Declared, more: _Declared) -> None:
+    for name, ranked in more.items():
+        if name not in declared or ranked > declared[name]:
+            declared[name] = ranked
+
+
+def _presentation(name: str, attributes: Mapping[str, str]) -> dict[str, str]:
+    """The style that an element has by its name and its older attributes. Any rule overrides it."""
+    values = {}
+    if "hidden" in attributes or name in ("datalist", "template"):
+        values["display"] = "none"
+    if name == "a" and "href" in attributes:
+        values["color"] = _UNKNOWN
+    elif colour := attributes.get({"font": "color", "body": "text"}.get(name, "")):
+        values["color"] = colour[:100].strip().lower()
+    if name == "font" and "size" in attributes:
+        values["font-size"] = _UNKNOWN
+    if name in ("button", "input", "select", "textarea", "mark"):
+        values |= {"color": _UNKNOWN, "font-size": _UNKNOWN}
+    if name in ("body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"):
+        if colour := attributes.get("bgcolor"):
+            values["background-color"] = colour[:100].strip().lower()
+        if attributes.get("background"):
+            values["background-image"] = _UNKNOWN
+    return values
+
+
+def _style(values: Mapping[str, str]) -> Style:
+    background = _colour(values.get("background-color", _CLEAR))
+    if values.get("background-image", "none") != "none":
+        background = None
+    visibility = values.get("visibility", "inherit")
+    return Style(
+        gone=_is_gone(values),
+        invisible="inherit" if visibility == "inherit" else visibility in ("hidden", "collapse"),
+        font=_font(values.get("font-size", "inherit")),
+        colour=_colour(values.get("color", "inherit")),
+        background="inherit" if background == "transparent" else background,
+    )
+
+
+def _is_gone(values: Mapping[str, str]) -> bool:
+    moved = values.get("position") in ("absolute", "fixed", "relative")
+    for name, value in values.items():
+        if name in ("color", "background-color", "font-size"):
+            continue
+        if (name == "display" and value == "none") or (
+            name in ("clip", "transform") and _NO_AREA.match(value)
+        ):
+            return True
+        if not (length := _LENGTH.fullmatch(value)):
+            continue
+        number, unit = float(length[1]), length[2]
+        pixels = number * (_PIXELS.get(unit) or (8 if unit == "%" else _FONT_PIXELS))
+        if name == "opacity":
+            gone = number * (0.01 if unit else 1) < _FAINT_OPACITY
+        elif name.endswith(("width", "height")):
+            overflow = values.get("overflow-x" if name.endswith("width") else "overflow-y")
+            gone = pixels <= 1 and (overflow or values.get("overflow")) in (
+                "hidden",
+                "clip",
+                "auto",
+                "scroll",
+            )
+        elif name in ("left", "right", "top"):
+            gone = moved and (pixels <= _FAR_LEFT_PIXELS or pixels >= _FAR_RIGHT_PIXELS)
+        else:
+            gone = name.startswith(("margin", "text")) and pixels <= _FAR_LEFT_PIXELS
+        if gone:
+            return True
+    return False
+
+
+@lru_cache(256)
+def _font(value: str) -> tuple[float, float]:
+    if value in ("inherit", "smaller", "larger"):
+        return 1, 0
+    length = _LENGTH.fullmatch(value)
+    if length and (number := float(length[1])) >= 0:
+        if length[2] in _FONT_SIZES:
+            return number * _FONT_SIZES[length[2]], 0
+        if length[2] in _PIXELS:
+            return 0, number * _PIXELS[length[2]]
+    return 0, _FONT_PIXELS
+
+
+@lru_cache(256)
+def _colour(value: str) -> Colour | Literal["inherit", "transparent"]:
+    if value == "inherit":
+        return "inherit"
+    if value in (_CLEAR, "none"):
+        return "transparent"
+    channels = _channels(value)
+    if channels is None:
+        return None
+    red, green, blue, opacity = channels
+    return "transparent" if opacity < _FAINT_OPACITY else (red, green, blue) if opacity > 0.9 else None
+
+
+def _channels(value: str) -> tuple[float, ...] | None:
+    """Red, green and blue out of 255, and the opacity."""
+    if digits := _HEX.fullmatch(value):
+        short = "".join(2 * digit for digit in (digits[3] or "") + (digits[4] or ""))
+        *rgb, opacity = bytes.fromhex((short or digits[1] + (digits[2] or "")).ljust(8, "f"))
+        return *rgb, opacity / 255
+    if function := _COLOUR_FUNCTION.fullmatch(value):
+        numbers = [(float(number), unit == "%") for number, unit in _LENGTH.findall(function[2])]
+        if len(numbers) not in (3, 4):
+            return None
+        alpha = [number / 100 if percent else number for number, percent in numbers[3:]] or [1]
+        if function[1] == "rgb":
+            return *(min(n * 2.55 if percent else n, 255) for n, percent in numbers[:3]), *alpha
+        from colorsys import hls_to_rgb
+
+        hue, saturation, lightness = (number for number, _ in numbers[:3])
+        return *(255 * c for c in hls_to_rgb(hue / 360, lightness / 100, saturation / 100)), *alpha
+    if value.isalpha() and value != _UNKNOWN:
+        import webcolors
+
+        with suppress(ValueError):
+            return *webcolors.name_to_rgb(value), 1
+    return None
