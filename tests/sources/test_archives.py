@@ -6,11 +6,13 @@ import zipfile
 import pytest
 from sources.packing import tarred, zipped
 from sources.reading import FILES, ROWS, Result, as_csv, corpus, inputs, pdf, write
+from support import run
 
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.locations import corpus_parts
 from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.opening import read_table
 
 TABLE = as_csv([("label", "text"), *ROWS])
 FOLDERS = {"ham/2024/b.pdf": pdf("two"), "ham/a.txt": "one", "垃圾/c.txt": "三"}
@@ -50,6 +52,14 @@ def test_label_folders_read_as_they_do_on_disk(archive, tmp_path, top):
     assert corpus(tmp_path / "unpacked").pairs == PAIRS
 
 
+def test_every_command_that_takes_a_table_takes_a_zipped_one(here):
+    write(here / "a.zip", zipped({"README": "about", "a.csv": TABLE}))
+    assert [tuple(cells) for _, cells in read_table("a.zip", ReadOptions())] == ROWS
+    assert "6 rows" in run("table", "train", "a.zip", "-m", "table").stdout
+    run("train", "a.zip")
+    assert "a.zip/a.csv has other labels" in run("learn", "spam", "a.zip", code=1).stderr
+
+
 def test_members_are_documents_that_cannot_be_moved(archive, tmp_path):
     path = archive({"a.txt": "one", "b.bin": bytes(99), "c.zip": zipped({"d.txt.gz": gzip.compress(b"two")})})
     for result in inputs(path), inputs(tmp_path):
@@ -81,7 +91,11 @@ def test_a_path_leads_into_an_archive(archive):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [({}, "nothing in it"), ({"x/a.txt": "1", "x/b.txt": "2"}, "no sub-folder for each")],
+    [
+        ({}, "nothing in it"),
+        ({"x/a.txt": "1", "x/b.txt": "2"}, "no sub-folder for each"),
+        ({"cur/1": "1", "new/2": "2"}, "Maildir"),
+    ],
 )
 def test_an_archive_with_no_labels(tmp_path, files, message):
     with pytest.raises(CorpusError, match=message):

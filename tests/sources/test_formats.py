@@ -22,6 +22,7 @@ from sources.packing import compound_file, outlook, tarred, zipped
 from sources.reading import FILES, MAIL, ROWS, as_bytes, as_csv, corpus, inputs, pdf, pipe_in, workbook, write
 
 from textnb.errors import CorpusError, TextnbError
+from textnb.sources.documents.lines import read_lines
 from textnb.sources.files import Source
 from textnb.sources.locations import corpus_parts
 from textnb.sources.parts import ReadOptions
@@ -172,6 +173,23 @@ def test_a_saved_page_in_gbk(tmp_path, transfer):
     page.set_content("<p>發票</p>", subtype="html", charset="gbk", cte=transfer)
     page.add_related(picture("PNG"), "image", "png")
     assert inputs(write(tmp_path / "a.mhtml", page.as_bytes())).texts == ["發票"]
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r", b"  \n"])
+def test_the_line_endings_of_a_saved_page_do_not_count(tmp_path, ending):
+    content = b"\xef\xbb\xbf" + ending.join(SAVED.splitlines())
+    assert inputs(write(tmp_path / "a.mht", content)).texts == [READ["a.mht"][1]]
+
+
+def test_entities_are_not_expanded(tmp_path):
+    xml = '<!DOCTYPE d [<!ENTITY a "words">]><d><body>&a;</body></d>'
+    content = zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": xml})
+    assert "DOCTYPE" in inputs(write(tmp_path / "a.odt", content)).said("failure")
+
+
+def test_the_source_of_a_pdf_is_not_read_as_lines(tmp_path):
+    (notice,) = read_lines(str(write(tmp_path / "a", pdf("words"))), ReadOptions())
+    assert "this is a PDF, which has no lines" in notice.message
 
 
 def test_an_outlook_message_reads_as_the_mail_that_it_was(tmp_path):

@@ -18,7 +18,7 @@ from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
-from textnb.sources.files import Source
+from textnb.sources.locations import files_at
 from textnb.sources.parts import ReadOptions
 
 # A step that forgets rewrites the model file, so there should be few steps.
@@ -134,10 +134,9 @@ def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) ->
     from textnb.sources.tabular.opening import open_table
 
     remembered = {names.label for names in reading.remembered if names.width is None} | {reading.label_column}
-    for path in () if inputs.lines or reading.text_columns else inputs.paths:
-        if not os.path.isfile(path):  # noqa: PTH113
-            continue
-        source = formats.identified(Source.named(path))
+    paths = () if inputs.lines or reading.text_columns else filter(os.path.isfile, inputs.paths)
+    for source in chain.from_iterable(map(files_at, paths)):
+        path = source.name
         if formats.format_of(source).kind == "table" or source.suffix in (".yml", ".yaml"):
             table = open_table(source, reading)
             for n, column in enumerate(table.columns):

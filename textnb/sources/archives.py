@@ -3,7 +3,6 @@
 import io
 import stat
 import tarfile
-import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePosixPath
@@ -14,7 +13,7 @@ from textnb.errors import CorpusError
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.decoding import decode_names
-from textnb.sources.files import Source, is_clutter, library_errors, packing, too_large
+from textnb.sources.files import Source, check_archive, is_clutter, library_errors, open_zip, packing
 
 # A member's name as stored, and what opens it. A link or a device cannot be opened.
 _Entry = tuple[bytes, Callable[[], IO[bytes] | None] | None]
@@ -73,25 +72,21 @@ class _Unpacker:
         return b"".join(chunks)
 
     def _check(self) -> None:
-        if self._bytes > limits.UNPACKED_SIZE:
-            raise too_large(self._name, limits.UNPACKED_SIZE, "once unpacked, it", "Unpack it first.")
-        if self._entries > limits.ARCHIVE_MEMBERS:
-            cause = f"it has over the limit of {limits.ARCHIVE_MEMBERS:,} files"
-            raise CorpusError(f"{self._name}: {cause}. Unpack it first.")
+        check_archive(self._name, self._entries, self._bytes)
 
 
 def _entries(archive: Source) -> Iterator[_Entry]:
     """All but the folders."""
-    data = io.BytesIO(archive.read(limits.UNPACKED_SIZE))
+    data = archive.read(limits.UNPACKED_SIZE)
     if archive.suffix == ".zip":
-        zipped = zipfile.ZipFile(data)
+        zipped = open_zip(data, archive.name)
         for info in zipped.infolist():
             if not info.filename.endswith(("/", "\\")):
                 # With no flag, the name is in the code page of the system that made the archive.
                 name = info.filename.encode("utf-8" if info.flag_bits & _UTF8_NAME else "cp437")
                 yield name, None if stat.S_ISLNK(info.external_attr >> 16) else partial(zipped.open, info)
     else:
-        tar = tarfile.TarFile(fileobj=data, encoding="utf-8")
+        tar = tarfile.TarFile(fileobj=io.BytesIO(data), encoding="utf-8")
         for member in tar:
             if not member.isdir():
                 name = member.name.encode(errors="surrogateescape")

@@ -9,12 +9,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from textnb import limits
 from textnb.errors import CorpusError, TextnbError
 from textnb.paths import expanded
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
+
+if TYPE_CHECKING:
+    import zipfile
 
 PART_SIZE = 4 * limits.MEGABYTE
 _HEAD_SIZE = 1024
@@ -139,6 +142,25 @@ def absolute(name: str) -> Path:
     if not name:
         raise CorpusError("A path is empty. Name a file or a folder.")
     return (Path(name) if os.path.lexists(name) else expanded(name)).absolute()
+
+
+def open_zip(data: bytes, name: str) -> "zipfile.ZipFile":
+    """An archive, or an Office file, whose stated sizes are within the limits."""
+    import zipfile
+
+    # Each member has this mark, and counting them is far quicker than listing them.
+    check_archive(name, data.count(b"PK\x01\x02"), 0)
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_archive(name, 0, sum(member.file_size for member in archive.infolist()))
+    return archive
+
+
+def check_archive(name: str, members: int, size: int) -> None:
+    fix = "Split it up, or name the unpacked folder."
+    if members > limits.ARCHIVE_MEMBERS:
+        raise CorpusError(f"{name}: it has over the limit of {limits.ARCHIVE_MEMBERS:,} files. {fix}")
+    if size > limits.UNPACKED_SIZE:
+        raise too_large(name, limits.UNPACKED_SIZE, "once unpacked, it", fix)
 
 
 def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:

@@ -43,7 +43,7 @@ class LooseFile(NamedTuple):
         if row.kind == "mail" or (source.piped is not None and not source.depth):
             return row.kind == "mail"
         if reading.mail or not formats.may_be_mail(source):
-            return reading.mail and (row.kind in ("text", "table") or row.markup)
+            return reading.mail and row.holds_text
         from textnb.sources.mail import folders
 
         if not self.held:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.decoding import is_binary
-from textnb.sources.files import Source, library_errors, packing
+from textnb.sources.files import Source, library_errors, open_zip, packing
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
@@ -30,6 +30,11 @@ class Format(NamedTuple):
     signature: bytes = b""
     # Whether it is text with markup, as which a table or a mail can begin too.
     markup: bool = False
+
+    @property
+    def holds_text(self) -> bool:
+        """Whether the file's bytes may be text as they stand."""
+        return self.markup or self.kind in ("text", "table")
 
 
 def _format(kind: Kind, name: str, suffixes: str, reader: str = "", signature: bytes = b"") -> Format:
@@ -154,12 +159,10 @@ def _suffix_by_content(source: Source, head: bytes) -> str | None:
 
 
 def _zip_suffix(source: Source) -> str | None:
-    import zipfile
-
     named = format_of(source)
     with (
         library_errors(source, named.name if named.kind != "text" else "a zip archive"),
-        zipfile.ZipFile(io.BytesIO(source.read(limits.UNPACKED_SIZE))) as archive,
+        open_zip(source.read(limits.UNPACKED_SIZE), source.name) as archive,
     ):
         names = archive.namelist()
         if "[Content_Types].xml" in names:

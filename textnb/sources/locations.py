@@ -45,6 +45,31 @@ def input_parts(paths: Sequence[str], reading: ReadOptions) -> list[Part]:
     return bundle(found, reading)
 
 
+def files_at(name: str) -> list[Source]:
+    """The identified file, or those in it if it is an archive."""
+    found = _file_or_members(name)
+    return [found] if isinstance(found, Source) else [f.source for f in found if isinstance(f, LooseFile)]
+
+
+def table_at(name: str) -> Source:
+    """A file to read as a table, or the one table in an archive."""
+    files = files_at(name)
+    tables = [file for file in files if formats.format_of(file).kind == "table"]
+    source = _only_table(name, tables or files)
+    if formats.format_of(source).kind == "unread":
+        raise formats.unread(source)
+    return source
+
+
+def _only_table(name: str, tables: list[Source]) -> Source:
+    if not tables:
+        raise CorpusError(f"{name}: there is no table in it. Check that it is the right file.")
+    if len(tables) > 1:
+        names = listed(table.name.rpartition("/")[2] for table in tables)
+        raise CorpusError(f"{name}: it has several tables ({names}). Name one, as in {tables[0].name}.")
+    return tables[0]
+
+
 def _check_encoding(reading: ReadOptions) -> None:
     """Refuse an unknown encoding once, not for each file."""
     codec_of(b"", reading.encoding)
@@ -80,9 +105,8 @@ def _file_or_members(name: str) -> Source | list[LooseFile | Notice]:
     for item in members(archive, None):
         if isinstance(item, LooseFile) and item.source.name == inner:
             return item.source
-        if (item.message if isinstance(item, Notice) else item.source.name).startswith(
-            (f"{inner}/", f"{inner}:")
-        ):
+        place = item.message if isinstance(item, Notice) else item.source.name
+        if place.startswith((f"{inner}/", f"{inner}:")):
             found.append(item)
     if not found:
         raise CorpusError(f"{name}: no such file or folder in {archive.name}. Check the path.")
@@ -155,15 +179,14 @@ def _archive_corpus(name: str, found: list[LooseFile | Notice], reading: ReadOpt
         elif not _ABOUT.match(first):
             loose[first] = file
     tables = [file.source for file in loose.values() if file.table]
+    if {"cur", "new"} <= {*folders}:
+        raise _no_label_folders(name, "Maildir")
     if len(folders) > 1:
         yield from _label_folders(
             top, [*folders], [*loose], lambda sub, label: _labelled(folders[sub], label)
         )
-    elif len(tables) > 1:
-        names = listed(table.name[len(top) + 1 :] for table in tables)
-        raise CorpusError(f"{name}: it has several tables ({names}). Name one, as in {tables[0].name}.")
     elif tables or (len(loose) == 1 and not folders):
-        yield from _labelled_rows(tables[0] if tables else loose.popitem()[1].source, reading)
+        yield from _labelled_rows(_only_table(name, tables or [loose.popitem()[1].source]), reading)
     elif folders:
         yield from _archive_corpus(name, folders.popitem()[1], reading)
     else:

@@ -12,6 +12,7 @@ import numpy as np
 from textnb.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.sources.files import Source
+from textnb.sources.locations import table_at
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.opening import open_table
 from textnb.sources.tabular.table import Table
@@ -91,7 +92,7 @@ def frame_of(
     if isinstance(rows, Frame):
         return rows
     if isinstance(rows, str | os.PathLike):
-        return _read(_open(Source.named(os.fspath(rows)), encoding, expected, values))
+        return _read(_open(table_at(os.fspath(rows)), encoding, expected, values))
     if hasattr(rows, "toarray"):
         raise ArgumentTypeError("A sparse matrix cannot be used as rows. Pass matrix.toarray().")
     if isinstance(rows, np.ndarray) and rows.dtype.names:

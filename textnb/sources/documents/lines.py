@@ -9,6 +9,7 @@ from textnb import limits
 from textnb.document import Document
 from textnb.errors import CorpusError
 from textnb.progress import Notice
+from textnb.sources import formats
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, decode, mend
 from textnb.sources.files import Source, absolute, named_errors, too_large
 from textnb.sources.parts import ReadOptions
@@ -31,6 +32,12 @@ def read_lines(path: str, reading: ReadOptions) -> Iterator[Document | Notice]:
 
 
 def _stored(source: Source, encoding: str | None) -> Iterator[Document | Notice]:
+    source = formats.identified(source)
+    row = formats.format_of(source)
+    if row.kind == "unread":
+        raise formats.unread(source)
+    if not row.holds_text:
+        raise CorpusError(f"{source.name}: this is {row.name}, which has no lines. Leave out --lines.")
     for record in TextFile.inspect(source, encoding)[0].records(Layout(), Span()):
         yield (
             record if isinstance(record, Notice) else Document(record[1][0], id=f"{source.name}:{record[0]}")

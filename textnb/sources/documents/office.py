@@ -4,14 +4,14 @@ import io
 import zipfile
 from collections.abc import Iterator
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
 from textnb import limits
 from textnb.errors import CorpusError, import_extra
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import Piece, pieces_of
-from textnb.sources.files import Source, library_errors, too_large
+from textnb.sources.files import Source, library_errors, open_zip, too_large
 
 _BREAKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
 # A second copy for older programs, the old place of moved text, a guide to pronunciation, a slide's number.
@@ -34,31 +34,26 @@ def read_pptx(source: Source, encoding: str | None) -> Iterator[Piece]:
     """Each slide in order, with its diagrams and its speaker's notes."""
     with library_errors(source, "a PowerPoint file"):
         deck = _main_part(source, "a PowerPoint file")
-        for entry in fromstring(deck.blob).iterfind("{*}sldIdLst/{*}sldId"):
+        parts = []
+        for entry in _parsed(deck.blob).iterfind("{*}sldIdLst/{*}sldId"):
             slide = next(deck.related_parts[id] for name, id in entry.items() if name.endswith("}id"))
-            for part in [slide, *_related(slide, "diagramData", "notesSlide")]:
-                yield from _text_of(part)
+            parts += [slide, *_related(slide, "diagramData", "notesSlide")]
+        for part in dict.fromkeys(parts):
+            yield from _text_of(part)
 
 
 def read_opendocument(source: Source, encoding: str | None) -> Iterator[Piece]:
     """A text's headers and footers, and the body of a text or a presentation."""
     with library_errors(source, "an OpenDocument file"), _open_document(source)[1] as archive:
-        nodes = fromstring(archive.read("content.xml")).findall("{*}body")
+        nodes = _parsed(archive.read("content.xml")).findall("{*}body")
         if "styles.xml" in archive.namelist() and nodes[0].find("{*}text") is not None:
-            nodes[:0] = fromstring(archive.read("styles.xml")).findall("{*}master-styles")
+            nodes[:0] = _parsed(archive.read("styles.xml")).findall("{*}master-styles")
     for node in nodes:
         for inner in _without(node, _OPEN_UNREAD):
             # Line breaks in the XML are only layout, and so is all the space between paragraphs.
             inner.text = _OPEN_BREAKS.get(_name(inner), "") + (inner.text or "").replace("\n", " ")
             inner.tail = "\n" * (_name(inner) in ("p", "h")) + (inner.tail or "").replace("\n", " ")
         yield from filter(None, map(str.strip, "".join(node.itertext()).split("\n")))
-
-
-def open_zip(data: bytes, name: str) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_SIZE:
-        raise too_large(name, limits.UNPACKED_SIZE, "once unpacked, it")
-    return archive
 
 
 def _open_document(source: Source) -> tuple[bytes, zipfile.ZipFile]:
@@ -79,12 +74,22 @@ def _main_part(source: Source, kind: str) -> Any:
 
 def _related(part: Any, *roles: str) -> list[Any]:
     links = [link for link in part.rels.values() if not link.is_external]
-    return [link.target_part for role in roles for link in links if link.reltype.endswith(f"/{role}")]
+    parts = (link.target_part for role in roles for link in links if link.reltype.endswith(f"/{role}"))
+    return [*dict.fromkeys(parts)]
+
+
+class _WithoutEntities(TreeBuilder):
+    def doctype(self, *declaration: object) -> None:
+        raise ValueError("its XML has a DOCTYPE, whose entities could swell it past any limit")
+
+
+def _parsed(xml: bytes) -> Element:
+    return fromstring(xml, XMLParser(target=_WithoutEntities()))
 
 
 def _text_of(part: Any) -> list[str]:
     """Walking the XML also reaches tables, text boxes and tracked insertions."""
-    nodes = _without(fromstring(part.blob), _UNREAD)
+    nodes = _without(_parsed(part.blob), _UNREAD)
     text = "".join(
         (node.text or "") if _name(node) == "t" else _BREAKS.get(_name(node), "") for node in nodes
     )

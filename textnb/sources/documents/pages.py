@@ -1,13 +1,17 @@
 """Web pages, alone or saved with their pictures as MHTML."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
 from textnb.sources.documents.whole import Piece, read_plain
-from textnb.sources.files import Source
+from textnb.sources.files import Source, library_errors
 from textnb.sources.mail.charsets import decode_text
+
+_LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 
 
 def read_page(source: Source, encoding: str | None) -> Iterator[Piece]:
@@ -18,8 +22,10 @@ def read_mht(source: Source, encoding: str | None) -> Iterator[Piece]:
     """The page and its frames."""
     from email import message_from_bytes
 
-    message = message_from_bytes(source.read(limits.MAIL_SIZE).removeprefix(b"\xef\xbb\xbf").lstrip())
-    pages = [part for part in message.walk() if part.get_content_type() == "text/html"]
+    # MIME ignores spaces at the end of a line, and the standard library does not.
+    raw = _LINE_END.sub(b"\n", source.read(limits.MAIL_SIZE).removeprefix(BOM_UTF8).lstrip())
+    with library_errors(source, "a saved web page"):
+        pages = [part for part in message_from_bytes(raw).walk() if part.get_content_type() == "text/html"]
     if not pages:
         raise CorpusError(f"{source.name}: there is no page in it. Open it in a browser and save it as HTML.")
     for page in pages:

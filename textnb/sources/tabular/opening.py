@@ -8,6 +8,7 @@ from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources import formats
 from textnb.sources.files import Source
+from textnb.sources.locations import table_at
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, TextFile
 from textnb.sources.tabular import nested, shapes
@@ -25,7 +26,7 @@ _MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|tabl
 
 def read_table(path: str, reading: ReadOptions) -> Table:
     """Open a table of any format. "-" is standard input."""
-    return open_table(formats.identified(Source.named(path)), reading)
+    return open_table(table_at(path), reading)
 
 
 def open_table(source: Source, reading: ReadOptions) -> Table:

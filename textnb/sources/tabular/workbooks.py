@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from textnb import limits
 from textnb.errors import CorpusError
-from textnb.sources.documents.office import open_zip
-from textnb.sources.files import Source, library_errors
+from textnb.sources.files import Source, library_errors, open_zip
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import is_usual_name
 from textnb.sources.tabular.jsonrows import cell_text
