@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import zipfile
 
 PART_SIZE = 4 * limits.MEGABYTE
-_HEAD_SIZE = 1024
+_HEAD_SIZE, _SMALL = 1024, 100_000
 # Each group is named for the module that unpacks it.
 _PACKED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY&SY)|(?P<lzma>\xfd7zXZ\0)")
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
@@ -42,6 +42,8 @@ class Source(NamedTuple):
     piped: bytes | None
     # How many archives lie around it.
     depth: int = 0
+    # See `loaded`.
+    content: bytes | None = None
 
     @classmethod
     def at(cls, path: str, name: str, size: int, piped: bytes | None = None) -> "Source":
@@ -72,16 +74,18 @@ class Source(NamedTuple):
         inner = Source.at(name.rpartition("/")[2], f"{self.name}/{name}", len(data), data)
         return inner._replace(depth=self.depth + 1)
 
+    def loaded(self) -> "Source":
+        """A small file with its bytes, so that telling its format and reading it open it only once."""
+        if self.packed or self.piped is not None or not 0 < self.size <= _SMALL:
+            return self
+        return Source(self.path, self.name, self.size, self.suffix, False, None, 0, self.read(_SMALL))
+
     def head(self) -> bytes:
         """Enough of the first bytes to tell the format by."""
-        if self.packed or self.piped is not None:
-            with self.open() as stream:
-                return stream.read(_HEAD_SIZE)
-        try:
-            with io.FileIO(self.path) as file:
-                return file.read(_HEAD_SIZE)
-        except OSError as error:
-            raise unreadable(self.name, error) from error
+        if self.content is not None and not self.packed:
+            return self.content[:_HEAD_SIZE]
+        with self.open() as stream:
+            return stream.read(_HEAD_SIZE)
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -108,6 +112,8 @@ class Source(NamedTuple):
         if self.packed or self.piped is not None or not 0 < self.size <= limit:
             with self.open() as stream:
                 return _read_up_to(limit, stream, self.name)
+        if self.content is not None:
+            return self.content
         try:
             with io.FileIO(self.path) as file:
                 return file.readall()

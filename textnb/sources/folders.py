@@ -33,9 +33,9 @@ class LooseFile(NamedTuple):
 
     def identified(self) -> "LooseFile":
         """The file as its content shows it to be. The other methods go by its suffix alone."""
-        source = formats.identified(self.source)
+        source = formats.identified(self.source.loaded())
         if source.suffix == self.source.suffix:
-            return self if source is self.source else self._replace(source=source)
+            return LooseFile(source, self.label, self.table)
         return LooseFile.of(source, self.label)
 
     def is_mail(self, reading: ReadOptions) -> bool:

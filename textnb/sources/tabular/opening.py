@@ -31,7 +31,7 @@ def read_table(path: str, reading: ReadOptions) -> Table:
 
 def open_table(source: Source, reading: ReadOptions) -> Table:
     start = source.head()
-    if source.suffix in formats.WORKBOOKS and start.startswith(_WORKBOOK_STARTS):
+    if source.suffix in formats.WORKBOOKS and (not start or start.startswith(_WORKBOOK_STARTS)):
         from textnb.sources.tabular.workbooks import read_sheet
 
         return _sheet_table(source, read_sheet(source), reading)
