@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sources.reading import corpus, write
-from support import facts, records, run
+from sources.reading import as_csv, corpus, write
+from support import assert_same_model, facts, records, run
 
+from textnb import Classifier
 from textnb.model.shared import SharedModel
 
 TICKETS = """id,subject,body,label
@@ -85,6 +86,22 @@ def test_a_field_column_is_remembered_and_an_empty_cell_is_no_field():
     assert "knows the fields 'member'" in run("classify", write(Path("b.csv"), "Notiz\nhi\n")).stderr
     assert (
         "also named" in run("train", "a.csv", "--text-column", "3", "--field-column", "text", code=1).stderr
+    )
+
+
+def test_a_field_column_is_a_key_of_the_mapping_in_python():
+    rows = [("hi all", "new", "spam"), ("hi you", "old", "ham"), ("lunch", "", "ham")]
+    run(
+        "train",
+        write(Path("a.csv"), as_csv([("text", "member", "label"), *rows])),
+        "--field-column",
+        "member",
+    )
+    mappings = [{"text": text, "member": member} for text, member, _ in rows]
+    expected = Classifier().fit(mappings, [label for *_, label in rows])
+    assert_same_model(Classifier.load("textnb.model"), expected, mappings)
+    assert [record["probability"] for record in records("classify", "a.csv")] == pytest.approx(
+        [prediction.probability for prediction in expected.classify_many(mappings)]
     )
 
 

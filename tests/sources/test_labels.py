@@ -163,3 +163,16 @@ def test_an_item_of_a_list_is_one_label(tmp_path):
 def test_a_list_of_0_and_1_is_refused(tmp_path):
     with pytest.raises(CorpusError, match="a list of 0 and 1"):
         corpus(write(tmp_path / "a.jsonl", '{"text": "run", "labels": [0, 1, 0]}\n'), multi_label=True)
+
+
+def test_a_stray_cell_among_0_and_1_drops_no_label(tmp_path):
+    path = write(tmp_path / "a.csv", "text,a,b,c\n" + "hi,1,0,１\n" * 5 + "hi,0,1,n/a\n")
+    with pytest.raises(CorpusError, match=r"a.csv:7: the column 'c' has 'n/a', not 0 or 1"):
+        corpus(path, multi_label=True)
+
+
+def test_a_table_of_thousands_of_columns(tmp_path):
+    rows = [["text", *(f"c{n}" for n in range(5000))], ["hi", 1, *[0] * 4998, 1]]
+    assert corpus(write(tmp_path / "a.csv", as_csv(rows)), multi_label=True).pairs == [
+        (("c0", "c4999"), "hi")
+    ]

@@ -152,14 +152,14 @@ def _telegram_chats(value: dict[str, Any]) -> list[dict[str, Any]]:
         chat
         for chat in chats
         if isinstance(chat, dict) and _holds(chat.get("messages"), dict)
-        if chat["messages"][0].get("type") in ("message", "service") and "date" in chat["messages"][0]
+        if "type" in chat and {"type", "date", "text"} <= chat["messages"][0].keys()
     ]
 
 
 def _messages(chat: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Those that have text. Telegram cuts it wherever the style changes, even inside a word."""
     for message in chat["messages"]:
-        if isinstance(message, dict) and message.get("type") == "message":
+        if isinstance(message, dict):
             pieces = message["text"] if isinstance(message.get("text"), list) else [message.get("text") or ""]
             text = "".join(
                 str(piece.get("text", "") if isinstance(piece, dict) else piece) for piece in pieces

@@ -9,10 +9,10 @@ from contextlib import suppress
 from textnb.errors import CorpusError, listed
 from textnb.labels import checked_label, label_key
 from textnb.sources.tabular.headers import is_number, is_split_name
-from textnb.sources.tabular.shapes import FLAGS
+from textnb.sources.tabular.shapes import flag
 
 _LIST = re.compile(r"[\[({]\s*+(?:['\"].*['\"]\s*+,?|[\d\s,]++)\s*+[\])}]", re.DOTALL)
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)["]""")
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
 _BETWEEN_LABELS = re.compile(r"[,;|、，；｜\n]|__label__")
 
 
@@ -45,10 +45,10 @@ def flagged_labels(names: list[str], cells: list[str], place: str) -> list[str]:
     """The names of those columns of 0 and 1 that have a 1."""
     labels = []
     for name, cell in zip(names, cells, strict=True):
-        flag = FLAGS.get(cell.strip().lower())
-        if flag is None:
-            raise CorpusError(f"{place}: the column {name!r} has {cell[:30]!r}, not 0 or 1. Correct it.")
-        labels += [checked_label(name, place)] * flag
+        if (present := flag(cell)) is None:
+            cause = f"the column {name!r} has {cell[:30]!r}, not 0 or 1"
+            raise CorpusError(f"{place}: {cause}. Correct it, or delete the column if it is no label.")
+        labels += [checked_label(name, place)] * present
     return labels
 
 

@@ -1,7 +1,7 @@
 """The rows of a table, or the lines of a file, as parts that yield documents."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
@@ -16,7 +16,7 @@ from textnb.sources.tabular import row_labels
 from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
 from textnb.sources.tabular.headers import label_rank, text_rank
 from textnb.sources.tabular.opening import open_corpus, open_table
-from textnb.sources.tabular.shapes import FLAGS
+from textnb.sources.tabular.shapes import flag
 from textnb.sources.tabular.table import Streamed, Table
 
 # After this many notices of one kind in a part, the rest are only counted.
@@ -106,7 +106,7 @@ class TablePart:
     def _has_label(self, cells: list[str]) -> bool:
         if self.columns.label is not None:
             return label_key(cells[self.columns.label]) not in ("", "[]")
-        return any(FLAGS.get(cells[index].strip().lower(), True) for index in self.columns.flags)
+        return any(flag(cells[index]) is not False for index in self.columns.flags)
 
     def _first_of_its_label(
         self, key: object, cells: list[str], place: str, tally: _Tally
@@ -142,7 +142,8 @@ class TablePart:
             share = f"{labelled:,} of {labelled + len(lines):,} rows are labelled"
             where = "" if self.span == Span() else f" in the stretch from line {self.span.line:,}"
             advice = f" To learn from the others too, train with --unlabelled {name}."
-            yield Notice("note", f"{name}: {share}{where}.{'' if self.reading.unlabelled_used else advice}")
+            suggest = bool(labelled) and not self.reading.unlabelled_used
+            yield Notice("note", f"{name}: {share}{where}.{advice * suggest}")
 
     def _on_doubtful_labels(self, tally: _Tally) -> Iterator[Notice]:
         if self.columns.label is None or self.span.start or self.reading.multi_label:
@@ -227,9 +228,9 @@ def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
 def _known(table: Table, columns: Columns, reading: ReadOptions) -> frozenset[str]:
     if columns.label is None:
         return frozenset()
-    cells: Iterable[str] = {row[columns.label] for row in table.sample if len(row) == len(table.columns)}
+    cells = {row[columns.label] for row in table.sample if len(row) == len(table.columns)}
     if reading.multi_label:
-        cells = [*cells, *(label for cell in cells for label in row_labels.divided(cell))]
+        cells |= {label for cell in cells for label in row_labels.divided(cell)}
     return frozenset(map(label_key, cells))
 
 

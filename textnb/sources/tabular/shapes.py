@@ -1,16 +1,15 @@
 """What a column's first values say of its role, where its name says nothing."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
+from textnb.labels import label_key
 from textnb.sources.tabular.headers import RESULT_COLUMNS, is_number, is_serial_name, label_rank
 from textnb.sources.tabular.table import Table
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
-# What a cell says in a column of 0 and 1.
-FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "是", "√", "✓"], True) | dict.fromkeys(
-    ["", *["0", "0.0", "false", "no", "n", "否"]], False
-)
+_FLAG = re.compile(r"(1|true|yes|y|x|[是√✓])|0|false|no|n|否|")
 
 
 def candidates(table: Table, taken: Collection[int | None]) -> list[int]:
@@ -63,19 +62,25 @@ def body_of(table: Table, title: int, columns: list[int]) -> list[int]:
     return [] if longest == title else [longest]
 
 
+def flag(cell: str) -> bool | None:
+    """What a cell says in a column of 0 and 1, if anything."""
+    found = _FLAG.fullmatch(label_key(cell[:40]).lower())
+    return bool(found[1]) if found else None
+
+
 def flags(table: Table, taken: Collection[int | None]) -> list[int]:
-    """The named columns of 0 and 1, if there are several."""
-    found = {
-        index: values
-        for index, name in enumerate(table.columns)
-        if index not in taken and name not in (str(index + 1), *RESULT_COLUMNS) and label_rank(name) < 3
-        if (values := {row[index].lower() for row in table.sample}) <= FLAGS.keys()
-        and not is_serial_name(name)
-    }
+    """The named columns of 0 and 1, if there are several. A stray cell in one is reported with its row."""
+    found: dict[int, set[bool | None]] = {}
+    for index, name in enumerate(table.columns):
+        unfit = name in (str(index + 1), *RESULT_COLUMNS) or label_rank(name) == 3 or is_serial_name(name)
+        values = Counter(_values(table, index))
+        strays = sum(count for value, count in values.items() if flag(value) is None)
+        if index not in taken and not unfit and strays <= 0.3 * values.total():
+            found[index] = {*map(flag, values)}
+    filled = [index for index, values in found.items() if values]
     # Where a blank means 0, a rare label's column may be empty so far.
-    written = any(value and not FLAGS[value] for values in found.values() for value in values)
-    filled = [index for index, values in found.items() if any(values)]
-    return [] if len(filled) < 2 else filled if written else [*found]
+    zeros = any(False in values for values in found.values())
+    return [] if len(filled) < 2 else filled if zeros else [*found]
 
 
 def has_a_column_for_each_label(table: Table, columns: list[int]) -> bool:

@@ -49,9 +49,10 @@ def with_cells(
         grid = _SheetXml(source.read(path).decode())
         width = grid.width()
         for index, column in [*old.items(), *enumerate(added, width)]:
+            heading = min(column, default=None) if index >= width else None
             for row, value in column.items():
                 # A new column's heading looks like its neighbour.
-                grid.set(row, index + 1, value, index >= width and row == min(column))
+                grid.set(row, index + 1, value, row == heading)
         changed = {path: _widened(grid.xml(), width, added)}
         for part in _related(source, path).values():
             if "/tables/" in part:
