@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, chat, hostile, labelling, mail, scale, speed, tables
+from benchmarks import accounts, accuracy, chat, hostile, labelling, mail, scale, speed, tables
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
@@ -18,6 +18,8 @@ SECTIONS = {
     "learning": accuracy.learning,
     "labelling": labelling.least_sure,
     "mail": mail.online,
+    "account": accounts.first_day,
+    "download": accounts.download,
     "tables": tables.uci,
     "speed": speed.throughput,
     "latency": speed.latency,

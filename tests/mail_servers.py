@@ -157,7 +157,7 @@ class Account:
 
 
 @contextmanager
-def dovecot(capabilities=""):
+def dovecot(capabilities="", settings=""):
     """Run a server for the length of the block. `capabilities`, if given, is all that it advertises."""
     program = shutil.which("dovecot", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
     if not program or not shutil.which("openssl"):
@@ -165,7 +165,7 @@ def dovecot(capabilities=""):
     # A socket's path is limited to about 100 bytes, and pytest's own folders are closed to other users.
     with tempfile.TemporaryDirectory(prefix="imap", dir="/tmp") as name:
         server = Dovecot(Path(name), *_free_ports(2))
-        _configure(server, capabilities)
+        _configure(server, capabilities, settings)
         with subprocess.Popen([program, "-F", "-c", server.folder / "config"]) as process:
             try:
                 _await_greeting(server, process)
@@ -182,7 +182,7 @@ def _free_ports(count):
     return ports
 
 
-def _configure(server, capabilities):
+def _configure(server, capabilities, settings):
     import grp
     import pwd
 
@@ -208,7 +208,7 @@ def _configure(server, capabilities):
         uid=owner.pw_uid,
         gid=owner.pw_gid,
     )
-    (folder / "config").write_text(config)
+    (folder / "config").write_text(config + settings)
 
 
 def _await_greeting(server, process):

@@ -75,23 +75,26 @@ def _copy(path: Path, kind: MemoryKind) -> sqlite3.Connection:
 
 
 def keep_running(
-    runs: Callable[[Callable[[], None]], Iterator[_Event]], warn: Callable[[str], None]
+    runs: Callable[[Callable[[], None]], Iterator[_Event]],
+    warn: Callable[[str], None],
+    passing: tuple[type[TextnbError], ...] = (),
 ) -> Iterator[_Event]:
     """The events of `runs(worked)`, an endless loop that calls `worked` after each run.
 
     Once a run has worked, a failure is reported, and the loop is started again after a growing delay.
+    A failure of a `passing` kind is treated so from the start.
     """
-    delay = 0
+    delay, has_worked = 1, False
 
     def worked() -> None:
-        nonlocal delay
-        delay = 1
+        nonlocal delay, has_worked
+        delay, has_worked = 1, True
 
     while True:
         try:
             yield from runs(worked)
         except TextnbError as error:
-            if not delay:
+            if not (has_worked or isinstance(error, passing)):
                 raise
             warn(f"{error} Trying again in {delay} s.")
             time.sleep(delay)

@@ -104,6 +104,15 @@ def test_spam_past_a_limit_is_still_spam_and_good_mail_is_unsure(ours):
     assert [ours("", too_many_parts() + b"--b\n" + raw)[0] for raw in (SPAM, HAM)] == [0, 2]
 
 
+@pytest.mark.usefixtures("model")
+def test_a_batch_that_ends_past_a_limit_has_not_failed(ours):
+    Path("large").write_bytes(too_many_parts())
+    Path("s").write_bytes(SPAM)
+    code, output, _ = ours("-T -b", b"s\nlarge\n")
+    assert (code, output.split()[1::3]) == (0, [b"S", b"U"])
+    assert [ours(flags)[0] for flags in ("-B large", "-s -B s large")] == [2, 3]
+
+
 def test_mail_that_thunderbird_has_moved_away_is_not_learned(ours, model):
     moved = mbox("spam", [1]).replace(b"Subject", b"X-Mozilla-Status: 0009\nSubject")
     Path("Inbox").write_bytes(moved + mbox("ham", [1]))

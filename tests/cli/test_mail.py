@@ -114,6 +114,21 @@ def test_sort_and_undo_say_what_they_did(here):
     assert record["id"].startswith("Maildir/new/")
     assert textnb_mail("undo", "Maildir", "-m", "model").stderr.startswith("Brought back 1 message.\n")
     assert len(box.holds("INBOX")) == 2
+    assert [*record] == ["action", "id", "label", "folder", "subject"]
+
+
+def test_a_dry_run_that_moves_nothing_says_why(here):
+    def why():
+        return textnb_mail("sort", "Maildir", "-m", "model", "--dry-run").stderr.splitlines()[-1]
+
+    box = LocalBox(here / "Maildir")
+    assert why() == "In Maildir, there is no mail."
+    box.deliver("INBOX", mail("ham", 1), mail("ham", 2), mail("unsure"))
+    assert why() == "In Maildir, 2 messages: ham, which has no folder; 1 message: unsure."
+    textnb_mail("sort", "Maildir", "-m", "model")
+    assert "3 messages: left by an earlier run" in why()
+    trained("model", ["ham"])
+    assert "only one label" in why()
 
 
 @pytest.mark.parametrize(
@@ -125,6 +140,9 @@ def test_sort_and_undo_say_what_they_did(here):
         ("sort Maildir -m model --watch --dry-run", 2, "cannot --watch"),
         ("sort Maildir -m missing", 1, "no model"),
         ("undo Maildir -m missing", 1, "missing.sort"),
+        ("sort", 2, "No account is saved"),
+        ("serve --socket s", 2, "--model-dir"),
+        ("serve --socket s --model-dir model", 1, "Cannot keep models"),
         ("serve -m missing --socket s", 1, "no model"),
         ("serve -m model --socket ~nobody-at-all/s", 1, "Cannot listen"),
         ("serve -m model --socket s --port 0", 2, "not both"),

@@ -16,12 +16,14 @@ class Provider(socketserver.ThreadingTCPServer):
     """Takes TOKEN by XOAUTH2, as Gmail does, and opens no folder before an ID, as NetEase does.
 
     `refused` maps a command's name to the reason for a NO. The connection drops at the command named
-    `drop_at`, after the server has carried it out and before the reply.
+    `drop_at`, after the server has carried it out and before the reply. `play(line, relay)` may give any
+    other reply to a command, with the help of Dovecot's own, `relay()`. `sent` counts the bytes of replies.
     """
 
     def __init__(self, account):
         super().__init__(("127.0.0.1", 0), _Session)
         self.account, self.heard, self.refused, self.drop_at = account, [], {}, None
+        self.play, self.sent = lambda _, relay: relay(), 0
         self.url = f"imap://{account.user}@127.0.0.1:{self.server_address[1]}/INBOX"
 
 
@@ -47,6 +49,7 @@ class _Session(socketserver.StreamRequestHandler):
                     reply = self._answer(line)
                     if self.server.heard[-1] == self.server.drop_at:
                         return
+                    self.server.sent += len(reply)
                     self.wfile.write(reply)
 
     def _answer(self, line):
@@ -60,7 +63,7 @@ class _Session(socketserver.StreamRequestHandler):
             return tag + b" NO Unsafe Login\r\n"
         if line.endswith(b" AUTHENTICATE XOAUTH2\r\n"):
             return self._authenticate(tag)
-        return self._relay(tag, line)
+        return self.server.play(line, lambda: self._relay(tag, line))
 
     def _authenticate(self, tag):
         user = self.server.account.user

@@ -91,6 +91,8 @@ def test_dovecot_sees_the_same_keywords_after_a_move_in_its_own_maildir(new_box,
         (["Maildir/.Old", "Maildir"], "INBOX", "Maildir"),
         (["Maildir/.Old", "Maildir"], "Junk", "Maildir/.Junk"),
         (["Mail/INBOX"], "垃圾邮件", "Mail/垃圾邮件"),
+        (["Mail/INBOX", "Mail/&bDRnKA-"], "水木", "Mail/&bDRnKA-"),
+        (["Mail/INBOX", "Mail/&bDRnKA-"], "垃圾邮件", "Mail/&V4NXPpCuTvY-"),
         (["Mail/INBOX"], "Mail/Junk", "Mail/Junk"),
         (["Mail/INBOX"], "./Elsewhere", "Elsewhere"),
         (["Mail/Lists", "Mail/Inbox"], "Junk", "Mail/Junk"),
@@ -105,6 +107,21 @@ def test_layouts(here, folders, name, expected):
         make_maildir(here / folder)
     mailbox = Maildir(folders[0])
     assert (mailbox.folder(name) if name else mailbox.junk()).path == here / expected
+
+
+@pytest.mark.parametrize(
+    ("folders", "titles"),
+    [
+        (["Maildir", "Maildir/.Lists.R&-D", "Maildir/.&bDRnKA-"], ["INBOX", "水木", "Lists/R&D"]),
+        (["Mail/INBOX", "Mail/Lists/a.b", "Mail/[Gmail].Spam"], ["INBOX", "Lists/a.b", "[Gmail].Spam"]),
+    ],
+)
+def test_each_folder_is_found_again_by_its_title(here, folders, titles):
+    for folder in folders:
+        make_maildir(here / folder)
+    mailbox = Maildir(folders[0])
+    assert [folder.title for folder in mailbox.folders()] == titles
+    assert {mailbox.folder(title).path for title in titles} == {here / folder for folder in folders}
 
 
 def test_what_is_no_maildir_is_refused(here, model):

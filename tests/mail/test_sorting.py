@@ -114,6 +114,45 @@ def test_topics(box, sort, model):
     assert sort(to=to) == [("learned", "ham"), ("learned", "bills")]
 
 
+def test_a_rescue_to_any_good_folder_teaches(box, sort, model):
+    trained(model, ["ham", "spam", "bills"])
+    rescues = {"Archive": mail("spam", 1), "Bills": mail("spam", 2), "Trash": mail("spam", 3)}
+    box.deliver("INBOX", *rescues.values())
+    sort()
+    for folder, raw in rescues.items():
+        box.move(raw, "Junk", folder)
+    assert [action for action, _ in sort() + sort()] == ["learned"] * 2
+    archived, bill, deleted = (MailFilter.load(model).classify(raw) for raw in rescues.values())
+    assert (archived.label != "spam", bill.label, deleted.taught) == (True, "bills", False)
+
+
+def test_a_new_topic_is_learned_from_moves(box, sort):
+    warnings, to = [], {"bills": "Bills"}
+    box.deliver("INBOX", BILL)
+    assert sort(to=to, warn=warnings.append) == []
+    assert "'bills' is a new label" in warnings[0]
+    box.move(BILL, "INBOX", "Bills")
+    assert sort(to=to, warn=warnings.append) == [("learned", "bills")]
+
+
+def test_unsure_mail_can_have_a_folder_which_teaches_nothing(box, sort, model):
+    to = {"spam": "Junk", "unsure": "Maybe"}
+    assert sort(to=to) == [("moved", "spam"), ("moved", None)]
+    box.move(HAM, "INBOX", "Maybe")
+    box.move(UNSURE, "Maybe", "Junk")
+    assert sort(to=to) == [("learned", "spam")]
+    trained(model, ["ham", "bills"], ["ham", "unsure"])
+    box.deliver("INBOX", BILL, mail("unsure", 1))
+    assert sort(to={"unsure": "Maybe"}) == [("moved", "unsure")]
+
+
+def test_a_name_that_is_nearly_a_folder_gets_a_warning(box, sort):
+    warnings = []
+    box.deliver("Newsletters", mail("ham", 1))
+    sort(to={"ham": "Newsleters"}, warn=warnings.append, dry_run=True)
+    assert [warning.endswith("Did you mean 'Newsletters'?") for warning in warnings] == [True]
+
+
 def test_a_model_of_one_label_moves_nothing_until_it_is_shown_the_other(box, sort, model):
     trained(model, ["ham"])
     assert sort() == []
@@ -125,7 +164,7 @@ def test_left_mail_is_read_again_only_when_the_model_changes(box, sort, model, m
     sort()
     sort()
     with monkeypatch.context() as patch:
-        patch.setattr(tracking.Tracker, "read", lambda *_: pytest.fail("read again"))
+        patch.setattr(tracking.Reader, "read", lambda *_: pytest.fail("read again"))
         assert sort() == []
     with MailFilter.open(model) as live:
         live.learn(HAM, "spam")

@@ -183,3 +183,18 @@ def test_only_a_dead_servers_socket_is_replaced(here):
 def test_points_agree_with_the_verdict_as_rounded(label, spam, expected):
     prediction = Prediction(label, "spam", spam, {"spam": spam, "ham": 1 - spam}, 1.0)
     assert points(prediction, MailRule(spam_cutoff=0.8)) == expected
+
+
+def test_each_user_has_a_model_whose_name_stays_in_the_folder(here):
+    trained("shared")
+    names = ["ann", "Ann", "../up", "/abs", ".", "a%2Fb", "a/b", "用户", "x" * 300]
+    with serving("--socket", here / "s", "-m", "shared", "--model-dir", "users", "--allow-tell") as path:
+        for name in names:
+            head = f"TELL SPAMC/1.5\r\nUser: {name}\r\nMessage-class: spam\r\nSet: local\r\n\r\n"
+            assert b"DidSet" in ask(path, head.encode() + HAM)
+        assert [spamc(path, HAM, "-c", "-u", user).returncode for user in ("ann", "bob")] == [1, 0]
+        assert spamc(path, SPAM, "-c", "-u", "bob").returncode == 1
+    assert sorted(file.name for file in here.iterdir()) == ["shared", "users"]
+    models = [*(here / "users").iterdir()]
+    assert (len(models), {file.stat().st_mode & 0o777 for file in models}) == (len(names), {0o600})
+    assert (documents("users/ann.model")["spam"], documents("shared")["spam"]) == (11, 10)

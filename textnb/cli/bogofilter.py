@@ -199,15 +199,22 @@ class _Job:
         return self._exit_code()
 
     def run(self) -> int:
+        from textnb.mail.bogosity import is_past_a_limit
+
         bogofilter = self._open()
         if any(letter in self._flags for letter in "snSN"):
             self._register(bogofilter)
             return _ERROR if self._failed else 0
         # Under -b the caller waits for each answer, and under -u each verdict bears on the next.
         most = 1 if "b" in self._flags or "u" in self._flags else BATCH_DOCUMENTS
+        past_a_limit = False
         for documents in batched(self._documents(bogofilter, mbox="M" in self._flags), most):
+            past_a_limit |= any(map(is_past_a_limit, documents))
             for document, judgement in zip(documents, self._judge(bogofilter, documents), strict=True):
                 self._print(bogofilter, document, judgement)
+        # A batch's verdicts are in its output. Beside a warning, any other code would pass for a failure.
+        if past_a_limit and {*"bBM"} & (letters := {*self._flags.letters}) and {*"tTv"} & letters:
+            self._code = 0
         return self._exit_code()
 
     def _register(self, bogofilter: "Bogofilter") -> None:

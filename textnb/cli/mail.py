@@ -1,10 +1,13 @@
-"""`textnb mail`: filter, sort, undo and serve."""
+"""`textnb mail`: setup, sort, undo, filter and serve."""
 
+import functools
+import os
 import signal
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -12,29 +15,24 @@ import click
 
 from textnb.app import Record
 from textnb.cli import mail_pipe, options
+from textnb.cli.mail_setup import setup
 from textnb.cli.output import complain, write_records
 from textnb.errors import ArgumentError, TextnbError, plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
-    from textnb.mail.sorting.sorter import Event
+    from textnb.mail.sorting.run import Event
+    from textnb.mail.sorting.sorter import Sorter
     from textnb.mail.verdicts import MailRule
 
 # sysexits.h: the mail server keeps the message, and tries again later.
 _TEMPORARY_FAILURE = 75
 _SPAMD_PORT = 783
 
-_model = click.option(
-    "-m",
-    "--model",
-    "model_path",
-    type=options.PATH,
-    metavar="FILE",
-    envvar="TEXTNB_MODEL",
-    required=True,
-    show_envvar=True,
-    help="The mail model.",
+_model_option = functools.partial(
+    click.option, "-m", "--model", "model_path", type=options.PATH, metavar="FILE"
 )
+_model = functools.partial(_model_option, envvar="TEXTNB_MODEL", show_envvar=True, help="The mail model.")
 # Passes cutoffs={...}. Making the rule takes NumPy, which the filter must be able to do without.
 _cutoffs = options.gathered(
     "cutoffs",
@@ -46,7 +44,10 @@ _cutoffs = options.gathered(
         "--ham-cutoff", type=options.SHARE, metavar="P", help="Good mail is at this P(spam) or below."
     ),
 )
-_mailbox = click.argument("mailbox", type=options.PATH)
+_mailbox = click.argument("mailbox", type=options.PATH, required=False)
+_sorter_model = _model_option(
+    help="The mail model.  [default: $TEXTNB_MODEL for a MAILBOX, or the account's]"
+)
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
 
 
@@ -65,14 +66,16 @@ def _warn(message: str) -> None:
 
 @click.group()
 def mail() -> None:
-    """Filter mail in a pipe, sort a mailbox, or serve spamc.
+    """Set up and sort a mail account, filter mail in a pipe, or serve spamc.
 
     \b
     Examples:
-      export TEXTNB_MODEL=~/mail.model
-      textnb train ham=~/Mail/INBOX spam=~/Mail/Junk
-      textnb mail sort ~/Mail/INBOX --dry-run
+      textnb mail setup imaps://me@imap.example.com
+      textnb mail sort --watch
     """
+
+
+mail.add_command(setup)
 
 
 def _pipe(stamp: Callable[[bytes], bytes]) -> NoReturn:
@@ -101,7 +104,7 @@ class _Filter(click.Command):
 
 
 @mail.command("filter", cls=_Filter)
-@_model
+@_model(required=True)
 @_cutoffs
 def filter_(model_path: str, cutoffs: dict[str, Any]) -> None:
     """Copy a message from stdin to stdout, adding an X-Textnb header.
@@ -134,6 +137,22 @@ def _routes(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
     return routes
 
 
+def _sorters(mailbox: str | None, model: str | None, dry_run: bool) -> list["Sorter"]:
+    """That of a mailbox with a model of the user's own, or else those of the saved accounts meant."""
+    from textnb.mail.accounts.saved import chosen_accounts
+    from textnb.mail.sorting.sorter import Sorter
+
+    own_model = model or os.environ.get("TEXTNB_MODEL")
+    if accounts := chosen_accounts(mailbox, model, own_model):
+        return [Sorter(a.mailbox, model or a.model, _warn, a.to, a.rule(), dry_run, a) for a in accounts]
+    if not (mailbox and own_model):
+        missing = "That is no saved account" if mailbox else "No account is saved"
+        raise click.UsageError(
+            f"{missing}. Run `textnb mail setup MAILBOX`, or give a MAILBOX and a --model."
+        )
+    return [Sorter(mailbox, own_model, _warn, dry_run=dry_run)]
+
+
 @mail.command()
 @_mailbox
 @click.option(
@@ -142,91 +161,117 @@ def _routes(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
     multiple=True,
     callback=_routes,
     metavar="LABEL=FOLDER",
-    help="Where a label's mail goes; repeat it for others.  [default: spam to the junk folder]",
+    help="Where a label's mail goes, or unsure mail. Repeatable.  [default: spam to the junk folder]",
 )
 @_dry_run
 @click.option("--watch", is_flag=True, help="Keep running, and sort mail as it comes.")
-@_model
+@click.option("--all", "earlier_too", is_flag=True, help="Also sort the mail that came before set-up.")
+@_sorter_model
 @_cutoffs
 @options.records_format
 def sort(
-    mailbox: str,
+    mailbox: str | None,
     to: dict[str, str],
     dry_run: bool,
     watch: bool,
-    model_path: str,
+    earlier_too: bool,
+    model_path: str | None,
     cutoffs: dict[str, Any],
     format: str | None,
 ) -> None:
-    """Move mail out of a Maildir or an IMAP folder, and learn from your own moves.
+    """Move mail out of the inbox, and learn from your own moves.
 
+    MAILBOX is a Maildir, an IMAP folder or a saved account's name. Without it, every saved account is sorted.
     Unsure mail stays, nothing is deleted, and mail that you move back is never moved again.
-    IMAP takes its password from $TEXTNB_IMAP_PASSWORD or $TEXTNB_IMAP_PASSWORD_COMMAND.
 
     \b
     Examples:
-      textnb mail sort ~/Maildir --dry-run
-      textnb mail sort imaps://me@imap.example.com/INBOX --to spam=Junk --to bills=Bills --watch
+      textnb mail sort --dry-run
+      textnb mail sort ~/Maildir -m mail.model --to spam=Junk --to bills=Bills --watch
     """
     from textnb.mail.sorting.sorter import Sorter
 
     if watch and dry_run:
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch. Leave one of them out.")
-    sorter = Sorter(mailbox, model_path, _warn, to, _rule(cutoffs), dry_run)
+    given = {name: value for name, value in cutoffs.items() if value is not None}
+    sorters = [
+        replace(
+            sorter, to={**sorter.to, **to}, rule=_rule(vars(sorter.rule) | given), earlier_too=earlier_too
+        )
+        for sorter in _sorters(mailbox, model_path, dry_run)
+    ]
     if watch:
         _end_quietly_on_sigterm()
-        _report(sorter.watch(), format, at_once=True)
-        return
-    done = _report(sorter.sort(), format)
-    moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
-    _sum_up(
-        f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}."
-    )
+    with _reported(sorters, Sorter.watch if watch else Sorter.sort, format, watch=watch) as done:
+        moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
+        _sum_up(
+            f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}."
+        )
+        for sorter in sorters:
+            if dry_run and sorter.stayed and not done["moved"]:
+                _sum_up(sorter.why_nothing_moved())
 
 
 @mail.command()
 @_mailbox
 @_dry_run
-@_model
+@_sorter_model
 @options.records_format
-def undo(mailbox: str, dry_run: bool, model_path: str, format: str | None) -> None:
-    """Bring back the mail that the last sort moved.
+def undo(mailbox: str | None, dry_run: bool, model_path: str | None, format: str | None) -> None:
+    """Bring back the mail that the last sort moved, in one MAILBOX or in every saved account.
 
     It then stays until the model or the options of `sort` change. Mail that you have moved or deleted since
     is left alone, and the model learns nothing.
 
     \b
     Example:
-      textnb mail undo ~/Maildir
+      textnb mail undo
     """
     from textnb.mail.sorting.sorter import Sorter
 
-    done = _report(Sorter(mailbox, model_path, _warn, dry_run=dry_run).undo(), format)
-    _sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
-    if done and not dry_run:
-        _sum_up("That mail stays until you change the model or the options of the sort.")
+    with _reported(_sorters(mailbox, model_path, dry_run), Sorter.undo, format) as done:
+        _sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
+        if done and not dry_run:
+            _sum_up("That mail stays until you change the model or the options of the sort.")
 
 
-def _report(events: Iterable["Event"], format: str | None, *, at_once: bool = False) -> Counter[str]:
-    """Write a record for each event, and count them by action."""
+@contextmanager
+def _reported(
+    sorters: Sequence["Sorter"],
+    verb: Callable[["Sorter"], Iterator["Event"]],
+    format: str | None,
+    *,
+    watch: bool = False,
+) -> Iterator[Counter[str]]:
+    """Write a record for each event. The block gets their counts by action, unless every sorter failed."""
+    from textnb.mail.sorting.sorter import at_once, in_turn
+
     done: Counter[str] = Counter()
     failures: list[BaseException] = []
+    hidden = () if sorters[0].account else ("rule",)
+
+    def fail(error: TextnbError) -> None:
+        failures.append(error)
+        if len(failures) < len(sorters):
+            mail_pipe.tell("Error", str(error))
 
     def records() -> Iterator[Record]:
         try:
-            for event in events:
+            for event in (at_once if watch and sorters[1:] else in_turn)([*map(verb, sorters)], fail):
                 done[event.action] += 1
-                yield asdict(event)
-        except (TextnbError, KeyboardInterrupt) as error:
+                yield {name: value for name, value in asdict(event).items() if name not in hidden}
+        except KeyboardInterrupt as error:
             failures.append(error)  # A table is written late, and must still show what has moved.
 
     def as_row(record: Record) -> Record:
         return {name: value for name, value in record.items() if name != "id"}
 
-    write_records(records(), format, as_row=as_row, at_once=at_once)
+    write_records(records(), format, as_row=as_row, at_once=watch)
+    if failures and (len(failures) >= len(sorters) or isinstance(failures[-1], KeyboardInterrupt)):
+        raise failures[-1]
+    yield done
     if failures:
-        raise failures[0]
-    return done
+        raise click.exceptions.Exit(1)
 
 
 def _sum_up(line: str) -> None:
@@ -248,10 +293,21 @@ def _end_quietly_on_sigterm() -> None:
     help=f"Listen on this port of 127.0.0.1; 0 picks a free one.  [default: {_SPAMD_PORT}]",
 )
 @click.option("--allow-tell", is_flag=True, help="Let every client teach the model, as with spamc -L.")
-@_model
+@click.option(
+    "--model-dir",
+    type=options.PATH,
+    metavar="DIR",
+    help="Keep a model here for each user. --model then serves those who have none yet.",
+)
+@_model()
 @_cutoffs
 def serve(
-    path: str | None, port: int | None, allow_tell: bool, model_path: str, cutoffs: dict[str, Any]
+    path: str | None,
+    port: int | None,
+    allow_tell: bool,
+    model_dir: str | None,
+    model_path: str | None,
+    cutoffs: dict[str, Any],
 ) -> None:
     """Answer spamc, Exim and Haraka as SpamAssassin's spamd does.
 
@@ -264,11 +320,16 @@ def serve(
 
     if path is not None and port is not None:
         raise click.UsageError("Give --socket or --port, not both.")
+    if not (model_path or model_dir):
+        raise click.UsageError("Name the model with --model, or a folder of them with --model-dir.")
     rule = _rule(cutoffs)
     address: Path | int = _SPAMD_PORT if port is None else port
     if path is not None:
         address = expanded(path)
     _end_quietly_on_sigterm()
-    with spamd.Spamd.opened(model_path, rule, allow_tell) as server, spamd.listening(address) as listener:
+    with (
+        spamd.Spamd.opened(model_path, model_dir, rule, allow_tell) as server,
+        spamd.listening(address) as listener,
+    ):
         mail_pipe.tell("", f"Listening on {path or '{}:{}'.format(*listener.getsockname())}.")
         spamd.serve(listener, server, _warn)

@@ -17,8 +17,11 @@ from textnb.decision import Prediction
 from textnb.document import Document
 from textnb.errors import MailError
 from textnb.mail.stamping import HEADER, describe, splice
+from textnb.mail.user_models import UserModels
 from textnb.mail.verdicts import MailRule, spamicity, teach
+from textnb.model.model import Model
 from textnb.model.shared import SharedModel
+from textnb.settings import Settings
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -54,7 +57,7 @@ class RefusalError(Exception):
 class Request:
     verb: str
     version: tuple[int, int]
-    # Names and values are in lower case.
+    # Names are in lower case, and so are all values but the user's name.
     headers: dict[str, str]
     message: bytes
 
@@ -86,13 +89,14 @@ def _check_size(size: int, limit: int) -> None:
 def _read_headers(stream: BinaryIO) -> dict[str, str]:
     headers: dict[str, str] = {}
     for _ in range(_HEADER_LINES):
-        line = stream.readline(_LINE_BYTES).decode("latin-1").lower()
+        line = stream.readline(_LINE_BYTES).decode("latin-1")
         if line in ("\r\n", "\n"):
             return headers
         name, colon, value = line.partition(":")
         if not (colon and line.endswith("\n")):
             break
-        headers[name.strip()] = value.strip()
+        name, value = name.strip().lower(), value.strip(" \t\r\n")
+        headers[name] = value if name == "user" else value.lower()
     raise RefusalError(EX_PROTOCOL, "bad header lines")
 
 
@@ -129,17 +133,23 @@ def points(prediction: Prediction, rule: MailRule) -> float:
 
 @dataclass(frozen=True)
 class Spamd:
-    """Answers requests from one model."""
+    """Answers requests."""
 
+    # For every user who has no model of their own.
     model: SharedModel
     rule: MailRule
     allow_tell: bool
+    users: UserModels | None = None
 
     @classmethod
     @contextmanager
-    def opened(cls, path: str, rule: MailRule, allow_tell: bool) -> Iterator["Spamd"]:
-        with closing(SharedModel.open(path, ("mail",))) as model:
-            spamd = cls(model, rule, allow_tell)
+    def opened(
+        cls, path: str | None, folder: str | None, rule: MailRule, allow_tell: bool
+    ) -> Iterator["Spamd"]:
+        users = UserModels(folder) if folder else None
+        model = SharedModel.open(path, ("mail",)) if path else SharedModel(Model.empty(Settings(mail=True)))
+        with closing(model):
+            spamd = cls(model, rule, allow_tell, users)
             spamd._warm_up()
             yield spamd
 
@@ -148,6 +158,12 @@ class Spamd:
         sample = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>"
         self.model.classify(self.model.current().read(sample.encode()), self.rule)
 
+    def _model_for(self, request: Request, *, create: bool) -> SharedModel:
+        if self.users is None:
+            return self.model
+        user = request.headers.get("user", "").encode("latin-1")
+        return self.users.of(user, start=self.model if create else None) or self.model
+
     def answer(self, request: Request, warn: Callable[[str], None]) -> bytes:
         if request.verb == "PING":
             return b"SPAMD/1.5 0 PONG\r\n"
@@ -155,7 +171,8 @@ class Spamd:
             return b""
         if request.verb == "TELL":
             return _reply([_OK, *self._tell(request, warn)])
-        prediction = self.model.classify(self._read(request, warn), self.rule)
+        model = self._model_for(request, create=False)
+        prediction = model.classify(self._read(model, request, warn), self.rule)
         score = points(prediction, self.rule)
         body = self._body(request, prediction, score)
         # Exim says 1.2, and needs the verdict directly after the status line.
@@ -186,8 +203,8 @@ class Spamd:
         }
         return splice(message, headers)
 
-    def _read(self, request: Request, warn: Callable[[str], None]) -> Document:
-        document = self.model.current().read(request.message)
+    def _read(self, model: SharedModel, request: Request, warn: Callable[[str], None]) -> Document:
+        document = model.current().read(request.message)
         for warning in document.warnings:
             warn(warning)
         return document
@@ -199,10 +216,12 @@ class Spamd:
         kind = request.headers.get("message-class")
         if learn and (forget or kind not in ("spam", "ham")):
             raise RefusalError(EX_PROTOCOL, "Set needs a Message-class of spam or ham, and no Remove")
-        documents = [self._read(request, warn)]
-        if learn and teach(self.model, documents, spam=kind == "spam"):
+        # Even forgetting makes the user a model, since it must not change the one that all share.
+        model = self._model_for(request, create=learn or forget)
+        documents = [self._read(model, request, warn)]
+        if learn and teach(model, documents, spam=kind == "spam"):
             return ["DidSet: local"]
-        return ["DidRemove: local"] if forget and self.model.forget(documents)[0] else []
+        return ["DidRemove: local"] if forget and model.forget(documents)[0] else []
 
 
 def _reply(lines: list[str], body: bytes = b"") -> bytes:

@@ -105,6 +105,16 @@ def _sealed_labels(model: Model, document: Document, identity: int) -> list[Labe
     ]
 
 
+def with_taught(model: Model, old: Model) -> Model:
+    """A model that was trained afresh, with the labels that `learn` gave documents in an old one."""
+    identities, columns, _ = old.state.taught.entries()
+    numbers = np.array([model.state.columns.get(name, -1) for name in old.state.names], np.int64)[columns]
+    kept = numbers >= 0
+    entries = Entries(identities[kept], numbers[kept], np.ones(kept.sum(), np.int64))
+    taught = Ledger().plus(entries, model.counts.documents)
+    return replace(model, state=replace(model.state, taught=taught), learned=bool(taught))
+
+
 def merged(models: Sequence[Model], names: Sequence[str]) -> Model:
     """The model of all their documents, with the first one's tuning."""
     if not models:

@@ -9,10 +9,10 @@ from textnb.errors import CorpusError, TextnbError, import_extra
 from textnb.labels import label_warnings
 from textnb.model.model import Model
 from textnb.model.training import Shard, check_extras, count, finish, peek
-from textnb.parallel.pool import Work, how_many, mapped, share_out
+from textnb.parallel.pool import Work, mapped, share_out, workers_for
 from textnb.progress import BufferedProgress, Notice, Progress
 from textnb.settings import Settings
-from textnb.sources.parts import Part, total_size
+from textnb.sources.parts import Part
 
 _CONNECT_SECONDS = 10
 
@@ -26,7 +26,7 @@ def train_parts(
 ) -> Model:
     """The same model, however the work is shared out."""
     check_extras(settings)
-    workers = how_many(jobs, total_size(parts))
+    workers = workers_for(parts, jobs)
     reader = Model.empty(settings)
     if not parts or (not cluster and min(workers, len(parts)) < 2):
         empty, documents = peek(reader.documents(parts, progress), settings)

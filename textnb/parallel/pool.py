@@ -32,6 +32,11 @@ def how_many(jobs: int | None, size: int) -> int:
     return jobs or max(1, min(cores, size // _WORTH_A_WORKER))
 
 
+def workers_for(parts: Sequence[Part], jobs: int | None) -> int:
+    """Each worker would open a connection of its own to a server that holds parts, and servers allow few."""
+    return 1 if any(getattr(part, "remote", False) for part in parts) else how_many(jobs, total_size(parts))
+
+
 def share_out(parts: Sequence[Part], workers: int) -> list[list[Part]]:
     """Runs of parts of much the same size, equally many for each worker."""
     total = total_size(parts) + 1

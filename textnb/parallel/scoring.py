@@ -7,9 +7,9 @@ from functools import partial
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
 from textnb.model.model import Model, Scores
-from textnb.parallel.pool import how_many, mapped
+from textnb.parallel.pool import mapped, workers_for
 from textnb.progress import Progress
-from textnb.sources.parts import Part, total_size
+from textnb.sources.parts import Part
 
 _ScoredGroup = tuple[list[Document], Scores]
 # A worker sends back every probability of a whole part. With more labels, that costs more than it saves.
@@ -26,7 +26,7 @@ def classify_parts(
     taught: bool = True,
 ) -> Iterator[tuple[Document, Prediction]]:
     """An excerpt of each document, and its prediction. Without `taught`, only the probabilities decide."""
-    for excerpts, scores in _score_parts(model, parts, progress, how_many(jobs, total_size(parts))):
+    for excerpts, scores in _score_parts(model, parts, progress, workers_for(parts, jobs)):
         yield from zip(excerpts, scores.decide(rule, taught=taught), strict=True)
 
 

@@ -11,7 +11,7 @@ from sources.reading import MAIL, read_all
 from textnb import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
-from textnb.sources.mail import imap
+from textnb.sources.mail import imap_folder
 from textnb.sources.mail.imap import ImapUrl, connect
 from textnb.sources.mail.locations import mail_parts
 
@@ -88,7 +88,7 @@ def test_mail_reads_as_it_does_from_a_file_and_stays_unread(account, folder, tls
 
 
 def test_a_large_folder_is_listed_in_pieces(account, monkeypatch):
-    monkeypatch.setattr(imap, "_UIDS_PER_SEARCH", 2)
+    monkeypatch.setattr(imap_folder, "_UIDS_PER_SEARCH", 2)
     account.append("INBOX", *MESSAGES)
     account.append("INBOX", MESSAGES[0], flags=[rb"\Deleted"])
     account.append("INBOX", MESSAGES[0])
@@ -145,9 +145,9 @@ def test_a_closed_port_is_named(account):
 
 def test_a_lost_connection_is_a_mail_error(account):
     def lose_it():
-        with connect(ImapUrl.parse(account.url())) as client:
-            client.socket().shutdown(socket.SHUT_RDWR)
-            client.noop()
+        with connect(ImapUrl.parse(account.url())) as connection:
+            connection.client.socket().shutdown(socket.SHUT_RDWR)
+            connection.client.noop()
 
     with pytest.raises(MailError, match="Check the address and the connection"):
         lose_it()

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from textnb.paths import expanded, path_of
 from textnb.sources.mail.folders import is_maildir
 
 _POLL_SECONDS = 0.5
+# How deep folders that lie side by side are looked for.
+_DEPTH = 5
 
 
 class Maildir:
@@ -25,7 +28,7 @@ class Maildir:
             if not is_maildir(path):
                 cause = "not a Maildir, which has cur/ and new/" if path.exists() else "no such folder"
                 raise MailError(f"{location}: {cause}. Only a Maildir or an imaps:// folder can be sorted.")
-        self.inbox = MaildirFolder(path)
+        self.inbox = MaildirFolder(path, "INBOX")
         if path.name in ("", ".."):
             path = self.inbox.path
         self._top = path.parent if is_subfolder(path) else path
@@ -39,7 +42,21 @@ class Maildir:
         path = self._path_of(name)
         if os.path.lexists(path) and not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
             raise MailError(f"{path} is not a Maildir, and mail is moved to no other kind of folder.")
-        return MaildirFolder(path)
+        return self._at(path)
+
+    def folders(self) -> list[MaildirFolder]:
+        found = [self._top, *_maildirs_under(self._top.parent if self._side_by_side else self._top, _DEPTH)]
+        return [*{folder.id: folder for folder in map(self._at, found)}.values()]
+
+    def _at(self, path: Path) -> MaildirFolder:
+        """The folder, with the title by which `folder` finds it again."""
+        root = self._top.parent if self._side_by_side else self._top
+        if not path.is_relative_to(root):
+            return MaildirFolder(path, str(path.absolute()))
+        names = [plain_name(Path(name)) for name in path.relative_to(root).parts]
+        if len(names) == 1 and names[0].startswith("."):
+            names = names[0][1:].split(".")
+        return MaildirFolder(path, "/".join(names) or "INBOX")
 
     def _path_of(self, name: str) -> Path:
         typed = expanded(name)
@@ -55,8 +72,16 @@ class Maildir:
         if name.lower() == "inbox" and not self._side_by_side:
             return self._top
         nested, sibling = self._top / f".{imap_utf7.encode(dotted).decode()}", self._top.parent / name
-        existing = filter(_is_readable_maildir, (nested, self._top / f".{dotted}", self._top / name, sibling))
-        return next(existing, sibling if self._side_by_side else nested)
+        encoded = imap_utf7.encode(name).decode()
+        places = (nested, self._top / f".{dotted}", self._top / name, sibling)
+        for path in (*places, self._top / encoded, self._top.parent / encoded):
+            if _is_readable_maildir(path):
+                return path
+        if not self._side_by_side:
+            return nested
+        # mbsync before 1.5 keeps the server's modified UTF-7, and cannot upload a name in any other form.
+        in_utf7 = any(plain_name(path) != path.name for path in _maildirs_under(self._top.parent, _DEPTH))
+        return self._top.parent / encoded if in_utf7 else sibling
 
     def folder_with_id(self, id: str) -> MaildirFolder:
         return MaildirFolder(Path(path_of(id)))
@@ -64,7 +89,7 @@ class Maildir:
     def junk(self) -> MaildirFolder:
         for path in self._beside if self._side_by_side else self._around:
             if is_spam(plain_name(path).removeprefix(".INBOX")):
-                return MaildirFolder(path)
+                return self._at(path)
         return self.folder("Junk")
 
     def wait(self, seconds: float) -> None:
@@ -78,6 +103,15 @@ def _maildirs_in(folder: Path) -> list[Path]:
     with suppress(OSError):
         return sorted(filter(_is_readable_maildir, folder.iterdir()))
     return []
+
+
+def _maildirs_under(folder: Path, depth: int) -> Iterator[Path]:
+    with suppress(OSError):
+        for path in sorted(folder.iterdir()):
+            if _is_readable_maildir(path):
+                yield path
+            if depth > 1 and path.name not in ("cur", "new", "tmp") and not path.name.startswith("."):
+                yield from _maildirs_under(path, depth - 1)
 
 
 def _is_readable_maildir(path: Path) -> bool:

@@ -18,9 +18,9 @@ from uuid import uuid4
 from imapclient import imap_utf7
 
 from textnb.errors import CorpusError, MailError
-from textnb.mail.sorting.mailbox import is_trash_name
+from textnb.mail.sorting.roles import is_trash_name, role_of
 from textnb.progress import Notice
-from textnb.sources.mail.folders import is_maildir, maildir_messages
+from textnb.sources.mail.folders import RefusedFolderError, is_maildir, maildir_messages
 from textnb.sources.mail.stored import unreadable, whole_file
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
@@ -32,29 +32,41 @@ _LOCK_SECONDS = 10
 
 
 @contextmanager
-def reported(place: Path) -> Iterator[None]:
+def reported(place: Path, kind: type[MailError] = MailError) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise MailError(
+        raise kind(
             f"{error.filename or place}: {error.strerror}. No mail is lost: put that right, and run again."
         ) from error
 
 
 class MaildirFolder:
-    def __init__(self, path: Path) -> None:
+    remote = False
+    validity = 0
+
+    def __init__(self, path: Path, title: str = "") -> None:
         self.path = Path(os.path.realpath(path))
         self.id, self.name = self.path.as_uri(), str(path)
         self.is_trash = is_trash_name(plain_name(path))
+        self.title, self.role = title, role_of(title)
         self._files: dict[str, Path] = {}
         self._listed: list[int] = []
 
     def keys(self) -> list[str]:
-        with reported(self.path):
+        with reported(self.path, RefusedFolderError):
             self._listed = self._times()
             files = maildir_messages(self.path) if self._listed else []
         self._files = {_key(file): file for file in files}
         return [*self._files]
+
+    def newest_first(self) -> list[str]:
+        keys = self.keys()[::-1]
+        return sorted(keys, key=lambda key: -_modified(self._files[key]))
+
+    def exists(self) -> bool:
+        with reported(self.path):
+            return is_maildir(self.path)
 
     def has_changed(self) -> bool:
         with reported(self.path):
@@ -66,17 +78,23 @@ class MaildirFolder:
     def place(self, key: str) -> str:
         return str(Path(self.name, *self._files[key].parts[-2:]))
 
-    def read(self, keys: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
+    def sizes(self, keys: Sequence[str]) -> dict[str, int]:
+        return {key: whole_file(self._files[key], key).size for key in keys}
+
+    def headers(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
+        return self.read(keys)
+
+    def read(self, keys: Sequence[str], most: int | None = None) -> Iterator[tuple[str, bytes] | Notice]:
         for key in keys:
             try:
-                yield key, whole_file(self._files[key], key).read() or b""
+                yield key, (whole_file(self._files[key], key).read() or b"")[:most]
             except FileNotFoundError:
                 continue
             except (OSError, CorpusError) as error:
                 yield unreadable(self.place(key), error)
 
-    def move(self, keys: Sequence[str], target: Self) -> list[str]:
-        moved = []
+    def move(self, keys: Sequence[str], target: Self) -> list[str | Notice]:
+        moved: list[str | Notice] = []
         with reported(target.path):
             _create(target.path, like=self.path)
             letters = _keyword_letters(self.path, target.path, [self._files[key] for key in keys])
@@ -97,6 +115,12 @@ class MaildirFolder:
         with reported(self.path):
             for key in self._files.keys() & keys:
                 self._files[key].unlink()
+
+
+def _modified(file: Path) -> int:
+    with suppress(OSError):
+        return file.stat().st_mtime_ns
+    return 0
 
 
 def _parts(file: Path) -> re.Match[str]:

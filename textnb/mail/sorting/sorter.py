@@ -1,54 +1,42 @@
 """The runs of the sorter: sort once, keep sorting, and undo."""
 
 import functools
+import queue
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
 
-from textnb.document import Document, Label
-from textnb.errors import MailError
+from textnb.errors import MailError, TextnbError, plural
 from textnb.features.mail import parse_message
+from textnb.mail.accounts.history import History
+from textnb.mail.accounts.saved import Account
+from textnb.mail.accounts.survey import MESSAGE_BYTES
 from textnb.mail.sorting.imap import ImapMailbox
-from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
+from textnb.mail.sorting.mailbox import Mailbox, Routes
 from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering
-from textnb.mail.sorting.tracking import Tracker, batches
-from textnb.mail.verdicts import MailRule, likeliest
+from textnb.mail.sorting.run import Event, SortRun, parsed, subject_of
+from textnb.mail.sorting.tracking import Reader, Tracker, batches
+from textnb.mail.verdicts import MailRule
 from textnb.model.shared import SharedModel
 from textnb.sorters import keep_running
-from textnb.sources.mail.imap import ImapUrl, connect, is_imap_url
+from textnb.sources.mail.credentials import Credentials
+from textnb.sources.mail.imap import ImapUrl, UnavailableError, connect, is_imap_url
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Event:
-    """What was done about one message, or in a dry run would be."""
-
-    action: Literal["moved", "learned", "restored"]
-    # Where the message was.
-    id: str
-    label: Label | None
-    # Where it is now.
-    folder: str
-    subject: str
-
-
 @contextmanager
-def _opened(location: str) -> Iterator[Mailbox]:
+def opened(location: str, credentials: Credentials | None = None) -> Iterator[Mailbox]:
     if is_imap_url(location):
         url = ImapUrl.parse(location)
-        with connect(url) as client:
-            yield ImapMailbox(client, url)
+        with connect(url, credentials) as connection:
+            yield ImapMailbox(connection, url)
     else:
         yield Maildir(location)
-
-
-def _subject(document: Document) -> str:
-    return next((value for name, value in document.fields if name == "subject"), "")
 
 
 @dataclass(frozen=True)
@@ -62,58 +50,120 @@ class Sorter:
     to: Mapping[str, str] = field(default_factory=dict)
     rule: MailRule = field(default_factory=MailRule)
     dry_run: bool = False
+    # The saved account that this is, whose memory, credentials and rules then apply.
+    account: Account | None = None
+    # Whether to judge the account's mail from before set-up too.
+    earlier_too: bool = False
+    # How many messages the last run left in the inbox, by the reason.
+    stayed: Counter[str] = field(default_factory=Counter)
 
     def sort(self) -> Iterator[Event]:
         """Learn from the user's moves, then move what has a folder to go to."""
-        with closing(self._open_model()) as model, _opened(self.location) as mailbox:
+        with closing(self._open_model()) as model, self._opened() as mailbox:
             yield from self._run(model, mailbox, self.warn)
 
     def watch(self) -> Iterator[Event]:
-        """Sort whenever mail comes. Once a run has worked, a failure is reported and outlasted."""
+        """Sort whenever mail comes. It waits for a server, and outlasts any failure once a run has worked."""
         # A message that cannot be read would otherwise be reported every minute.
-        warn_once = functools.cache(self.warn)
+        warn_once, has_run = functools.cache(self.warn), False
 
         def runs(worked: Callable[[], None]) -> Iterator[Event]:
-            with _opened(self.location) as mailbox:
+            nonlocal has_run
+            with self._opened() as mailbox:
                 while True:
                     yield from self._run(model, mailbox, warn_once)
-                    worked()
+                    if not has_run:
+                        worked()
+                    has_run = True
                     mailbox.wait(_WATCH_SECONDS)
+                    # Only now, or a server that fails at each wait would get a login every other second.
+                    worked()
 
         with closing(self._open_model()) as model:
-            yield from keep_running(runs, self.warn)
+            yield from keep_running(runs, self.warn, (UnavailableError,))
 
     def undo(self) -> Iterator[Event]:
         """Bring back what the last run moved, as far as it is still where it was put."""
-        if not (path := memory_of(self.model_path)).exists():
+        if not (self.account or (path := memory_of(self.model_path)).exists()):
             raise MailError(f"There is no {path}, so no sort to undo. Name the model that did the sorting.")
-        with _opened(self.location) as mailbox, self._tracked(mailbox, self.warn) as (memory, tracker):
+        with self._opened() as mailbox, self._tracked(mailbox, self.warn) as (memory, _, tracker):
             inbox, moved = mailbox.inbox, memory.last_run()
             folders = [mailbox.folder_with_id(id) for id in moved]
             for folder in (inbox, *folders):
                 tracker.scan(folder, (inbox, *folders))
             for folder, digests in zip(folders, moved.values(), strict=True):
                 for batch in batches(_newest_with(digests, memory.present(folder.id))):
-                    found = dict(_documents(parse_message, tracker, folder, batch, self.warn))
+                    found = parsed(parse_message, tracker.reader, folder, batch)
+                    subjects = {key: subject_of(document) for key, _, document in found}
                     for key in tracker.move(folder, batch, inbox):
-                        subject = _subject(found[key]) if key in found else ""
-                        yield Event("restored", folder.place(key), None, inbox.name, subject)
+                        yield Event("restored", folder.place(key), None, inbox.name, subjects.get(key, ""))
+
+    def why_nothing_moved(self) -> str:
+        reasons = [f"{plural(count, 'message')}: {why}" for why, count in (+self.stayed).most_common()]
+        return f"In {self.location}, {'; '.join(reasons) or 'there is no mail'}."
+
+    def _opened(self) -> AbstractContextManager[Mailbox]:
+        return opened(self.location, self.account.credentials if self.account else None)
 
     def _open_model(self) -> SharedModel:
         return (SharedModel.load if self.dry_run else SharedModel.open)(self.model_path, ("mail",))
 
     @contextmanager
-    def _tracked(self, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[tuple[Memory, Tracker]]:
-        with remembering(memory_of(self.model_path), mailbox.inbox.id, dry_run=self.dry_run) as memory:
-            tracker = Tracker(mailbox, memory, warn, self.dry_run)
+    def _tracked(
+        self, mailbox: Mailbox, warn: Callable[[str], None]
+    ) -> Iterator[tuple[Memory, History | None, Tracker]]:
+        path = self.account.memory if self.account else memory_of(self.model_path)
+        with remembering(path, mailbox.inbox.id, dry_run=self.dry_run) as memory:
+            history = History(memory) if self.account else None
+            if history and self.earlier_too:
+                mailbox.inbox.keys()
+                history.include_earlier(mailbox.inbox)
+            reader = Reader(warn, by_headers=memory.by_headers, most=MESSAGE_BYTES if history else None)
+            tracker = Tracker(mailbox, memory, history, reader, self.dry_run)
             tracker.recover()
-            yield memory, tracker
+            yield memory, history, tracker
             memory.end_run()
 
     def _run(self, model: SharedModel, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[Event]:
         routes = Routes(mailbox, self.to, model.current().labels)
-        with self._tracked(mailbox, warn) as (memory, tracker):
-            yield from _SortRun(model, self.rule, routes, memory, tracker, warn).events()
+        for warning in routes.warnings():
+            warn(warning)
+        self.stayed.clear()
+        with self._tracked(mailbox, warn) as (memory, history, tracker):
+            run = SortRun(
+                model, self.rule, mailbox, routes, memory, tracker, self.account, history, self.stayed
+            )
+            yield from run.events()
+
+
+def in_turn(runs: Sequence[Iterator[Event]], fail: Callable[[TextnbError], None]) -> Iterator[Event]:
+    """The events of several accounts, of which one that fails stops no other."""
+    for run in runs:
+        try:
+            yield from run
+        except TextnbError as error:
+            fail(error)
+
+
+def at_once(runs: Sequence[Iterator[Event]], fail: Callable[[TextnbError], None]) -> Iterator[Event]:
+    """Like `in_turn`, for runs that never end. Their threads die with the process, which harms no run."""
+    news: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
+
+    def pass_on(run: Iterator[Event]) -> None:
+        try:
+            for event in run:
+                news.put(event)
+        except BaseException as error:  # noqa: BLE001
+            news.put(error)
+
+    for run in runs:
+        threading.Thread(target=pass_on, args=[run], daemon=True).start()
+    for _ in runs:
+        while isinstance(item := news.get(), Event):
+            yield item
+        if not isinstance(item, TextnbError):
+            raise item
+        fail(item)
 
 
 def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list[str]:
@@ -124,69 +174,3 @@ def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list
         if wanted[present[key]] >= 0:
             keys.append(key)
     return keys[::-1]
-
-
-def _documents(
-    read: Callable[[bytes], Document],
-    tracker: Tracker,
-    folder: Folder,
-    keys: Sequence[str],
-    warn: Callable[[str], None],
-) -> Iterator[tuple[str, Document]]:
-    for key, raw in tracker.read(folder, keys):
-        document = read(raw)
-        for warning in document.warnings:
-            warn(f"{folder.place(key)}: {warning}")
-        yield key, document
-
-
-@dataclass(frozen=True)
-class _SortRun:
-    model: SharedModel
-    rule: MailRule
-    routes: Routes
-    memory: Memory
-    tracker: Tracker
-    warn: Callable[[str], None]
-
-    def events(self) -> Iterator[Event]:
-        folders = self.routes.folders
-        for folder in folders:
-            self.tracker.scan(folder, folders)
-        self.memory.note_basis(self._basis(), slight=False)
-        for folder in folders:
-            yield from self._learn(folder, {other.id for other in folders} - {folder.id})
-        self.memory.note_basis(self._basis(), slight=True)
-        for batch in batches(self.memory.unjudged()):
-            yield from self._judge(batch)
-
-    def _basis(self) -> str:
-        """All that verdicts depend on. While it stays the same, mail that was left need not be read again."""
-        return ascii((*self.model.current().fingerprint(), self.rule.cutoffs, self.routes.ids()))
-
-    def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
-        corrections = self.memory.corrections(folder.id, others)
-        if not corrections:
-            return
-        labels, digests = self.routes.labels_in(folder), self.memory.present(folder.id)
-        for batch in batches(corrections):
-            found = dict(_documents(self.model.current().read, self.tracker, folder, batch, self.warn))
-            for key, document in found.items():
-                if labels and (document.text or document.fields):
-                    label = likeliest(self.model, document, labels)
-                    # Learning comes first: it can be repeated, if we are killed before it is noted.
-                    self.model.learn([document], label)
-                    yield Event("learned", folder.place(key), label, folder.name, _subject(document))
-            self.memory.note_corrected(folder.id, [digests[key] for key in found], others)
-
-    def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
-        inbox = self.routes.inbox
-        found = dict(_documents(self.model.current().read, self.tracker, inbox, keys, self.warn))
-        predictions = self.model.classify_all(found.values(), self.rule)
-        labels = {key: prediction.label for key, prediction in zip(found, predictions, strict=True)}
-        targets = {key: self.routes.target(label) for key, label in labels.items()}
-        self.memory.note_left((key, labels[key] is not None) for key in found if targets[key] is inbox)
-        for folder in self.routes.folders:
-            if folder is not inbox and (leaving := [key for key in found if targets[key] is folder]):
-                for key in self.tracker.move(inbox, leaving, folder):
-                    yield Event("moved", inbox.place(key), labels[key], folder.name, _subject(found[key]))

@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import BinaryIO
 
+from textnb.errors import MailError
 from textnb.sources.mail.stored import HEADER_NAME, is_mbox, is_named_mbox
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
@@ -15,6 +16,10 @@ _MAIL_SUFFIXES = {".eml", ".emlx", ".msf"}
 _DOCUMENT_SUFFIXES = {".txt", ".text", ".md", ".html", ".htm", ".csv", ".tsv", ".json", ".jsonl", ".log"}
 _HEADER_LINE = re.compile(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
 _SNIFFED_BYTES = 16_384
+
+
+class RefusedFolderError(MailError):
+    """One folder cannot be opened or listed, though others may be."""
 
 
 def is_maildir(folder: Path) -> bool:

@@ -25,6 +25,7 @@ class _MailPart:
     read: Callable[[], Iterable[Markup | Notice]]
     size: int
     label: str | None
+    remote: bool = False
     mail = True
 
     def __iter__(self) -> Iterator[Item]:
@@ -35,9 +36,10 @@ class _MailPart:
 def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or IMAP URL, or None if it is not mail. With `force`, any file and "-" are mail."""
     if imap.is_imap_url(location):
-        url = imap.ImapUrl.parse(location)
-        validity, sizes = imap.list_messages(url)
-        return _parts(partial(imap.read_messages, url, validity), sizes, lambda pair: pair[1], label)
+        from textnb.sources.mail.imap_folder import list_messages, read_messages
+
+        folder, sizes = list_messages(imap.ImapUrl.parse(location))
+        return _parts(partial(read_messages, folder), sizes.items(), lambda pair: pair[1], label, remote=True)
     if location == "-":
         return held_parts(sys.stdin.buffer.read(), location, label) if force else None
     path = Path(location)
@@ -94,6 +96,8 @@ def _parts(
     messages: Iterable[_T],
     size: Callable[[_T], int],
     label: str | None,
+    *,
+    remote: bool = False,
 ) -> list[Part]:
     """Runs of messages, each closed as soon as it has the size of a part."""
     groups: list[list[_T]] = []
@@ -104,4 +108,4 @@ def _parts(
             total = 0
         groups[-1].append(message)
         total += size(message)
-    return [_MailPart(partial(read, group), sum(map(size, group)), label) for group in groups]
+    return [_MailPart(partial(read, group), sum(map(size, group)), label, remote) for group in groups]

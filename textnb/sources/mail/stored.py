@@ -1,6 +1,9 @@
 """Messages in local files, and where those of an mbox begin and end. Any process can read them later."""
 
+import importlib
+import io
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -26,6 +29,14 @@ _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
+# A file's first bytes, and the module that unpacks it.
+_COMPRESSED = {
+    b"\x1f\x8b\x08": "gzip",
+    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
+    b"\xfd7zXZ\x00": "lzma",
+    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+}
+_DOVECOT_ONLY = (b"Dovecot-LZ4\r", b"CRYPTED\x03\x07")
 
 
 def is_mbox(data: bytes | mmap) -> bool:
@@ -79,13 +90,30 @@ class Stored:
         size = min(self.size, limits.MAIL_SIZE + 1)
         with self.path.open("rb") as file:
             if self.start is None:
-                raw = file.read(limits.MAIL_SIZE + 1)
+                raw = unpacked(file.read(limits.MAIL_SIZE + 1))
                 return _unwrap_emlx(raw) if self.path.suffix.lower() == ".emlx" else raw
             file.seek(self.start)
             raw = file.read(size)
         if len(raw) < size or not is_mbox(raw):
             raise CorpusError("the mbox was rewritten while it was being read. Run the command again.")
         return raw
+
+
+def unpacked(data: bytes) -> bytes:
+    """The message in a file, which Dovecot may have compressed without changing its name."""
+    if data.startswith(_DOVECOT_ONLY):
+        raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
+    module = next((name for magic, name in _COMPRESSED.items() if data.startswith(magic)), None)
+    if module is None:
+        return data
+    codec = importlib.import_module(module)
+    try:
+        with codec.open(io.BytesIO(data)) as file:
+            raw: bytes = file.read(limits.MAIL_SIZE + 1)
+    except Exception as error:  # Each codec has errors of its own.
+        raise CorpusError(f"it is compressed, and damaged ({error}). Restore it from a backup.") from error
+    check_size(len(raw))
+    return raw
 
 
 def _unwrap_emlx(data: bytes) -> bytes | None:

@@ -1,0 +1,295 @@
+"""From set-up to sorted mail, with saved accounts."""
+
+import plistlib
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import keyring.backend
+import pytest
+from mail.provider import provider
+from mail.samples import TEXTNB, LocalBox, documents, mail, make_maildir
+from mail_servers import PASSWORD
+from support import records, run
+
+from textnb.cli import mail_setup
+from textnb.mail import MailFilter
+from textnb.mail.accounts import survey
+from textnb.mail.accounts.saved import saved_accounts
+from textnb.mail.accounts.senders import SenderRules, facts_of
+from textnb.mail.accounts.service import service
+from textnb.mail.sorting.roles import role_of
+
+SENT, REPLY = (Path(__file__).with_name(f"{name}-zh-invoice.eml").read_bytes() for name in ("sent", "reply"))
+SPAM, BILL = mail("spam"), mail("bills")
+both_kinds = pytest.mark.parametrize("kind", ["maildir", "imap"])
+
+
+@pytest.fixture(autouse=True)
+def _home(here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(here / "config"))
+    monkeypatch.delenv("XDG_DATA_HOME")
+    monkeypatch.setenv("TEXTNB_MODEL", "ignored")
+
+
+def filled(box):
+    for folder, kind in {"INBOX": "ham", "Junk": "spam", "Bills": "bills"}.items():
+        box.deliver(folder, *(mail(kind, number) for number in range(100, 112)))
+    box.deliver("Odd", mail("ham", 200))
+    box.deliver("Trash", mail("spam", 200))
+    box.deliver("Sent", SENT)
+    return box
+
+
+@pytest.fixture
+def kind():
+    return "maildir"
+
+
+@pytest.fixture
+def box(new_box, kind):
+    return filled(new_box(kind))
+
+
+def set_up(box, *options):
+    run("mail", "setup", box.location, "--yes", *options)
+    return next(account for account in saved_accounts() if account.mailbox == box.location)
+
+
+def done(*arguments):
+    return [(record["action"], record["label"], record["rule"]) for record in records("mail", *arguments)]
+
+
+def edit(account, old, new):
+    text = account.path.read_text()
+    assert old in text
+    account.path.write_text(text.replace(old, new, 1))
+
+
+@both_kinds
+def test_two_commands_sort_new_mail_and_a_third_undoes_it(box, here):
+    box.deliver("INBOX", mail("spam", 1))
+    shown = run("mail", "setup", box.location, input="y\n").stdout
+    assert ("Spam caught:    3 of 3" in shown, "ExecStart" in shown or "plist" in shown) == (True, True)
+    (account,) = saved_accounts()
+    saved = tomllib.loads(account.path.read_text())
+    assert saved["to"] == {"spam": "Junk", "Bills": "Bills"}
+    assert (account.path.parent.parent, PASSWORD in str(saved)) == (here / "config/textnb", False)
+    assert Path(account.model).parent == here / ".local/share/textnb"
+    assert documents(account.model) == {"Bills": 12, "Odd": 1, "ham": 14, "spam": 12}
+    assert "13 messages: came before set-up" in run("mail", "sort", "--dry-run").stderr
+    box.deliver("INBOX", SPAM, BILL, mail("ham"))
+    assert done("sort") == [("moved", "spam", None), ("moved", "Bills", None)]
+    assert [*records("mail", "undo")[0]] == ["action", "id", "label", "folder", "subject", "rule"]
+    assert len(box.holds("INBOX")) == 16
+
+
+def test_earlier_mail_moves_only_when_asked(box):
+    box.deliver("INBOX", mail("spam", 1))
+    account = set_up(box)
+    with MailFilter.open(account.model) as model:
+        model.learn(mail("spam", 1), "spam")
+    assert done("sort", "--spam-cutoff", 0.8) == done("sort", box.location, "-m", account.model) == []
+    assert done("sort", "--all", "--dry-run") == [("moved", "spam", None)]
+    assert done("sort") == []
+    box.deliver("INBOX", SPAM)
+    account.memory.unlink()
+    assert "cannot be told from old" in run("mail", "sort").stderr
+    assert len(done("sort", "--all")) == 2
+
+
+@pytest.mark.parametrize("answer", ["n\n", ""])
+def test_nothing_is_saved_without_a_yes(box, here, answer):
+    assert "--yes" in run("mail", "setup", box.location, input=answer, code=1).stderr
+    assert [*here.iterdir()] == []
+
+
+@both_kinds
+def test_wanted_mail_is_never_junked(box):
+    account = set_up(box)
+    edit(account, "allow = []\nblock = []", 'allow = ["shop.example"]\nblock = ["ads@shop.example"]')
+    box.deliver("Sent", b"From: jo@me.example\nTo: jo@me.example\nCc: Lee <LEE@new.example>\n\nHello\n")
+    senders = ["lee@new.example", "news@mail.shop.example", "jo@me.example"]
+    box.deliver("INBOX", *(f"From: {sender}\n".encode() + SPAM for sender in senders))
+    box.deliver("INBOX", b"References: <zh-invoice@me.example>\n" + SPAM, b"From: ads@shop.example\n" + BILL)
+    assert {(action, rule) for action, _, rule in done("sort")} == {
+        *(("kept", rule) for rule in ("correspondent", "allow", "reply")),
+        *(("moved", rule) for rule in (None, "block")),
+    }
+    with MailFilter.open(account.model) as model:
+        model.learn(REPLY, "spam")
+    box.deliver("INBOX", REPLY)
+    assert ("kept", "spam", "reply") in done("sort")
+    assert REPLY in box.holds("INBOX")
+
+
+@pytest.mark.parametrize(
+    ("headers", "rule"),
+    [
+        ("From: Ann <ann@a.example>", "correspondent"),
+        ('From: "ann@a.example" <x@b.example>', None),
+        ("From: me+note@me.example", None),
+        ("From: alias@me.example\nDelivered-To: alias@me.example", None),
+        ("In-Reply-To: <other@me.example>", None),
+        ("From: x@notbad.example", None),
+        ("From: x@bad.example\nIn-Reply-To: <1@me.example>", "block"),
+        ("From: good@bad.example", "allow"),
+        (f"From: {'(' * 5000}\n\nFrom: ann@a.example", None),
+    ],
+    ids=range(9),
+)
+def test_rules(headers, rule):
+    sent = b"From: me@me.example\nTo: ann@a.example,\n me+note@me.example, alias@me.example\n"
+    facts = {*facts_of(sent + b"Message-ID: <1@me.example>\n\n")}
+    rules = SenderRules(["Good@bad.example"], ["@bad.example"], facts.__contains__)
+    assert rules.rule_for(f"{headers}\n\nHello".encode()) == rule
+
+
+def test_setting_up_again_keeps_settings_and_corrections(box):
+    account, missed, taught = set_up(box), mail("unsure", 1), mail("ham", 7)
+    edit(account, 'Bills = "Bills"\n', "")
+    edit(account, 'Odd = "topic"', 'Odd = "ignored"  # mine')
+    box.deliver("INBOX", SPAM, missed)
+    done("sort")
+    box.move(SPAM, "Junk", "INBOX")
+    box.move(missed, "INBOX", "Junk")
+    assert done("sort") == [("learned", "ham", None), ("learned", "spam", None)]
+    box.delete("Junk", missed)
+    with MailFilter.open(account.model) as model:
+        model.learn(taught, "spam")
+    box.deliver("Archive", mail("ham", 8))
+    before = account.path.read_text()
+    set_up(box)
+    assert account.path.read_text() == before + 'Archive = "good"\n'
+    assert documents(account.model) == {"Bills": 12, "ham": 15, "spam": 13}
+    model = MailFilter.load(account.model)
+    assert [model.classify(raw).label for raw in (SPAM, missed, taught)] == ["ham", "spam", "spam"]
+    assert done("sort", "--all") == []
+
+
+def test_several_accounts_and_one_that_fails(box, new_box, here, model):
+    other = filled(new_box("maildir"))
+    accounts = [set_up(box), set_up(other, "-m", "mine")]
+    assert [account.name for account in accounts] == ["Maildir", "Maildir-2"]
+    assert accounts[1].model == str(here / "mine")
+    assert "model of the account" in run("mail", "setup", box.location, "-m", "mine", code=1).stderr
+    assert "--force" in run("mail", "setup", box.location, "-m", model, code=1).stderr
+    with subprocess.Popen([*TEXTNB, "mail", "sort", "--watch"], stdout=subprocess.PIPE) as process:
+        try:
+            for each in (box, other):
+                each.deliver("INBOX", SPAM)
+                assert each.location.encode() in process.stdout.readline()
+        finally:
+            process.terminate()
+    assert (process.returncode, len(done("undo", "Maildir-2"))) == (0, 1)
+    box.path.rename(here / "gone")
+    other.deliver("INBOX", mail("spam", 1))
+    result = run("mail", "sort", code=1)
+    assert ("no such folder" in result.stderr, result.stdout.count("moved")) == (True, 1)
+
+
+def test_a_mailbox_with_another_model_is_sorted_as_no_account(box, model):
+    set_up(box)
+    box.deliver("INBOX", REPLY[: REPLY.index(b"Content-Type")] + SPAM)
+    (record,) = records("mail", "sort", box.location, env={"TEXTNB_MODEL": str(model)})
+    assert (record["action"], "rule" in record) == ("moved", False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("allow = []", "allow = [", "line"),
+        ("allow = []", 'allow = "a@b.example"', "allow must be a list"),
+        ("allow = []", 'allow = ["Ann <a@b.example>"]', "neither an address"),
+        ("allow = []", "alow = []", "no setting 'alow'"),
+        ("# spam_cutoff = 0.9", "spam_cutoff = 90", "from 0 to 1"),
+        ('"topic"\n', '"topics"\n', "Make it one of"),
+        ("mailbox =", "# mailbox =", "mailbox must be"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(box, old, new, cause):
+    edit(account := set_up(box), old, new)
+    error = run("mail", "sort", code=1).stderr
+    assert (str(account.path) in error, cause in error) == (True, True)
+
+
+def test_an_account_with_little_in_it(here):
+    box = LocalBox(make_maildir(here / "Mail/INBOX"))
+    assert "no mail to learn from" in run("mail", "setup", "Mail", "--yes", code=1).stderr
+    box.deliver("INBOX", mail("ham"), SPAM)
+    assert "none will be caught" in run("mail", "setup", "Mail", "--yes").stderr
+    junk = make_maildir(here / "Mail/Junk")
+    next(file for file in box.path.glob("new/*") if file.read_bytes() == SPAM).rename(junk / "new/1")
+    assert done("sort") == [("learned", "spam", None)]
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_set_up_keeps_to_its_budget_and_learns_a_labelled_message_once(box, monkeypatch):
+    monkeypatch.setattr(survey, "TRAINING_BYTES", 200_000)
+    large = (b"Message-ID: <%d@example.com>\n" % n + mail("ham", n) + b" " * 200_000 for n in range(8))
+    box.deliver("INBOX", *large, mail("bills", 111))
+    with provider(box.account) as server:
+        run("mail", "setup", server.url, "--yes")
+    assert (server.sent < 230_000, server.heard.count("LOGIN")) == (True, 1)
+    assert documents(saved_accounts()[0].model)["ham"] == 4
+
+
+class OwnKeyring(keyring.backend.KeyringBackend):
+    priority = 0
+
+    def __init__(self):
+        self.kept = {}
+
+    def get_password(self, service, username):
+        return self.kept.get((service, username))
+
+    def set_password(self, service, username, password):
+        self.kept[service, username] = password
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_a_typed_password_goes_to_the_keyring_and_into_no_file(box, here, monkeypatch):
+    monkeypatch.delenv("TEXTNB_IMAP_PASSWORD")
+    assert "no password" in run("mail", "setup", box.location, code=1).stderr
+    monkeypatch.setattr(mail_setup, "_at_a_terminal", lambda: True)
+    typed = {"input": f"{PASSWORD}\n\n"}
+    assert "No keyring" in run("mail", "setup", box.location, **typed).stderr
+    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := OwnKeyring())
+    assert PASSWORD not in run("mail", "setup", box.location, **typed).output
+    assert (done("sort"), [*ring.kept.values()]) == ([], [PASSWORD])
+    assert not any(PASSWORD.encode() in file.read_bytes() for file in here.rglob("*") if file.is_file())
+    ring.kept.clear()
+    edit(
+        saved_accounts()[0], '# password_command = "pass show mail"', f'password_command = "echo {PASSWORD}"'
+    )
+    assert done("sort") == []
+
+
+@pytest.mark.parametrize(
+    ("role", "titles"),
+    [
+        ("spam", ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件"]),
+        ("good", ["INBOX", "Archive", "Archives/2023"]),
+        ("sent", ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送"]),
+        (
+            "ignored",
+            ["Trash/Old", "Deleted Items", "Drafts", "[Gmail]/All Mail", "[Gmail]/Important", "草稿箱"],
+        ),
+        ("topic", ["Sentiment", "Important", "Lists/spamassassin", "INBOX/Bills", "其他文件夹/账单"]),
+    ],
+)
+def test_folders_are_known_by_name_or_by_flag(role, titles):
+    assert {*map(role_of, titles)} == {role}
+    assert role_of(titles[0], [rb"\HasNoChildren", rb"\All"]) == "ignored"
+
+
+def test_the_services_run_the_watcher(monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", '/a "b" 100%')
+    job = plistlib.loads(service("darwin").text.encode())
+    assert job["ProgramArguments"] == [*TEXTNB, "mail", "sort", "--watch"]
+    assert job["EnvironmentVariables"]["XDG_DATA_HOME"] == '/a "b" 100%'
+    lines = service("linux").text.splitlines()
+    assert f'ExecStart="{sys.executable}" -m textnb mail sort --watch' in lines
+    assert r'Environment="XDG_DATA_HOME=/a \"b\" 100%%"' in lines

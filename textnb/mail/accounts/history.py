@@ -1,0 +1,79 @@
+"""What the sorter's memory holds for a saved account alone."""
+
+import hashlib
+from collections.abc import Iterable
+
+from textnb.document import Label
+from textnb.mail.accounts.senders import Fact
+from textnb.mail.sorting.mailbox import Folder
+from textnb.mail.sorting.memory import EARLIER, Memory
+
+_MOST_LESSONS = 2_000
+_SCHEMA = """
+-- The keys that need no reading: of mail that was there before set-up, and of sent mail that has been read.
+CREATE TABLE IF NOT EXISTS earlier (folder INTEGER, key TEXT, PRIMARY KEY (folder, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS folders (id INTEGER PRIMARY KEY, url TEXT UNIQUE, validity INTEGER);
+CREATE TABLE IF NOT EXISTS facts (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+-- The user's corrections, to learn again after training, when the mail itself may be long deleted.
+CREATE TABLE IF NOT EXISTS lessons (digest BLOB UNIQUE, label TEXT, message BLOB);
+"""
+
+
+def _digest(fact: Fact) -> bytes:
+    return hashlib.sha256(ascii(fact).encode()).digest()[:12]
+
+
+class History:
+    """Each method is one transaction."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._db = memory.db
+        self._db.executescript(_SCHEMA)
+
+    def _number(self, folder: Folder) -> int | None:
+        query = "SELECT id FROM folders WHERE url = ? AND validity = ?"
+        return next((int(id) for (id,) in self._db.execute(query, [folder.id, folder.validity])), None)
+
+    def earlier(self, folder: Folder) -> set[str] | None:
+        """For a folder that has been listed. None if it is new to us, or its mail has new keys."""
+        if (number := self._number(folder)) is None:
+            return None
+        return {key for (key,) in self._db.execute("SELECT key FROM earlier WHERE folder = ?", [number])}
+
+    def note_earlier(self, folder: Folder, keys: Iterable[str]) -> None:
+        with self._db as db:
+            if (number := self._number(folder)) is None:
+                query = "DELETE FROM earlier WHERE folder = (SELECT id FROM folders WHERE url = ?)"
+                db.execute(query, [folder.id])
+                query = "REPLACE INTO folders (url, validity) VALUES (?, ?)"
+                number = db.execute(query, [folder.id, folder.validity]).lastrowid
+            db.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?)", [(number, key) for key in keys])
+
+    def leave_alone(self, inbox: Folder, keys: Iterable[str]) -> None:
+        """These messages are never to be judged, even under new keys."""
+        query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
+        with self._db as db:
+            db.executemany(query, [(EARLIER, inbox.id, key) for key in keys])
+
+    def include_earlier(self, inbox: Folder) -> None:
+        """From now on, all the mail of a listed inbox is to be judged."""
+        self.note_earlier(inbox, [])
+        with self._db as db:
+            db.execute("DELETE FROM earlier WHERE folder = ?", [self._number(inbox)])
+            db.execute("UPDATE mail SET sure = NULL WHERE folder = ? AND sure = ?", [inbox.id, EARLIER])
+
+    def note_facts(self, facts: Iterable[Fact]) -> None:
+        with self._db as db:
+            db.executemany("INSERT OR IGNORE INTO facts VALUES (?)", [[_digest(fact)] for fact in facts])
+
+    def knows(self, fact: Fact) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM facts WHERE digest = ?", [_digest(fact)]).fetchone())
+
+    def note_lesson(self, digest: bytes, label: Label, message: bytes) -> None:
+        with self._db as db:
+            row = db.execute("REPLACE INTO lessons VALUES (?, ?, ?)", [digest, label, message]).lastrowid or 0
+            db.execute("DELETE FROM lessons WHERE rowid <= ?", [row - _MOST_LESSONS])
+
+    def lessons(self) -> list[tuple[str, bytes]]:
+        """(label, message), oldest first."""
+        return self._db.execute("SELECT label, message FROM lessons ORDER BY rowid").fetchall()

@@ -1,0 +1,227 @@
+"""An account's file, which the user may edit, and where its model and its memory lie."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, get_args
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from textnb.errors import ArgumentError, MailError, listed
+from textnb.mail.sorting.mailbox import Folder
+from textnb.mail.sorting.roles import Role
+from textnb.mail.verdicts import MailRule
+from textnb.paths import expanded
+from textnb.sources.mail.credentials import Credentials
+from textnb.sources.mail.folders import is_maildir
+from textnb.sources.mail.imap import ImapUrl, is_imap_url
+
+_TEMPLATE = """\
+# An account of `textnb mail sort`. Running `textnb mail setup` again keeps what you change here.
+mailbox = ""
+model = ""
+
+# Senders whose mail is never junked, and always junked: "ann@example.com", or "example.com" for a domain.
+allow = []
+block = []
+
+# spam_cutoff = 0.9
+# ham_cutoff = 0.2
+
+# Where an IMAP password or OAuth2 token comes from, if not from the TEXTNB_IMAP_ variables.
+keyring = false
+# password_command = "pass show mail"
+# token_command = "oama access me@example.com"
+
+# Topics that set-up has offered to file, and will not offer again.
+offered = []
+
+[to]
+# label = "Folder". Other mail stays in the inbox. The label "unsure" is for mail that is in doubt.
+
+[folders]
+# What set-up learns each folder as: "spam", "good", "sent", "topic" or "ignored".
+"""
+_TEXT, _NUMBER, _LIST, _TABLE = "text in quotes", "a number", "a list of texts in quotes", "a table of texts"
+_KINDS = {
+    **dict.fromkeys(["mailbox", "model", "password_command", "token_command"], _TEXT),
+    **dict.fromkeys(["spam_cutoff", "ham_cutoff"], _NUMBER),
+    **dict.fromkeys(["allow", "block", "offered"], _LIST),
+    **dict.fromkeys(["to", "folders"], _TABLE),
+    "keyring": "true or false",
+}
+_SENDER = re.compile(r"(?:[^\s@<>*,]+@|\*?@|\*\.)?[^\s@<>*,]+")
+
+
+def _home(variable: str, default: str) -> Path:
+    """The XDG specification says to ignore a relative path."""
+    named = os.environ.get(variable, "")
+    return (Path(named) if Path(named).is_absolute() else expanded(default)) / "textnb"
+
+
+def _settings_folder() -> Path:
+    return _home("XDG_CONFIG_HOME", "~/.config") / "accounts"
+
+
+def _data_folder() -> Path:
+    return _home("XDG_DATA_HOME", "~/.local/share")
+
+
+@dataclass(frozen=True)
+class Account:
+    """The fields after the name are the keys of the file."""
+
+    name: str
+    mailbox: str
+    model: str
+    allow: Sequence[str] = ()
+    block: Sequence[str] = ()
+    spam_cutoff: float | None = None
+    ham_cutoff: float | None = None
+    keyring: bool = False
+    password_command: str = field(default="", repr=False)
+    token_command: str = field(default="", repr=False)
+    offered: Sequence[str] = ()
+    to: Mapping[str, str] = field(default_factory=dict)
+    folders: Mapping[str, Role] = field(default_factory=dict)
+
+    @property
+    def path(self) -> Path:
+        return _settings_folder() / f"{self.name}.toml"
+
+    @property
+    def memory(self) -> Path:
+        return _data_folder() / f"{self.name}.sort"
+
+    @property
+    def credentials(self) -> Credentials:
+        return Credentials("", self.token_command, self.password_command, self.keyring)
+
+    def rule(self, spam_cutoff: float | None = None, ham_cutoff: float | None = None) -> MailRule:
+        """With the file's cut-offs, where none are given."""
+        return MailRule(
+            spam_cutoff=self.spam_cutoff if spam_cutoff is None else spam_cutoff,
+            ham_cutoff=self.ham_cutoff if ham_cutoff is None else ham_cutoff,
+        )
+
+    def role(self, folder: Folder) -> Role:
+        return self.folders.get(folder.title, folder.role)
+
+    def has_model(self, path: str) -> bool:
+        return os.path.realpath(expanded(path)) == os.path.realpath(expanded(self.model))
+
+    def make_folders(self) -> None:
+        for folder in (self.path.parent, self.memory.parent):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    def save(self) -> None:
+        """Write what set-up decides, and keep the rest of the file as it is, with its comments."""
+        document = _parsed(self.path) if self.path.exists() else tomlkit.parse(_TEMPLATE)
+        for key in ("mailbox", "model", "keyring", "offered"):
+            if document.get(key) != (value := getattr(self, key)):
+                document[key] = [*value] if key == "offered" else value
+        for key in ("to", "folders"):
+            table = document.setdefault(key, tomlkit.table())
+            table.update({name: value for name, value in getattr(self, key).items() if name not in table})
+        target = self.path.resolve()
+        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as draft:
+            draft.write(document.as_string().encode(errors="replace"))
+        Path(draft.name).replace(target)
+
+
+def _parsed(path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(path.read_text("utf-8-sig"))
+    except (TOMLKitError, UnicodeError) as error:
+        raise MailError(f"{path}: {error}. Mend the file, which must be TOML in UTF-8.") from error
+
+
+def _kind_of(value: Any) -> str:
+    if isinstance(value, list | dict):
+        texts = all(isinstance(item, str) for item in (value if isinstance(value, list) else value.values()))
+        return (_LIST if isinstance(value, list) else _TABLE) if texts else ""
+    return {str: _TEXT, int: _NUMBER, float: _NUMBER, bool: _KINDS["keyring"]}.get(type(value), "")
+
+
+def _read(path: Path) -> Account:
+    values = {"mailbox": None, "model": None} | _parsed(path).unwrap()
+    for key, value in values.items():
+        if key not in _KINDS:
+            raise MailError(f"{path}: there is no setting {key!r}. The settings are {listed(_KINDS)}.")
+        if _kind_of(value) != _KINDS[key]:
+            raise MailError(f"{path}: {key} must be {_KINDS[key]}, and settings come before [to].")
+    account = Account(path.stem, **values)  # type: ignore[arg-type]
+    for entry in (*account.allow, *account.block):
+        if not _SENDER.fullmatch(entry.strip()):
+            raise MailError(f"{path}: {entry!r} is neither an address nor a domain. Write it bare.")
+    for title, role in account.folders.items():
+        if role not in get_args(Role):
+            raise MailError(
+                f"{path}: the folder {title!r} is {role!r}. Make it one of {listed(get_args(Role))}."
+            )
+    try:
+        account.rule()
+        _canonical(account.mailbox)
+    except (ArgumentError, MailError) as error:
+        raise MailError(f"{path}: {error}") from error
+    return account
+
+
+def saved_accounts() -> list[Account]:
+    return [*map(_read, sorted(_settings_folder().glob("[!.]*.toml")))]
+
+
+def _canonical(location: str) -> str:
+    """One spelling of a mailbox, which holds in any current folder."""
+    if is_imap_url(location):
+        url = ImapUrl.parse(location)
+        return str(replace(url, folder="INBOX") if url.folder.upper() == "INBOX" else url)
+    path = Path(os.path.realpath(expanded(location)))
+    # The folder that holds an account, in mbsync's layout, stands for its inbox.
+    with suppress(OSError):
+        return str(next(filter(is_maildir, (path, path / "INBOX", path / "Inbox", path / "inbox")), path))
+    return str(path)
+
+
+def find_account(location: str) -> Account | None:
+    """The one with this mailbox, or else this name."""
+    accounts, mailbox = saved_accounts(), _canonical(location)
+    same = [account for account in accounts if _canonical(account.mailbox) == mailbox]
+    return next(iter(same or (account for account in accounts if account.name == location)), None)
+
+
+def chosen_accounts(location: str | None, model: str | None, own_model: str | None) -> list[Account]:
+    """Those that a command means by its MAILBOX and its -m. `own_model` is -m or else $TEXTNB_MODEL.
+
+    A mailbox with any model but its account's is sorted as if it had no account.
+    """
+    if location is None:
+        accounts = saved_accounts()
+        return [account for account in accounts if model and account.has_model(model)] or accounts
+    if own_model and (is_imap_url(location) or os.path.lexists(expanded(location))):
+        with suppress(MailError):  # A fault in an account's file must not stop a command that needs none.
+            account = find_account(location)
+            return [account] if account and account.has_model(own_model) else []
+        return []
+    return [*filter(None, [find_account(location)])]
+
+
+def new_account(location: str) -> Account:
+    """With a name that is free. It is not yet saved."""
+    mailbox = _canonical(location)
+    if is_imap_url(mailbox):
+        url = ImapUrl.parse(mailbox)
+        stem = url.user if "@" in url.user else url.login
+    else:
+        path = Path(mailbox)
+        stem = path.parent.name if path.name.lower() == "inbox" else path.name
+    stem = re.sub(r"[^\w@.+-]+", "_", stem).lstrip(".-")[:60] or "mail"
+    taken = {account.name.lower() for account in saved_accounts()}
+    name = next(name for n in count(1) if (name := f"{stem}-{n}" if n > 1 else stem).lower() not in taken)
+    return Account(name, mailbox, str(_data_folder() / f"{name}.model"))

@@ -1,0 +1,71 @@
+"""The rules that come before the model: the allow and block lists, replies, and correspondents."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from email.utils import getaddresses
+from typing import Literal
+
+from textnb.mail.sorting.identity import headers_of
+
+RuleName = Literal["allow", "block", "reply", "correspondent"]
+# What a sent message shows: ("own", an address), ("recipient", an address) or ("id", its Message-ID).
+Fact = tuple[str, str]
+
+# What `facts_of` reads.
+SENT_HEADERS = ("Message-ID", "From", "To", "Cc", "Bcc")
+_ID = re.compile(rb"<([^<>\s]++)>")
+_LONGEST = 20_000
+
+
+def _addresses(headers: dict[str, list[bytes]], *names: str) -> list[str]:
+    values = (value[:_LONGEST].decode("latin-1") for name in names for value in headers.get(name, []))
+    # The parser recurses into comments and groups, and gives up on all the values if one is malformed.
+    pairs = (pair for value in values if sum(map(value.count, "(:")) < 100 for pair in getaddresses([value]))
+    return [address.lower() for _, address in pairs if "@" in address]
+
+
+def _ids(headers: dict[str, list[bytes]], *names: str) -> list[str]:
+    values = (value[-_LONGEST:] for name in names for value in headers.get(name, []))
+    return [id.decode("latin-1") for value in values for id in _ID.findall(value)]
+
+
+def own(address: str) -> Fact:
+    """me+shop@example.com is the same mailbox as me@example.com."""
+    return "own", re.sub(r"\+[^@]*+@", "@", address.lower(), count=1)
+
+
+def facts_of(sent: bytes) -> Iterator[Fact]:
+    headers = headers_of(sent)
+    yield from map(own, _addresses(headers, "from"))
+    yield from (("recipient", address) for address in _addresses(headers, "to", "cc", "bcc"))
+    yield from (("id", id) for id in _ids(headers, "message-id"))
+
+
+def _best_match(entries: Iterable[str], address: str) -> int:
+    """The length of the longest entry that is this address, its domain, or a domain above that."""
+    domain = f".{address.rpartition('@')[2]}"
+    bare = (entry.strip().lower().lstrip("*@.") for entry in entries)
+    return max((len(entry) for entry in bare if entry == address or domain.endswith(f".{entry}")), default=0)
+
+
+@dataclass(frozen=True)
+class SenderRules:
+    allow: Sequence[str]
+    block: Sequence[str]
+    # Whether the user's sent mail has shown this.
+    knows: Callable[[Fact], bool]
+
+    def rule_for(self, raw: bytes) -> RuleName | None:
+        headers = headers_of(raw)
+        sender = next(iter(_addresses(headers, "from")), "")
+        allowed, blocked = _best_match(self.allow, sender), _best_match(self.block, sender)
+        if allowed or blocked:
+            return "allow" if allowed >= blocked else "block"
+        if any(self.knows(("id", id)) for id in _ids(headers, "in-reply-to", "references")):
+            return "reply"
+        # Spammers forge the address that they write to, which may be an alias that has never sent anything.
+        aliases = map(own, _addresses(headers, "delivered-to", "x-original-to"))
+        if self.knows(("recipient", sender)) and not (self.knows(own(sender)) or own(sender) in aliases):
+            return "correspondent"
+        return None

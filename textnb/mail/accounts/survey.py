@@ -1,0 +1,104 @@
+"""What set-up reads of a mailbox: its folders, their newest mail, and whom the user has written to."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from textnb import limits
+from textnb.mail.accounts.saved import Account
+from textnb.mail.accounts.senders import SENT_HEADERS, Fact, facts_of
+from textnb.mail.sorting.identity import by_opening
+from textnb.mail.sorting.mailbox import UNSURE, Folder, Mailbox
+from textnb.mail.sorting.roles import Role
+from textnb.mail.sorting.tracking import Reader, batches
+from textnb.progress import Progress
+from textnb.sources.mail.folders import RefusedFolderError
+
+# What a saved account reads of a message. The rest is nearly always attachments.
+MESSAGE_BYTES = 64_000
+TRAINING_BYTES = 50 * limits.MEGABYTE
+TRAINING_MESSAGES = 1_000
+# For headers: first those of sent mail, and then those of the mail that the user may yet move.
+HEADER_BYTES = 8 * limits.MEGABYTE
+SENT_MESSAGES = 20_000
+_RECOGNISED_MESSAGES = 3_000
+
+
+@dataclass
+class Surveyed:
+    """One folder. Everything in it is newest first."""
+
+    folder: Folder
+    role: Role
+    keys: list[str]
+    # The start of each message to train on.
+    messages: dict[str, bytes] = field(default_factory=dict)
+    # Of those and some more, so that the sorter will know them when the user moves them.
+    digests: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Survey:
+    # The inbox comes first.
+    folders: list[Surveyed]
+    junk: str
+    facts: set[Fact]
+
+
+def survey(mailbox: Mailbox, account: Account, warn: Callable[[str], None], progress: Progress) -> Survey:
+    inbox, reader = mailbox.inbox, Reader(warn, by_headers=True, most=MESSAGE_BYTES)
+    unsure = mailbox.folder(account.to[UNSURE]).id if UNSURE in account.to else None
+    found = [Surveyed(inbox, "good", inbox.newest_first())]
+    for folder in mailbox.folders():
+        if folder.id != inbox.id:
+            role = account.role(folder)
+            role = "ignored" if folder.id == unsure and role != "spam" else role
+            try:
+                found.append(Surveyed(folder, role, [] if role == "ignored" else folder.newest_first()))
+            except RefusedFolderError as error:
+                warn(f"Nothing is learned from {error}")
+    shares = _share_out([each for each in found if each.keys])
+    with progress.stage("Reading", sum(len(keys) for _, keys in shares), slow=inbox.remote):
+        for each, keys in shares:
+            for batch in batches(keys):
+                each.messages |= reader.read(each.folder, batch)
+                progress.advance(len(batch))
+            each.digests = {key: by_opening(raw) for key, raw in each.messages.items()}
+    facts = set()
+    sent = [(each, each.keys[:SENT_MESSAGES]) for each in found if each.role == "sent"]
+    for each, batch in _within_budget(reader, sent):
+        facts |= {
+            fact for _, raw in reader.headers(each.folder, batch, SENT_HEADERS) for fact in facts_of(raw)
+        }
+    spam = [each for each in found if each.role == "spam"]
+    older = [(each, each.keys[len(each.messages) : _RECOGNISED_MESSAGES]) for each in (*spam, found[0])]
+    for each, batch in _within_budget(reader, older):
+        each.digests |= reader.digests(each.folder, batch)
+    junk = mailbox.junk()
+    titles = [each.folder.title for each in spam]
+    return Survey(found, junk.title if junk.title in titles or not titles else titles[0], facts)
+
+
+def _share_out(folders: Sequence[Surveyed]) -> list[tuple[Surveyed, list[str]]]:
+    """The keys to train on: each folder's newest, then each one's next, until the budget is spent."""
+    sizes = [each.folder.sizes(each.keys[:TRAINING_MESSAGES]) for each in folders]
+    turns = sorted((age, n, key) for n, some in enumerate(sizes) for age, key in enumerate(some))
+    chosen: list[list[str]] = [[] for _ in folders]
+    room = TRAINING_BYTES
+    for _, n, key in turns:
+        room -= min(sizes[n][key] or MESSAGE_BYTES, MESSAGE_BYTES)
+        if room < 0:
+            break
+        chosen[n].append(key)
+    return [*zip(folders, chosen, strict=True)]
+
+
+def _within_budget(
+    reader: Reader, folders: Sequence[tuple[Surveyed, list[str]]]
+) -> Iterator[tuple[Surveyed, Sequence[str]]]:
+    """Batches of the keys, until the reader has spent the budget for headers."""
+    end = reader.downloaded + HEADER_BYTES
+    for each, keys in folders:
+        for batch in batches(keys):
+            if reader.downloaded >= end:
+                return
+            yield each, batch
