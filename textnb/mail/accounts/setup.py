@@ -185,7 +185,7 @@ def _examples(folders: Sequence[Surveyed], progress: Progress) -> Iterator[_Exam
             yield _Example(document, each.role, age < len(keys) // _HELD_OUT)
 
 
-_Outcomes = Counter[tuple[Label | None, Label | None]]
+_Outcomes = Counter[tuple[str, Label | None]]
 
 
 def _tested(examples: Sequence[_Example], account: Account) -> _Outcomes:
@@ -194,7 +194,7 @@ def _tested(examples: Sequence[_Example], account: Account) -> _Outcomes:
     model = SharedModel(train((example.document for example in examples if not example.held_out), _SETTINGS))
     verdicts = model.classify_all(latest, account.rule())
     return Counter(
-        (document.label, verdict.label) for document, verdict in zip(latest, verdicts, strict=True)
+        (str(document.label), verdict.label) for document, verdict in zip(latest, verdicts, strict=True)
     )
 
 

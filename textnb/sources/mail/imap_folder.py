@@ -10,11 +10,10 @@ from imapclient.response_parser import parse_fetch_response
 
 from textnb import limits
 from textnb.document import Markup
-from textnb.errors import CorpusError, MailError
+from textnb.errors import MailError
 from textnb.progress import Notice
 from textnb.sources.mail.folders import RefusedFolderError
 from textnb.sources.mail.imap import BUSY, Connection, ImapUrl
-from textnb.sources.mail.stored import check_size, unreadable
 
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
 _UIDS_PER_COMMAND = 500
@@ -122,11 +121,11 @@ class RemoteFolder:
             if held > limits.MAIL_SIZE:
                 yield from self._fetch(group, item)
                 group, held = [], size
-            try:
-                check_size(size)
+            if size > limits.MAIL_SIZE:
+                # One byte past the limit shows that there was more.
+                yield from self._fetch([uid], f"BODY.PEEK[]<0.{limits.MAIL_SIZE + 1}>")
+            else:
                 group.append(uid)
-            except CorpusError as error:
-                yield uid, unreadable(self.url.message_id(uid), error)
         yield from self._fetch(group, item)
 
     def _fetch(self, uids: Sequence[int], item: str) -> Iterator[tuple[int, Any]]:

@@ -67,14 +67,6 @@ def is_deleted(data: bytes | mmap, start: int, end: int) -> bool:
     return any(int(flags, 16) & _THUNDERBIRD_DELETED[kind] for kind, flags in first.items())
 
 
-def check_size(size: int) -> None:
-    """Refuse a message of more bytes than the limit."""
-    if size > limits.MAIL_SIZE:
-        raise CorpusError(
-            f"the message is larger than {limits.MAIL_SIZE // limits.MEGABYTE} MB. Leave it out."
-        )
-
-
 @dataclass(frozen=True, slots=True)
 class Stored:
     """A message that is a whole file, or the `size` bytes of an mbox from `start`."""
@@ -109,11 +101,9 @@ def unpacked(data: bytes) -> bytes:
     codec = importlib.import_module(module)
     try:
         with codec.open(io.BytesIO(data)) as file:
-            raw: bytes = file.read(limits.MAIL_SIZE + 1)
+            return bytes(file.read(limits.MAIL_SIZE + 1))
     except Exception as error:  # Each codec has errors of its own.
         raise CorpusError(f"it is compressed, and damaged ({error}). Restore it from a backup.") from error
-    check_size(len(raw))
-    return raw
 
 
 def _unwrap_emlx(data: bytes) -> bytes | None:
