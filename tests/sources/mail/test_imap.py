@@ -113,7 +113,7 @@ def test_mail_that_vanishes_or_is_too_large_is_reported_and_the_rest_is_read(acc
         client.expunge()
     gone, large, kept = messages
     assert "UID=1: no longer there" in gone.message
-    assert "UID=2: the message is larger" in large.message
+    assert (large.id[-5:], large.unread[0][0], "发票" in large.text) == ("UID=2", "size", True)
     assert kept.fields == parse_message(MESSAGES[2]).fields
 
 
