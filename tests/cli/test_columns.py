@@ -42,6 +42,7 @@ def test_subject_and_body_both_count():
             "hi\na longer story",
         ),
         ("title,text,subject,label\none,body,news,a\ntwo,body,news,a\n", "one\nbody"),
+        ("subject,body,team\nhi,there,a\n", "hi\nthere"),
         ("subject,text\nmaths,sums\nmaths,roots\n", "sums"),
     ],
 )
@@ -68,6 +69,10 @@ def test_the_other_commands_use_the_columns_that_a_model_began_with(command):
 def test_a_first_lesson_from_a_table_sets_the_columns():
     run("learn", "spam", write(Path("a.csv"), NOTES), "--text-column", "Notiz")
     assert words("text,Notiz\nx,win\n") == [["win"]]
+
+
+def test_settings_in_yaml_are_a_document_and_no_labelled_table():
+    assert len(records("learn", "config", write(Path("a.yml"), "hosts: [one, two]\nports: [80]\n"))) == 1
 
 
 def test_numbered_columns_hold_for_a_table_of_the_same_width():

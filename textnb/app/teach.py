@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 
@@ -18,7 +18,7 @@ from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
-from textnb.sources.locations import files_at
+from textnb.sources.locations import files_at, is_table
 from textnb.sources.parts import ReadOptions
 
 # A step that forgets rewrites the model file, so there should be few steps.
@@ -129,23 +129,28 @@ def _results(
 
 def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) -> None:
     """Learning a training table under one label would move all its rows to that label."""
-    from textnb.sources import formats
+    if inputs.lines or reading.text_columns:
+        return
+    for path in filter(os.path.isfile, inputs.paths):
+        for name, column, labels in _label_columns(path, reading):
+            if labels - {label_key(label), ""}:
+                raise CorpusError(
+                    f"{name} has other labels in its column {column!r}. To learn each row under its own, "
+                    f"run: textnb learn --corpus {name}. "
+                    f"To give every row the label {label!r}, name its --text-column."
+                )
+
+
+def _label_columns(path: str, reading: ReadOptions) -> Iterator[tuple[str, str, set[str]]]:
+    """In the tables at a path, each column that is named as labels: table, name and first keys."""
     from textnb.sources.tabular.headers import label_rank
     from textnb.sources.tabular.opening import open_table
 
-    remembered = {names.label for names in reading.remembered if names.width is None} | {reading.label_column}
-    paths = () if inputs.lines or reading.text_columns else filter(os.path.isfile, inputs.paths)
-    for source in chain.from_iterable(map(files_at, paths)):
-        path = source.name
-        if formats.format_of(source).kind == "table" or source.suffix in (".yml", ".yaml"):
-            table = open_table(source, reading)
+    named = {old.label for old in reading.remembered if old.width is None} | {reading.label_column}
+    fields = {*reading.field_columns, *(name for old in reading.remembered for name in old.fields)}
+    # A file that cannot be read is reported in its turn.
+    with suppress(CorpusError):
+        for table in (open_table(file, reading) for file in files_at(path) if is_table(file, reading)):
             for n, column in enumerate(table.columns):
-                labelled = (
-                    label_rank(column) or column in remembered
-                ) and column not in reading.field_columns
-                if labelled and {label_key(row[n]) for row in table.sample} - {label_key(label), ""}:
-                    raise CorpusError(
-                        f"{path} has other labels in its column {column!r}. To learn each row under its "
-                        f"own, run: textnb learn --corpus {path}. "
-                        f"To give every row the label {label!r}, name its --text-column."
-                    )
+                if (label_rank(column) or column in named) and column not in fields:
+                    yield table.name, column, {label_key(row[n]) for row in table.sample}

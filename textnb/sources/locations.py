@@ -244,7 +244,7 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
     source = _file_or_members(name)
     if not isinstance(source, Source):
         return _labelled(source, label)
-    file = LooseFile(source, label, _is_table(source, reading))
+    file = LooseFile(source, label, is_table(source, reading))
     if label is None or formats.format_of(source).kind in ("document", "unread") or file.is_mail(reading):
         return plan_file(file, reading)
     if file.table:
@@ -252,7 +252,7 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
     return _lines_or_article(file, label, reading)
 
 
-def _is_table(source: Source, reading: ReadOptions) -> bool:
+def is_table(source: Source, reading: ReadOptions) -> bool:
     if (kind := formats.format_of(source).kind) != "text":
         return kind == "table"
     if reading.text_columns or (source.piped is not None and not source.depth):

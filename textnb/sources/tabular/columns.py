@@ -50,7 +50,11 @@ def corpus_columns(table: Table, reading: ReadOptions) -> Columns:
     found = _with_named_text(table, found)
     rest = shapes.candidates(table, found.taken)
     if not found.labelled:
-        label = shapes.label_among(table, rest, bool(found.texts))
+        # A subject is the label only if no other column could be.
+        untitled = [
+            n for n in rest if not (reading.titles and found.texts and is_title_name(table.columns[n]))
+        ]
+        label = shapes.label_among(table, untitled or rest, bool(found.texts))
         if label is None:
             raise _no_label_column(table, rest)
         found = found._replace(label=label)
