@@ -175,6 +175,11 @@ def test_a_saved_page_in_gbk(tmp_path, transfer):
     assert inputs(write(tmp_path / "a.mhtml", page.as_bytes())).texts == ["發票"]
 
 
+def test_a_saved_page_whose_charset_is_only_in_its_markup(tmp_path):
+    saved = b"Content-Type: text/html\n\n" + "<meta charset=koi8-r><p>да".encode("koi8-r")
+    assert inputs(write(tmp_path / "a.mht", saved)).texts == ["да"]
+
+
 @pytest.mark.parametrize("ending", [b"\r\n", b"\r", b"  \n"])
 def test_the_line_endings_of_a_saved_page_do_not_count(tmp_path, ending):
     content = b"\xef\xbb\xbf" + ending.join(SAVED.splitlines())

@@ -35,6 +35,7 @@ _OTHERS = (
 # With fewer different bytes beyond ASCII, a pound sign or an accent would pass for a letter of the others.
 _ALPHABET = 8
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+# Runs of whole characters in GBK, Big5 and their like. A byte left over at either end stays out.
 _DOUBLE_BYTES = re.compile(rb"(?:[\x81-\xfe][@-~\x80-\xfe]){4,}")
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")
 _CONTROL = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])

@@ -42,7 +42,7 @@ class Source(NamedTuple):
     piped: bytes | None
     # How many archives lie around it.
     depth: int = 0
-    # See `loaded`.
+    # A small file's bytes, once `loaded`.
     content: bytes | None = None
 
     @classmethod

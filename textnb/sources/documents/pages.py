@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
+from textnb.sources.allowance import Allowance
 from textnb.sources.documents.whole import Piece, read_plain
 from textnb.sources.files import Source, library_errors
-from textnb.sources.mail.charsets import decode_text
+from textnb.sources.mail.charsets import decode_html
 
 _LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 
@@ -31,4 +32,4 @@ def read_mht(source: Source, encoding: str | None) -> Iterator[Piece]:
     for page in pages:
         data, charset = page.get_payload(decode=True), page.get_content_charset()
         assert isinstance(data, bytes)
-        yield Markup(decode_text(data, encoding or charset))
+        yield Markup(decode_html(data, encoding or charset, Allowance()))
