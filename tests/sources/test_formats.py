@@ -2,8 +2,10 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import lzma
+import sys
 from contextlib import suppress
 from email.message import EmailMessage
 
@@ -27,6 +29,8 @@ from textnb.sources.files import Source
 from textnb.sources.locations import corpus_parts
 from textnb.sources.parts import ReadOptions
 from textnb.sources.preview import preview
+
+zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 def letter(*chunks):
@@ -97,12 +101,13 @@ def test_content_outweighs_the_name(tmp_path, monkeypatch, right_name):
     assert inputs("-").texts == [text]
 
 
-@pytest.mark.parametrize(("module", "suffix"), [(gzip, ".gz"), (bz2, ".bz2"), (lzma, ".xz")])
+@pytest.mark.parametrize(("module", "suffix"), [(gzip, ".gz"), (bz2, ".bz2"), (lzma, ".xz"), (zstd, ".zst")])
 def test_compressed_files(tmp_path, module, suffix):
     table = module.compress(as_csv([("label", "text"), *ROWS]).encode())
     for name in f"a.csv{suffix}", "a.csv", "a":
         assert corpus(write(tmp_path / name, table)).pairs == ROWS
-    assert "damaged or cut short" in inputs(write(tmp_path / f"b.csv{suffix}", table[:-30])).said("failure")
+    for damaged in table[:-30], table[:12] + b"\xff" * 99:
+        assert "damaged or cut short" in inputs(write(tmp_path / f"b.csv{suffix}", damaged)).said("failure")
 
 
 def test_a_workbook_by_another_name(tmp_path):

@@ -21,9 +21,15 @@ if TYPE_CHECKING:
 
 PART_SIZE = 4 * limits.MEGABYTE
 _HEAD_SIZE, _SMALL = 1024, 100_000
-# Each group is named for the module that unpacks it.
-_PACKED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY&SY)|(?P<lzma>\xfd7zXZ\0)")
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+# A compressed file's first bytes, and the module that unpacks it.
+_PACKINGS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh\d1AY&SY": "bz2",
+    rb"\xfd7zXZ\0": "lzma",
+    rb"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+}
+_PACKED = re.compile(b"|".join(b"(%s)" % start for start in _PACKINGS))
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 
 
@@ -102,9 +108,10 @@ class Source(NamedTuple):
             import zlib
 
             module = importlib.import_module(name)
+            own = getattr(module, "LZMAError", getattr(module, "ZstdError", zlib.error))
             try:
                 yield module.open(raw)
-            except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
+            except (OSError, EOFError, own) as error:
                 cause = "the compressed file is damaged or cut short"
                 raise CorpusError(f"{self.name}: {cause}. Copy it again.") from error
 
@@ -130,7 +137,7 @@ class Source(NamedTuple):
 def packing(head: bytes) -> str | None:
     """The module that unpacks a file that begins so, if it is compressed."""
     match = _PACKED.match(head)
-    return match.lastgroup if match else None
+    return [*_PACKINGS.values()][match.lastindex - 1] if match and match.lastindex else None
 
 
 def is_clutter(name: str) -> bool:

@@ -80,7 +80,6 @@ FORMATS = (
     _format("unread", "an SQLite database", ".sqlite", "Export a table as CSV.", rb"SQLite format 3\0"),
     _format("unread", "a 7-Zip archive", ".7z", _UNPACK, rb"7z\xbc\xaf\x27\x1c"),
     _format("unread", "a RAR archive", ".rar", _UNPACK, rb"Rar!\x1a\x07"),
-    _format("unread", "a Zstandard file", ".zst", "Unpack it: zstd -d FILE", rb"\x28\xb5\x2f\xfd"),
     _format(
         "unread",
         "an image",
