@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions, record_of
+from textnb.app.ids import documents_named
 from textnb.app.inputs import Corpus, Inputs, reading_for
 from textnb.document import Label
 from textnb.features.normalize import locate
@@ -94,7 +95,7 @@ def _model_of(source: str | Corpus, jobs: int | None, progress: Progress) -> Sha
 def explain(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
     """For each document, the fields of an Explanation, and then its `text` and the weights of its `words`."""
     shared = SharedModel.load(path)
-    for document in inputs.documents(shared.current(), progress):
+    for document in documents_named(inputs, shared.current(), progress):
         why, text, words = shared.explain(document)
         yield {"id": document.id, **vars(why), "text": text, "words": words}
 

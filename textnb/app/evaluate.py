@@ -1,22 +1,42 @@
 """Measuring a model, and auditing a corpus."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions
-from textnb.app.inputs import Corpus
+from textnb.app.inputs import Corpus, with_known_labels
+from textnb.document import Document
 from textnb.errors import listed, plural
 from textnb.evaluation.metrics import Trial
-from textnb.evaluation.protocols import Suspect, Trials, audit, by_folds, online, size_of
+from textnb.evaluation.mistakes import explained
+from textnb.evaluation.protocols import (
+    Suspect,
+    Test,
+    Trials,
+    audit,
+    by_folds,
+    learning_curve,
+    online,
+    size_of,
+    suspects_of,
+)
+from textnb.evaluation.report import Evaluation, Study
 from textnb.labels import Spellings, plain_label, sorted_labels
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
+from textnb.model.training import train
 from textnb.parallel.scoring import classify_parts
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 from textnb.sources.parts import Part, total_size
+
+# A saved model can be tested on more than fits in memory, so its report studies a sample of at most this.
+_STUDIED_DOCUMENTS, _STUDIED_BYTES = 50_000, 50_000_000
+_WORTH_A_STUDY = 10
 
 
 class EvaluateOptions(NamedTuple):
@@ -26,6 +46,8 @@ class EvaluateOptions(NamedTuple):
     out_of_scope: str | None
     decision: DecisionOptions
     jobs: int | None
+    # Whether to work out what only a report shows.
+    reporting: bool = False
 
     def out_of_scope_parts(self, model: Model) -> list[Part]:
         # Under a label, each line of a plain file is a document, as each row of a table is.
@@ -33,7 +55,7 @@ class EvaluateOptions(NamedTuple):
         return Corpus(specs, replace(self.corpus.reading, label_column=None)).parts(model)
 
 
-def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> Trials:
+def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> Evaluation:
     model = SharedModel.load(path).current()
     rule = options.decision.rule(model.labels, model.mail)
     inputs = options.corpus.parts(model), options.out_of_scope_parts(model)
@@ -45,29 +67,65 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> T
             ):
                 label = spellings[str(document.label)]
                 found.append(Trial.of(replace(document, label=label), prediction))
-    first = [*islice(model.documents(inputs[0], Progress()), 100)]
+    warnings = _warnings(model, inputs[0], trials.labelled)
+    for warning in warnings:
+        progress.tell(Notice("warning", warning))
+    evaluation = Evaluation(*trials, model.settings_in_force(), warnings, sum(model.sizes().values()))
+    if not options.reporting:
+        return evaluation
+    step = math.ceil(
+        max(len(trials.labelled) / _STUDIED_DOCUMENTS, total_size(inputs[0]) / _STUDIED_BYTES, 1)
+    )
+    sample = with_known_labels(islice(model.documents(inputs[0], Progress()), 0, None, step), ())
+    return evaluation._replace(
+        trials=explained(model, model.documents(inputs[0], Progress()), trials.labelled),
+        study=_study(sample, model.settings, progress)[0],
+    )
+
+
+def _warnings(model: Model, parts: list[Part], trials: list[Trial]) -> list[str]:
+    warnings = []
+    first = [*islice(model.documents(parts, Progress()), 100)]
     if sum(model.has_counted(first)) > 0.9 * len(first):
-        warning = "The model was trained on these documents, which flatters it. Use others, or --folds."
-        progress.tell(Notice("warning", warning))
-    if foreign := sorted({trial.document.label for trial in trials.labelled} - {*model.labels}, key=str):
-        warning = f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}."
-        progress.tell(Notice("warning", warning))
-    return trials
+        warnings.append(
+            "The model was trained on these documents, which flatters it. Use others, or --folds."
+        )
+    if foreign := sorted({trial.document.label for trial in trials} - {*model.labels}, key=str):
+        warnings.append(f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}.")
+    return warnings
 
 
 def on_own_models(
     settings: Settings, folds: int | None, options: EvaluateOptions, progress: Progress
-) -> Trials:
+) -> Evaluation:
     """By folds, or else online."""
     documents, settings = options.corpus.loaded(settings, progress)
     empty = Model.empty(settings)
     out_of_scope = [*empty.documents(options.out_of_scope_parts(empty), progress)]
     labels = sorted_labels(plain_label(document.label) for document in documents)
     rule = options.decision.rule(labels, settings.mail)
+    test = Test(documents, out_of_scope, settings, rule, options.reporting)
     with progress.stage("Evaluating", size_of(documents), slow=True):
-        if folds:
-            return by_folds(documents, out_of_scope, settings, rule, folds, progress, options.jobs)
-        return online(documents, out_of_scope, settings, rule, progress)
+        trials = by_folds(test, folds, progress, options.jobs) if folds else online(test, progress)
+    if not options.reporting:
+        return Evaluation(*trials)
+    # Learning one at a time tunes nothing.
+    study, whole = _study(documents, settings if folds else replace(settings, tune=False), progress)
+    return Evaluation(*trials, whole.settings_in_force() | {"refine": settings.refine}, study=study)
+
+
+def _study(
+    documents: Sequence[Document], settings: Settings, progress: Progress
+) -> tuple[Study | None, Model]:
+    """The learning curve and the suspect labels, if the corpus is large enough, and a model of it all."""
+    # Refining takes an extra and most of the time, and hardly changes a curve's slope.
+    settings = replace(settings, refine=False)
+    with progress.stage("Studying the corpus", size_of(documents), slow=True):
+        whole = train(documents, settings)
+        if len(whole.labels) < 2 or len(documents) < _WORTH_A_STUDY:
+            return None, whole
+        curve = learning_curve(documents, settings, progress)
+        return Study(len(documents), curve, suspects_of(whole, documents)), whole
 
 
 def suspects(corpus: Corpus, settings: Settings, progress: Progress) -> tuple[list[Record], int]:

@@ -11,6 +11,7 @@ from textnb.document import Document
 from textnb.errors import listed
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.protocols import stratified_folds
+from textnb.evaluation.report import Evaluation
 from textnb.labels import spelled_as
 from textnb.progress import Notice, Progress
 from textnb.store import check_replaceable, replacing
@@ -79,10 +80,11 @@ def evaluate(
     source: str | tuple[TableOptions, int, int],
     decision: DecisionOptions,
     progress: Progress,
-) -> list[Trial]:
-    """Test the model in a file, or else (options, folds, seed) by cross-"""
+) -> Evaluation:
+    """Test the model in a file, or else (options, folds, seed) by cross-validation."""
     if isinstance(source, str):
         saved = Estimator.load(source)
+        options = saved.method.settings
         rows = _with_labels(saved.model, saved.model.schema.read(file.path, file.encoding), file.label_column)
         predictions = [*saved.classify(rows.frame, decision.rule(saved.model.labels))]
     else:
@@ -93,7 +95,8 @@ def evaluate(
         dealt = stratified_folds(rows.codes.tolist(), folds, seed)
         predictions = _held_out(options, rows, dealt, decision.rule(rows.labels))
     warn(rows.frame.warnings, progress)
-    return [*map(Trial.of, _documents(rows), predictions)]
+    trials = [*map(Trial.of, _documents(rows), predictions)]
+    return Evaluation(trials, settings=vars(options), warnings=[*dict.fromkeys(rows.frame.warnings)])
 
 
 def _with_labels(model: TableModel, frame: Frame, label_column: str | None) -> Labelled:

@@ -122,10 +122,12 @@ def explain(inputs: "Inputs", model_path: str, top: int | None, format: str | No
     """Show the words for and against the most probable label.
 
     The weights add up to the gap: the natural logarithm of the odds of the best label against its rival.
+    A PATH may be FILE:ROW, the id that classify, audit or a report gave to a row.
 
     \b
-    Example:
+    Examples:
       textnb explain --text "恭喜您中奖了, click here"
+      textnb explain reviews.csv:17
     """
     from textnb.app import classify as app
 

@@ -68,15 +68,15 @@ def evaluate(
     if unused and not (folds or online):
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds or --online.")
     with reporting() as progress:
-        test = app.EvaluateOptions(corpus, out_of_scope, decision, jobs)
+        test = app.EvaluateOptions(corpus, out_of_scope, decision, jobs, report is not None)
         if folds or online:
             if options.was_given("model_path"):
                 complain("Warning", f"{model_path} is not used: --folds and --online make their own models.")
-            trials = app.on_own_models(settings, folds, test, progress)
+            evaluation = app.on_own_models(settings, folds, test, progress)
             way = f"{folds} folds" if folds else "Online"
         else:
-            trials, way = app.on_saved_model(model_path, test, progress), model_path
-        show_evaluation(f"{way} on {', '.join(corpus.specs)}", *trials, format, report)
+            evaluation, way = app.on_saved_model(model_path, test, progress), model_path
+        show_evaluation(f"{way} on {', '.join(corpus.specs)}", evaluation, format, report)
 
 
 @click.command()

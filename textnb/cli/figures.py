@@ -12,7 +12,7 @@ from textnb.errors import plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
-    from textnb.evaluation.metrics import Trial
+    from textnb.evaluation.report import Evaluation
 
 # With more labels, a matrix is wider than a terminal.
 _MATRIX_LABELS = 20
@@ -39,7 +39,7 @@ report_option = click.option(
     type=options.PATH,
     callback=_check_report,
     metavar="FILE.html",
-    help="Also write a page with plots and the most confident mistakes.",
+    help="Also write a page with plots, the mistakes and the labels in doubt.",
 )
 folds_option = click.option(
     "--folds",
@@ -49,16 +49,14 @@ folds_option = click.option(
 )
 
 
-def show_evaluation(
-    title: str, trials: Sequence["Trial"], out_of_scope: Sequence["Trial"], format: str, page: Path | None
-) -> None:
+def show_evaluation(title: str, evaluation: "Evaluation", format: str, page: Path | None) -> None:
     from textnb.evaluation.metrics import measure
 
-    figures = measure(trials, out_of_scope)
+    figures = measure(evaluation.trials, evaluation.out_of_scope)
     if page:
         from textnb.evaluation.report import report
 
-        page.write_bytes(report(title, figures, trials, out_of_scope))
+        page.write_bytes(report(title, figures, evaluation))
         complain("", f"Wrote {page}.")
     if format == "json":
         write_json(figures)
@@ -73,7 +71,7 @@ def show_evaluation(
         say()
         _decisions(figures)
     say()
-    _thresholds(figures["thresholds"], bool(out_of_scope))
+    _thresholds(figures["thresholds"], bool(evaluation.out_of_scope))
 
 
 def _headline(figures: Mapping[str, Any]) -> None:

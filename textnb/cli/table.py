@@ -227,5 +227,5 @@ def evaluate(
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
     with reporting() as progress:
         source = (settings, folds, seed) if folds else model_path
-        trials = tables.evaluate(file, source, decision, progress)
-    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {file.path}", trials, (), format, report)
+        evaluation = tables.evaluate(file, source, decision, progress)
+    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {file.path}", evaluation, format, report)

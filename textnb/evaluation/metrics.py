@@ -28,6 +28,8 @@ class Trial(NamedTuple):
     answerable: bool
     # With two labels, the log-odds of the later one. Unlike a probability, they do not round to a tie.
     log_odds: float | None
+    # For a mistake that a report shows: the strongest terms for `best` against the truth, with their weights.
+    misleading: Sequence[tuple[str, float]] = ()
 
     @classmethod
     def of(cls, document: Document, prediction: Prediction) -> "Trial":
@@ -122,11 +124,6 @@ def at_thresholds(
         }
         for threshold in thresholds
     ]
-
-
-def confident_mistakes(trials: Iterable[Trial], most: int) -> list[Trial]:
-    wrong = [trial for trial in trials if trial.best not in (None, trial.document.label) and trial.answerable]
-    return sorted(wrong, key=lambda trial: -trial.probability)[:most]
 
 
 def commonest_confusions(confusion: dict[Any, dict[Any, int]], most: int) -> list[tuple[Label, Label, int]]:

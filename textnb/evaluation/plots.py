@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -13,7 +13,11 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from textnb.evaluation.metrics import Trial, at_thresholds
+from textnb.evaluation.metrics import Trial, at_thresholds, wilson_interval
+from textnb.evaluation.protocols import CurvePoint
+
+if TYPE_CHECKING:
+    from textnb.evaluation.report import Evaluation
 
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#c8551b", "#777777"
 # With more labels than this, the matrix is for its pattern alone, and the tables give the names.
@@ -21,15 +25,18 @@ _NAMED_LABELS = 40
 _DRAWN_LABELS = 500
 
 
-def plots(
-    figures: Mapping[str, Any], trials: Sequence[Trial], out_of_scope: Sequence[Trial]
-) -> dict[str, str]:
+def plots(figures: Mapping[str, Any], evaluation: "Evaluation") -> dict[str, str]:
     """Each plot as a data URL."""
     # The browser draws the text, with its own Chinese fonts, and a "$" in a label is no formula.
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "textnb", "text.parse_math": False, "font.size": 9}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawn = {"calibration": _calibration(figures), "thresholds": _thresholds(trials, out_of_scope)}
+        drawn = {
+            "calibration": _calibration(figures),
+            "thresholds": _thresholds(evaluation.trials, evaluation.out_of_scope),
+        }
+        if evaluation.study and len(evaluation.study.curve) > 1:
+            drawn["curve"] = _curve(evaluation.study.curve, evaluation.trained_on, figures["accuracy"])
         if len(figures["labels"]) <= _DRAWN_LABELS:
             drawn["confusion"] = _confusion(figures)
         return {name: _data_url(figure) for name, figure in drawn.items()}
@@ -44,7 +51,7 @@ def _data_url(figure: Figure) -> str:
 def _square(x_label: str) -> tuple[Figure, Axes]:
     figure = Figure((4.4, 3.6), layout="constrained")
     axes = figure.add_subplot(xlim=(0, 1.01), ylim=(0, 1.02), xlabel=x_label)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     return figure, axes
@@ -73,6 +80,25 @@ def _thresholds(trials: Sequence[Trial], out_of_scope: Sequence[Trial]) -> Figur
     return figure
 
 
+def _curve(curve: Sequence[CurvePoint], trained_on: int | None, accuracy: float) -> Figure:
+    figure, axes = _square("documents trained on")
+    sizes, right, tested = np.array(curve).T
+    low, high = np.array([wilson_interval(point.right, point.tested) for point in curve]).T
+    axes.fill_between(sizes, low, high, color=_BLUE, alpha=0.15, linewidth=0)
+    axes.plot(sizes, right / tested, "o-", color=_BLUE, clip_on=False, label="models of this corpus")
+    if trained_on:
+        axes.plot(trained_on, accuracy, "D", color=_ORANGE, clip_on=False, label="the saved model")
+        axes.legend(loc="lower right", frameon=False)
+    axes.set(
+        xscale="log",
+        xlim=(min(sizes[0], trained_on or sizes[0]) / 1.3, max(sizes[-1], trained_on or 0) * 1.3),
+    )
+    axes.set(ylabel="share right", ylim=(max(min(low.min(), accuracy) - 0.05, 0), 1.005))
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+    return figure
+
+
 def _confusion(figures: Mapping[str, Any]) -> Figure:
     labels, confusion = [*figures["labels"]], figures["confusion"]
     counts = np.array([[confusion.get(true, {}).get(called, 0) for called in labels] for true in labels])
@@ -92,6 +118,8 @@ def _confusion(figures: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _short(label: str, most: int = 24) -> str:
+def _short(label: str) -> str:
+    """Cut in the middle, since long labels often start alike. A Chinese character is as wide as two."""
     label = "".join(character if character.isprintable() else " " for character in label)
-    return label if len(label) <= most else label[: most - 1] + "…"
+    half = 9 if label.isascii() else 6
+    return label if len(label) <= 2 * half + 1 else f"{label[:half]}…{label[-half:]}"

@@ -1,7 +1,8 @@
 """Testing on the training documents themselves: by folds, online, and for labels that look wrong."""
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from textnb.decision import Rule
 from textnb.document import Document, Label
 from textnb.errors import CorpusError
 from textnb.evaluation.metrics import Trial
+from textnb.evaluation.mistakes import explained
 from textnb.labels import plain_label
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
@@ -20,6 +22,10 @@ from textnb.model.training import held_out_probabilities, peek, train
 from textnb.parallel.pool import how_many, mapped
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
+
+_CURVE_POINTS, _CURVE_FOLDS = 6, 5
+# Once this many documents are tested, further folds would only take time.
+_CURVE_TESTS = 2000
 
 
 def shuffled(count: int, seed: int) -> Ints:
@@ -48,67 +54,84 @@ def size_of(documents: Sequence[Document]) -> int:
     return sum(len(document.text) for document in documents)
 
 
-def _tried(model: Model, documents: Sequence[Document], rule: Rule) -> Iterator[Trial]:
-    rule = rule.among(model.labels)
-    for group in model.batches(documents):
-        yield from map(Trial.of, map(Document.excerpt, group), model.score(group).decide(rule, taught=False))
+class Test(NamedTuple):
+    """What to test models of our own on, and how."""
+
+    documents: Sequence[Document]
+    out_of_scope: Sequence[Document]
+    settings: Settings
+    rule: Rule
+    # Whether to find the words behind the mistakes.
+    explaining: bool = False
+
+    def trials(self, model: Model, documents: Sequence[Document]) -> list[Trial]:
+        rule, trials = self.rule.among(model.labels), list[Trial]()
+        for group in model.batches(documents):
+            predictions = model.score(group).decide(rule, taught=False)
+            trials += map(Trial.of, map(Document.excerpt, group), predictions)
+        return explained(model, documents, trials) if self.explaining else trials
 
 
-def by_folds(
-    documents: Sequence[Document],
-    out_of_scope: Sequence[Document],
-    settings: Settings,
-    rule: Rule,
-    n_folds: int,
-    progress: Progress,
-    jobs: int | None,
-) -> Trials:
+def by_folds(test: Test, n_folds: int, progress: Progress, jobs: int | None) -> Trials:
     """Test each fold on a model of the others. The out-of-scope documents are dealt out among the folds."""
-    folds = stratified_folds([document.label for document in documents], n_folds, settings.seed)
-    work = partial(_test_fold, documents, out_of_scope, folds, settings, rule)
+    folds = stratified_folds([document.label for document in test.documents], n_folds, test.settings.seed)
+    workers = how_many(jobs, size_of(test.documents) * n_folds)
     trials = Trials([], [])
-    for fold in mapped(work, range(n_folds), how_many(jobs, size_of(documents) * n_folds), progress):
+    for fold in mapped(partial(_test_fold, test, folds), range(n_folds), workers, progress):
         trials.labelled.extend(fold.labelled)
         trials.out_of_scope.extend(fold.out_of_scope)
     return trials
 
 
-def _test_fold(
-    documents: Sequence[Document],
-    out_of_scope: Sequence[Document],
-    folds: Ints,
-    settings: Settings,
-    rule: Rule,
-    fold: int,
-    progress: Progress,
-) -> Trials:
-    model = train((documents[n] for n in (folds != fold).nonzero()[0]), settings)
-    tested = [documents[n] for n in (folds == fold).nonzero()[0]]
+def _test_fold(test: Test, folds: Ints, fold: int, progress: Progress) -> Trials:
+    model = train((test.documents[n] for n in (folds != fold).nonzero()[0]), test.settings)
+    tested = [test.documents[n] for n in (folds == fold).nonzero()[0]]
     progress.advance(size_of(tested))
-    return Trials(
-        [*_tried(model, tested, rule)], [*_tried(model, out_of_scope[fold :: folds.max() + 1], rule)]
-    )
+    return Trials(test.trials(model, tested), test.trials(model, test.out_of_scope[fold :: folds.max() + 1]))
 
 
-def online(
-    documents: Sequence[Document],
-    out_of_scope: Sequence[Document],
-    settings: Settings,
-    rule: Rule,
-    progress: Progress,
-) -> Trials:
+def online(test: Test, progress: Progress) -> Trials:
     """Classify each document, then learn it. The out-of-scope documents meet the final model."""
+    documents = test.documents
     labels = [document.label for document in documents]
     if len([*groupby(labels)]) == len(set(labels)) > 1:
         progress.tell(Notice("info", "The documents come label by label, so they are shuffled first."))
-        documents = [documents[n] for n in shuffled(len(documents), settings.seed)]
-    shared, trials = SharedModel(peek(documents, settings)[0]), list[Trial]()
+        documents = [documents[n] for n in shuffled(len(documents), test.settings.seed)]
+    shared, trials = SharedModel(peek(documents, test.settings)[0]), list[Trial]()
     for number, document in enumerate(documents, 1):
-        trials += _tried(shared.current(), [document], rule)
+        trials += test.trials(shared.current(), [document])
         shared.learn([document], document.label)
         if number % 100 == 0:
             progress.advance(size_of(documents[number - 100 : number]))
-    return Trials(trials, [*_tried(shared.current(), out_of_scope, rule)])
+    return Trials(trials, test.trials(shared.current(), test.out_of_scope))
+
+
+class CurvePoint(NamedTuple):
+    """Models that were each trained on so many documents got `right` of `tested` others right."""
+
+    documents: int
+    right: int
+    tested: int
+
+
+def learning_curve(documents: Sequence[Document], settings: Settings, progress: Progress) -> list[CurvePoint]:
+    """Accuracy by folds, with all the documents of the other folds, half of them, a quarter, and so on."""
+    folds = stratified_folds([document.label for document in documents], _CURVE_FOLDS, settings.seed)
+    # Another seed, since the folds' own order takes a label's documents from each fold in turn.
+    order = shuffled(len(documents), settings.seed + 1)
+    most = len(documents) - int((folds == 0).sum())
+    right = dict.fromkeys((most >> n for n in reversed(range(_CURVE_POINTS)) if most >> n >= 4), 0)
+    test, total = Test(documents, (), settings, Rule()), 0
+    n_folds = min(math.ceil(_CURVE_TESTS * _CURVE_FOLDS / len(documents)), _CURVE_FOLDS)
+    for fold in range(n_folds):
+        others = [documents[n] for n in order if folds[n] != fold]
+        tested = [documents[n] for n in order if folds[n] == fold]
+        for size in right:
+            trials = test.trials(train(others[:size], settings), tested)
+            right[size] += sum(trial.best == trial.document.label for trial in trials)
+        total += len(tested)
+        progress.advance(size_of(documents) // n_folds)
+    return [CurvePoint(size, hits, total) for size, hits in right.items()]
 
 
 class Suspect(NamedTuple):
@@ -122,7 +145,11 @@ class Suspect(NamedTuple):
 
 def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
     """Documents that the rest would label otherwise, or that have a twin, the least believable first."""
-    model = train(documents, settings)
+    return suspects_of(train(documents, settings), documents)
+
+
+def suspects_of(model: Model, documents: Sequence[Document]) -> list[Suspect]:
+    """`audit`, given the model of these documents."""
     if len(model.labels) < 2:
         raise CorpusError("An audit needs documents of at least two labels. Check the corpus.")
     judged: list[Suspect] = []
