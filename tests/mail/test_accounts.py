@@ -100,6 +100,19 @@ def test_earlier_mail_moves_only_when_asked(box):
     assert len(done("sort", "--all")) == 2
 
 
+def test_old_mail_that_the_user_brings_to_the_inbox_stays(box):
+    edit(set_up(box), 'Bills = "Bills"', 'Bills = "Finance"')
+    box.move(mail("bills", 100), "Bills", "INBOX")
+    assert done("sort") == []
+
+
+def test_text_after_a_large_attachment_is_read_if_the_start_leaves_doubt(box):
+    set_up(box)
+    head = b"Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: image/png\n\n"
+    box.deliver("INBOX", head + b"AAAA\n" * 20_000 + b"--b\n" + SPAM)
+    assert done("sort") == [("moved", "spam", None)]
+
+
 @pytest.mark.parametrize("answer", ["n\n", ""])
 def test_nothing_is_saved_without_a_yes(box, here, answer):
     assert "--yes" in run("mail", "setup", box.location, input=answer, code=1).stderr

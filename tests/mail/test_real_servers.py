@@ -184,10 +184,19 @@ def test_starttls_is_used_and_its_certificate_checked(box, monkeypatch):
     assert "cannot be trusted" in run("mail", "sort", url, code=1).stderr
 
 
-def test_no_password_is_sent_where_starttls_is_wanted_and_fails(server):
+@pytest.mark.parametrize("scheme", ["imaps", "imap"])
+def test_no_password_is_sent_where_starttls_is_wanted_and_fails(server, scheme):
     server.refused = {"STARTTLS": "No"}
-    run("mail", "sort", server.url.replace("imap://", "imaps://"), code=1)
+    if scheme == "imap":
+        server.play = lambda _, relay: relay().replace(b" STARTTLS", b" STARTTLS LOGINDISABLED")
+    run("mail", "sort", server.url.replace("imap", scheme, 1), code=1)
     assert ("STARTTLS" in server.heard, "LOGIN" in server.heard) == (True, False)
+
+
+def test_a_login_that_is_refused_for_want_of_tls_is_followed_by_starttls(server):
+    server.refused = {"LOGIN": "[PRIVACYREQUIRED] Not like this", "STARTTLS": "No"}
+    run("mail", "sort", server.url, code=1)
+    assert [name for name in server.heard if name in server.refused] == ["LOGIN", "STARTTLS"]
 
 
 def test_mail_that_dovecot_has_compressed_is_read_or_named(model, monkeypatch):

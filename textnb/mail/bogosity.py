@@ -15,7 +15,7 @@ from textnb.mail.verdicts import MailRule, Verdict, spamicity, teach, unteach
 from textnb.model.shared import SharedModel
 from textnb.progress import Notice
 from textnb.sources.mail.locations import mail_parts
-from textnb.sources.mail.stored import unpacked
+from textnb.sources.mail.stored import read_message_file
 
 _NAME = "X-Bogosity"
 _EVIDENCE_SHOWN = 20
@@ -66,7 +66,7 @@ class Bogofilter:
         folder = bool(path) and Path(path).is_dir()
         try:
             if not (mbox or folder):
-                yield self._model.current().read(unpacked(Path(path).read_bytes()) if path else stdin(), path)
+                yield self._model.current().read(read_message_file(Path(path)) if path else stdin(), path)
                 return
             # With "./" in front, no path is taken for a URL or for stdin.
             parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118

@@ -34,6 +34,9 @@ class History:
         query = "SELECT id FROM folders WHERE url = ? AND validity = ?"
         return next((int(id) for (id,) in self._db.execute(query, [folder.id, folder.validity])), None)
 
+    def folders(self) -> set[str]:
+        return {url for (url,) in self._db.execute("SELECT url FROM folders")}
+
     def earlier(self, folder: Folder) -> set[str] | None:
         """For a folder that has been listed. None if it is new to us, or its mail has new keys."""
         if (number := self._number(folder)) is None:

@@ -222,6 +222,9 @@ def new_account(location: str) -> Account:
         path = Path(mailbox)
         stem = path.parent.name if path.name.lower() == "inbox" else path.name
     stem = re.sub(r"[^\w@.+-]+", "_", stem).lstrip(".-")[:60] or "mail"
-    taken = {account.name.lower() for account in saved_accounts()}
+    # What is left of a deleted account must not pass to a new one.
+    taken = {
+        file.stem.lower() for file in (*_settings_folder().glob("*.toml"), *_data_folder().glob("*.sort"))
+    }
     name = next(name for n in count(1) if (name := f"{stem}-{n}" if n > 1 else stem).lower() not in taken)
     return Account(name, mailbox, str(_data_folder() / f"{name}.model"))

@@ -76,6 +76,8 @@ class Proposal:
     lost: Share
     caught: Share
     topics: list[TopicResult]
+    # Whether the model's file is the account's already, so that its lessons are to be kept.
+    again: bool
     overwrite: Replace
 
     def accept(self) -> int:
@@ -103,16 +105,16 @@ class Proposal:
         account.save()
         return corrections
 
+    def _old_model(self) -> Model | None:
+        with suppress(ModelError):  # It is missing or damaged.
+            return SharedModel.load(self.account.model, ("mail",)).current() if self.again else None
+        return None
+
     def _trained(self, lessons: Iterable[tuple[str, bytes]]) -> tuple[SharedModel, int]:
         """With the sorter's lessons, and those that the old model had from other commands."""
         model = train(self.documents, _SETTINGS)
         taught: dict[Document, Label] = {model.read(raw): label for label, raw in lessons}
-        with suppress(ModelError):  # There is no old model, or none that can be read.
-            old = (
-                SharedModel.load(self.account.model, ("mail",)).current()
-                if self.overwrite == "model"
-                else model
-            )
+        if old := self._old_model():
             model = with_taught(model, old)
             for batch in old.batches([*taught, *self.documents]):
                 pairs = zip(batch, old.score(batch).taught, strict=True)
@@ -145,9 +147,10 @@ def propose(account: Account, credentials: Credentials, force: bool, progress: P
         progress.tell(Notice("warning", message))
 
     before = find_account(account.mailbox)
-    overwrite: Replace = "model" if before and before.has_model(account.model) else replacing(force)
+    again = before is not None and before.has_model(account.model)
+    overwrite: Replace = "model" if again and not force else replacing(force)
     if expanded(account.model).parent != account.memory.parent or expanded(account.model).exists():
-        check_replaceable(account.model, "anything" if force else overwrite)
+        check_replaceable(account.model, overwrite)
     with opened(account.mailbox, credentials) as mailbox:
         found = survey(mailbox, account, warn, progress)
     examples = [*_examples(found.folders, progress)]
@@ -164,7 +167,7 @@ def propose(account: Account, credentials: Credentials, force: bool, progress: P
     )
     lost, caught = (_share(outcomes, junked) for junked in (False, True))
     documents = [example.document for example in examples]
-    return Proposal(account, found, documents, lost, caught, topics, overwrite)
+    return Proposal(account, found, documents, lost, caught, topics, again, overwrite)
 
 
 def label_of(each: Surveyed) -> str:

@@ -49,7 +49,9 @@ def survey(mailbox: Mailbox, account: Account, warn: Callable[[str], None], prog
     unsure = mailbox.folder(account.to[UNSURE]).id if UNSURE in account.to else None
     found = [Surveyed(inbox, "good", inbox.newest_first())]
     for folder in mailbox.folders():
-        if folder.id != inbox.id:
+        if not folder.title.isprintable():
+            warn(f"Nothing is learned from {folder.name}, whose name is not text. Rename it.")
+        elif folder.id != inbox.id:
             role = account.role(folder)
             role = "ignored" if folder.id == unsure and role != "spam" else role
             try:

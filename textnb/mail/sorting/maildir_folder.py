@@ -21,7 +21,7 @@ from textnb.errors import CorpusError, MailError
 from textnb.mail.sorting.roles import is_trash_name, role_of
 from textnb.progress import Notice
 from textnb.sources.mail.folders import RefusedFolderError, is_maildir, maildir_messages
-from textnb.sources.mail.stored import unreadable, whole_file
+from textnb.sources.mail.stored import read_message_file, unreadable, whole_file
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
@@ -29,6 +29,7 @@ _SYNC_MARK = re.compile(r",(?:U=\d+|FMD5=\w+)")
 _SIZES = re.compile(r",[SW]=\d+")
 _KEYWORDS = "dovecot-keywords"
 _LOCK_SECONDS = 10
+_HEADER_BYTES = 64_000
 
 
 @contextmanager
@@ -82,12 +83,12 @@ class MaildirFolder:
         return {key: whole_file(self._files[key], key).size for key in keys}
 
     def headers(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
-        return self.read(keys)
+        return self.read(keys, _HEADER_BYTES)
 
     def read(self, keys: Sequence[str], most: int | None = None) -> Iterator[tuple[str, bytes] | Notice]:
         for key in keys:
             try:
-                yield key, (whole_file(self._files[key], key).read() or b"")[:most]
+                yield key, read_message_file(self._files[key], most)
             except FileNotFoundError:
                 continue
             except (OSError, CorpusError) as error:

@@ -1,7 +1,7 @@
 """One run of the sorter: note what has changed, learn from the user's moves, and judge the inbox."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -159,10 +159,9 @@ class SortRun:
     def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
         inbox = self.routes.inbox
         found = [*parsed(self.model.current().read, self.tracker.reader, inbox, keys)]
-        predictions = self.model.classify_all([document for *_, document in found], self.rule)
         leaving: dict[Folder, dict[str, Event]] = {folder: {} for folder in self.routes.folders[1:]}
         left = []
-        for (key, raw, document), prediction in zip(found, predictions, strict=True):
+        for (key, raw, document), prediction in zip(found, self._predictions(found), strict=True):
             label, target, rule = self._decide(raw, prediction)
             event = Event("kept", inbox.place(key), label, inbox.name, subject_of(document), rule)
             if target is not inbox:
@@ -177,6 +176,15 @@ class SortRun:
         for folder, events in leaving.items():
             if events:
                 yield from (events[key] for key in self.tracker.move(inbox, [*events], folder))
+
+    def _predictions(self, found: Sequence[tuple[str, bytes, Document]]) -> Iterable[Prediction]:
+        verdicts = self.model.classify_all([document for *_, document in found], self.rule)
+        by_key = {key: prediction for (key, *_), prediction in zip(found, verdicts, strict=True)}
+        # Or else a sender could escape by putting an attachment before the text.
+        doubted = [(key, raw) for key, raw, _ in found if self.rule.verdict(by_key[key]) == "unsure"]
+        for key, raw in self.tracker.reader.read_further(self.routes.inbox, doubted):
+            by_key[key] = self.model.classify(self.model.current().read(raw), self.rule)
+        return by_key.values()
 
     def _decide(self, raw: bytes, prediction: Prediction) -> tuple[Label | None, Folder, RuleName | None]:
         """The label, the folder, and the rule that overruled the model, if one did."""

@@ -16,6 +16,8 @@ _T = TypeVar("_T")
 # Messages in one command to a server, and between two writes of the memory.
 _BATCH = 100
 _HELD_BYTES = 50 * limits.MEGABYTE
+# Room for all the text that a model reads, in base64.
+_FURTHER_BYTES = 2 * limits.MAIL_TEXT
 
 
 def batches(keys: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -31,7 +33,7 @@ class Reader:
         self.downloaded = 0
         # New mail may be read to be recognised and again to be judged, but should be downloaded once.
         self._held: dict[tuple[str, str], bytes] = {}
-        self._room = _HELD_BYTES
+        self._room, self._further_room = _HELD_BYTES, 5 * _FURTHER_BYTES
 
     def reported(self, items: Iterable[_T | Notice]) -> Iterator[_T]:
         for item in items:
@@ -56,6 +58,14 @@ class Reader:
                 self._room -= len(raw)
             yield key, raw
 
+    def read_further(self, folder: Folder, found: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+        """More of those of these messages that `read` has cut short, within a budget for the run."""
+        for key, raw in found:
+            if len(raw) == self._most and self._further_room > 0:
+                before = self.downloaded
+                yield from self._counted(folder, folder.read([key], _FURTHER_BYTES))
+                self._further_room -= self.downloaded - before
+
     def headers(
         self, folder: Folder, keys: Sequence[str], names: Sequence[str]
     ) -> Iterator[tuple[str, bytes]]:
@@ -64,7 +74,7 @@ class Reader:
     def digests(self, folder: Folder, keys: Sequence[str]) -> dict[str, bytes]:
         """In the order of the keys."""
         found: dict[str, bytes | None] = dict.fromkeys(keys)
-        if self._by_headers and folder.remote:
+        if self._by_headers:
             found = {
                 key: identity.by_headers(raw) for key, raw in self.headers(folder, keys, identity.HEADERS)
             }
@@ -92,6 +102,9 @@ class Tracker:
         keys, known = folder.keys(), self._memory.present(folder.id)
         self._memory.note_gone(folder.id, known.keys() - keys)
         others, earlier = {other.id for other in among} - {folder.id}, self._earlier(folder, keys)
+        if self._history and folder.id == self._mailbox.inbox.id:
+            # Mail that set-up saw in any folder is not new, and so the user has brought it.
+            others |= self._history.folders() - {folder.id}
         for batch in batches(
             [key for key in keys[-(newest or 0) :] if key not in known and key not in earlier]
         ):

@@ -21,6 +21,7 @@ _STARTTLS_PORT = 143
 # The codes of RFC 5530, and Gmail's words for its limit on connections.
 BUSY = re.compile(r"\[(?:LIMIT|UNAVAILABLE|INUSE|THROTTLED)\]|too many simultaneous", re.IGNORECASE)
 _BUSY_WAITS_SECONDS = (1, 3)
+_WANTS_TLS = re.compile(r"PRIVACYREQUIRED|TLS")
 _URL = re.compile(
     r"(?P<scheme>imaps?)://(?P<user>[^/]+)@(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
     r"(?::(?P<port>[0-9]{1,5}))?(?:/(?P<folder>.*))?",
@@ -179,6 +180,10 @@ class Connection:
             # IMAPClient reports a connection lost during the login in the same way as a refusal.
             if "socket error" in cause:
                 raise ConnectionError(cause) from None
+            if not url.tls and client.has_capability("STARTTLS") and _WANTS_TLS.search(cause):
+                self.drop()
+                self._url = replace(url, tls=True)
+                return
             raise SecretError(
                 f"{url}: the login was refused ({cause}). Check the user name and the secret: "
                 "most providers want an app password, an authorisation code or an OAuth2 token."

@@ -1,7 +1,6 @@
 """Messages in local files, and where those of an mbox begin and end. Any process can read them later."""
 
 import importlib
-import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -78,12 +77,11 @@ class Stored:
 
     def read(self) -> bytes | None:
         """The message, or None if it is marked deleted. From an mbox it keeps its envelope and quoting."""
-        # One byte past the limit shows that there was more.
+        if self.start is None:
+            raw = read_message_file(self.path)
+            return _unwrap_emlx(raw) if self.path.suffix.lower() == ".emlx" else raw
         size = min(self.size, limits.MAIL_SIZE + 1)
         with self.path.open("rb") as file:
-            if self.start is None:
-                raw = unpacked(file.read(limits.MAIL_SIZE + 1))
-                return _unwrap_emlx(raw) if self.path.suffix.lower() == ".emlx" else raw
             file.seek(self.start)
             raw = file.read(size)
         if len(raw) < size or not is_mbox(raw):
@@ -91,19 +89,22 @@ class Stored:
         return raw
 
 
-def unpacked(data: bytes) -> bytes:
-    """The message in a file, which Dovecot may have compressed without changing its name."""
-    if data.startswith(_DOVECOT_ONLY):
-        raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
-    module = next((name for magic, name in _COMPRESSED.items() if data.startswith(magic)), None)
-    if module is None:
-        return data
-    codec = importlib.import_module(module)
-    try:
-        with codec.open(io.BytesIO(data)) as file:
-            return bytes(file.read(limits.MAIL_SIZE + 1))
-    except Exception as error:  # Each codec has errors of its own.
-        raise CorpusError(f"it is compressed, and damaged ({error}). Restore it from a backup.") from error
+def read_message_file(path: Path, most: int | None = None) -> bytes:
+    """The first `most` bytes of a message, which Dovecot may have compressed without changing its name."""
+    # One byte past the limit shows that there was more.
+    size = most or limits.MAIL_SIZE + 1
+    with path.open("rb") as file:
+        start = file.peek()
+        if start.startswith(_DOVECOT_ONLY):
+            raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
+        module = next((name for magic, name in _COMPRESSED.items() if start.startswith(magic)), None)
+        if module is None:
+            return file.read(size)
+        with importlib.import_module(module).open(file) as unpacked:
+            try:
+                return bytes(unpacked.read(size))
+            except Exception as error:  # Each codec has errors of its own.
+                raise CorpusError(f"it is compressed, and damaged ({error}). Restore a backup.") from error
 
 
 def _unwrap_emlx(data: bytes) -> bytes | None:
