@@ -70,11 +70,9 @@ def _proposed(account: "Account", force: bool, progress: Progress) -> tuple["Pro
     from textnb.sources.mail.credentials import SecretError, in_environment
     from textnb.sources.mail.imap import ImapUrl, is_imap_url
 
-    budget = (survey.TRAINING_BYTES + 2 * survey.HEADER_BYTES) // limits.MEGABYTE
-    complain(
-        "",
-        f"Reading up to {survey.TRAINING_MESSAGES:,} of each folder's newest mails, {budget} MB in all.",
-    )
+    most, budget = survey.TRAINING_MESSAGES, survey.DOWNLOAD_BYTES // limits.MEGABYTE
+    download = f", and downloading at most {budget} MB" * is_imap_url(account.mailbox)
+    complain("", f"Reading each folder's newest {most:,} messages{download}.")
     given = in_environment() or account.password_command or account.token_command
     if is_imap_url(account.mailbox) and not given:
         account = replace(account, keyring=True)

@@ -18,7 +18,9 @@ MESSAGE_BYTES = 64_000
 TRAINING_BYTES = 50 * limits.MEGABYTE
 TRAINING_MESSAGES = 1_000
 # For headers: first those of sent mail, and then those of the mail that the user may yet move.
-HEADER_BYTES = 8 * limits.MEGABYTE
+_HEADER_BYTES = 8 * limits.MEGABYTE
+# All that, with room for listings and for the batch that ends each budget for headers.
+DOWNLOAD_BYTES = 80 * limits.MEGABYTE
 SENT_MESSAGES = 20_000
 _RECOGNISED_MESSAGES = 3_000
 
@@ -98,7 +100,7 @@ def _within_budget(
     reader: Reader, folders: Sequence[tuple[Surveyed, list[str]]]
 ) -> Iterator[tuple[Surveyed, Sequence[str]]]:
     """Batches of the keys, until the reader has spent the budget for headers."""
-    end = reader.downloaded + HEADER_BYTES
+    end = reader.downloaded + _HEADER_BYTES
     for each, keys in folders:
         for batch in batches(keys):
             if reader.downloaded >= end:
