@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accounts, accuracy, chat, hostile, labelling, mail, scale, speed, tables
+from benchmarks import accounts, accuracy, chat, hostile, labelling, mail, scale, sorting, speed, tables
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
@@ -26,6 +26,10 @@ SECTIONS = {
     "mail-speed": mail.speed,
     "hostile-mail": hostile.slow_mail,
     "scale": scale.growth,
+    "sort": sorting.verdicts,
+    "sort-defaults": sorting.defaults,
+    "sort-scale": sorting.large_library,
+    "sort-kills": sorting.kills,
 }
 
 if __name__ == "__main__":

@@ -56,3 +56,7 @@ NETWORK_COLUMNS = 200
 NETWORK_CELLS = 50_000_000
 # NumPy allows an array 64 axes.
 NETWORK_PARENTS = 60
+
+# `sort` reads this much of a file's text, and judges a larger file by its name and type alone.
+SORTED_CHARACTERS = 4_000
+SORTED_SIZE = 50 * MEGABYTE

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ import click
 from textnb.app import Record
 from textnb.cli import mail_pipe, options
 from textnb.cli.mail_setup import setup
-from textnb.cli.output import complain, write_records
+from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
 from textnb.errors import ArgumentError, TextnbError, plural
 from textnb.paths import expanded
 
@@ -201,15 +200,15 @@ def sort(
         for sorter in _sorters(mailbox, model_path, dry_run)
     ]
     if watch:
-        _end_quietly_on_sigterm()
+        end_quietly_on_sigterm()
     with _reported(sorters, Sorter.watch if watch else Sorter.sort, format, watch=watch) as done:
         moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
-        _sum_up(
+        sum_up(
             f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}."
         )
         for sorter in sorters:
             if dry_run and sorter.stayed and not done["moved"]:
-                _sum_up(sorter.why_nothing_moved())
+                sum_up(sorter.why_nothing_moved())
 
 
 @mail.command()
@@ -230,9 +229,9 @@ def undo(mailbox: str | None, dry_run: bool, model_path: str | None, format: str
     from textnb.mail.sorting.sorter import Sorter
 
     with _reported(_sorters(mailbox, model_path, dry_run), Sorter.undo, format) as done:
-        _sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
+        sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
         if done and not dry_run:
-            _sum_up("That mail stays until you change the model or the options of the sort.")
+            sum_up("That mail stays until you change the model or the options of the sort.")
 
 
 @contextmanager
@@ -272,16 +271,6 @@ def _reported(
     yield done
     if failures:
         raise click.exceptions.Exit(1)
-
-
-def _sum_up(line: str) -> None:
-    sys.stdout.flush()
-    complain("", line)
-
-
-def _end_quietly_on_sigterm() -> None:
-    """That is how a service manager stops us, and it takes any other exit code for a failure."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 @mail.command()
@@ -326,7 +315,7 @@ def serve(
     address: Path | int = _SPAMD_PORT if port is None else port
     if path is not None:
         address = expanded(path)
-    _end_quietly_on_sigterm()
+    end_quietly_on_sigterm()
     with (
         spamd.Spamd.opened(model_path, model_dir, rule, allow_tell) as server,
         spamd.listening(address) as listener,

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -77,6 +78,12 @@ def say(line: str = "") -> None:
 def complain(kind: str, message: str) -> None:
     """One line on stderr. `kind` is "Error", "Warning" or empty."""
     sys.stderr.write(f"{kind}{': ' if kind else ''}{visible(message)}\n")
+
+
+def sum_up(line: str) -> None:
+    """A line of totals, after the records."""
+    sys.stdout.flush()
+    complain("", line)
 
 
 def write_json(value: object) -> None:
@@ -190,3 +197,8 @@ def prepare_process() -> None:
     # Once glibc has freed a block this large, it reuses the memory of smaller ones. Otherwise each batch
     # takes its arrays from the system anew, which costs a tenth of the time, and more on several cores.
     bytes(32_000_000)
+
+
+def end_quietly_on_sigterm() -> None:
+    """That is how a service manager stops us, and it takes any other exit code for a failure."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -15,6 +15,7 @@ from textnb.errors import TextnbError
 _VERBS = {
     "classify": "classify explain tokenize pipe",
     "models": "train learn forget info merge prune",
+    "sort": "sort undo",
     "evaluate": "evaluate audit",
     **{group: group for group in ("mail", "table", "net")},
 }

@@ -18,6 +18,7 @@ from typing import NamedTuple
 NAME_BYTES = 255
 # A file that was written less than this long ago may not be finished.
 SETTLE_SECONDS = 2.0
+OPEN = "a program is still writing it"
 
 # What browsers and download managers call a file until it is whole.
 _UNFINISHED = (
@@ -52,9 +53,8 @@ class Stamp(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, status.st_ino, changed)
 
 
-def is_unfinished(path: Path) -> bool:
-    beside = (f"{path}{suffix}" for suffix in _BESIDE_UNFINISHED)
-    return path.name.lower().endswith(_UNFINISHED) or any(map(os.path.lexists, beside))
+def is_partial(name: str) -> bool:
+    return name.lower().endswith(_UNFINISHED)
 
 
 def check_kind(path: Path) -> None:
@@ -62,7 +62,7 @@ def check_kind(path: Path) -> None:
     mode = path.lstat().st_mode
     if not stat.S_ISREG(mode):
         raise Unmovable("it is a link" if stat.S_ISLNK(mode) else "it is not an ordinary file")
-    if is_unfinished(path):
+    if is_partial(path.name) or any(os.path.lexists(f"{path}{end}") for end in _BESIDE_UNFINISHED):
         raise Unmovable("it is an unfinished download")
 
 
@@ -75,7 +75,7 @@ def check_settled(path: Path, stamp: Stamp, since: float) -> None:
 
 def _check_unchanged(path: Path, stamp: Stamp) -> None:
     if _is_open_for_writing(path):
-        raise Unmovable("a program is still writing it")
+        raise Unmovable(OPEN)
     if Stamp.of(path) != stamp:
         raise Unmovable("it is still changing")
 
@@ -173,6 +173,12 @@ def copy(path: Path, target: Path, stamp: Stamp | None = None) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear up after a copy that was killed."""
+    for draft in folder.glob(f"{_DRAFT}*"):
+        draft.unlink(missing_ok=True)
 
 
 def _rename(path: Path, target: Path) -> None:

@@ -1,0 +1,164 @@
+"""`textnb sort`: what it moves, what a large library costs, and what a kill does."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set
+from textnb.progress import Progress
+from textnb.sorting.sorter import FileSorter
+
+_FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15
+_COLUMNS = ["Set", "Draws", "New files moved, %", "Of those, rightly", "Files on other subjects moved"]
+# A child's peak starts from its parent's size, so each run is started from a small process.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
+"""
+
+
+def _by_label(texts, labels):
+    found = defaultdict(list)
+    for text, label in zip(texts, labels, strict=True):
+        found[label].append(text)
+    return found
+
+
+def _articles(data, half):
+    return {
+        label: texts[half::2]
+        for label, texts in _by_label(*rows_of(data / "articles/articles-zh.jsonl")).items()
+    }
+
+
+def _put(folder, text, chance):
+    """A finished file whose name says nothing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{chance.getrandbits(48):012x}.txt"
+    path.write_text(text, "utf-8")
+    os.utime(path, (10**9, 10**9))
+    return path
+
+
+def _draw(seed, examples, later, scratch):
+    """The three figures of one library. New files come from `later`, or else from the rest of `examples`."""
+    chance, truth = random.Random(seed), {}
+    subjects = chance.sample(sorted(examples), _FOLDERS)
+    with tempfile.TemporaryDirectory(dir=scratch) as home:
+        library, inbox = Path(home, "library"), Path(home, "inbox")
+        for label in sorted(examples):
+            texts = chance.sample(examples[label], len(examples[label]))
+            for text in texts[:_EXAMPLES] if label in subjects else ():
+                _put(library / label, text, chance)
+            new = chance.sample(later[label], _NEW) if later else texts[_EXAMPLES:]
+            for text in new[: _NEW if label in subjects else _OTHERS]:
+                truth[str(_put(inbox, text, chance))] = label
+        events = [*FileSorter(str(library), Progress(), [str(inbox)], dry_run=True).sort()]
+    own = [event for event in events if truth[event.file] in subjects]
+    right = [event.folder == truth[event.file] for event in own if event.to]
+    strays = [bool(event.to) for event in events if truth[event.file] not in subjects]
+    return len(right) / len(own), np.mean(right), np.mean(strays)
+
+
+def _row(name, seeds, *sources):
+    return [
+        name,
+        len(seeds),
+        *(f"{100 * x:.1f}" for x in np.mean([_draw(s, *sources) for s in seeds], axis=0)),
+    ]
+
+
+def verdicts(data, scratch):
+    train, test = (_by_label(*text_set(data, "newsgroups", split)) for split in ("train", "test"))
+    sets = {
+        "articles-zh": (_articles(data, 1), None),
+        "newsgroups": (train, None),
+        "newsgroups, with new files from its later test split": (train, test),
+    }
+    print_table(_COLUMNS, (_row(name, range(n), *sets[name], scratch) for name in sets for n in (3, 30)))
+
+
+def defaults(data, scratch):
+    """The training data on which the bars of textnb/sorting/verdicts.py were chosen."""
+    sets = {
+        name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters", "intents-en")
+    }
+    sets["articles-zh, the other half"] = _articles(data, 0)
+    print_table(_COLUMNS, (_row(name, range(100, 120), sets[name], None, scratch) for name in sets))
+
+
+def large_library(data, scratch):
+    chance, library, inbox = random.Random(0), scratch / "library", scratch / "inbox"
+    pairs = [*zip(*text_set(data, "newsgroups", "train"), strict=True)]
+    chance.shuffle(pairs)
+    paths = [_put(library / label, text, chance) for text, label in pairs[:10_000]]
+    for text, _ in pairs[10_000:10_050]:
+        _put(inbox, text, chance)
+
+    def row(name):
+        used = output_of(sys.executable, "-c", _MEASURE, TEXTNB, "sort", inbox, "--into", library)
+        return [name, *"{:.2f} s,{:.0f} MB".format(*map(float, used.split())).split(",")]
+
+    def rows():
+        yield row("The first, with 50 new files")
+        yield row("Nothing new")
+        _put(inbox, pairs[-1][0], chance)
+        yield row("One new file")
+        paths[0].unlink()
+        paths[1].rename(library / pairs[2][1] / "dragged.txt")
+        yield row("After one deletion and one drag")
+
+    print_table(["Run", "CPU time", "Peak memory"], rows())
+    print(*(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB" for path in (library / ".textnb").iterdir()))
+
+
+def _contents(*folders):
+    files = (path for folder in folders for path in folder.rglob("*") if ".textnb" not in path.parts)
+    return Counter((path.name, path.read_bytes()) for path in files if path.is_file())
+
+
+def _killed(chance, *arguments):
+    """Kill a run at some moment after its first move. False if it ended before that."""
+    command, environment = [TEXTNB, *arguments], os.environ | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as run:
+        run.stdout.readline()
+        time.sleep(chance.uniform(0, 0.03))
+        run.kill()
+    return run.returncode < 0
+
+
+def kills(data, scratch):
+    articles, chance = _articles(data, 0), random.Random(0)
+
+    def row(name, parent):
+        library, killed, lost, doubled = scratch / name, 0, 0, 0
+        for label in sorted(articles)[:2]:
+            for text in articles[label][:_EXAMPLES]:
+                _put(library / label, text, chance)
+        while killed < 50:
+            with tempfile.TemporaryDirectory(dir=parent) as inbox:
+                for text in articles[min(articles)][_EXAMPLES:]:
+                    _put(Path(inbox), f"{text} {chance.random()}" * 100, chance)
+                before = _contents(library, Path(inbox))
+                for command in ["sort", inbox, "--into", library], ["undo", library]:
+                    killed += _killed(chance, *command)
+                    lost += (before - _contents(library, Path(inbox))).total()
+                    output_of(TEXTNB, *command)
+                    after = _contents(library, Path(inbox))
+                    lost, doubled = lost + (before - after).total(), doubled + (after - before).total()
+        return [name, killed, lost, doubled]
+
+    places = {"One device": scratch, "Two devices": "/dev/shm"}
+    print_table(
+        ["Inbox and library", "Kills", "Files lost", "Doubled after the next run"],
+        (row(*place) for place in places.items()),
+    )

@@ -1,0 +1,319 @@
+"""`textnb sort` and `undo` on a mixed library."""
+
+import os
+import shutil
+import sys
+import threading
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sorting.household import WORDS, picture, put, sort, text, tree, undo
+from support import facts, python, records, run
+
+from textnb import Classifier, limits
+from textnb.document import Document
+from textnb.model.likeness import Centroids
+from textnb.model.shared import SharedModel
+from textnb.model.training import train
+from textnb.settings import Settings
+from textnb.sorting import learning, moving
+from textnb.sorting.contents import ContentReader
+from textnb.sorting.verdicts import Name
+
+SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
+UNLIKE, TAKEN = "it is unlike anything in the library", "you took it out of the library"
+SIZES = dict.fromkeys(["Bills", SPORTS, COOKING, WORK, "Photos"], 6)
+
+
+def sizes():
+    return facts("info", "-m", "lib/.textnb/model")["documents"]
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The names of the files whose text is read."""
+    names, content = [], ContentReader.content
+    monkeypatch.setattr(
+        ContentReader, "content", lambda self, path: names.append(path.name) or content(self, path)
+    )
+    return names
+
+
+def test_each_kind_of_file_finds_its_folder(lib, monkeypatch):
+    monkeypatch.setattr(limits, "SORTED_SIZE", 100_000)
+    files = {
+        "1.pdf": (text(SPORTS, 10), SPORTS),
+        "2.docx": (text(WORK, 10), WORK),
+        "3.pptx": (text(COOKING, 10), COOKING),
+        "4.xlsx": (text("Bills", 10), "Bills"),
+        "5.txt": (text(WORK, 11).encode("gbk"), WORK),
+        "no suffix": (text(SPORTS, 11), SPORTS),
+        "IMG_9.png": (picture(9), "Photos"),
+        "beach.png": (picture(10), "Photos"),
+        "acmeInvoice.pdf": ("", "Bills"),
+        "Invoice 7.txt": ("see the attachment", "Bills"),
+        "三月会议纪要.zip": (text(SPORTS, 12), WORK),
+        "Invoice damaged.docx": (b"PK\3\4 cut short", "Bills"),
+        "Invoice huge.txt": (text(SPORTS) * 2000, "Bills"),
+        "stars.txt": (text(None), UNLIKE),
+        "stars.png.txt": (text(None, 1), UNLIKE),
+        "setup.exe": (b"MZ\0\0\1\2", UNLIKE),
+    }
+    for name, (content, _) in files.items():
+        put(f"in/{name}", content)
+    assert sort() == {name: place for name, (_, place) in files.items()}
+    assert sorted(tree("in")) == ["setup.exe", "stars.png.txt", "stars.txt"]
+    assert (lib / "Hobbies/Sports/1.pdf").is_file()
+    assert sizes() == SIZES
+
+
+def test_the_threshold_sets_how_sure_and_how_familiar(lib):
+    put("in/both.txt", f"{WORDS[SPORTS]} {WORDS[COOKING]}")
+    put("in/faint.txt", f"{WORDS[None]} {' '.join(f'word{n}' for n in range(500))} referee")
+    assert sort("--threshold", 0.95) == {"both.txt": "unsure", "faint.txt": UNLIKE}
+    assert sort("--threshold", 0)["faint.txt"] == SPORTS
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("bankStatement.PDF", ("bank Statement", "", "filetypepdf")),
+        ("Invoice_2026-03 (2).pdf", ("Invoice", "2026", "filetypepdf")),
+        ("3fa85f64-b3fc2c96.7z", ("", "", "filetype7z")),
+        ("IBMReport v1.2", ("IBM Report", "", "")),
+        (os.fsdecode("三月份会议纪要.txt".encode("gbk")), ("三月份会议纪要", "", "filetypetxt")),
+    ],
+)
+def test_the_words_of_a_name(name, expected):
+    assert Name.of(name, "") == expected
+
+
+def test_it_shows_its_work_and_a_dry_run_changes_nothing(lib, here):
+    put("in/a.txt", text(SPORTS, 10))
+    put("in2/a.txt", text(SPORTS, 11))
+    put("in/b.txt", text(None))
+    command, before = ("sort", "in", "in2", "--into", "lib"), sorted(here.rglob("*"))
+    planned = records(*command, "--dry-run", env={"TEXTNB_MODEL": "other.model"})
+    shown = run(*command, "--dry-run", "--format", "table")
+    assert sorted(here.rglob("*")) == before
+    assert records(*command, env={"TEXTNB_MODEL": "other.model"}) == planned
+    assert [record["to"] for record in planned] == [f"lib/{SPORTS}/a.txt", None, f"lib/{SPORTS}/a (2).txt"]
+    assert planned[0]["probability"] > 0.9
+    assert {*planned[0]["words"].split(", ")} <= {*WORDS[SPORTS].split()}
+    assert f"(stays: {UNLIKE})" in shown.stdout
+    assert shown.stderr == "Would move 2 files and leave 1.\n"
+    assert not Path("other.model").exists()
+
+
+def test_only_finished_files_directly_in_the_inbox_move(lib, monkeypatch):
+    monkeypatch.setattr(moving, "SETTLE_SECONDS", 0.5)
+    for n, name in enumerate(
+        ["project/a.txt", ".hidden", "b.txt.crdownload", "c.txt", "c.txt.part", "open.txt"]
+    ):
+        put(f"in/{name}", text(SPORTS, n + 10))
+    Path("in/link.txt").symlink_to(put("elsewhere.txt", text(SPORTS, 20)).absolute())
+    os.mkfifo("in/pipe")
+    sort("--dry-run")
+    put("in/growing.txt", text(SPORTS, 21)).touch()
+    put("in/recent.txt", text(SPORTS, 22)).touch()
+    done = threading.Event()
+
+    def grow():
+        while not done.wait(0.05):
+            Path("in/growing.txt").touch()
+
+    threading.Thread(target=grow).start()
+    try:
+        with Path("in/open.txt").open("a"):
+            found = sort()
+    finally:
+        done.set()
+    assert found == {
+        **dict.fromkeys(["b.txt.crdownload", "c.txt", "c.txt.part"], "it is an unfinished download"),
+        "growing.txt": "it is still changing",
+        "link.txt": "it is a link",
+        "open.txt": moving.OPEN,
+        "pipe": "it is not an ordinary file",
+        "recent.txt": SPORTS,
+    }
+
+
+def test_nothing_is_overwritten_and_dates_and_permissions_are_kept(lib):
+    older = tree(lib)
+    put("in/Invoice_2026-00.txt", text("Bills", 10)).chmod(0o640)
+    shutil.copy2(lib / "Bills/Invoice_2026-03.md", "in")
+    assert sort()["Invoice_2026-03.md"] == "the library has it already, as Bills/Invoice_2026-03.md"
+    status = (lib / "Bills/Invoice_2026-00 (2).txt").stat()
+    assert (status.st_mtime, status.st_mode & 0o777) == (10**9, 0o640)
+    assert older.items() < tree(lib).items()
+    assert {path.stat().st_mode & 0o777 for path in (lib / ".textnb").iterdir()} == {0o600}
+
+
+def test_a_file_that_is_put_back_stays_under_any_name(lib):
+    put("in/a.txt", text(SPORTS, 10))
+    sort()
+    (lib / SPORTS / "a.txt").rename("in/a.txt")
+    (lib / "Bills/Invoice_2026-00.txt").rename("in/mine.txt")
+    assert sort() == {"a.txt": TAKEN, "mine.txt": TAKEN}
+    Path("in/a.txt").rename("in/b.txt")
+    put("in/a.txt", text(SPORTS, 11))
+    assert sort() == {"a.txt": SPORTS, "b.txt": TAKEN, "mine.txt": TAKEN}
+
+
+def test_its_own_moves_teach_nothing_until_the_user_drags_them(lib):
+    put("in/a.txt", text(SPORTS, 10))
+    put("in/b.txt", text(SPORTS, 11))
+    sort()
+    (lib / SPORTS / "a.txt").rename(lib / SPORTS / "renamed.txt")
+    put(lib / SPORTS / "b.txt", text(SPORTS, 12))
+    sort()
+    assert sizes() == SIZES
+    (lib / SPORTS).rename(lib / "Football")
+    sort()
+    assert (sizes()["Football"], SPORTS in sizes()) == (6, False)
+    (lib / "Football/renamed.txt").rename(lib / "Bills/renamed.txt")
+    sort()
+    assert (sizes()["Football"], sizes()["Bills"]) == (6, 7)
+
+
+@pytest.mark.parametrize("folder", ["Astronomy", "Bills"])
+def test_a_drag_changes_the_next_verdict(lib, folder):
+    for n in range(2):
+        put(f"in/{n}.txt", f"{WORDS[None]} goal team {n}")
+    assert folder not in {r["folder"] for r in records("sort", "in", "--into", "lib", "--dry-run")}
+    (lib / folder).mkdir(exist_ok=True)
+    Path("in/0.txt").rename(lib / folder / "0.txt")
+    assert sort() == {"1.txt": folder}
+
+
+def test_only_what_has_changed_is_read(lib, read):
+    put("in/stars.txt", text(None))
+    first = records("sort", "in", "--into", "lib")
+    program = "import sys, textnb.cli; textnb.cli.main(standalone_mode=False); print('numpy' in sys.modules)"
+    quiet = f"import sys; sys.stderr = sys.stdout; {program}"
+    assert python(quiet, "sort", "in", "--into", "lib").endswith("False\n")
+    read.clear()
+    assert (records("sort", "in", "--into", "lib"), read) == (first, [])
+    (lib / "Bills/Invoice_2026-01.docx").rename(lib / "Photos/other.docx")
+    put(lib / "Bills/new.txt", text("Bills", 10))
+    (lib / ".textnb/model").write_text("damaged")
+    sort()
+    assert read == ["new.txt", "stars.txt"]
+
+
+@pytest.mark.parametrize("small", [500, 0], ids=["trained anew", "adjusted"])
+def test_the_counts_are_those_of_the_library_as_it_is(lib, monkeypatch, small):
+    monkeypatch.setattr(learning, "_SMALL_LIBRARY", small)
+    monkeypatch.setattr(learning, "_CHANGED_SHARE", 1)
+    secret = put(lib / "Bills/a.txt", "xylophone zeppelin")
+    twin = put(lib / "Bills/twin.txt", text(SPORTS, 0))
+    sort()
+    for path in secret, twin, lib / "Photos/IMG_0000.png":
+        path.unlink()
+    (lib / "Bills/Invoice_2026-01.docx").rename(lib / "Photos/moved.docx")
+    put(lib / "Bills/Invoice_2026-00.txt", text("Bills", 10))
+    put(lib / "New/a.txt", text(None))
+    sort()
+    assert facts("info", "-m", "lib/.textnb/model")["learned"] == (not small)
+    sort("-m", "fresh.model")
+    kept, fresh = (SharedModel.load(path).current() for path in ("lib/.textnb/model", "fresh.model"))
+    assert kept.sizes() == fresh.sizes()
+    for ours, theirs in zip(kept.state.in_order().features.entries(), fresh.counts.entries(), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    stored = b"".join(path.read_bytes() for path in (lib / ".textnb").iterdir())
+    assert b"xylophone" not in stored
+    assert zlib.compress(b"xylophone zeppelin") not in stored
+
+
+def test_text_is_read_once_its_extra_is_there(lib, monkeypatch, read):
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "pypdfium2", None)
+        assert run("sort", "in", "--into", "lib").stderr.count('"documents" extra') == 1
+    features = facts("info", "-m", "lib/.textnb/model")["features"]
+    read.clear()
+    sort()
+    assert {Path(name).suffix for name in read} == {".pdf"}
+    assert facts("info", "-m", "lib/.textnb/model")["features"] > features
+
+
+def test_undo_goes_back_run_by_run_and_spares_what_the_user_has_touched(lib):
+    before = tree(lib)
+    put("in/first.txt", text(SPORTS, 10))
+    sort()
+    for n, name in enumerate(["plain", "moved", "edited", "deleted", "namesake"]):
+        put(f"in/{name}.txt", text(COOKING, n + 10))
+    sort()
+    sort()
+    (lib / COOKING / "moved.txt").rename(lib / "Bills/moved.txt")
+    put(lib / COOKING / "edited.txt", "less sugar")
+    (lib / COOKING / "deleted.txt").unlink()
+    put("in/namesake.txt", text(None))
+    gone = "you have moved or deleted it"
+    expected = {
+        "plain.txt": "plain.txt",
+        "namesake.txt": "namesake (2).txt",
+        "edited.txt": "you have changed it",
+    }
+    assert undo("--dry-run") == undo() == expected | {"moved.txt": gone, "deleted.txt": gone}
+    assert undo() == {"first.txt": "first.txt"}
+    assert undo() == {}
+    assert tree(lib).keys() - before == {"Bills/moved.txt", f"{COOKING}/edited.txt"}
+    assert Path("in/first.txt").stat().st_mtime == 10**9
+    assert sort()["first.txt"] == "you undid this move"
+    assert sort("--threshold", 0.7)["first.txt"] == SPORTS
+
+
+def test_an_inbox_inside_the_library_is_no_label_and_the_library_can_move(lib):
+    put(lib / "Inbox/a.txt", text(SPORTS, 10))
+    put(lib / "b.txt", text(COOKING, 10))
+    assert [r["folder"] for r in records("sort", "lib/Inbox", "lib", "--into", "lib")] == [SPORTS, COOKING]
+    shutil.copytree(lib, "copy")
+    run("sort", "in", "--into", "copy")
+    assert facts("info", "-m", "copy/.textnb/model")["documents"] == sizes() == SIZES
+
+
+def test_folders_with_awkward_names(lib):
+    folders = {SPORTS: os.fsdecode("体育".encode("gbk")), COOKING: "long/" * 50 + "er", "Bills": " "}
+    for n, (old, new) in enumerate(folders.items()):
+        os.renames(lib / old, lib / new)
+        put(f"in/{n}.txt", text(old, 10))
+    run("sort", "in", "--into", "lib")
+    assert all((lib / new / f"{n}.txt").exists() for n, new in enumerate(folders.values()))
+
+
+def test_it_says_what_is_missing(here):
+    put("in/a.txt", text(None))
+    assert "no such folder" in run("sort", "in", "--into", "lib", code=1).stderr
+    put("lib/Bills/a.txt", text("Bills"))
+    assert "only 'Bills' has files" in run("sort", "in", "--into", "lib", code=1).stderr
+    assert "no sort to undo" in run("undo", "lib", code=1).stderr
+    assert not Path("lib/.textnb").exists()
+    put("lib/Sports/a.txt", text(SPORTS))
+    assert "Too few examples in 'Bills', 'Sports'" in run("sort", "in", "--into", "lib").stderr
+    assert Path("in/a.txt").exists()
+    for folder in "Bills", "Sports":
+        shutil.rmtree(f"lib/{folder}")
+    assert "no folder has files" in run("sort", "in", "--into", "lib", code=1).stderr
+
+
+def test_a_model_of_the_users_own_is_not_replaced(lib):
+    Classifier().fit(["a", "b"], ["x", "y"]).save("mine.model")
+    assert (
+        "not made by `textnb sort`" in run("sort", "in", "--into", "lib", "-m", "mine.model", code=1).stderr
+    )
+    put("in/a.txt", text(SPORTS, 10))
+    assert sort("-m", "in/new.model") == {"a.txt": SPORTS}
+    assert undo("-m", "in/new.model") == {"a.txt": "a.txt"}
+    assert not (lib / ".textnb").exists()
+
+
+def test_cosines_match_hand_arithmetic():
+    pairs = [("x z", "a"), ("x", "a"), ("", "a"), ("y z", "b"), ("y", "b")]
+    model = train([Document(words, label=label) for words, label in pairs], Settings(textbook=True))
+    # Both labels use z alike. x and y have the weight 1, as has the unknown w.
+    z = (1 - np.log(2) / np.log(3)) ** 2
+    lengths = np.sqrt(2 + z**2) * np.hypot(1.3, 0.3 * z)
+    expected = [[(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]]
+    np.testing.assert_allclose(Centroids(model).cosines([Document("x z w")]), expected)

@@ -1,0 +1,63 @@
+"""What the sorter takes from inside a file: a digest to know it by, its kind, and some text."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from textnb import limits
+from textnb.document import Document, Markup
+from textnb.progress import Notice, Progress
+from textnb.sources import formats
+from textnb.sources.files import Source
+
+# Reading the whole of every picture and film would take hours.
+_END_BYTES = 128 * 1024
+
+
+class Content(NamedTuple):
+    # One word, such as "image", or none.
+    kind: str
+    text: str
+    # Whether an extra that is not installed would give the text.
+    lacks: bool = False
+
+
+def digest_of(path: Path) -> bytes:
+    """Of the file's size and both its ends. An empty file has only its name to be known by."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        start = file.read(_END_BYTES) or os.fsencode(path.name)
+        file.seek(max(size - _END_BYTES, _END_BYTES))
+        return hashlib.sha256(b"%d:%s%s" % (size, start, file.read(_END_BYTES))).digest()[:16]
+
+
+class ContentReader:
+    """A file whose text cannot be had has none. Only a missing extra is worth a warning, and only one."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._warned = progress, False
+
+    @cached_property
+    def _read_markup(self) -> Callable[[Markup], Document]:
+        from textnb.settings import Settings
+
+        return Settings().featurizer().read
+
+    def content(self, path: Path) -> Content:
+        from textnb.sources.preview import preview
+
+        source = Source.at(str(path), path.name, path.stat().st_size)
+        format, text, problem = formats.format_of(source), "", None
+        if source.size <= limits.SORTED_SIZE and format.kind != "archive":
+            format, text, problem = preview(source, limits.SORTED_CHARACTERS, self._read_markup)
+        lacks = problem is not None and "pip install" in problem
+        if lacks and not self._warned:
+            self._warned = True
+            self._progress.tell(Notice("warning", f"{problem} Until then such files are judged by name."))
+        # "an image" and "a Word file" give "image" and "word".
+        kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
+        text = "" if format.kind == "archive" else text.strip().encode(errors="replace").decode()
+        return Content(kind, text, lacks)

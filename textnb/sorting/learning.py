@@ -1,0 +1,84 @@
+"""Keeping the stored model's counts those of the library's examples."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from textnb import limits
+from textnb.document import Document, batched
+from textnb.model.shared import SharedModel
+from textnb.model.training import train
+from textnb.settings import Settings
+from textnb.sorting.library import ExampleFile
+from textnb.sorting.memory import LibraryMemory
+
+# Training anew also tunes. A small library always gets that, and a large one once this share has changed.
+_SMALL_LIBRARY, _CHANGED_SHARE = 500, 0.2
+
+
+def label_of(folder: str) -> str:
+    """The folder's path, unless that could not be a label."""
+    spelled = os.fsencode(folder)
+    label = spelled.decode(errors="ignore")
+    if label.encode() == spelled and label.strip() and len(label) <= limits.LABEL_LENGTH:
+        return label
+    return f"{label[-100:]}~{hashlib.sha256(spelled).hexdigest()[:12]}"
+
+
+def _documents(examples: Iterable[ExampleFile], memory: LibraryMemory) -> Iterator[Document]:
+    for example in examples:
+        content = memory.content(example.digest)
+        yield Document(content.text if content else "", label=label_of(example.folder))
+
+
+def trained(
+    path: Path, examples: Sequence[ExampleFile], memory: LibraryMemory, *, dry_run: bool
+) -> SharedModel:
+    """A new model, from the text and the settings in the memory: no file is read."""
+    facts = memory.fact("settings")
+    settings = Settings.of_facts(json.loads(facts), None, str(path)) if facts else Settings()
+    # What counts as unlike the library was measured without character n-grams.
+    model = SharedModel(train(_documents(examples, memory), replace(settings, char_ngrams=False)))
+    memory.note_fact("changes", "0")
+    if not dry_run:
+        # The old file may be damaged, and the new one holds the words of private files.
+        path.unlink(missing_ok=True)
+        path.touch(0o600)
+        model.save(path)
+    return model
+
+
+def adjusted(
+    path: Path,
+    before: Sequence[ExampleFile],
+    now: Sequence[ExampleFile],
+    memory: LibraryMemory,
+    *,
+    dry_run: bool,
+) -> SharedModel | None:
+    """The stored model of `before`, changed to that of `now`. None if training is due."""
+    old, new = (Counter(example._replace(name="") for example in side) for side in (before, now))
+    removed, added = old - new, new - old
+    changes = int(memory.fact("changes") or 0) + removed.total() + added.total()
+    if (removed or added) and (len(now) <= _SMALL_LIBRARY or changes > _CHANGED_SHARE * len(now)):
+        return None
+    memory.note_fact("changes", str(changes))
+    with closing((SharedModel.load if dry_run else SharedModel.open)(path)) as model:
+        forgotten = {document.text for document in _documents(removed, memory)}
+        for group in batched(map(Document, forgotten)):
+            model.forget(group)
+        if forgotten:
+            # That took every copy of those texts, as all pictures have the same.
+            kept = [*(old & new).elements()]
+            twins = zip(kept, _documents(kept, memory), strict=True)
+            added.update(example for example, document in twins if document.text in forgotten)
+        if added:
+            model.partial_fit(_documents(added.elements(), memory))
+        # Texts can also be twins in their features alone.
+        exact = model.current().sizes() == Counter(label_of(example.folder) for example in now)
+        return SharedModel(model.current()) if exact else None

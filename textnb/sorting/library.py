@@ -1,0 +1,134 @@
+"""The library's folders, and what the user has done to them since the last run."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from textnb.errors import CorpusError
+from textnb.progress import Notice, Progress
+from textnb.sorting import moving
+from textnb.sorting.contents import ContentReader, digest_of
+from textnb.sorting.memory import Filed, LibraryMemory
+from textnb.sources.folders import visible_entries
+
+# An interrupted first run keeps what it has read.
+_FILES_A_COMMIT = 500
+
+
+class ExampleFile(NamedTuple):
+    """A file that the user has filed."""
+
+    folder: str
+    name: str
+    digest: bytes
+
+
+def folder_of(path: str) -> str:
+    """Paths inside the library have "/" on every system."""
+    return path.rpartition("/")[0]
+
+
+def stamp_text(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns}"
+
+
+class Library:
+    def __init__(self, root: Path, inboxes: Collection[Path], progress: Progress) -> None:
+        self.root, self._progress = root, progress
+        inside = (inbox for inbox in inboxes if inbox != root and inbox.is_relative_to(root))
+        self._inboxes = tuple(f"{inbox.relative_to(root).as_posix()}/" for inbox in inside)
+        self._unreadable: list[str] = []
+
+    def scan(self) -> Iterator[tuple[str, os.stat_result]]:
+        """Each ordinary file in a folder, by its path inside the library. No link is followed."""
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            try:
+                entries = visible_entries(self.root / prefix, str(self.root / prefix))
+            except CorpusError as error:
+                if not prefix:
+                    raise
+                self._skip(prefix, str(error))
+                continue
+            for entry in entries:
+                path = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False) and f"{path}/" not in self._inboxes:
+                    pending.append(f"{path}/")
+                elif prefix and entry.is_file(follow_symlinks=False) and not moving.is_partial(entry.name):
+                    with suppress(OSError):
+                        yield path, entry.stat()
+
+    def _skip(self, path: str, message: str) -> None:
+        """What cannot be read just now is not taken for deleted."""
+        self._unreadable.append(path)
+        self._progress.tell(Notice("warning", message))
+
+    def catch_up(
+        self, memory: LibraryMemory, reader: ContentReader
+    ) -> tuple[dict[str, Filed], dict[str, Filed]]:
+        """Read what has changed, and record it. Returns the files as they were, and as they are."""
+        before, found = memory.files(), dict(self.scan())
+        stamps = {path: stamp_text(status) for path, status in found.items()}
+        changed = [path for path in found if path not in before or before[path].stamp != stamps[path]]
+        unreadable = tuple(self._unreadable)
+        gone = [path for path in before if path not in found and not path.startswith(unreadable)]
+        if not (changed or gone):
+            return before, before
+        # A file of ours is still ours under a new name, or in a folder that has one.
+        ours = {key for path in gone if (old := before[path]).ours for key in _places(path, old)}
+        now = dict(before)
+        with self._progress.stage("Reading", len(changed), slow=len(changed) > _FILES_A_COMMIT):
+            for number, path in enumerate(changed, 1):
+                try:
+                    now[path] = self._read(path, stamps[path], before.get(path), ours, memory, reader)
+                except OSError as error:
+                    self._skip(path, f"{self.root / path}: cannot be read: {error.strerror}.")
+                if number % _FILES_A_COMMIT == 0:
+                    memory.commit()
+                    self._progress.advance(_FILES_A_COMMIT)
+        for path in gone:
+            del now[path]
+            memory.note_gone(path)
+        # A folder that is now named as an inbox has had nothing taken out of it.
+        taken = {before[path].digest for path in gone if not path.startswith(self._inboxes)}
+        memory.note_taken(taken)
+        for path in changed:
+            if path in now:
+                memory.note_file(path, now[path])
+        return before, now
+
+    def _read(
+        self,
+        path: str,
+        stamp: str,
+        old: Filed | None,
+        ours: set[tuple[bytes, str]],
+        memory: LibraryMemory,
+        reader: ContentReader,
+    ) -> Filed:
+        file = self.root / path
+        digest = digest_of(file)
+        as_ours = Filed(stamp, digest, str(file.parent.stat().st_ino))
+        if (old and old.ours) or not ours.isdisjoint(_places(path, as_ours)):
+            return as_ours
+        known = memory.content(digest)
+        content = known if known and not known.lacks else reader.content(file)
+        if content != known:
+            memory.note_content(digest, content)
+            if known:
+                memory.note_fact("model", "")
+        # With no stamp it is tried again by each run, until the extra that reads it is there.
+        return Filed("" if content.lacks else stamp, digest, None)
+
+
+def _places(path: str, file: Filed) -> list[tuple[bytes, str]]:
+    """A file of ours by its folder's name, and by its folder's inode."""
+    return [(file.digest, folder_of(path)), (file.digest, f"/{file.ours}")]
+
+
+def examples_of(files: dict[str, Filed]) -> list[ExampleFile]:
+    named = ((path.rpartition("/"), file) for path, file in files.items() if not file.ours)
+    return sorted(ExampleFile(folder, name, file.digest) for (folder, _, name), file in named)

@@ -1,0 +1,149 @@
+"""What the sorter remembers of a library. Paths are stored as bytes, since a name need not be text."""
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textnb.errors import ModelError
+from textnb.sorters import MemoryKind, open_memory
+from textnb.sorting.contents import Content
+
+_RUNS_KEPT = 1000
+_SCHEMA = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+-- The columns are those of Filed.
+CREATE TABLE files (
+    path BLOB PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL, ours TEXT
+) WITHOUT ROWID;
+-- What the model has counted of each example: it cannot be subtracted without this once the file is gone.
+CREATE TABLE contents (digest BLOB PRIMARY KEY, kind TEXT NOT NULL, lacks INTEGER, text BLOB NOT NULL);
+-- What the user has taken out of the library.
+CREATE TABLE taken (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+-- The moves that were undone, and are not to be made again.
+CREATE TABLE undone (digest BLOB, folder BLOB, threshold REAL, PRIMARY KEY (digest, folder, threshold));
+-- The columns are those of Move.
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY, run INTEGER, source BLOB, target BLOB, digest BLOB, modified INTEGER,
+    threshold REAL, state TEXT
+);
+-- Why each file was left in its inbox. While its stamp and the library stay the same, it is not read again.
+CREATE TABLE verdicts (path BLOB PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROWID;
+"""
+
+
+class Filed(NamedTuple):
+    """A file of the library."""
+
+    stamp: str
+    digest: bytes
+    # If we put it there, its folder's inode, which outlasts a new name. Otherwise it is an example.
+    ours: str | None
+
+
+class Move(NamedTuple):
+    id: int | None
+    run: int
+    # The whole path in the inbox, and the path inside the library.
+    source: str
+    target: str
+    digest: bytes
+    modified: int
+    threshold: float
+    # "sorting" and "undoing" are written before the file is touched. In between it is "done".
+    state: str
+
+
+@contextmanager
+def remembering(path: Path, *, dry_run: bool) -> Iterator["LibraryMemory"]:
+    """The memory, which no other run has until the block ends. A dry run gets a copy."""
+    with open_memory(path, MemoryKind(b"tnbf", _SCHEMA, ModelError), dry_run=dry_run) as db:
+        # Neither the file nor a journal beside it is to keep the text of a deleted file.
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA journal_size_limit = 0")
+        yield LibraryMemory(db)
+        db.commit()
+
+
+class LibraryMemory:
+    """Changes last once they are committed."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.commit = db.commit
+
+    def fact(self, name: str) -> str:
+        row = self._db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+        return str(row[0]) if row else ""
+
+    def note_fact(self, name: str, value: str) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+    def files(self) -> dict[str, Filed]:
+        return {os.fsdecode(path): Filed(*rest) for path, *rest in self._db.execute("SELECT * FROM files")}
+
+    def note_file(self, path: str, file: Filed) -> None:
+        self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *file])
+        self._db.execute("DELETE FROM taken WHERE digest = ?", [file.digest])
+
+    def note_gone(self, path: str) -> None:
+        self._db.execute("DELETE FROM files WHERE path = ?", [os.fsencode(path)])
+
+    def note_taken(self, digests: Iterable[bytes]) -> None:
+        self._db.executemany("REPLACE INTO taken VALUES (?)", zip(digests))
+
+    def was_taken(self, digest: bytes) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM taken WHERE digest = ?", [digest]).fetchone())
+
+    def content(self, digest: bytes) -> Content | None:
+        row = self._db.execute("SELECT kind, text, lacks FROM contents WHERE digest = ?", [digest]).fetchone()
+        return Content(row[0], zlib.decompress(row[1]).decode(), bool(row[2])) if row else None
+
+    def kinds(self) -> dict[bytes, str]:
+        return dict(self._db.execute("SELECT digest, kind FROM contents"))
+
+    def note_content(self, digest: bytes, content: Content) -> None:
+        row = [digest, content.kind, content.lacks, zlib.compress(content.text.encode())]
+        self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?)", row)
+
+    def drop_unused_contents(self) -> None:
+        self._db.execute(
+            "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM files WHERE ours ISNULL)"
+        )
+
+    def last_run(self) -> list[Move]:
+        """The moves of the last run that has any, in order. Only that run can be unfinished."""
+        rows = self._db.execute("SELECT * FROM moves WHERE run = (SELECT max(run) FROM moves) ORDER BY id")
+        return [Move(id, run, os.fsdecode(a), os.fsdecode(b), *rest) for id, run, a, b, *rest in rows]
+
+    def note_move(self, move: Move) -> Move:
+        row = [*move[:2], os.fsencode(move.source), os.fsencode(move.target), *move[4:]]
+        return move._replace(id=self._db.execute(f"REPLACE INTO moves VALUES (?{', ?' * 7})", row).lastrowid)
+
+    def drop_move(self, move: Move) -> None:
+        self._db.execute("DELETE FROM moves WHERE id = ?", [move.id])
+
+    def next_run(self) -> int:
+        run: int = self._db.execute("SELECT ifnull(max(run), 0) + 1 FROM moves").fetchone()[0]
+        self._db.execute("DELETE FROM moves WHERE run < ?", [run - _RUNS_KEPT])
+        return run
+
+    def note_undone(self, digest: bytes, folder: str, threshold: float) -> None:
+        self._db.execute("REPLACE INTO undone VALUES (?, ?, ?)", [digest, os.fsencode(folder), threshold])
+
+    def was_undone(self, digest: bytes, folder: str, threshold: float) -> bool:
+        query = "SELECT 1 FROM undone WHERE digest = ? AND folder = ? AND threshold = ?"
+        return bool(self._db.execute(query, [digest, os.fsencode(folder), threshold]).fetchone())
+
+    def verdicts(self) -> dict[str, list[Any]]:
+        return {os.fsdecode(p): json.loads(row) for p, row in self._db.execute("SELECT * FROM verdicts")}
+
+    def note_verdicts(self, verdicts: dict[str, list[Any]]) -> None:
+        """These replace all that were kept."""
+        self._db.execute("DELETE FROM verdicts")
+        rows = ((os.fsencode(path), json.dumps(row)) for path, row in verdicts.items())
+        self._db.executemany("INSERT INTO verdicts VALUES (?, ?)", rows)

@@ -1,0 +1,185 @@
+"""One run of the sorter of files: learn, judge, move."""
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from textnb import __version__
+from textnb.errors import CorpusError, listed
+from textnb.paths import expanded
+from textnb.progress import Notice, Progress
+from textnb.sorting import moving
+from textnb.sorting.contents import ContentReader, digest_of
+from textnb.sorting.journal import Journal
+from textnb.sorting.library import ExampleFile, Library, examples_of
+from textnb.sorting.memory import LibraryMemory, Move
+from textnb.sorting.moving import Stamp, Unmovable
+from textnb.sources.folders import visible_entries
+
+if TYPE_CHECKING:
+    from textnb.model.shared import SharedModel
+    from textnb.sorting.sorter import FileSorter
+    from textnb.sorting.verdicts import Judge
+
+# With fewer files than this, a folder seldom gets a sure verdict.
+_FEW_EXAMPLES = 5
+
+
+class FileEvent(NamedTuple):
+    """What was done about one file, or in a dry run would be."""
+
+    file: str
+    # Where it is now, or None if it stays.
+    to: str | None = None
+    # The likeliest folder, also for a file that stays.
+    folder: str | None = None
+    probability: float | None = None
+    words: str = ""
+    # Why it stays.
+    reason: str | None = None
+
+
+def check_folders(library: str, folders: Collection[str]) -> None:
+    if len(folders) < 2:
+        found = f"only {listed(folders)} has" if folders else "no folder has"
+        raise CorpusError(
+            f"{library}: too few examples, as {found} files that you put there. "
+            f"Make at least two folders in it, and put {_FEW_EXAMPLES} or more example files in each."
+        )
+
+
+def failed(event: FileEvent, error: OSError, progress: Progress) -> FileEvent:
+    cause = error.strerror or str(error)
+    progress.tell(Notice("failure", f"{event.file}: cannot be moved: {cause}. It is left where it was."))
+    return event._replace(reason=cause)
+
+
+class SortingRun:
+    def __init__(
+        self, sorter: "FileSorter", library: Library, memory: LibraryMemory, journal: Journal, number: int
+    ) -> None:
+        """Learns what has changed in the library. The run's moves are undone together, by its `number`."""
+        self._sorter, self._library, self._memory = sorter, library, memory
+        self._journal, self._number, self._reader = journal, number, ContentReader(sorter.progress)
+        before, files = library.catch_up(memory, self._reader)
+        self._examples = examples_of(files)
+        self._model = self._learned(self._examples if files is before else examples_of(before))
+        self._copies = {(path.rpartition("/")[2], file.digest): path for path, file in files.items()}
+        self._earlier = memory.verdicts()
+        self._left: dict[str, list[Any]] = {}
+
+    def _learned(self, before: list[ExampleFile]) -> "SharedModel | None":
+        """Bring the stored model up to date. None if it was."""
+        memory, sorter, path = self._memory, self._sorter, self._sorter.model()
+        settings = json.dumps(sorter.settings.facts()) if sorter.settings else memory.fact("settings")
+        intact = (memory.fact("model"), memory.fact("settings")) == (_mark(path), settings)
+        if intact and before == self._examples:
+            return None
+        from textnb.sorting import learning
+
+        # If we are killed from here on, the next run trains anew.
+        memory.note_fact("model", "")
+        memory.note_fact("settings", settings)
+        memory.note_verdicts({})
+        memory.commit()
+        model = None
+        if intact:
+            model = learning.adjusted(path, before, self._examples, memory, dry_run=sorter.dry_run)
+        model = model or learning.trained(path, self._examples, memory, dry_run=sorter.dry_run)
+        memory.note_fact("model", _mark(path))
+        memory.drop_unused_contents()
+        memory.commit()
+        return model
+
+    @cached_property
+    def _judge(self) -> "Judge":
+        from textnb.model.shared import SharedModel
+        from textnb.sorting.verdicts import Judge
+
+        kinds = self._memory.kinds()
+        named = [(example.folder, example.name, kinds.get(example.digest, "")) for example in self._examples]
+        return Judge(self._model or SharedModel.load(self._sorter.model()), named, self._sorter.threshold)
+
+    def events(self, inboxes: Mapping[Path, Path]) -> Iterator[FileEvent]:
+        """`inboxes` has each one's real path, and the path that the user gave."""
+        sizes = Counter(example.folder for example in self._examples)
+        check_folders(self._sorter.library, sizes)
+        arrived, since = [*self._arrivals(inboxes)], time.time()
+        for path, event, stamp in arrived:
+            try:
+                moving.check_kind(path)
+                moving.check_settled(path, stamp, since)
+                digest = self._unless_known(path)
+                verdict = self._verdict(path, stamp)
+                event = FileEvent(event.file, None, *verdict)
+                if not event.reason:
+                    event = event._replace(to=self._move(path, stamp, digest, str(event.folder)))
+                    self._left.pop(str(path), None)
+            except Unmovable as reason:
+                event = event._replace(reason=str(reason))
+            except OSError as error:
+                if not os.path.lexists(path):
+                    continue
+                event = failed(event, error, self._sorter.progress)
+            yield event
+        elsewhere = {path: row for path, row in self._earlier.items() if Path(path).parent not in inboxes}
+        if elsewhere | self._left != self._earlier:
+            self._memory.note_verdicts(elsewhere | self._left)
+        few = [folder for folder, size in sizes.items() if size < _FEW_EXAMPLES]
+        if few and (self._left or 2 * len(few) > len(sizes)):
+            advice = f"Too few examples in {listed(few, 10)}: give each folder {_FEW_EXAMPLES} or more files."
+            self._sorter.progress.tell(Notice("note", advice))
+
+    def _arrivals(self, inboxes: Mapping[Path, Path]) -> Iterator[tuple[Path, FileEvent, Stamp]]:
+        """Folders, hidden files and our own files are not even listed."""
+        model = self._sorter.model().resolve()
+        own = {Path(f"{model}{memory}{log}") for memory in ("", ".library") for log in ("", "-journal")}
+        for inbox, shown in inboxes.items():
+            for entry in visible_entries(inbox, str(shown)):
+                with suppress(FileNotFoundError):
+                    if not entry.is_dir(follow_symlinks=False) and (path := Path(entry)) not in own:
+                        yield path, FileEvent(str(shown / entry.name)), Stamp.of(path)
+
+    def _unless_known(self, path: Path) -> bytes:
+        """The digest of a file that has not come out of the library."""
+        digest = digest_of(path)
+        if self._memory.was_taken(digest):
+            raise Unmovable("you took it out of the library")
+        if copy := self._copies.get((path.name, digest)):
+            raise Unmovable(f"the library has it already, as {copy}")
+        return digest
+
+    def _verdict(self, path: Path, stamp: Stamp) -> list[Any]:
+        """The last four fields of an event."""
+        key = [__version__, self._sorter.threshold, *stamp]
+        old_key, *verdict = self._earlier.get(str(path), [None])
+        if old_key != key:
+            content = self._reader.content(path)
+            verdict = [*self._judge.verdict(path.name, content)]
+            key = [] if content.lacks else key
+        self._left[str(path)] = [key, *verdict]
+        return verdict
+
+    def _move(self, path: Path, stamp: Stamp, digest: bytes, folder: str) -> str:
+        threshold = self._sorter.threshold
+        if self._memory.was_undone(digest, folder, threshold):
+            raise Unmovable("you undid this move")
+        target = f"{folder}/{path.name}"
+        move = Move(None, self._number, str(path), target, digest, stamp.modified, threshold, "sorting")
+        end = self._journal.make(move, stamp)
+        return str(expanded(self._sorter.library) / end.relative_to(self._library.root))
+
+
+def _mark(model: Path) -> str:
+    """What changes if anything else writes or removes the model."""
+    try:
+        status = model.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns}"

@@ -1,0 +1,131 @@
+"""Which folder a file belongs in, by its text and by its name and type, and whether that is safe to act on.
+
+The two are judged by a model each, since a few words of a name would count for nothing beside a page of text.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from textnb.document import Document, Label
+from textnb.model.likeness import Centroids, word_counts
+from textnb.model.shared import SharedModel
+from textnb.model.training import train
+from textnb.settings import Settings
+from textnb.sorting import THRESHOLD
+from textnb.sorting.contents import Content
+from textnb.sorting.learning import label_of
+from textnb.sources.decoding import decode
+
+# A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
+# and a share of what is typical of the folder. scripts/benchmarks/sorting.py has the data that chose them.
+_LEAD, _SHARE_OF_TYPICAL = 0.025, 0.2
+# So close a text is familiar even if every folder has the like.
+_NEAR_COPY = 0.5
+# A word of a name tells if this share of its use is in one folder. Beside a text, so many files must have it.
+_TELLING_SHARE, _NAMESAKES = 0.75, 3
+# How often a name or a type misleads, which bounds what it can do against a clear text.
+_MISLEADING = 0.05
+_WORDS_SHOWN = 4
+# Put before a type, so that it is no word of a name.
+_TYPE = "filetype"
+# Robinson's estimate does not favour large folders.
+_FOR_NAMES = Settings(variant="robinson", char_ngrams=False)
+
+_CODE = re.compile(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{6,}(?![a-z])", re.IGNORECASE)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"(?![a-zA-Z](?![^\W\d_]))[^\W\d_]+")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_SUFFIX = re.compile(r"\.\d?[a-zA-Z][a-zA-Z\d]{,7}")
+
+
+class Name(NamedTuple):
+    """What a file's name and kind say. Serial numbers, hashes and single letters say nothing."""
+
+    words: str
+    years: str
+    type: str
+
+    @classmethod
+    def of(cls, name: str, kind: str) -> "Name":
+        # A name from a Chinese Windows archive is in GBK.
+        name = decode(os.fsencode(name), None, errors="replace")
+        suffix = suffix if _SUFFIX.fullmatch(suffix := PurePath(name).suffix) else ""
+        stem = name.removesuffix(suffix)
+        words = _WORD.findall(_CAMEL_CASE.sub(" ", _CODE.sub(" ", stem)))
+        types = dict.fromkeys(filter(None, (suffix[1:].lower(), kind)))
+        return cls(" ".join(words), " ".join(_YEAR.findall(stem)), " ".join(f"{_TYPE}{t}" for t in types))
+
+    def document(self, label: str | None = None) -> Document:
+        return Document(self.words, (("", self.years), ("", self.type)), label=label)
+
+
+class Verdict(NamedTuple):
+    folder: str
+    probability: float
+    # The words that speak most for it.
+    words: str
+    # Why the file should stay, if it should.
+    doubt: str | None
+
+
+class Judge:
+    def __init__(
+        self, texts: SharedModel, examples: Sequence[tuple[str, str, str]], threshold: float
+    ) -> None:
+        """`examples` has the folder, name and kind of each file that `texts` has counted."""
+        self._texts, self._threshold = texts, threshold
+        labels = {folder: label_of(folder) for folder in {folder for folder, _, _ in examples}}
+        self._folders: dict[Label, str] = {label: folder for folder, label in labels.items()}
+        documents = (Name.of(name, kind).document(labels[folder]) for folder, name, kind in examples)
+        self._names = SharedModel(train(documents, _FOR_NAMES))
+        self._centroids = Centroids(texts.current())
+
+    def verdict(self, file_name: str, content: Content) -> Verdict:
+        name = Name.of(file_name, content.kind)
+        # A scan called "invoice" belongs with the files that say so inside.
+        text = Document(f"{name.words}\n{content.text}")
+        scores = self._texts.score([text])
+        by_text, by_name = scores.probabilities[0], self._names.score([name.document()]).probabilities[0]
+        # Text speaks neither for nor against a folder of pictures.
+        if (blank := self._centroids.sizes == 0).any() and not blank.all():
+            by_text[blank] = np.median(by_text[~blank])
+        odds = (by_text + np.finfo(float).tiny) * (by_name + _MISLEADING / len(by_name))
+        best = int(odds.argmax())
+        label, probability, doubt = scores.labels[best], float(odds[best] / odds.sum()), None
+        if not (self._is_like(text, best) or self._is_named_like(name, content, best)):
+            doubt = "it is unlike anything in the library"
+        elif probability < self._threshold:
+            doubt = "unsure"
+        return Verdict(self._folders[label], probability, self._words(text, name, label), doubt)
+
+    def _is_like(self, text: Document, best: int) -> bool:
+        cosines = self._centroids.cosines([text])[0]
+        lead = cosines[best] - np.delete(cosines, best).mean()
+        # One or two texts do not show which of their words belong to the subject, so more must match.
+        typical = max(self._centroids.typical[best], max(self._centroids.sizes[best], 1) ** -2.0)
+        needed = max(_LEAD, _SHARE_OF_TYPICAL * typical)
+        # Whoever asks for a low threshold wants more files moved.
+        return bool(lead > needed * min(self._threshold / THRESHOLD, 1) or cosines[best] > _NEAR_COPY)
+
+    def _is_named_like(self, name: Name, content: Content, best: int) -> bool:
+        """A file that has text is never placed by its type alone."""
+        model = self._names.current()
+        counts = word_counts(model, name.words if content.text else f"{name.words} {name.type}")
+        rates = counts / [*model.sizes().values()]
+        telling = rates[:, best] >= _TELLING_SHARE * rates.sum(axis=1)
+        return bool(counts[telling, best].sum() >= (_NAMESAKES if content.text else 1))
+
+    def _words(self, text: Document, name: Name, label: Label) -> str:
+        weights: dict[str, float] = defaultdict(float)
+        for model, document in (self._texts, text), (self._names, name.document()):
+            why = model.explain(document).explanation
+            for word, weight in why.evidence if why.best == label else ():
+                if weight > 0 and word.isalnum():
+                    weights[word.replace(_TYPE, "type:")] += weight
+        return ", ".join(sorted(weights, key=weights.__getitem__, reverse=True)[:_WORDS_SHOWN])
