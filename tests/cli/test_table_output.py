@@ -77,6 +77,10 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
     [
         ("win cash\nlunch\n", ",@\nwin cash,垃圾,P\nlunch,ham,P\n"),
         ("a,win cash\na,lunch today\n", ",,@\na,win cash,垃圾,P\na,lunch today,ham,P\n"),
+        (
+            "a_!_win cash\na_!_lunch\n",
+            "_!__!_textnb_label_!_textnb_probability\na_!_win cash_!_垃圾_!_P\na_!_lunch_!_ham_!_P\n",
+        ),
         ("text\nwin, cash\n", 'text,@\n"win, cash",垃圾,P\n'),
         ("id,text\n1,win\nid,text\n2,lunch\n", "id,text,@\n1,win,垃圾,P\nid,text,@\n2,lunch,ham,P\n"),
         ("label,text\n1,a,win\n2,b,lunch\n", ",label,text,@\n1,a,win,垃圾,P\n2,b,lunch,ham,P\n"),
@@ -85,6 +89,13 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
 )
 def test_untidy_tables(before, after):
     assert without_numbers(back("a.csv", before)) == after.replace("@", ",".join(OURS))
+
+
+def test_a_row_that_cannot_be_read_keeps_its_cells():
+    path = write(Path("a.csv"), "text,by,to\nwin,a,b\nlunch,c,d,e\n")
+    for _ in range(2):
+        assert "a.csv:3: the row has" in run("classify", path, "-o", path, code=1).stderr
+        assert without_numbers(path).splitlines()[1:] == ["win,a,b,垃圾,P", "lunch,c,d,,,e"]
 
 
 def test_the_cells_are_those_of_the_records():

@@ -159,6 +159,10 @@ class EditableTable:
                     if line in rows:
                         row[places[key]] = layout.quote(_csv_text(rows[line]))
                 text = layout.separator.join(row)
+            elif len(parsed) > width:
+                # The surplus cells of a row that could not be read must not pass for those of a new column.
+                row = layout.written(text, parsed)
+                text = layout.separator.join([*row[:width], *[""] * len(new), *row[width:]])
             yield text + end
 
     def _cells_as_written(self, record: NumberedRow, text: str, layout: Delimited, width: int) -> list[str]:
