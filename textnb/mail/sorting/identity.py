@@ -18,7 +18,7 @@ _HEADER = re.compile(rb"(?m)^([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
 _ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _LONGEST = 2_000
 # Well within what is read of a message when only its start is.
-_OPENING_BYTES = 16_000
+_OPENING_BYTES = 10_000
 
 
 def headers_of(raw: bytes) -> dict[str, list[bytes]]:
@@ -34,33 +34,36 @@ def by_headers(raw: bytes) -> bytes | None:
 
     A second delivery has other Received lines. None if there is no Message-ID.
     """
-    headers = headers_of(raw)
-    id, date, sender, subject = (headers.get(name.lower(), [b""])[0][:_LONGEST] for name in HEADERS[:-1])
-    if not id.strip(b"<> "):
-        return None
-    moment = parsedate_tz(date.decode("latin-1"))
-    facts = (
-        id,
-        # The minute and second, which are the same in most time zones.
-        moment[4:6] if moment else date,
-        _ADDRESS.findall(sender.lower()),
-        "".join(
-            (decode_header(subject, None) if b"=?" in subject else subject.decode(errors="replace")).split()
-        ),
-        [hop.replace(b" ", b"") for hop in headers.get("received", [])],
-    )
-    return _hashed(ascii(facts).encode())
+    id, rest = _stable_headers(raw)
+    return _hashed(id + rest) if id else None
 
 
 def by_opening(raw: bytes) -> bytes:
-    """For a message that may have been cut short."""
-    return by_headers(raw) or by_bytes(raw, _OPENING_BYTES)
+    """That digest, or else one with the start of the body in place of the Message-ID."""
+    id, rest = _stable_headers(raw)
+    return _hashed((id or b"".join(halves(raw)[1][: 3 * _OPENING_BYTES].split())[:_OPENING_BYTES]) + rest)
 
 
-def by_bytes(raw: bytes, most: int | None = None) -> bytes:
-    """A digest of all that moving leaves alone on most servers, up to `most` bytes of the body."""
+def _stable_headers(raw: bytes) -> tuple[bytes, bytes]:
+    """The Message-ID, and what the other headers say, however they are folded and encoded."""
+    headers = headers_of(raw)
+    id, date, sender, subject = (headers.get(name.lower(), [b""])[0][:_LONGEST] for name in HEADERS[:-1])
+    moment = parsedate_tz(date.decode("latin-1"))
+    words = decode_header(subject, None) if b"=?" in subject else subject.decode(errors="replace")
+    facts = (
+        # The minute and second, which are the same in most time zones.
+        moment[4:6] if moment else date,
+        _ADDRESS.findall(sender.lower()),
+        "".join(words.split()),
+        [hop.replace(b" ", b"") for hop in headers.get("received", [])],
+    )
+    return id.strip(b"<> "), ascii(facts).encode()
+
+
+def by_bytes(raw: bytes) -> bytes:
+    """The digest in a memory that release 1 made: of all that moving leaves alone on most servers."""
     head, rest = halves(raw.replace(b"\r\n", b"\n"))
-    return _hashed(_CHANGEABLE.sub(b"", head) + rest[:most].rstrip(b"\n"))
+    return _hashed(_CHANGEABLE.sub(b"", head) + rest.rstrip(b"\n"))
 
 
 def _hashed(data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """IMAP: the URL of a folder, and a logged-in connection."""
 
 import re
+import threading
 import time
 import weakref
 from collections.abc import Iterator
@@ -97,6 +98,8 @@ class Connection:
     def __init__(self, url: ImapUrl, credentials: Credentials | None = None) -> None:
         self._url, self._credentials = url, credentials or Credentials()
         self._open: list[IMAPClient] = []
+        # For the threads of a cluster's worker, which share a connection.
+        self.turn = threading.Lock()
         weakref.finalize(self, _shut, self._open)
 
     @staticmethod

@@ -187,7 +187,7 @@ def list_messages(url: ImapUrl) -> tuple[RemoteFolder, dict[int, int]]:
 
 def read_messages(folder: RemoteFolder, messages: list[tuple[int, int]]) -> Iterator[Markup | Notice]:
     """Some messages of a listed folder, given as (UID, size)."""
-    with folder.connection.reported(folder.url):
+    with folder.connection.turn, folder.connection.reported(folder.url):
         folder.connection.revive()
         folder.select()
         found = dict(folder.messages(dict(messages)))
