@@ -2,7 +2,6 @@
 
 import importlib
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -13,6 +12,7 @@ from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
 from textnb.progress import Notice
+from textnb.sources.files import packing
 
 HEADER_NAME = rb"[A-Za-z0-9][\w.+-]{0,100}+"
 # Not every writer quotes "From " in a body, so a line of prose must not pass: an envelope
@@ -28,13 +28,6 @@ _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
-# A file's first bytes, and the module that unpacks it.
-_COMPRESSED = {
-    b"\x1f\x8b\x08": "gzip",
-    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
-    b"\xfd7zXZ\x00": "lzma",
-    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-}
 _DOVECOT_ONLY = (b"Dovecot-LZ4\r", b"CRYPTED\x03\x07")
 
 
@@ -97,8 +90,7 @@ def read_message_file(path: Path, most: int | None = None) -> bytes:
         start = file.peek()
         if start.startswith(_DOVECOT_ONLY):
             raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
-        module = next((name for magic, name in _COMPRESSED.items() if start.startswith(magic)), None)
-        if module is None:
+        if not (module := packing(start)):
             return file.read(size)
         with importlib.import_module(module).open(file) as unpacked:
             try:
