@@ -57,6 +57,6 @@ NETWORK_CELLS = 50_000_000
 # NumPy allows an array 64 axes.
 NETWORK_PARENTS = 60
 
-# `sort` reads this much of a file's text, and judges a larger file by its name and type alone.
-SORTED_CHARACTERS = 4_000
+# `sort` takes this many bytes of a file's text, in UTF-8, and judges a larger file by name and type.
+SORTED_TEXT = 4_000
 SORTED_SIZE = 50 * MEGABYTE

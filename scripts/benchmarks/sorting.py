@@ -92,7 +92,8 @@ def defaults(data, scratch):
     sets = {
         name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters", "intents-en")
     }
-    sets["articles-zh, the other half"] = _articles(data, 0)
+    sets["articles-zh, the other half"] = articles = _articles(data, 0)
+    sets["That half and newsgroups together"] = articles | sets["newsgroups"]
     print_table(_COLUMNS, (_row(name, range(100, 120), sets[name], None, scratch) for name in sets))
 
 

@@ -217,10 +217,11 @@ def test_the_counts_are_those_of_the_library_as_it_is(lib, monkeypatch, small):
     put(lib / "New/a.txt", text(None))
     sort()
     assert facts("info", "-m", "lib/.textnb/model")["learned"] == (not small)
+    monkeypatch.setattr(learning, "_TUNED_ON", 100)
     sort("-m", "fresh.model")
     kept, fresh = (SharedModel.load(path).current() for path in ("lib/.textnb/model", "fresh.model"))
     assert kept.sizes() == fresh.sizes()
-    for ours, theirs in zip(kept.state.in_order().features.entries(), fresh.counts.entries(), strict=True):
+    for ours, theirs in zip(*(m.state.in_order().features.entries() for m in (kept, fresh)), strict=True):
         np.testing.assert_array_equal(ours, theirs)
     stored = b"".join(path.read_bytes() for path in (lib / ".textnb").iterdir())
     assert b"xylophone" not in stored
@@ -315,5 +316,6 @@ def test_cosines_match_hand_arithmetic():
     # Both labels use z alike. x and y have the weight 1, as has the unknown w.
     z = (1 - np.log(2) / np.log(3)) ** 2
     lengths = np.sqrt(2 + z**2) * np.hypot(1.3, 0.3 * z)
-    expected = [[(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]]
-    np.testing.assert_allclose(Centroids(model).cosines([Document("x z w")]), expected)
+    cosines = [(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]
+    covered = np.array([1 + z**2, z**2]) / (2 + z**2)
+    np.testing.assert_allclose(Centroids(model).compare(Document("x z w")), [cosines, covered, [1.5, 0.5]])

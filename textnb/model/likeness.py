@@ -1,11 +1,11 @@
 """How much a document resembles each label's own. A probability only says which label fits least badly."""
 
-from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textnb.arrays import Floats
-from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import SparseRows
 from textnb.bayes.scoring import cells_of
 from textnb.bayes.variants import concentration
@@ -16,6 +16,16 @@ from textnb.model.model import Model
 # Taken off every count, since a feature that one document has is mostly chance.
 _DISCOUNT = 0.7
 _FEATURES_AT_ONCE = 200_000
+
+
+class Likeness(NamedTuple):
+    """A document beside each label. The arrays are (labels,)."""
+
+    cosines: Floats
+    # The share of its features, by weight, that any of the label's documents has.
+    covered: Floats
+    # How many features it shares with one of them, on average.
+    shared: Floats
 
 
 class Centroids:
@@ -45,14 +55,18 @@ class Centroids:
         """(features,); 1 for one that is not known."""
         return concentration(cells_of(rows, self._sizes[rows.labels], 0, len(self._model.labels))) ** 2
 
-    def cosines(self, documents: Sequence[Document]) -> Floats:
-        """(documents, labels): from 0 for nothing in common, to 1."""
-        model = self._model
-        batch = model.featurizer.batch(documents)
-        rows = model.counts.rows(batch.keys)
-        incidence, squares = Incidence(batch, rows, len(self._sizes)), self._weights(rows) ** 2
-        products = incidence.sum_cells(squares[rows.owners()] * (rows.values - _DISCOUNT))[:, model.columns]
-        return _ratio(products, np.sqrt(incidence.sum_rows(squares))[:, None] * self._lengths)
+    def compare(self, document: Document) -> Likeness:
+        batch, columns = self._model.featurizer.batch([document]), self._model.columns
+        rows = self._model.counts.rows(batch.keys)
+        squares = self._weights(rows) ** 2
+        by_cell, whole = squares[rows.owners()], squares.sum() or 1
+        products, covered, shared = (
+            np.bincount(rows.labels, terms, len(self._sizes))[columns]
+            for terms in (by_cell * (rows.values - _DISCOUNT), by_cell, rows.values)
+        )
+        return Likeness(
+            _ratio(products, whole**0.5 * self._lengths), covered / whole, _ratio(shared, self.sizes)
+        )
 
 
 def word_counts(model: Model, words: str) -> Floats:
@@ -63,6 +77,6 @@ def word_counts(model: Model, words: str) -> Floats:
     return counts[rows.lengths > 0][:, model.columns]
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
+def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
     ratio: Floats = np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
     return ratio

@@ -52,12 +52,15 @@ class ContentReader:
         source = Source.at(str(path), path.name, path.stat().st_size)
         format, text, problem = formats.format_of(source), "", None
         if source.size <= limits.SORTED_SIZE and format.kind != "archive":
-            format, text, problem = preview(source, limits.SORTED_CHARACTERS, self._read_markup)
+            format, text, problem = preview(source, limits.SORTED_TEXT, self._read_markup)
         lacks = problem is not None and "pip install" in problem
         if lacks and not self._warned:
             self._warned = True
             self._progress.tell(Notice("warning", f"{problem} Until then such files are judged by name."))
         # "an image" and "a Word file" give "image" and "word".
         kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
-        text = "" if format.kind == "archive" else text.strip().encode(errors="replace").decode()
-        return Content(kind, text, lacks)
+        # By bytes, since a Chinese character says about as much as three letters.
+        start = (
+            b"" if format.kind == "archive" else text.strip().encode(errors="replace")[: limits.SORTED_TEXT]
+        )
+        return Content(kind, start.decode(errors="ignore"), lacks)

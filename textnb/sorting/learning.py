@@ -19,6 +19,8 @@ from textnb.sorting.memory import LibraryMemory
 
 # Training anew also tunes. A small library always gets that, and a large one once this share has changed.
 _SMALL_LIBRARY, _CHANGED_SHARE = 500, 0.2
+# Tuning takes much memory, so a large library is tuned on a sample: so many files × folders.
+_TUNED_ON, _COUNTED_AT_ONCE = 4000, 500
 
 
 def label_of(folder: str) -> str:
@@ -42,8 +44,13 @@ def trained(
     """A new model, from the text and the settings in the memory: no file is read."""
     facts = memory.fact("settings")
     settings = Settings.of_facts(json.loads(facts), None, str(path)) if facts else Settings()
+    folders = len({example.folder for example in examples})
+    step = 1 if len(examples) <= _SMALL_LIBRARY else len(examples) * max(folders, 10) // _TUNED_ON + 1
     # What counts as unlike the library was measured without character n-grams.
-    model = SharedModel(train(_documents(examples, memory), replace(settings, char_ngrams=False)))
+    model = SharedModel(train(_documents(examples[::step], memory), replace(settings, char_ngrams=False)))
+    rest = [example for n, example in enumerate(examples) if n % step]
+    for start in range(0, len(rest), _COUNTED_AT_ONCE):
+        model.partial_fit(_documents(rest[start : start + _COUNTED_AT_ONCE], memory))
     memory.note_fact("changes", "0")
     if not dry_run:
         # The old file may be damaged, and the new one holds the words of private files.

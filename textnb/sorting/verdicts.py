@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.document import Document, Label
-from textnb.model.likeness import Centroids, word_counts
+from textnb.model.likeness import Centroids, Likeness, word_counts
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
 from textnb.settings import Settings
@@ -24,9 +24,12 @@ from textnb.sources.decoding import decode
 
 # A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
 # and a share of what is typical of the folder. scripts/benchmarks/sorting.py has the data that chose them.
-_LEAD, _SHARE_OF_TYPICAL = 0.025, 0.2
-# So close a text is familiar even if every folder has the like.
-_NEAR_COPY = 0.5
+_LEAD, _SHARE_OF_TYPICAL = 0.024, 0.2
+_ENOUGH_RIVALS = 5
+_CLOSE = 0.2
+# A text that resembles just one file is lost in the mean. It passes if this share of it is in the folder, or
+# more in a large folder, which has more of any text by chance.
+_COVERED, _SMALL_FOLDER, _MOST_COVERED = 0.3, 20, 0.9
 # A word of a name tells if this share of its use is in one folder. Beside a text, so many files must have it.
 _TELLING_SHARE, _NAMESAKES = 0.75, 3
 # How often a name or a type misleads, which bounds what it can do against a clear text.
@@ -98,20 +101,29 @@ class Judge:
         odds = (by_text + np.finfo(float).tiny) * (by_name + _MISLEADING / len(by_name))
         best = int(odds.argmax())
         label, probability, doubt = scores.labels[best], float(odds[best] / odds.sum()), None
-        if not (self._is_like(text, best) or self._is_named_like(name, content, best)):
-            doubt = "it is unlike anything in the library"
+        likeness = self._centroids.compare(text)
+        if not (self._is_like(likeness, best) or self._is_named_like(name, content, best)):
+            # A text that is close to two folders has no lead either.
+            doubt = "unsure" if likeness.cosines[best] > _CLOSE else "it is unlike anything in the library"
         elif probability < self._threshold:
             doubt = "unsure"
         return Verdict(self._folders[label], probability, self._words(text, name, label), doubt)
 
-    def _is_like(self, text: Document, best: int) -> bool:
-        cosines = self._centroids.cosines([text])[0]
-        lead = cosines[best] - np.delete(cosines, best).mean()
-        # One or two texts do not show which of their words belong to the subject, so more must match.
-        typical = max(self._centroids.typical[best], max(self._centroids.sizes[best], 1) ** -2.0)
-        needed = max(_LEAD, _SHARE_OF_TYPICAL * typical)
+    def _is_like(self, likeness: Likeness, best: int) -> bool:
+        (cosines, covered, shared), size = likeness, self._centroids.sizes[best]
+        if not shared[best]:
+            return False
+        if covered[best] > min(_COVERED * max(size / _SMALL_FOLDER, 1) ** 0.25, _MOST_COVERED):
+            return True
+        # A folder of pictures, or in another language, shares nothing and so is no measure.
+        others = np.delete(shared, best)
+        lead = cosines[best] - (np.delete(cosines, best) @ others / others.sum() if others.any() else 0)
+        # One or two texts do not show which of their words belong to the subject, and nor do few rivals.
+        typical = max(self._centroids.typical[best], size**-2.0)
+        rivals = np.clip(shared.sum() ** 2 / (shared @ shared) - 1, 1, _ENOUGH_RIVALS)
+        needed = max(_LEAD, _SHARE_OF_TYPICAL * typical * (_ENOUGH_RIVALS / rivals) ** 0.25)
         # Whoever asks for a low threshold wants more files moved.
-        return bool(lead > needed * min(self._threshold / THRESHOLD, 1) or cosines[best] > _NEAR_COPY)
+        return bool(lead >= needed * min(self._threshold / THRESHOLD, 1))
 
     def _is_named_like(self, name: Name, content: Content, best: int) -> bool:
         """A file that has text is never placed by its type alone."""
@@ -126,6 +138,6 @@ class Judge:
         for model, document in (self._texts, text), (self._names, name.document()):
             why = model.explain(document).explanation
             for word, weight in why.evidence if why.best == label else ():
-                if weight > 0 and word.isalnum():
+                if weight > 0 and word.isalnum() and _WORD.search(word):
                     weights[word.replace(_TYPE, "type:")] += weight
         return ", ".join(sorted(weights, key=weights.__getitem__, reverse=True)[:_WORDS_SHOWN])
