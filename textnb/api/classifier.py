@@ -179,9 +179,10 @@ class Classifier(ModelOwner):
         return self._model.explain(document_of(text)).explanation
 
     def least_sure(self, texts: Iterable[Text], n: int) -> list[int]:
-        """The positions of the `n` texts most worth labelling next: those whose two best labels are closest.
+        """The positions of the `n` texts most worth labelling next, the best first.
 
-        Repeats, texts that it was already given and texts with no words come last.
+        Their two likeliest labels are close, and their words are common in `texts` but new to the model and
+        unlike each other's. Repeats, texts that it was already given and texts with no words come last.
         """
         if not isinstance(n, Integral):
             raise ArgumentTypeError(f"n must be a whole number, not {n!r:.40}.")

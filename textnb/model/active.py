@@ -1,39 +1,76 @@
 """Active learning: which documents are most worth labelling next."""
 
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints, Keys, seeded_hashes
+from textnb.arrays import Floats, seeded_hashes
 from textnb.batch import Batch
+from textnb.bayes.matrix import bounds_of
 from textnb.features.keys import identities_of
-from textnb.model.model import Model, Scores
+from textnb.model.model import Model
+
+# Added to each document's novelty, so that doubt alone ranks those that have none.
+_LEAST_NOVELTY = 0.05
 
 
-def _sureness(scores: Scores) -> Floats:
-    """(documents,): the best label's lead over the second."""
-    # With one label, the second is most likely among the documents that are least like the first.
-    if len(scores.labels) < 2:
-        return scores.known
-    second, best = np.partition(scores.probabilities, -2)[:, -2:].T
-    margins: Floats = best - second
-    return margins
+def _doubts(model: Model, batch: Batch) -> Floats:
+    """(documents,): one less the best label's lead over the second, and never quite nothing."""
+    if len(model.labels) < 2:
+        return np.ones(batch.size)
+    second, best = np.partition(model.score_batch(batch).probabilities, -2)[:, -2:].T
+    doubts: Floats = np.maximum(1 - best, 1e-12) + second
+    return doubts
 
 
-def ranking(model: Model, batches: Iterable[Batch]) -> Ints:
-    """The positions of all the documents, the least sure first.
+class Pool:
+    """Documents that could be labelled, kept as features so that ranking them again is quick.
 
-    Last come those whose label would teach nothing new: repeats, the model's own, and those with no features.
+    A document's worth is the model's doubt about it times its novelty: the mean, over its features, of
+    ln(documents of the pool that have it) / (1 + labelled documents that have it)². Doubt alone would pick
+    oddities that teach nothing about the rest, and many of one kind at once.
     """
-    sureness: list[Floats] = [np.zeros(0)]
-    found: list[Keys] = [np.zeros(0, np.uint64)]
-    for batch in batches:
-        sureness.append(_sureness(model.score_batch(batch)))
-        found.append(identities_of(batch))
-    identities = np.concatenate(found)
-    repeated: Bools = np.ones(len(identities), np.bool_)
-    repeated[np.unique(identities, return_index=True)[1]] = False
-    useless = repeated | np.array(model.holds(identities), np.bool_)
-    # Ties go by chance, since a table is often sorted by topic or date.
-    chance = seeded_hashes(identities, model.settings.seed)
-    return np.lexsort((chance, np.concatenate(sureness), useless, identities == 0))
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        """There must be at least one document."""
+        self._batches = [*batches]
+        self._identities = np.concatenate([*map(identities_of, self._batches)])
+        self._lengths = np.concatenate([batch.lengths() for batch in self._batches])
+        by_document = [batch.entry_keys[batch.documents.argsort(kind="stable")] for batch in self._batches]
+        self._keys, self._features, uses = np.unique(
+            np.concatenate(by_document), return_inverse=True, return_counts=True
+        )
+        self._weights = np.log(uses)
+
+    def ranked(self, model: Model) -> Iterator[int]:
+        """Every position, best first. Each is chosen as if the features of those before were labelled.
+
+        Last come those that would teach nothing: repeats and the model's own, then those with no features.
+        """
+        doubts = np.concatenate([_doubts(model, batch) for batch in self._batches])
+        rows = model.counts.rows(self._keys)
+        labelled = np.bincount(rows.owners(), rows.values, len(self._keys))
+        bounds, lengths = bounds_of(self._lengths), np.maximum(self._lengths, 1)
+        gains = self._weights / (1 + labelled) ** 2
+        sums = np.bincount(np.arange(len(doubts)).repeat(self._lengths), gains[self._features], len(doubts))
+        worths = doubts * (_LEAST_NOVELTY + sums / lengths)
+        # Ties go by chance, since a table is often sorted by topic or date.
+        chances = seeded_hashes(self._identities, model.settings.seed)
+        queue = sorted(zip((-worths).tolist(), chances.tolist(), range(len(doubts)), strict=True))
+        met, last = {0}, []
+        while queue:
+            _, chance, n = heapq.heappop(queue)
+            identity, features = int(self._identities[n]), self._features[bounds[n] : bounds[n + 1]]
+            # A worth only falls, so one that still leads when brought up to date is the best.
+            entry = -float(doubts[n] * (_LEAST_NOVELTY + gains[features].sum() / lengths[n])), chance, n
+            if queue and entry > queue[0]:
+                heapq.heappush(queue, entry)
+            elif identity in met or model.holds(self._identities[n : n + 1])[0]:
+                last.append(n)
+            else:
+                met.add(identity)
+                labelled[features] += 1
+                gains[features] = self._weights[features] / (1 + labelled[features]) ** 2
+                yield n
+        yield from sorted(last, key=lambda n: self._lengths[n] == 0)

@@ -6,14 +6,14 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from textnb.batch import Batch
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, ModelError
 from textnb.labels import plain_label
-from textnb.model.active import ranking
+from textnb.model.active import Pool
 from textnb.model.backends import FileBackend, MemoryBackend
 from textnb.model.explanation import Explained, explain
 from textnb.model.lessons import Outcome, plan_lesson, pruned
@@ -139,14 +139,11 @@ class SharedModel:
         return [prediction for scores in self.score_all(documents) for prediction in scores.decide(rule)]
 
     def least_sure(self, documents: Iterable[Document], n: int) -> list[int]:
-        model = self.current()
-
-        def batch(group: Sequence[Document]) -> Batch:
+        model, batches = self.current(), []
+        for group in model.batches(documents):
             with self._lock:
-                return model.featurizer.batch(group)
-
-        positions: list[int] = ranking(model, map(batch, model.batches(documents)))[:n].tolist()
-        return positions
+                batches.append(model.featurizer.batch(group))
+        return [*islice(Pool(batches).ranked(model), n)] if batches else []
 
     def explain(self, document: Document) -> Explained:
         with self._lock:
