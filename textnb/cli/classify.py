@@ -165,21 +165,22 @@ def _show(why: Record, top: int | None) -> None:
         return
     say("{id}: {best} over {rival}, by a gap of {gap:.3f}".format_map(why))
     if sys.stdout.isatty():
-        _highlight(why["text"][:_HIGHLIGHTED_CHARACTERS], why["words"])
+        highlight(why["text"], why["words"])
     terms = _strongest(why["evidence"], top)
     rows = [(name, weight, str(why["best" if weight > 0 else "rival"])) for name, weight in terms]
     if rows:
         write_table(["evidence", "weight", "for"], rows)
 
 
-def _highlight(text: str, words: list[tuple[str, float]]) -> None:
+def highlight(text: str, words: list[tuple[str, float]]) -> None:
     """Green is for the best label, and red, underlined, for its rival."""
     from rich.console import Console
     from rich.text import Text
 
     from textnb.app.classify import highlights
 
-    shown = Text(visible(" ".join(text.split())))
+    more = " …" * (len(text) > _HIGHLIGHTED_CHARACTERS)
+    shown = Text(visible(" ".join(text[:_HIGHLIGHTED_CHARACTERS].split())) + more)
     for start, end, weight in highlights(shown.plain, words):
         if abs(weight) > 0.1:
             style = "green" if weight > 0 else "red underline"

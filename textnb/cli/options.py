@@ -198,6 +198,8 @@ inputs_or_corpus = gathered(
     **_INPUTS,
     label_column=label_column,
 )
+# Passes reading=ReadOptions(...).
+table_reading = gathered("reading", ReadOptions, **_READING, label_column=label_column)
 # Passes corpus=Corpus(...).
 corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=label_column)
 # Passes decision=DecisionOptions(...).
@@ -282,6 +284,7 @@ _TRAINING = {
 # Each passes settings=Settings(...).
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **_TRAINING)
+labelling = gathered("settings", _settings, **_TOKENIZING, seed=seed)
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
 
 

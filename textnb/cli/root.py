@@ -16,6 +16,7 @@ _VERBS = {
     "classify": "classify explain tokenize pipe",
     "models": "train learn forget info merge prune",
     "sort": "sort undo",
+    "label": "label",
     "evaluate": "evaluate audit",
     **{group: group for group in ("mail", "table", "net")},
 }

@@ -1,0 +1,69 @@
+"""`textnb label`: its options, and what it says at the end."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from textnb.cli import options
+from textnb.cli.output import say
+from textnb.cli.progress import reporting
+from textnb.errors import plural
+from textnb.sources.parts import ReadOptions
+
+if TYPE_CHECKING:
+    from textnb.settings import Settings
+
+
+@click.command()
+@click.argument("path", metavar="TABLE", type=options.PATH)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=options.PATH,
+    metavar="FILE",
+    help="The table with its labels. If it exists, labelling goes on in it.",
+)
+@options.table_reading
+@options.labelling
+def label(path: str, output: str, reading: ReadOptions, settings: "Settings") -> None:
+    """Label a table's rows on the terminal, the most useful first.
+
+    Enter accepts the guess, a digit picks a label, and typing finds a label or makes one. The right arrow
+    skips, the left arrow undoes, and Ctrl-D stops. Each answer is saved and learned at once.
+
+    \b
+    Example:
+      textnb label tickets.xlsx -o labelled.xlsx
+    """
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.UsageError(
+            "This asks questions, so it needs a terminal. To label rows unattended, use classify -o."
+        )
+    from textnb.app.labelling import Labelling, LabelOptions
+    from textnb.cli.questions import ask_all
+
+    with reporting(quiet=True) as progress:
+        sitting = Labelling(LabelOptions(path, output, reading, settings), progress)
+        if len(sitting.labelled) == sitting.total:
+            say("Every row has a label. To label them anew, name a new column with --label-column.")
+            return
+        ask_all(sitting)
+        if not sitting.answers:
+            say("No label was added.")
+            return
+        more, rows = plural(len(sitting.answers), "label"), plural(sitting.total, "row")
+        say(f"Added {more} to {output}, where {len(sitting.labelled):,} of {rows} now have one.")
+        say(f"To make a model of it: {shlex.join(['textnb', 'train', output, *_flags(reading)])}")
+
+
+def _flags(reading: ReadOptions) -> list[str]:
+    named = {
+        "--encoding": [reading.encoding],
+        "--text-column": reading.text_columns,
+        "--field-column": reading.field_columns,
+        "--label-column": [reading.label_column],
+    }
+    return [word for flag, values in named.items() for value in values if value for word in (flag, value)]
