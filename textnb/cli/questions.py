@@ -20,20 +20,20 @@ _KEYS = "123456789"
 _TELLING_WORDS, _FIELD_CHARACTERS = 5, 200
 
 
-class _Move(Enum):
+class _Keystroke(Enum):
     SKIP = auto()
     UNDO = auto()
     STOP = auto()
 
 
 def ask_all(sitting: Labelling) -> None:
-    prompt: PromptSession[str | _Move] = PromptSession(erase_when_done=True, reserve_space_for_menu=4)
+    prompt: PromptSession[str | _Keystroke] = PromptSession(erase_when_done=True, reserve_space_for_menu=4)
     # Between two prompts too, so that keys typed ahead are not echoed and Ctrl-C waits for a save.
     with prompt.input.raw_mode():
         while True:
             choices = _show(sitting, sitting.question) if sitting.question else _show_end(sitting)
             reply = _read(prompt, sitting, choices)
-            if reply is _Move.STOP:
+            if reply is _Keystroke.STOP:
                 return
             try:
                 say(_act(sitting, reply))
@@ -41,10 +41,10 @@ def ask_all(sitting: Labelling) -> None:
                 complain("Error", str(error))
 
 
-def _act(sitting: Labelling, reply: str | _Move) -> str:
+def _act(sitting: Labelling, reply: str | _Keystroke) -> str:
     if isinstance(reply, str):
         return f"> {sitting.answer(reply)}"
-    if reply is _Move.SKIP:
+    if reply is _Keystroke.SKIP:
         sitting.skip()
         return "Skipped."
     return "Undone." if sitting.undo() else "There is nothing to undo."
@@ -90,19 +90,21 @@ def _show_end(sitting: Labelling) -> dict[str, str]:
     return {}
 
 
-def _read(prompt: PromptSession[str | _Move], sitting: Labelling, choices: dict[str, str]) -> str | _Move:
+def _read(
+    prompt: PromptSession[str | _Keystroke], sitting: Labelling, choices: dict[str, str]
+) -> str | _Keystroke:
     """On an empty line, one key answers. Anything else begins a label."""
     line, keys = prompt.default_buffer, KeyBindings()
     labels = [*sitting.question.probabilities] if sitting.question else []
-    at_once: dict[str, str | _Move] = {"left": _Move.UNDO, **choices}
+    at_once: dict[str, str | _Keystroke] = {"left": _Keystroke.UNDO, **choices}
     if not sitting.question:
-        at_once["enter"], hint = _Move.STOP, "Enter: finish  ←: undo"
+        at_once["enter"], hint = _Keystroke.STOP, "Enter: finish  ←: undo"
     else:
-        at_once["right"], hint = _Move.SKIP, "type a label  →: skip  ←: undo  Ctrl-D: stop"
+        at_once["right"], hint = _Keystroke.SKIP, "type a label  →: skip  ←: undo  Ctrl-D: stop"
     if labels:
         at_once["enter"], hint = labels[0], f"Enter: accept  digit: pick  {hint}"
 
-    def reply(event: KeyPressEvent, given: str | _Move) -> None:
+    def reply(event: KeyPressEvent, given: str | _Keystroke) -> None:
         event.app.exit(result=given)
 
     for key, given in at_once.items():
@@ -126,4 +128,4 @@ def _read(prompt: PromptSession[str | _Move], sitting: Labelling, choices: dict[
             validate_while_typing=False,
         )
     except (EOFError, KeyboardInterrupt):
-        return _Move.STOP
+        return _Keystroke.STOP
