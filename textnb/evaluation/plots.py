@@ -89,12 +89,12 @@ def _curve(curve: Sequence[CurvePoint], trained_on: int | None, accuracy: float)
     if trained_on:
         axes.plot(trained_on, accuracy, "D", color=_ORANGE, clip_on=False, label="the saved model")
         axes.legend(loc="lower right", frameon=False)
-    axes.set(
-        xscale="log",
-        xlim=(min(sizes[0], trained_on or sizes[0]) / 1.3, max(sizes[-1], trained_on or 0) * 1.3),
-    )
+    ends = np.array([*sizes, trained_on or sizes[0]])
+    axes.set(xscale="log", xlim=(ends.min() / 1.3, ends.max() * 1.3))
     axes.set(ylabel="share right", ylim=(max(min(low.min(), accuracy) - 0.05, 0), 1.005))
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    # A saved model that is far off leaves less room for each number.
+    ticks = sizes[:: -1 - int(np.log2(ends.max() / ends.min())) // 7]
+    axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
     axes.minorticks_off()
     return figure
 
