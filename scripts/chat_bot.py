@@ -117,7 +117,7 @@ class Bot:
         self.last = await self.gate.check(member, text)
         if self.last.flagged:
             return "(blocked as spam)" if self.last.blocked else "(flagged as spam)"
-        intent = await asyncio.to_thread(self.intents.classify, text, threshold=0.6, min_known=0.3)
+        intent = await asyncio.to_thread(self.intents.classify, text, threshold="auto")
         if intent.label is None:
             return "Sorry, I did not understand. 抱歉，我没听懂。"
         return f"(handled as {intent.label})"

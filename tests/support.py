@@ -78,3 +78,8 @@ def python(code, *arguments, **options):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def bag_of_letters(texts):
+    """A small encoder: how often each text has a character of each of 24 kinds."""
+    return np.array([np.bincount([ord(c) % 24 for c in text], minlength=24) for text in texts])

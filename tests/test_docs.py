@@ -11,7 +11,7 @@ import click
 import pytest
 from support import ROOT, commands
 
-from textnb import Classifier
+from textnb import Classifier, Tagger
 from textnb.mail import MailFilter
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "corpora" / "README.md"]
@@ -44,7 +44,7 @@ def test_python_examples(here, blocks):
     assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
 
 
-@pytest.mark.parametrize("cls", [Classifier, MailFilter])
+@pytest.mark.parametrize("cls", [Classifier, Tagger, MailFilter])
 def test_docstring_examples(cls):
     examples = doctest.DocTestParser().get_doctest(cls.__doc__, {cls.__name__: cls}, cls.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)

@@ -7,17 +7,20 @@ from textnb import old_pickles
 
 if TYPE_CHECKING:
     from textnb.api.classifier import Classifier
-    from textnb.decision import Prediction
+    from textnb.api.tagger import Tagger
+    from textnb.decision import Prediction, Tags
     from textnb.errors import TextnbError
     from textnb.model.explanation import Explanation
 
-__all__ = ["Classifier", "Explanation", "Prediction", "TextnbError"]
+__all__ = ["Classifier", "Explanation", "Prediction", "Tagger", "Tags", "TextnbError"]
 __version__ = "1.0.0"
 
 _HOMES = {
     "Classifier": "textnb.api.classifier",
     "Explanation": "textnb.model.explanation",
     "Prediction": "textnb.decision",
+    "Tagger": "textnb.api.tagger",
+    "Tags": "textnb.decision",
     "TextnbError": "textnb.errors",
 }
 old_pickles.install()

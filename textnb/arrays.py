@@ -20,6 +20,9 @@ class Entries(NamedTuple):
     values: NDArray[Any]
 
 
+NO_ENTRIES = Entries(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
 def constant(value: int) -> Keys:
     """A number for arithmetic on keys. NumPy would make this array of a scalar at every use."""
     return np.array(value, np.uint64)

@@ -1,7 +1,5 @@
 """The features of some documents: what the tokenizer makes and the counts take."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from textnb.arrays import KEY_BITS, Bools, Ints, Keys, low_bits, run_bounds, spans
@@ -14,26 +12,22 @@ class Batch:
     a document is listed once for each.
     """
 
-    def __init__(self, entries: Keys, size: int) -> None:
+    def __init__(self, entries: Keys, size: int, vectors: Ints | None = None) -> None:
         """`entries` is sorted, and each is a feature key with a document's number in its low bits."""
         self.size = size
+        # From a model's encoder, if it has one: (documents, dimensions + 1).
+        self.vectors = vectors
         self.entry_keys = entries & KEY_BITS
         self.documents = low_bits(entries)
         self.bounds = run_bounds(self.entry_keys)
         self.keys = self.entry_keys[self.bounds[:-1]]
 
-    @classmethod
-    def of(cls, documents: Sequence[Keys]) -> "Batch":
-        """A batch from each document's keys."""
-        entries = np.concatenate([keys | np.uint64(n) for n, keys in enumerate(documents)])
-        entries.sort()
-        return cls(entries, len(documents))
-
     def select(self, chosen: Bools) -> "Batch":
         """The batch of some of the documents."""
         kept = chosen[self.documents]
         numbers = (chosen.cumsum() - 1).astype(np.uint64)
-        return Batch(self.entry_keys[kept] | numbers[self.documents[kept]], int(chosen.sum()))
+        vectors = None if self.vectors is None else self.vectors[chosen]
+        return Batch(self.entry_keys[kept] | numbers[self.documents[kept]], int(chosen.sum()), vectors)
 
     def rows(self) -> Ints:
         """Each entry's place in `keys`."""

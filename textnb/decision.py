@@ -17,6 +17,7 @@ from textnb.labels import Spellings
 Reason = Literal["untrained", "no-evidence", "tie", "unfamiliar", "low-probability"]
 # loss[true label, decided label]. The keys are typed loosely because Mapping is invariant in them.
 Loss = Mapping[tuple[Any, Any], float]
+Threshold = float | Literal["auto"] | None
 
 # Far above the rounding in a sum of logarithms, and far below any real difference.
 _TIE = 1e-11
@@ -44,6 +45,24 @@ class Prediction:
     """Whether this very text was given to `learn`, which then fixes `label`."""
 
 
+@dataclass(frozen=True)
+class Tags:
+    """What a Tagger makes of one document."""
+
+    __module__ = "textnb"
+
+    labels: list[Label]
+    """Those that apply, the surest first. There may be none."""
+    probabilities: dict[Label, float]
+    """Each label's own probability, best first. They need not add up to 1."""
+    known: float
+    """The share of the document's features that the model has seen."""
+    reason: Reason | None = None
+    """Why there is no label."""
+    taught: bool = False
+    """Whether this very text was given to `learn`, which then fixes `labels`."""
+
+
 def softmax(scores: Floats) -> Floats:
     """Log scores, documents × labels, to probabilities."""
     odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
@@ -55,12 +74,16 @@ def softmax(scores: Floats) -> Floats:
 class Rule:
     """When to be unsure, and what each mistake costs."""
 
-    threshold: float | None = None
+    # A model replaces "auto" by its own threshold before the rule decides.
+    threshold: Threshold = None
     min_known: float | None = None
     loss: Loss | None = None
 
     def __post_init__(self) -> None:
-        for name, share in (("threshold", self.threshold), ("min_known", self.min_known)):
+        for name, share in (
+            ("threshold", None if self.automatic else self.threshold),
+            ("min_known", self.min_known),
+        ):
             if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
                 raise ArgumentError(f"{name} must be from 0 to 1, not {share!r}.")
         if self.loss is not None and not isinstance(self.loss, Mapping):
@@ -70,6 +93,10 @@ class Rule:
                 raise ArgumentError(f"Each key of loss must be a (true, decided) pair, not {pair!r}.")
             if not (isinstance(cost, Real) and abs(cost) <= sys.float_info.max):
                 raise ArgumentError(f"The loss for {pair} must be a finite number, not {cost!r}.")
+
+    @property
+    def automatic(self) -> bool:
+        return isinstance(self.threshold, str) and self.threshold == "auto"
 
     def among(self, labels: Collection[Label]) -> Self:
         """For a model that may lack labels which the loss names, as that of a fold may."""
@@ -99,6 +126,11 @@ class Rule:
 
     def decide(self, labels: Sequence[Label], probabilities: Floats, known: Floats) -> list[Prediction]:
         """One prediction for each row of `probabilities`, whose columns are `labels`."""
+        if self.automatic and len(labels) > 1:
+            raise ArgumentError(
+                'This model has no "auto" threshold, which comes of training on texts with tuning. '
+                "Train it again, or give a number."
+            )
         if len(labels) < 2:
             sole: dict[Label, float] = dict.fromkeys(labels, 1.0)
             best = labels[0] if labels else None
@@ -129,7 +161,7 @@ class Rule:
             return "tie"
         if known < (self.min_known or 0):
             return "unfamiliar"
-        if probability < (self.threshold or 0):
+        if probability < float(self.threshold or 0):
             return "low-probability"
         return None
 

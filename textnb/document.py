@@ -23,7 +23,7 @@ class Document:
     # The place, as a person would look for it: "notes.txt", "reviews.csv:17".
     id: str = ""
     # A tuple where a document may have any number of labels.
-    label: Label | tuple[str, ...] | None = None
+    label: Label | tuple[Label, ...] | None = None
     # Set only when the document is one whole file, which can then be copied or moved.
     path: Path | None = None
     # Why some of it was not read: a word for each cause, and a sentence for the user.

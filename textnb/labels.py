@@ -18,6 +18,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad\u200e\u200f\u202a\
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,199})(?:\.0+)?")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
+# A multi-label model counts each document under this too, which no label can be.
+EVERY = ""
 
 
 def plain_label(label: object) -> Label:
@@ -42,13 +44,13 @@ def plain_label(label: object) -> Label:
 def sorted_labels(labels: Iterable[Label]) -> list[Label]:
     """The distinct labels in order, if one model can hold them all."""
     distinct = set(labels)
-    kinds = {type(label): label for label in distinct}
+    kinds = {type(label): label for label in distinct - {EVERY}}
     if len(kinds) > 1:
         raise ArgumentTypeError(
             f"A model's labels are all str or all int, and these include {kinds[str]!r} and {kinds[int]!r}."
         )
     check_label_count(len(distinct))
-    return sorted(distinct)
+    return sorted(distinct, key=lambda label: (label == EVERY, label))
 
 
 def check_label_count(count: int) -> None:
@@ -144,3 +146,10 @@ def label_warnings(places: Mapping[str, str]) -> list[Notice]:
         for alike in spellings.values()
         if len(alike) > 1
     ]
+
+
+def plain_labels(labels: object) -> tuple[Label, ...]:
+    """The labels of one document of a multi-label model."""
+    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+        raise ArgumentTypeError(f"A document's labels must be a list, not {labels!r:.40}. It may be empty.")
+    return tuple(map(plain_label, labels))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from textnb.api.classifier import Classifier
 from textnb.document import Label
 from textnb.errors import import_extra
+from textnb.settings import EncoderSource
 
 import_extra("sklearn", "sklearn", "The scikit-learn estimator")
 
@@ -33,6 +34,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         char_ngrams: bool | Literal["auto"] = "auto",
         user_words: Iterable[str] = (),
         stop_words: Iterable[str] = (),
+        encoder: EncoderSource = None,
     ) -> None:
         self.variant = variant
         self.alpha = alpha
@@ -44,6 +46,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.char_ngrams = char_ngrams
         self.user_words = user_words
         self.stop_words = stop_words
+        self.encoder = encoder
+
+    # A pickle of release 1 has no such attribute.
+    encoder: EncoderSource = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

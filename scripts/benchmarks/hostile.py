@@ -104,7 +104,7 @@ MAILS = {
 def _measure(model, raw):
     """The least CPU time to judge, stamp and recognise the mail, and the process's peak memory in MB."""
     from textnb.mail import MailFilter
-    from textnb.mail.sorting.tracking import digest
+    from textnb.mail.sorting.identity import by_opening
 
     mail = MailFilter.load(model)
     mail.classify(_HTML + "<p>hello 你好".encode())
@@ -112,7 +112,7 @@ def _measure(model, raw):
     for _ in range(3):
         start = time.process_time()
         mail.stamp(raw)
-        digest(raw)
+        by_opening(raw)
         times.append(time.process_time() - start)
     return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1_000
 

@@ -12,7 +12,7 @@ from textnb.bayes.tuning import can_leave_out, held_out_scores
 from textnb.decision import softmax
 from textnb.document import Document
 from textnb.features.keys import identities_of
-from textnb.model import training
+from textnb.model import held_out, training
 
 
 def model_of(classifier):
@@ -33,19 +33,21 @@ def test_leaving_one_out_equals_training_without_it(variant, pairs):
     copies = model.state.copies.look_up(identities, labels)
     chosen = can_leave_out(model.counts, labels, copies)
     scores = held_out_scores(model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.tuning)
-    for n, held_out in zip(chosen.nonzero()[0], softmax(scores), strict=True):
+    for n, left_out in zip(chosen.nonzero()[0], softmax(scores), strict=True):
         rest = [pairs[m] for m in ((identities != identities[n]) | (labels != labels[n])).nonzero()[0]]
         retrained = Classifier(**settings).fit(*columns(rest)).predict_proba([pairs[n][0]])[0]
-        np.testing.assert_allclose(held_out, retrained, rtol=0, atol=1e-9)
+        np.testing.assert_allclose(left_out, retrained, rtol=0, atol=1e-9)
 
 
 def test_calibration_recovers_the_scale_that_made_the_labels():
-    chance, truth = np.random.default_rng(0), Calibration(0.3, 0.8)
+    chance, truth = np.random.default_rng(0), Calibration(0.3, 0.8, 5.0)
     known = chance.integers(1, 300, 20_000) * 1.0
     logits = chance.normal(0, 2, (len(known), 3))
-    labels = (logits + chance.gumbel(size=logits.shape)).argmax(axis=1)
-    found = fit_calibration(logits / truth.scale(known)[:, None], known, labels, Calibration(0.5, 0.6))
-    assert found == pytest.approx(truth, abs=0.04)
+    scores = logits / truth.scale(known)[:, None]
+    labels = (truth.apply(scores, known) + chance.gumbel(size=logits.shape)).argmax(axis=1)
+    found = fit_calibration(scores, known, labels, Calibration(0.5, 0.6, 10.0))
+    assert found[:2] == pytest.approx(truth[:2], abs=0.04)
+    assert found.tail == pytest.approx(truth.tail, rel=0.2)
 
 
 def test_values_that_the_user_set_stay():
@@ -55,7 +57,7 @@ def test_values_that_the_user_set_stay():
 
 
 def test_the_sample_is_bounded_and_does_not_depend_on_order(monkeypatch):
-    monkeypatch.setattr(training, "_DOCUMENTS", 50)
+    monkeypatch.setattr(held_out, "_DOCUMENTS", 50)
     monkeypatch.setattr(training, "batched", partial(training.batched, most=20))
     pairs = sorted(zip(*starter("topics"), strict=True), key=lambda pair: pair[1])
     in_order = model_of(Classifier().fit(*columns(pairs))).tuning

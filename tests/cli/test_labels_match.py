@@ -77,7 +77,7 @@ def test_a_model_that_holds_two_spellings_stays_whole(tmp_path):
     path = tmp_path / "old.model"
     trained(WIDE).save(path)
     shared = SharedModel.open(path)
-    delta = plan_lesson(shared.current(), [Document("油价下跌")], "other")[0]._replace(labels=[NARROW])
+    delta = plan_lesson(shared.current(), [Document("油价下跌")], ("other",))[0]._replace(labels=[NARROW])
     shared._backend.change(lambda model: (delta, None))
     shared.close()
     old = Classifier.load(path)

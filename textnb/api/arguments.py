@@ -1,10 +1,10 @@
 """From what programs pass to documents, with errors that say what was meant."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from textnb.document import Document, Label
+from textnb.document import Document
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.labels import plain_label
 
@@ -59,7 +59,9 @@ def documents_of(texts: Iterable[Text]) -> Iterator[Document]:
     return map(document_of, _many("texts", texts))
 
 
-def labelled_documents(texts: Iterable[Text], labels: Iterable[Label]) -> Iterator[Document]:
+def labelled_documents(
+    texts: Iterable[Text], labels: Iterable[Any], check: Callable[[Any], Any] = plain_label
+) -> Iterator[Document]:
     for n, (text, label) in enumerate(
         zip_longest(_many("texts", texts), _many("labels", labels), fillvalue=_END)
     ):
@@ -69,6 +71,6 @@ def labelled_documents(texts: Iterable[Text], labels: Iterable[Label]) -> Iterat
                 f"There are only {n:,} {short}, and more {long}. Give one label for each text."
             )
         try:
-            yield document_of(text, plain_label(label))
+            yield document_of(text, check(label))
         except (ArgumentError, ArgumentTypeError) as error:
             raise type(error)(f"At position {n}: {error}") from None

@@ -1,26 +1,21 @@
 """The text classifier that programs use."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-import numpy as np
 from numpy.typing import NDArray
 
 from textnb.api.arguments import Text, document_of, documents_of, labelled_documents
-from textnb.api.base import ModelOwner
-from textnb.decision import Loss, Prediction, Rule, label_array
-from textnb.document import BATCH_DOCUMENTS, Label
-from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
+from textnb.api.base import TextModelOwner, not_empty
+from textnb.decision import Loss, Prediction, Rule, Threshold, label_array
+from textnb.document import Label
+from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.model.explanation import Explanation
-from textnb.model.lessons import merged
-from textnb.model.model import Model, Scores
+from textnb.model.model import Model
 from textnb.model.shared import SharedModel
-from textnb.settings import Settings
-
-_Splitting = str | Callable[[str], Iterable[str]]
+from textnb.settings import EncoderSource, Settings, TokenizerSource
 
 
 class _Stated(TypedDict, total=False):
@@ -30,13 +25,14 @@ class _Stated(TypedDict, total=False):
     tune: bool
     refine: bool
     seed: int
-    tokenizer: _Splitting
+    tokenizer: TokenizerSource
     char_ngrams: bool | Literal["auto"]
     user_words: Iterable[str]
     stop_words: Iterable[str]
+    encoder: EncoderSource
 
 
-class Classifier(ModelOwner):
+class Classifier(TextModelOwner):
     """A naive Bayes classifier of Chinese and English text. Threads can share one.
 
     >>> clf = Classifier().fit(["win cash now", "恭喜中奖", "lunch at noon?"], ["spam", "spam", "ham"])
@@ -56,10 +52,13 @@ class Classifier(ModelOwner):
     char_ngrams: whether 4-grams of words are features. "auto" has them for short texts.
     user_words: words to keep whole, each in jieba's dictionary format.
     stop_words: words to ignore.
+    encoder: blend in sentence vectors, from the default encoder (True), a model's name, a folder, or a
+        function from a list of texts to an array. All but a function need the "semantic" extra.
     """
 
     # A pickle then names the class where programs find it.
     __module__ = "textnb"
+    _KIND = "text"
 
     def __init__(
         self,
@@ -69,29 +68,35 @@ class Classifier(ModelOwner):
         tune: bool = True,
         refine: bool = False,
         seed: int = 0,
-        tokenizer: _Splitting = "auto",
+        tokenizer: TokenizerSource = "auto",
         char_ngrams: bool | Literal["auto"] = "auto",
         user_words: Iterable[str] = (),
         stop_words: Iterable[str] = (),
+        encoder: EncoderSource = None,
     ) -> None:
         settings = Settings(
-            variant, alpha, prior, tune, refine, seed, tokenizer, char_ngrams, user_words, stop_words
+            variant,
+            alpha,
+            prior,
+            tune,
+            refine,
+            seed,
+            tokenizer,
+            char_ngrams,
+            user_words,
+            stop_words,
+            encoder=encoder,
         )
         self._model = SharedModel(Model.empty(settings))
 
     @classmethod
     def textbook(
-        cls, variant: str = "multinomial", alpha: float = 1.0, tokenizer: _Splitting = "auto"
+        cls, variant: str = "multinomial", alpha: float = 1.0, tokenizer: TokenizerSource = "auto"
     ) -> Self:
         """Plain naive Bayes: words only, raw counts, raw posteriors and no tuning."""
         return cls._around(
             SharedModel(Model.empty(Settings(variant, alpha, tokenizer=tokenizer, textbook=True)))
         )
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], *, tokenizer: _Splitting | None = None) -> Self:
-        """A copy in memory. A model that was trained with a function as tokenizer needs it again."""
-        return cls._around(SharedModel.load(path, ("text",), tokenizer))
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], **settings: Unpack[_Stated]) -> Self:
@@ -100,22 +105,18 @@ class Classifier(ModelOwner):
         Each change is on disk when its call returns, and each call sees what other processes have learned.
         The settings are those of Classifier(). They apply to a new file, and must agree with an old one.
         """
-        if unknown := sorted(settings.keys() - _Stated.__optional_keys__):
-            raise ArgumentTypeError(f"{unknown[0]} is not a setting. See help(Classifier).")
-        return cls._around(SharedModel.open(path, ("text",), settings))
+        return cls._opened(path, settings, _Stated.__optional_keys__)
 
-    @classmethod
-    def merge(cls, classifiers: Iterable["Classifier"]) -> Self:
-        """A new classifier with the counts of them all, and the tuning of the first."""
-        listed = list(classifiers) if isinstance(classifiers, Iterable) else [None]
-        models = [classifier._model.current() for classifier in listed if isinstance(classifier, Classifier)]
-        if len(models) < len(listed):
-            raise ArgumentTypeError("merge takes a list of classifiers. Load each file with Classifier.load.")
-        return cls._around(SharedModel(merged(models, [f"model {n + 1}" for n in range(len(models))])))
+    def fit(
+        self, texts: Iterable[Text], labels: Iterable[Label], *, unlabelled: Iterable[Text] | None = None
+    ) -> Self:
+        """Replace all that it knew, then tune and calibrate.
 
-    def fit(self, texts: Iterable[Text], labels: Iterable[Label]) -> Self:
-        """Replace all that it knew, then tune and calibrate."""
-        self._model.fit(labelled_documents(texts, labels))
+        It also counts its surest guesses among the `unlabelled` texts, unless that clearly hurts.
+        """
+        self._model.fit(
+            labelled_documents(texts, labels), None if unlabelled is None else documents_of(unlabelled)
+        )
         return self
 
     def partial_fit(self, texts: Iterable[Text], labels: Iterable[Label], classes: object = None) -> Self:
@@ -127,10 +128,6 @@ class Classifier(ModelOwner):
         """Give this text this label: add it, or move it from the label that it had."""
         return self._model.learn([document_of(text)], label)[0]
 
-    def forget(self, text: Text) -> bool:
-        """Subtract every copy of a text. False if there was none."""
-        return self._model.forget([document_of(text)])[0]
-
     def prune(self, min_count: int = 2, max_features: int | None = None) -> Self:
         """Drop rare features. The documents counted so far can then no longer be subtracted."""
         self._model.prune(min_count, max_features)
@@ -140,13 +137,14 @@ class Classifier(ModelOwner):
         self,
         text: Text,
         *,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         min_known: float | None = None,
         loss: Loss | None = None,
     ) -> Prediction:
         """Decide on a label, or be unsure.
 
-        threshold: be unsure if the best label's probability is lower.
+        threshold: be unsure if the best label's probability is lower. "auto" is the one that turned away
+            5% of the held-out training documents. With an encoder, it goes by distance.
         min_known: be unsure if a smaller share of the text's features is known.
         loss: {(true, decided): cost}. The label of least expected cost is chosen. Other mistakes cost 1.
         """
@@ -156,23 +154,12 @@ class Classifier(ModelOwner):
         self,
         texts: Iterable[Text],
         *,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         min_known: float | None = None,
         loss: Loss | None = None,
     ) -> Iterator[Prediction]:
         """What `classify` gives for each text, lazily. It reads ahead in batches that grow from one text."""
-        rule, documents = Rule(threshold, min_known, loss), documents_of(texts)
-
-        def predictions() -> Iterator[Prediction]:
-            size = 1
-            while size:
-                answered = 0
-                for scores in self._model.score_all(islice(documents, size)):
-                    answered += len(scores.known)
-                    yield from scores.decide(rule)
-                size = min(4 * answered, 8 * BATCH_DOCUMENTS)
-
-        return predictions()
+        return self._decided(documents_of(texts), Rule(threshold, min_known, loss))
 
     def explain(self, text: Text) -> Explanation:
         """The evidence for the most probable label against the second."""
@@ -190,30 +177,10 @@ class Classifier(ModelOwner):
             raise ArgumentError(f"n must be 0 or more, not {n}.")
         return self._model.least_sure(documents_of(texts), n)
 
-    @property
-    def classes_(self) -> NDArray[Any]:
-        """The labels in order, which is that of `predict_proba`'s columns."""
-        return label_array(self._model.current().labels)
-
     def predict(self, texts: Iterable[Text]) -> NDArray[Any]:
         """Each text's most probable label, or the one that `learn` gave it. Never unsure."""
         labels: list[Label] = []
-        for scores in map(_not_empty, self._model.score_all(documents_of(texts))):
+        for scores in map(not_empty, self._model.score_all(documents_of(texts))):
             best = scores.probabilities.argmax(axis=1).tolist()
             labels += [scores.labels[n] if t is None else t for n, t in zip(best, scores.taught, strict=True)]
         return label_array(labels)
-
-    def predict_proba(self, texts: Iterable[Text]) -> NDArray[np.float64]:
-        """Probabilities, texts × `classes_`."""
-        # One model throughout, since a label learned midway would add a column.
-        model = self._model.current()
-        scored = (_not_empty(self._model.score(group, model)) for group in model.batches(documents_of(texts)))
-        return np.concatenate(
-            [np.zeros((0, len(model.labels))), *(scores.probabilities for scores in scored)]
-        )
-
-
-def _not_empty(scores: Scores) -> Scores:
-    if not scores.labels:
-        raise ModelError("The model is empty, and so has no label to predict. Call fit or learn first.")
-    return scores

@@ -8,6 +8,7 @@ from textnb.app import Record
 from textnb.app.decisions import DecisionOptions, record_of
 from textnb.app.ids import documents_named
 from textnb.app.inputs import Corpus, Inputs, reading_for
+from textnb.decision import Rule
 from textnb.document import Label
 from textnb.features.normalize import locate
 from textnb.model.model import Model
@@ -38,6 +39,7 @@ def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress)
         model = shared.current()
         rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model)
         if filing:
+            model.refuse_multi_label("Copying or moving files")
             filing.survey(inputs.paths, model.labels)
         # Lines from a pipe each meet all that the model has learned by then.
         results = (
@@ -77,7 +79,7 @@ def classify_table(source: str | Corpus, options: ClassifyOptions, output: str, 
 
 def _cells(record: Record) -> tuple[Label | None, float]:
     """The label, or several joined, and how probable the least sure of them is. If unsure, the best is."""
-    label, probabilities = record["label"], record["probabilities"]
+    label, probabilities = record.get("labels", record.get("label")), record["probabilities"]
     chosen = label if isinstance(label, list) else [] if label is None else [label]
     probability = min((probabilities[one] for one in chosen), default=max(probabilities.values(), default=0))
     text = ", ".join(map(str, label)) or None if isinstance(label, list) else label
@@ -95,9 +97,13 @@ def _model_of(source: str | Corpus, jobs: int | None, progress: Progress) -> Sha
 def explain(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
     """For each document, the fields of an Explanation, and then its `text` and the weights of its `words`."""
     shared = SharedModel.load(path)
-    for document in documents_named(inputs, shared.current(), progress):
-        why, text, words = shared.explain(document)
-        yield {"id": document.id, **vars(why), "text": text, "words": words}
+    model = shared.current()
+    for document in documents_named(inputs, model, progress):
+        # A multi-label model explains each label that it gives, or else its most probable.
+        given = shared.score([document]).decide(Rule())[0].labels if model.settings.multi_label else []
+        for label in given or [None]:
+            why, text, words = shared.explain(document, label)
+            yield {"id": document.id, **vars(why), "text": text, "words": words}
 
 
 def highlights(text: str, words: list[tuple[str, float]]) -> Iterator[tuple[int, int, float]]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import Any, NamedTuple
 
-from textnb.decision import Loss, Prediction, Rule
+from textnb.decision import Loss, Prediction, Rule, Tags, Threshold
 from textnb.document import Label
 from textnb.errors import CorpusError
 from textnb.labels import clean_label, spelled_as
@@ -16,7 +16,7 @@ _LOSS_COLUMNS = ("true", "decided", "loss")
 class DecisionOptions(NamedTuple):
     """What the user asked for, before the model's labels are known."""
 
-    threshold: float | None
+    threshold: Threshold
     min_known: float | None
     loss: str | None
 
@@ -59,7 +59,21 @@ def _read_loss(path: str, labels: Collection[Label]) -> dict[tuple[Label, Label]
     return loss
 
 
-def record_of(id: str, prediction: Prediction, top: int) -> dict[str, Any]:
+def record_of(id: str, prediction: Prediction | Tags, top: int) -> dict[str, Any]:
+    if isinstance(prediction, Tags):
+        probable = [*prediction.probabilities.items()]
+        shown = {
+            label: p
+            for n, (label, p) in enumerate(probable)
+            if n < (top or n + 1) or label in prediction.labels
+        }
+        return {
+            "id": id,
+            "labels": prediction.labels,
+            "known": prediction.known,
+            "reason": prediction.reason,
+            "probabilities": shown,
+        }
     return {
         "id": id,
         "label": prediction.label,

@@ -1,7 +1,7 @@
 """Measuring a model, and auditing a corpus."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -84,15 +84,16 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> E
 
 
 def _warnings(model: Model, parts: list[Part], trials: list[Trial]) -> list[str]:
-    warnings = []
-    first = [*islice(model.documents(parts, Progress()), 100)]
-    if sum(model.has_counted(first)) > 0.9 * len(first):
-        warnings.append(
-            "The model was trained on these documents, which flatters it. Use others, or --folds."
-        )
+    warnings = [*warning_if_trained_on(model, model.documents(parts, Progress()))]
     if foreign := sorted({trial.document.label for trial in trials} - {*model.labels}, key=str):
         warnings.append(f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}.")
     return warnings
+
+
+def warning_if_trained_on(model: Model, documents: Iterable[Document]) -> Iterator[str]:
+    first = [*islice(documents, 100)]
+    if sum(model.has_counted(first)) > 0.9 * len(first):
+        yield "The model was trained on these documents, which flatters it. Use others, or --folds."
 
 
 def on_own_models(

@@ -57,7 +57,13 @@ def _as_read(document: Document, mail: bool) -> Item:
 def reading_for(model: Model, reading: ReadOptions) -> ReadOptions:
     """What the user said of the input, with what the model knows of it."""
     remembered = tuple(ColumnNames(**names) for names in model.table_columns.get("tables", ()))
-    return replace(reading, mail=model.mail, remembered=remembered, titles=model.format > 1)
+    return replace(
+        reading,
+        multi_label=model.settings.multi_label,
+        mail=model.mail,
+        remembered=remembered,
+        titles=model.format > 1,
+    )
 
 
 class ColumnRecorder(Progress):
@@ -86,10 +92,15 @@ class ColumnRecorder(Progress):
 def with_known_labels(documents: Iterable[Document], labels: Collection[Label]) -> list[Document]:
     """The documents, each label spelled as among `labels`, or else as in the first document that has it."""
     spellings = Spellings(labels)
-    return [
-        replace(document, label=spellings[document.label]) if isinstance(document.label, str) else document
-        for document in documents
-    ]
+
+    def spelled(label: Any) -> Any:
+        return (
+            tuple(sorted({*map(spelled, label)}, key=str))
+            if isinstance(label, tuple)
+            else label and spellings[label]
+        )
+
+    return [replace(document, label=spelled(document.label)) for document in documents]
 
 
 class Inputs(NamedTuple):
@@ -135,8 +146,10 @@ class Corpus(NamedTuple):
 
     def for_training(self, settings: Settings) -> tuple[list[Part], Settings]:
         """The parts, and the settings, which are for mail if the corpus is mail."""
-        planned = [corpus_parts([spec], replace(self.reading, mail=settings.mail)) for spec in self.specs]
-        if not settings.mail and is_mail([*chain(*planned)]):
+        reading = replace(self.reading, mail=settings.mail, multi_label=settings.multi_label)
+        planned = [corpus_parts([spec], reading) for spec in self.specs]
+        # With several labels or an encoder, mail is read as the text of its subject and body.
+        if not (settings.mail or settings.multi_label or settings.encoder) and is_mail([*chain(*planned)]):
             settings = replace(settings, mail=True)
             for n, spec in enumerate(self.specs):
                 # A folder may also hold messages that do not look like mail. A pipe cannot be planned twice.

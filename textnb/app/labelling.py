@@ -100,7 +100,7 @@ class Labelling:
         label = self.spelled(typed)
         # What `train` would refuse to read is refused now.
         one_label(label, frozenset(map(label_key, self._model.labels)), row.id)
-        delta, _ = plan_lesson(self._model, [row], label)
+        delta, _ = plan_lesson(self._model, [row], (label,))
         self._column.save([*self.answers, replace(row, label=label)])
         self._steps.append(_Step(self.question, label, self._model))
         if len(labelled := self.labelled) >= max(2 * self._trained_on, _FIRST_TUNING):
@@ -143,6 +143,6 @@ class Labelling:
             yield self._pools[-1]
 
     def _batch(self, rows: list[Document]) -> Batch:
-        batch = self._model.featurizer.batch(rows)
+        batch = self._model.featurizer.encoded(rows)
         self._progress.advance(size_of(rows))
         return batch

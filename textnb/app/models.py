@@ -1,12 +1,14 @@
 """Making, describing, merging and pruning whole models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from textnb.app import Record
-from textnb.app.inputs import ColumnRecorder, Corpus
+from textnb.app.inputs import ColumnRecorder, Corpus, Inputs
+from textnb.document import Document
+from textnb.evaluation.metrics import wilson_interval
 from textnb.model.explanation import one_sided_lessons, summary, telling_words
 from textnb.model.lessons import merged
 from textnb.model.model import Model
@@ -23,13 +25,31 @@ class TrainOptions(NamedTuple):
     settings: Settings = Settings()
     jobs: int | None = None
     cluster: str | None = None
+    unlabelled: Sequence[str] = ()
 
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
-    parts, settings = options.corpus.for_training(options.settings)
+    reading = replace(options.corpus.reading, unlabelled_used=bool(options.unlabelled))
+    parts, settings = options.corpus._replace(reading=reading).for_training(options.settings)
     recorder = ColumnRecorder(progress)
-    with progress.stage("Training", total_size(parts)):
-        model = train_parts(parts, settings, recorder, options.jobs, options.cluster)
+
+    def unlabelled(empty: Model) -> Iterator[Document]:
+        reader = replace(empty, table_columns=recorder.table_columns())
+        for path in options.unlabelled:
+            lines = not empty.mail and (path == "-" or path.lower().endswith(".txt"))
+            yield from Inputs((path,), (), lines, replace(reading, unlabelled_only=True)).documents(
+                reader, progress
+            )
+
+    with progress.stage("Training", total_size(parts), slow=bool(settings.encoder)):
+        model = train_parts(
+            parts,
+            settings,
+            recorder,
+            options.jobs,
+            options.cluster,
+            unlabelled if options.unlabelled else None,
+        )
     return replace(model, table_columns=recorder.table_columns())
 
 
@@ -44,7 +64,12 @@ def merge(paths: Sequence[str], output: str, force: bool) -> Record:
 
 def _saved(model: Model, path: str, force: bool) -> Record:
     SharedModel(model).save(path, replacing(force))
-    more = {"held_out": model.tuning.sample, "blends": [blend.description for blend in model.blends.values()]}
+    more: dict[str, Any] = {
+        "held_out": model.tuning.sample,
+        "blends": [blend.description for blend in model.blends.values()],
+    }
+    if (accuracy := model.tuning.accuracy) is not None and not model.settings.multi_label:
+        more["interval"] = wilson_interval(round(accuracy * model.tuning.sample), model.tuning.sample)
     return summary(model) | more
 
 

@@ -85,7 +85,9 @@ class _Session:
             raise ArgumentError(f"text must be a string, not {text!r:.40}.")
         if not isinstance(fields, dict | None):
             raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
-        label = plain_label(request.get("label")) if op == "learn" else None
+        label, multi_label = request.get("label"), self._model(create=False).current().settings.multi_label
+        if op == "learn" and not (multi_label and isinstance(label, list)):
+            label = [plain_label(label)] if multi_label else plain_label(label)
         shared = self._model(create=op == "learn")
         model = shared.current()
         document = model.read(text.encode(errors="replace")) if model.mail else Document(text)
@@ -95,10 +97,10 @@ class _Session:
             rule = rule_for(model.mail, request.get("threshold"), request.get("min_known"), loss)
             return record_of("", shared.classify(document, rule), self._top)
         if op == "explain":
-            return vars(shared.explain(document).explanation)
-        if label is None:
+            return vars(shared.explain(document, label if multi_label else None).explanation)
+        if op == "forget":
             return {"outcome": "forgotten" if shared.forget([document])[0] else "never-learned"}
-        return {"outcome": shared.learn([document], spelled_as(model.labels, label))[0]}
+        return {"outcome": shared.learn([document], label)[0]}
 
 
 def _loss(rows: object, labels: list[Label]) -> Loss | None:

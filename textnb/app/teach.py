@@ -11,7 +11,7 @@ from textnb.app import Record
 from textnb.app.inputs import ColumnRecorder, Corpus, Inputs, is_mail, reading_for, with_known_labels
 from textnb.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import CorpusError, listed
-from textnb.labels import clean_label, label_key, plain_label, sorted_labels, spelled_as
+from textnb.labels import EVERY, clean_label, label_key, plain_label, sorted_labels, spelled_as
 from textnb.model.explanation import one_sided_lessons
 from textnb.model.model import Model
 from textnb.model.shared import KINDS, SharedModel
@@ -28,15 +28,23 @@ _CHARACTERS_AT_ONCE = 5_000_000
 def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress) -> Iterator[Record]:
     """A record for each document, once it is on disk. A missing model is created."""
     label = clean_label(label)
-    plain_label(label)
+    # For a multi-label model, an empty label is none.
+    if label or not expanded(path).exists():
+        plain_label(label)
     # Before a missing model is created, and again by the label column that an old one remembers.
     _refuse_labelled_tables(inputs, label, inputs.reading)
     with _opened(path, inputs, mail, progress) as (shared, documents):
         model = shared.current()
         if model.table_columns:
             _refuse_labelled_tables(inputs, label, reading_for(model, inputs.reading))
-        name = spelled_as(model.labels, label)
-        _tell_new_labels([name], model, progress)
+        given = [label]
+        if model.settings.multi_label and label not in model.labels:
+            from textnb.sources.tabular.row_labels import all_labels
+
+            given = all_labels(label, "LABEL", itemized=False)
+        names = [spelled_as(model.labels, plain_label(each)) for each in given]
+        name = names if model.settings.multi_label else names[0]
+        _tell_new_labels(names, model, progress)
         yield from _results(lambda group: shared.learn(group, name), documents, inputs.arriving)
         if warning := one_sided_lessons(shared.current()):
             progress.tell(warning)
@@ -51,7 +59,7 @@ def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> I
         by_label: dict[object, list[int]] = defaultdict(list)
         for number in _last_labelled(documents, model, progress):
             by_label[documents[number].label].append(number)
-        new = [label for label in by_label if isinstance(label, str | int)]
+        new = [*{each: None for label in by_label for each in model.labels_for(label) if each != EVERY}]
         sorted_labels([*model.labels, *new])
         _tell_new_labels(new, model, progress)
         records: dict[int, Record] = {}

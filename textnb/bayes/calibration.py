@@ -1,5 +1,6 @@
 """Making probabilities honest: naive Bayes counts correlated features as if each were news."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,12 +9,33 @@ import numpy as np
 from textnb.arrays import Floats, Ints
 from textnb.decision import softmax
 
+# Where the search starts for a variant that has no tail by default.
+_LONG_TAIL = 30.0
+
 
 class Calibration(NamedTuple):
-    """Log scores are divided by temperature · (known features + 1) ** exponent."""
+    """Log scores are divided by temperature · (known features + 1) ** exponent.
+
+    With a tail, each label's gap g to the best then becomes tail · log(1 + g / tail). Mistakes with a wide
+    gap are far commoner than the gap says, and with no tail they force modesty on all the narrow ones.
+    """
 
     temperature: float = 1.0
     exponent: float = 0.0
+    tail: float | None = None
+
+    def facts(self) -> dict[str, float]:
+        """Format 1 has no tail."""
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+    def apply(self, scores: Floats, known: Floats) -> Floats:
+        """Calibrated log scores, (documents, labels). `known` is (documents,)."""
+        scores = scores * self.scale(known)[:, None]
+        if self.tail is None:
+            return scores
+        gaps = scores.max(axis=1, keepdims=True, initial=-np.inf) - scores
+        tailed: Floats = np.where(known[:, None], -self.tail * np.log1p(gaps / self.tail), scores)
+        return tailed
 
     def scale(self, known: Floats) -> Floats:
         """What to multiply each document's scores by."""
@@ -25,20 +47,36 @@ class Calibration(NamedTuple):
 
 def fit_calibration(scores: Floats, known: Floats, labels: Ints, default: Calibration) -> Calibration:
     """The calibration under which held-out scores best predict their labels."""
-    scores = (scores - scores.max(axis=1, keepdims=True)) * default.scale(known)[:, None]
+    gaps = (scores.max(axis=1, keepdims=True) - scores) * default.scale(known)[:, None]
     # Measured from the typical length, the exponent does not trade off against the temperature.
     typical = float(np.log1p(known).mean())
     lengths = np.log1p(known) - typical
+    usual_tail = default.tail or _LONG_TAIL
 
     def model(shift: Floats) -> tuple[Floats, Sequence[Floats]]:
-        logits = scores * np.exp(-shift[0] - shift[1] * lengths)[:, None]
-        return logits, (-logits, -logits * lengths[:, None])
+        tail = usual_tail * np.exp(shift[2])
+        relative = gaps * (np.exp(-shift[0] - shift[1] * lengths) / tail)[:, None]
+        logits, slopes = -tail * np.log1p(relative), tail * relative / (1 + relative)
+        return logits, (slopes, slopes * lengths[:, None], logits + slopes)
 
-    exponents = (-default.exponent, 1 - default.exponent)
-    colder, steeper = fit_shift(model, labels, spreads=(0.7, 0.15), bounds=[(-12, 12), exponents])
-    return Calibration(
-        default.temperature * float(np.exp(colder - steeper * typical)), default.exponent + float(steeper)
-    )
+    bounds = [(-12, 12), (-default.exponent, 1 - default.exponent), (-3, 8)]
+    colder, steeper, longer = fit_shift(model, labels, (0.7, 0.15, 0.7), bounds).tolist()
+    temperature = default.temperature * math.exp(colder - steeper * typical)
+    return Calibration(temperature, default.exponent + steeper, usual_tail * math.exp(longer))
+
+
+def fit_weights(
+    stages: Sequence[Floats], labels: Ints, defaults: Sequence[float], spread: float
+) -> list[float]:
+    """The weights under which the sum of some scores, each (documents, labels), best predicts the labels."""
+
+    def model(shift: Floats) -> tuple[Floats, Sequence[Floats]]:
+        parts = [weight * stage for weight, stage in zip(defaults * np.exp(shift), stages, strict=True)]
+        return sum(parts[1:], parts[0]), parts
+
+    shift = fit_shift(model, labels, [spread] * len(stages), [(-5, 3)] * len(stages))
+    weights: list[float] = (defaults * np.exp(shift)).tolist()
+    return weights
 
 
 def fit_shift(

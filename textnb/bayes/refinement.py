@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -27,6 +27,11 @@ class Examples:
         return Examples(
             self.batches + other.batches, self.labels + other.labels, self.identities + other.identities
         )
+
+
+class _Labelled(Protocol):
+    @property
+    def labels(self) -> list[Label]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +82,13 @@ class Refinement:
         )
         return margins
 
-    def scores(self, scores: Floats, batch: Batch, labels: list[Label]) -> Floats:
+    def scores(self, scores: Floats, batch: Batch, model: _Labelled) -> Floats:
         """Refine log scores, (documents, labels).
 
         A label that came after the SVM was trained keeps its naive Bayes probability.
         The others share the rest by their blended scores.
         """
-        margins = self.margins(batch)
+        margins, labels = self.margins(batch), model.labels
         if labels == self.labels:
             return self.bayes_weight * scores + margins
         old = [n for n, label in enumerate(labels) if label in self._column_of]
@@ -94,8 +99,11 @@ class Refinement:
             refined[:, old] = blended + (total(scores[:, old], axis=1) - total(blended, axis=1))[:, None]
         return refined
 
-    def explain(self, batch: Batch, best: Label, rival: Label) -> tuple[float, Floats]:
-        if best not in self._column_of or rival not in self._column_of:
+    def familiarity(self, batch: Batch, model: _Labelled) -> None:
+        """A margin only compares labels."""
+
+    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
+        if best not in self._column_of or rival is None or rival not in self._column_of:
             return 1.0, np.zeros(len(batch.keys))
         incidence, lengths = self._look_up(batch)
         sides = np.zeros(len(self.labels))

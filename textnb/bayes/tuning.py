@@ -1,14 +1,14 @@
 """Leave-one-out scores, which need no retraining, and choosing the variant, alpha and calibration by them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints, low_bits, ranges
+from textnb.arrays import Bools, Floats, Ints, Keys, low_bits, ranges
 from textnb.batch import Batch
-from textnb.bayes.calibration import Calibration, fit_calibration
+from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Counts, Totals, absence
 from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import SparseRows, bounds_of
@@ -30,16 +30,24 @@ class Tuning(NamedTuple):
     # The share right among `sample` training documents, each held out. None if the model is untuned.
     accuracy: float | None = None
     sample: int = 0
+    # The probability, or with an encoder the familiarity, that 5% of those documents fell below.
+    threshold: float | None = None
 
 
 def untuned(variant: str, alpha: float | None, prior: str) -> Tuning:
     return Tuning(Formula(variant, alpha or VARIANTS[variant].alpha, prior), VARIANTS[variant].calibration)
 
 
+def clearly_better(right: Bools, rival: Bools) -> bool:
+    """A lead must be worth a standard error, or a small corpus would choose by chance."""
+    lead = int(right.sum()) - int(rival.sum())
+    return lead > 0 and lead**2 > int((right != rival).sum())
+
+
 def tune(
     held_out: Evidence, labels: Ints, variants: Sequence[str], alpha: float | None, prior: str
-) -> Tuning:
-    """The most accurate formula among `variants`, calibrated. A given alpha stays."""
+) -> tuple[Formula, Floats]:
+    """The most accurate formula among `variants`, and its scores. A given alpha stays."""
     scores = functools.cache(held_out.scores)
 
     @functools.cache
@@ -62,18 +70,44 @@ def tune(
         return best
 
     def beats(challenger: Formula, holder: Formula) -> bool:
-        """A lead must be worth a standard error, or a small corpus would choose by chance."""
-        lead = hits(challenger) - hits(holder)
-        return lead > 0 and lead**2 > int((right(challenger) != right(holder)).sum())
+        return clearly_better(right(challenger), right(holder))
 
     starts = [untuned(variant, alpha, prior).formula for variant in variants]
     best = max(starts, key=hits)
     if not alpha:
         best = max((climb(start) for start in starts if start == starts[0] or start == best), key=hits)
     chosen = best if beats(best, starts[0]) else starts[0]
-    default = VARIANTS[chosen.variant].calibration
-    calibration = fit_calibration(scores(chosen), held_out.sizes[:, 0], labels, default)
-    return Tuning(chosen, calibration, hits(chosen) / len(labels), len(labels))
+    return chosen, scores(chosen)
+
+
+class HeldOut(NamedTuple):
+    """Training documents to test on, in random order. The arrays are (documents,)."""
+
+    batch: Batch
+    # The same, less the features that the model knows only from each one's near duplicates.
+    fresh: Batch
+    identities: Keys
+    # The column of each one's label, and its copies there.
+    columns: Ints
+    copies: Ints
+    # With the near duplicates there, which have all its fresh features.
+    near_copies: Ints
+
+    def select(self, chosen: Bools) -> "HeldOut":
+        return HeldOut(
+            self.batch.select(chosen),
+            self.fresh.select(chosen),
+            self.identities[chosen],
+            self.columns[chosen],
+            self.copies[chosen],
+            self.near_copies[chosen],
+        )
+
+    def folds(self, count: int) -> Iterator[Bools]:
+        """Which documents are in each fold. Each label is dealt round."""
+        folds = np.empty(len(self.columns), np.int64)
+        folds[self.columns.argsort(kind="stable")] = np.arange(len(folds)) % count
+        return (folds == fold for fold in range(min(count, len(folds))))
 
 
 def can_leave_out(counts: Counts, labels: Ints, copies: Ints) -> Bools:
@@ -101,8 +135,7 @@ def held_out_scores(counts: Counts, batch: Batch, labels: Ints, copies: Ints, tu
     for share in np.unique(shares):
         chosen = shares == share
         evidence = leave_out(counts, batch.select(chosen), labels[chosen], copies[chosen])
-        scale = tuning.calibration.scale(evidence.sizes[:, 0])
-        scores[chosen] = evidence.scores(tuning.formula) * scale[:, None]
+        scores[chosen] = tuning.calibration.apply(evidence.scores(tuning.formula), evidence.sizes[:, 0])
     return scores
 
 

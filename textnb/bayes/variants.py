@@ -141,11 +141,13 @@ ROBINSON = Variant(robinson_seen, robinson_unseen, 0.05, Calibration(0.55, 0.8),
 
 # Each calibration has the least log loss over leave-one-out scores on the benchmark's nine training sets.
 VARIANTS = {
-    "weighted": Variant(multinomial_seen, multinomial_unseen, 0.3, Calibration(0.48, 0.58), concentration),
-    "multinomial": Variant(multinomial_seen, multinomial_unseen, 0.1, Calibration(0.75, 0.66)),
-    "complement": Variant(complement_seen, complement_unseen, 1.0, Calibration(0.14, 0.71), uses_prior=False),
+    "weighted": Variant(multinomial_seen, multinomial_unseen, 0.3, Calibration(0.37, 0.58, 8), concentration),
+    "multinomial": Variant(multinomial_seen, multinomial_unseen, 0.1, Calibration(0.58, 0.66, 8)),
+    "complement": Variant(
+        complement_seen, complement_unseen, 1.0, Calibration(0.11, 0.71, 8), uses_prior=False
+    ),
     "bernoulli": Variant(
-        bernoulli_seen, bernoulli_unseen, 0.1, Calibration(2.2, 0.53), constant=bernoulli_constant
+        bernoulli_seen, bernoulli_unseen, 0.1, Calibration(1.7, 0.53, 8), constant=bernoulli_constant
     ),
     "robinson": ROBINSON,
 }

@@ -160,9 +160,11 @@ def _records(why: Record, top: int | None, nested: bool) -> Iterator[Record]:
 
 
 def _show(why: Record, top: int | None) -> None:
-    if why["rival"] is None:
+    if why["rival"] is None and not why["evidence"]:
         say(f"{why['id']}: the model has fewer than two labels, so there is nothing to weigh.")
         return
+    if why["rival"] is None:
+        why = {**why, "rival": f"not {why['best']}"}
     say("{id}: {best} over {rival}, by a gap of {gap:.3f}".format_map(why))
     if sys.stdout.isatty():
         highlight(why["text"], why["words"])

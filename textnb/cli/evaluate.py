@@ -7,10 +7,10 @@ import click
 
 from textnb.app import Record
 from textnb.cli import options
-from textnb.cli.figures import folds_option, report_option, show_evaluation
+from textnb.cli.figures import folds_option, report_option, show_evaluation, show_tag_figures
 from textnb.cli.output import chosen_format, complain, write_records
 from textnb.cli.progress import reporting
-from textnb.errors import plural
+from textnb.errors import ArgumentError, plural
 
 if TYPE_CHECKING:
     from textnb.app.decisions import DecisionOptions
@@ -59,6 +59,7 @@ def evaluate(
       textnb evaluate starter:topics --folds 5
     """
     from textnb.app import evaluate as app
+    from textnb.app.evaluate_tags import evaluate_tags, is_multi_label
 
     if folds and online:
         raise click.UsageError("Give --folds or --online, not both.")
@@ -68,6 +69,14 @@ def evaluate(
     if unused and not (folds or online):
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds or --online.")
     with reporting() as progress:
+        if settings.multi_label or (not (folds or online) and is_multi_label(model_path)):
+            for flag, given in (("--online", online), ("--out-of-scope", out_of_scope), ("--report", report)):
+                if given:
+                    raise ArgumentError(f"{flag} does not work on a multi-label model. Leave it out.")
+            show_tag_figures(
+                evaluate_tags((settings, folds) if folds else model_path, corpus, decision, progress), format
+            )
+            return
         test = app.EvaluateOptions(corpus, out_of_scope, decision, jobs, report is not None)
         if folds or online:
             if options.was_given("model_path"):

@@ -63,8 +63,7 @@ def show_evaluation(title: str, evaluation: "Evaluation", format: str, page: Pat
         return
     _headline(figures)
     say()
-    rows = [(str(label), *row.values()) for label, row in figures["labels"].items()]
-    write_table(["label", "precision", "recall", "F1", "documents"], rows)
+    _by_label(figures)
     say()
     _confusion(figures["confusion"], figures["labels"])
     if figures["decisions"]["confusion"] != figures["confusion"]:
@@ -72,6 +71,21 @@ def show_evaluation(title: str, evaluation: "Evaluation", format: str, page: Pat
         _decisions(figures)
     say()
     _thresholds(figures["thresholds"], bool(evaluation.out_of_scope))
+
+
+def show_tag_figures(figures: Mapping[str, Any], format: str) -> None:
+    if format == "json":
+        write_json(figures)
+        return
+    say("Micro F1 {micro_f1:.3f}, macro F1 {macro_f1:.3f}".format_map(figures))
+    say(f"All labels right for {figures['all_right']:.1%} of {plural(figures['documents'], 'document')}")
+    say()
+    _by_label(figures)
+
+
+def _by_label(figures: Mapping[str, Any]) -> None:
+    rows = [(str(label), *row.values()) for label, row in figures["labels"].items()]
+    write_table(["label", "precision", "recall", "F1", "documents"], rows)
 
 
 def _headline(figures: Mapping[str, Any]) -> None:

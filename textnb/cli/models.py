@@ -1,7 +1,7 @@
 """The verbs that make, change or describe a model: train, learn, forget, info, merge and prune."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 @options.corpus
 @options.model
 @options.training
+@click.option(
+    "--unlabelled",
+    type=options.PATH,
+    multiple=True,
+    metavar="PATH",
+    help="Also learn from texts with no label: a folder, a .txt file of lines, or a table's unlabelled rows.",
+)
 @options.jobs
 @click.option("--cluster", metavar="ADDRESS", help="Count on the workers of this Dask scheduler.")
 @options.force
@@ -27,6 +34,7 @@ def train(
     corpus: "Corpus",
     model_path: str,
     settings: "Settings",
+    unlabelled: tuple[str, ...],
     jobs: int | None,
     cluster: str | None,
     force: bool,
@@ -41,35 +49,55 @@ def train(
     Examples:
       textnb train reviews.csv
       textnb train ham=~/Mail/INBOX spam=~/Mail/Junk -m mail.model
+      textnb train tickets.xlsx --unlabelled tickets.xlsx
       textnb train starter:spam --variant bernoulli --alpha 1
     """
     from textnb.app import models
 
     with reporting() as progress:
         facts = models.train(
-            models.TrainOptions(corpus, settings, jobs, cluster), model_path, force, progress
+            models.TrainOptions(corpus, settings, jobs, cluster, unlabelled), model_path, force, progress
         )
         _describe_saved(facts, model_path)
         _describe_tuning(facts)
 
 
+def _documents(facts: Record) -> int:
+    return int(facts.get("all_documents", sum(facts["documents"].values())))
+
+
+def _describe_guesses(facts: Record) -> None:
+    if "guessed" in facts:
+        texts = plural(sum(facts["guessed"].values()), "unlabelled text")
+        say(f"It also counts {texts} under its own guesses.")
+
+
 def _describe_saved(facts: Record, path: str) -> None:
     sizes = facts["documents"]
-    documents = plural(sum(sizes.values()), "message" if facts["kind"] == "mail" else "document")
+    documents = plural(_documents(facts), "message" if facts["kind"] == "mail" else "document")
     say(f"Saved {path}: {documents}, {plural(len(sizes), 'label')}, {plural(facts['features'], 'feature')}.")
-    if len(sizes) == 1:
+    _describe_guesses(facts)
+    if len(sizes) == 1 and facts["kind"] != "multi-label":
         complain("Warning", f"The only label is {next(iter(sizes))!r}. The model is unsure until it has two.")
 
 
+def _measure(facts: Record) -> str:
+    return "micro F1" if facts["kind"] == "multi-label" else "accuracy"
+
+
 def _describe_tuning(facts: Record) -> None:
-    formula = ", ".join(
-        ["variant {variant}, alpha {alpha:g}".format_map(facts["settings"]), *facts["blends"]]
-    )
+    formula = "variant {variant}, alpha {alpha:g}".format_map(facts["settings"])
+    if facts["kind"] == "multi-label":
+        formula = f"threshold {facts['threshold']:g}"
+    formula = ", ".join([formula, *facts["blends"]])
     if facts["estimated_accuracy"] is None:
         say(f"Untuned: {formula}. To estimate the accuracy, run `textnb evaluate --folds 5` on the corpus.")
     else:
         held_out = plural(facts["held_out"], "held-out document")
-        say(f"Chose {formula}. Estimated accuracy: {facts['estimated_accuracy']:.1%}, on {held_out}.")
+        estimate = f"{_measure(facts)}: {facts['estimated_accuracy']:.1%}"
+        if "interval" in facts:
+            estimate += " (95% interval {:.1%} to {:.1%})".format(*facts["interval"])
+        say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
 
 
 @click.command()
@@ -91,25 +119,37 @@ def info(model_path: str, top: int, format: str) -> None:
         write_json(facts)
         return
     documents = facts["documents"]
-    sizes = f"{plural(sum(documents.values()), 'document')}, {plural(facts['features'], 'feature')}"
+    sizes = f"{plural(_documents(facts), 'document')}, {plural(facts['features'], 'feature')}"
     say(f"{model_path}: a {facts['kind']} model of {sizes}")
-    say(f"Settings: {_described(facts['settings'])}")
+    say(f"Settings: {_described(facts)}")
     if facts["estimated_accuracy"] is not None:
-        say(f"Accuracy, as estimated in training: {facts['estimated_accuracy']:.1%}")
+        measure = _measure(facts)
+        say(f"{measure[0].upper()}{measure[1:]}, as estimated in training: {facts['estimated_accuracy']:.1%}")
+    _describe_guesses(facts)
     if facts["learned"]:
         say("It has learned since it was trained.")
     if facts["pruned"]:
         say("It has been pruned, so its earlier documents cannot be forgotten.")
-    if len(documents) < 2:
+    if len(documents) < 2 and facts["kind"] != "multi-label":
         say("It is unsure of everything until it has documents of two labels.")
     if documents:
         say()
-        rows = [(str(label), count, " ".join(facts["words"][label])) for label, count in documents.items()]
-        write_table(["label", "documents", "telling words"], rows)
+        rows: list[tuple[object, ...]] = [
+            (str(label), count, " ".join(facts["words"][label])) for label, count in documents.items()
+        ]
+        columns = ["label", "documents", "telling words"]
+        if guessed := facts.get("guessed"):
+            columns.insert(2, "guessed")
+            rows = [
+                (*row[:2], guessed.get(label, 0), row[2]) for label, row in zip(documents, rows, strict=True)
+            ]
+        write_table(columns, rows)
 
 
-def _described(settings: dict[str, Any]) -> str:
-    named = [f"{name} {settings[name]}" for name in ("variant", "alpha", "prior", "tokenizer")]
+def _described(facts: Record) -> str:
+    settings = facts["settings"] | {"threshold": facts.get("threshold")}
+    formula = ["threshold"] if facts["kind"] == "multi-label" else ["variant", "alpha", "prior"]
+    named = [f"{name} {settings[name]}" for name in (*formula, "tokenizer", "encoder") if name in settings]
     flags = {"textbook": "textbook", "refine": "refined", "char_ngrams": "character n-grams"}
     lists = {"user_words": "user word", "stop_words": "stop word"}
     named += [shown for name, shown in flags.items() if settings[name]]
@@ -175,7 +215,8 @@ def learn(
 
     The result for each is new, known (it had this label already) or moved (it had another). From then
     on, that very text gets this label. A missing model is created. With --corpus there is no LABEL, and
-    the same table can be given again as it grows: old rows count once, and corrected ones move.
+    the same table can be given again as it grows: old rows count once, and corrected ones move. For a
+    multi-label model, LABEL is all of a document's labels, such as "bug, refund", or "" for none.
 
     \b
     Examples:

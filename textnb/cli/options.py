@@ -53,6 +53,11 @@ def matching(ctx: click.Context, param: click.Parameter, names: tuple[str, ...])
     return tuple(path for name, paths in zip(names, found, strict=True) for path in paths or [name])
 
 
+class _ThresholdType(Number):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value == "auto" else super().convert(value, param, ctx)
+
+
 SHARE, WORDS = Number(0, 1), UnicodeText()
 # Shells complete these as file names. Whoever opens one reports what is wrong with it.
 PATH = click.Path(readable=False, allow_dash=True)
@@ -206,7 +211,12 @@ corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=
 decision = gathered(
     "decision",
     _decision,
-    threshold=click.option("--threshold", type=SHARE, metavar="P", help="Be unsure below this probability."),
+    threshold=click.option(
+        "--threshold",
+        type=_ThresholdType(0, 1),
+        metavar="P",
+        help="Be unsure below this probability. auto is the one that turned away 5% in training.",
+    ),
     min_known=click.option(
         "--min-known",
         type=SHARE,
@@ -230,13 +240,20 @@ def _word_file(path: str | None) -> list[str]:
     return read_text(path).splitlines()
 
 
-def _settings(user_words: str | None, stop_words: str | None, no_tune: bool = False, **values: Any) -> Any:
+def _settings(
+    user_words: str | None,
+    stop_words: str | None,
+    no_tune: bool = False,
+    semantic: bool = False,
+    **values: Any,
+) -> Any:
     from textnb.settings import Settings
 
     values |= {
         "user_words": _word_file(user_words),
         "stop_words": _word_file(stop_words),
         "tune": not no_tune,
+        "encoder": values.get("encoder") or semantic,
     }
     try:
         return Settings(**{name: value for name, value in values.items() if value is not None})
@@ -257,6 +274,18 @@ _TOKENIZING = {
         "--stop-words", type=PATH, metavar="FILE", help="Words to ignore, one a line."
     ),
 }
+_ENCODING = {
+    "semantic": click.option(
+        "--semantic",
+        is_flag=True,
+        help="Blend in sentence vectors: better with few examples, and far slower.",
+    ),
+    "encoder": click.option(
+        "--encoder",
+        metavar="NAME",
+        help="Like --semantic, with this model of sentence-transformers, or this folder.",
+    ),
+}
 _TRAINING = {
     "variant": click.option(
         "--variant", type=click.Choice(VARIANTS), help="The kind of naive Bayes.  [default: auto]"
@@ -272,6 +301,10 @@ _TRAINING = {
     "textbook": click.option("--textbook", is_flag=True, help="Words only, raw counts and raw posteriors."),
     "no_tune": click.option("--no-tune", is_flag=True, help="Skip tuning and take the defaults."),
     "refine": click.option("--refine", is_flag=True, help="Blend in a linear SVM: slower, more accurate."),
+    **_ENCODING,
+    "multi_label": click.option(
+        "--multi-label", is_flag=True, help="A document may have any number of labels."
+    ),
     "mail": mail,
     **_TOKENIZING,
     "char_ngrams": click.option(
@@ -284,7 +317,8 @@ _TRAINING = {
 # Each passes settings=Settings(...).
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **_TRAINING)
-labelling = gathered("settings", _settings, **_TOKENIZING, seed=seed)
+labelling = gathered("settings", _settings, **_TOKENIZING, **_ENCODING, seed=seed)
+semantic = gathered("settings", _settings, **_ENCODING)
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
 
 

@@ -177,6 +177,9 @@ def _shown(value: object) -> str:
 
 def row_of(record: Record) -> Record:
     """A prediction's record, as a table shows it."""
+    if "labels" in record:
+        shown = ", ".join(map(str, record["labels"])) or f"none ({record['reason'] or 'taught'})"
+        return {key: value for key, value in record.items() if key != "reason"} | {"labels": shown}
     shown = record["label"] if record["reason"] is None else f"unsure ({record['reason']})"
     rest = {key: value for key, value in record.items() if key not in ("best", "probability", "reason")}
     probable = {

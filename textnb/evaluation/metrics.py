@@ -158,13 +158,16 @@ def _by_label(confusion: dict[Any, dict[Any, int]], support: Counter[Any]) -> di
     called: Counter[Any] = Counter()
     for row in confusion.values():
         called.update(row)
-    figures = {}
-    for label in sorted({*support, *called}, key=_order):
-        hits = confusion.get(label, {}).get(label, 0)
-        figures[label] = {
-            "precision": hits / max(called[label], 1),
-            "recall": hits / max(support[label], 1),
-            "f1": 2 * hits / (called[label] + support[label]),
-            "documents": support[label],
-        }
-    return figures
+    return {
+        label: label_figures(confusion.get(label, {}).get(label, 0), called[label], support[label])
+        for label in sorted({*support, *called}, key=_order)
+    }
+
+
+def label_figures(hits: int, called: int, documents: int) -> dict[str, Any]:
+    return {
+        "precision": hits / max(called, 1),
+        "recall": hits / max(documents, 1),
+        "f1": 2 * hits / (called + documents),
+        "documents": documents,
+    }

@@ -16,9 +16,10 @@ from textnb.errors import CorpusError
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.mistakes import explained
 from textnb.labels import plain_label
+from textnb.model.held_out import held_out_probabilities
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
-from textnb.model.training import held_out_probabilities, peek, train
+from textnb.model.training import peek, train
 from textnb.parallel.pool import how_many, mapped
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings

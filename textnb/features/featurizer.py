@@ -13,6 +13,7 @@ from textnb.batch import Batch
 from textnb.document import Document, Markup, batched
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
+from textnb.features.encoder import Encoder
 from textnb.features.keys import FeatureGroup, keys_of_words
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
@@ -48,6 +49,7 @@ class Featurizer:
     # Whether a mail's headers, links and layout are features. A text model sees its subject and body.
     mail: bool = False
     version: FeatureVersion = LATEST
+    encoder: Encoder | None = None
 
     def read(self, markup: Markup) -> Document:
         """The text and fields of a mail or a page. A page past a limit is a CorpusError with no place."""
@@ -114,7 +116,25 @@ class Featurizer:
             groups.append(self._sorted(keys))
             if found is not None:
                 found.append(words)
-        return Batch(groups[0] if len(groups) == 1 else self._sorted(np.concatenate(groups)), len(documents))
+        if len(groups) == 1:
+            return Batch(groups[0], len(documents))
+        return self.batch_of(np.concatenate(groups), len(documents))
+
+    def batch_of(self, entries: Keys, size: int) -> Batch:
+        """From keys with their documents' numbers, which it sorts in place."""
+        return Batch(self._sorted(entries), size)
+
+    def vectors(self, documents: Sequence[Document]) -> Ints | None:
+        """The encoder's vectors of the documents' plain texts, if there is an encoder."""
+        if not self.encoder:
+            return None
+        return self.encoder.vectors([next(self.pieces([document])).text for document in documents])
+
+    def encoded(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
+        """Like `batch`, with the vectors too, which take far longer."""
+        batch = self.batch(documents, found)
+        batch.vectors = self.vectors(documents)
+        return batch
 
     def scan(self, pieces: Sequence[Piece]) -> tuple[Words, list[FeatureGroup], Keys, Ints]:
         """The pieces' words, the features of each kind, and then each feature's key and piece."""

@@ -9,6 +9,7 @@ from textnb.errors import ModelError
 from textnb.model.model import Model
 from textnb.model.state import Delta
 from textnb.model.storage import delta_of_record, model_of, record_of_delta, snapshot_of
+from textnb.settings import Functions
 from textnb.store import ModelFile, Position, Transaction
 
 _T = TypeVar("_T")
@@ -31,8 +32,9 @@ class MemoryBackend:
         return self._model
 
     def pickled(self) -> dict[str, object]:
-        tokenizer = self._model.settings.tokenizer
-        return {"bytes": snapshot_of(self._model).to_bytes(), "tokenizer": tokenizer}
+        settings = self._model.settings
+        given = Functions(settings.tokenizer, settings.encoder if callable(settings.encoder) else None)
+        return {"bytes": snapshot_of(self._model).to_bytes(), **given._asdict()}
 
     def change(self, plan: Plan[_T]) -> _T:
         delta, result = plan(self._model)
@@ -47,13 +49,13 @@ class MemoryBackend:
 class FileBackend:
     """A copy of a file's model, brought up to date at each use. Changes go to the file first."""
 
-    def __init__(self, file: ModelFile, kinds: tuple[str, ...], tokenizer: object) -> None:
-        self._file, self._kinds, self._tokenizer = file, kinds, tokenizer
+    def __init__(self, file: ModelFile, kinds: tuple[str, ...], given: Functions) -> None:
+        self._file, self._kinds, self._given = file, kinds, given
         # The copy, and how far into the file it has got.
         self._copy: tuple[Model, Position] | None = None
 
     def pickled(self) -> dict[str, object]:
-        return {"path": self._file.path, "kinds": self._kinds, "tokenizer": self._tokenizer}
+        return {"path": self._file.path, "kinds": self._kinds, **self._given._asdict()}
 
     def start_with(self, model: Model) -> None:
         """Store this model if the file has none."""
@@ -76,7 +78,10 @@ class FileBackend:
                 return result
             model = model.plus(delta)
             # A lesson too large for the journal would also be too large to replay.
-            small = len(delta.parts["features"].keys) * _BYTES_A_CELL <= self._journal_limit()
+            small = (
+                sum(part.values.size for name, part in delta.parts.items() if name != "words") * _BYTES_A_CELL
+                <= self._journal_limit()
+            )
             # Only a rewrite takes the words of a forgotten document out of the file.
             if small and not delta.forgets:
                 position = transaction.append(position, record_of_delta(delta))
@@ -116,7 +121,7 @@ class FileBackend:
             model, since = self._copy
         else:
             self._copy = None
-            model = model_of(transaction.snapshot(*self._kinds), self._tokenizer, self._file.name)
+            model = model_of(transaction.snapshot(*self._kinds), self._given, self._file.name)
             since = position.start
         deltas = [*map(delta_of_record, transaction.records(since, position))]
         self._copy = model.plus(Delta.total(deltas)) if deltas else model, position

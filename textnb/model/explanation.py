@@ -1,7 +1,7 @@
 """A model shown to a person: why its best label beat the next, and what it holds."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from textnb.arrays import Floats, spans
 from textnb.batch import Batch
 from textnb.bayes.scoring import gather
 from textnb.document import Document, Label, batched
-from textnb.errors import CorpusError
+from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import word_keys
+from textnb.labels import plain_label, spelled_as
 from textnb.model.model import Model
 from textnb.progress import Notice
 
@@ -24,16 +25,16 @@ _MANY_LESSONS, _NEARLY_ALL, _TILTING = 20, 0.9, 0.02
 
 @dataclass(frozen=True)
 class Explanation:
-    """The case for the most probable label against the second."""
+    """The case for the most probable label against the second, or for a Tagger's against its absence."""
 
     __module__ = "textnb"
 
     best: Label | None
     """None if the model is empty."""
     rival: Label | None
-    """None if the model has fewer than two labels."""
+    """None for a Tagger, and if the model has fewer than two labels."""
     gap: float
-    """ln(P(best) / P(rival))."""
+    """ln(P(best) / P(rival)), or for a Tagger ln(P / (1 − P))."""
     evidence: list[tuple[str, float]]
     """Words, pairs and terms such as "(prior)", strongest first. Above zero is for `best`."""
 
@@ -46,42 +47,40 @@ class Explained(NamedTuple):
     words: list[tuple[str, float]]
 
 
-def explain(model: Model, document: Document, against: Label | None = None) -> Explained:
-    """The best label's case against another of the model's, by default the second."""
+def explain(model: Model, document: Document, against: object = None) -> Explained:
+    """The best label's case against another of the model's, by default the second.
+
+    In a multi-label model, it is the case for that label, by default the best, against its absence.
+    """
     if len(document.text) > limits.EXPLAINED_SIZE:
         raise CorpusError(
             f"{document.id or 'The text'} has {len(document.text):,} characters, and the limit for an "
             f"explanation is {limits.EXPLAINED_SIZE:,}. Explain a part of it."
         )
-    if len(model.labels) < 2:
+    if len(model.labels) < 2 - model.settings.multi_label:
         return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), document.text, [])
-    batch = model.featurizer.batch([document])
+    batch = model.featurizer.encoded([document])
     evidence = gather(model.counts, batch)
-    scores = model.log_scores(batch, evidence)[0]
-    top = (-scores).argsort(kind="stable")[:2].tolist()
-    top[1] = top[1] if against is None else model.labels.index(against)
-    best, rival = (model.labels[n] for n in top)
-    gap = float(scores[top[0]] - scores[top[1]])
-
-    sides = np.zeros(len(model.state.names))
-    sides[model.columns[top]] = 1, -1
-    sides *= model.tuning.calibration.scale(evidence.sizes[:, 0])
-    terms, rows = evidence.terms(model.tuning.formula), evidence.incidence.rows
-    seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
-    weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
-    others = {"(prior)": float(terms.prior @ sides), "(absent words)": float(terms.constant @ sides)}
-    scores_so_far = replace(model, blends={}).log_scores(batch, evidence)
-    for key, blend in model.blends.items():
+    stages = [model.own_scores(evidence)]
+    for blend in model.blends.values():
+        stages.append(blend.scores(stages[-1], batch, model))
+    top = (-stages[-1][0]).argsort(kind="stable")[: 2 - model.settings.multi_label].tolist()
+    if against is not None:
+        if (label := spelled_as(model.labels, plain_label(against))) not in model.labels:
+            raise ArgumentError(f"There is no label {label!r}. The model's are {listed(model.labels)}.")
+        top[-1] = model.labels.index(label)
+    best, rival = model.labels[top[0]], model.labels[top[1]] if top[1:] else None
+    gaps = [float(scores[0, top] @ (1, -1)[: len(top)]) for scores in stages]
+    weights, others = model.terms(evidence, top)
+    for (key, blend), gap in zip(model.blends.items(), gaps[1:], strict=True):
         share, margins = blend.explain(batch, best, rival)
         weights = share * weights + margins
         others = {name: share * weight for name, weight in others.items()}
-        scores_so_far = blend.scores(scores_so_far, batch, model.labels)
-        lead = float(scores_so_far[0, top[0]] - scores_so_far[0, top[1]])
-        others[f"({key})"] = lead - float(weights.sum()) - sum(others.values())
+        others[f"({key})"] = gap - float(weights.sum()) - sum(others.values())
 
     named, words = _by_name(model.featurizer, document, batch, weights)
     pairs = [pair for pair in (*named.items(), *others.items()) if abs(pair[1]) > _NOTHING]
-    explanation = Explanation(best, rival, gap, sorted(pairs, key=lambda pair: -abs(pair[1])))
+    explanation = Explanation(best, rival, gaps[-1], sorted(pairs, key=lambda pair: -abs(pair[1])))
     return Explained(explanation, next(model.featurizer.pieces([document])).text, words)
 
 
@@ -115,24 +114,32 @@ def _by_name(
 
 
 def summary(model: Model) -> dict[str, Any]:
-    tuning = model.tuning
+    tuning, more = model.tuning, dict[str, Any]()
+    if guesses := model.guesses():
+        more["guessed"] = guesses
+    if model.settings.multi_label:
+        more |= {"all_documents": model.n_documents(), "threshold": tuning.threshold}
     return {
         "kind": model.settings.kind,
         "documents": model.sizes(),
         "features": model.counts.n_features,
         "settings": model.settings_in_force(),
-        "calibration": tuning.calibration._asdict(),
+        "calibration": tuning.calibration.facts(),
         "estimated_accuracy": tuning.accuracy,
         "learned": model.learned,
         "pruned": bool(len(model.sealed)),
-    }
+    } | more
 
 
 def one_sided_lessons(model: Model) -> Notice | None:
     """A model that is taught only spam learns every word of its users' language as a sign of spam."""
     _, columns, taught = model.state.taught.entries()
     lessons = np.bincount(columns, taught, len(model.state.names))[model.columns].astype(int)
-    if model.mail or len(lessons) < 2 or lessons.max() < max(_MANY_LESSONS, _NEARLY_ALL * lessons.sum()):
+    if (
+        model.settings.kind != "text"
+        or len(lessons) < 2
+        or lessons.max() < max(_MANY_LESSONS, _NEARLY_ALL * lessons.sum())
+    ):
         return None
     label, most = model.labels[lessons.argmax()], int(lessons.max())
     size = model.sizes()[label]
@@ -150,9 +157,9 @@ def telling_words(model: Model, most: int) -> dict[Label, list[str]]:
     """For each label, the words that are both common under it and rare elsewhere."""
     words = model.state.words.words()
     rows, totals = model.counts.rows(word_keys(words)), model.counts.occurrences
-    owners, counts = rows.owners(), rows.values.astype(np.float64)
-    elsewhere = np.bincount(owners, counts)[owners] - counts
-    expected = (elsewhere + 1) * totals[rows.labels] / (totals.sum() - totals[rows.labels] + 1)
+    owners, counts, whole = rows.owners(), rows.values.astype(np.float64), model.totalled()
+    elsewhere = np.bincount(owners, counts * whole[rows.labels])[owners] - counts
+    expected = (elsewhere + 1) * totals[rows.labels] / (totals @ whole - totals[rows.labels] + 1)
     # The root keeps words that are merely frequent, such as "the", behind those that tell.
     strength = np.sqrt(counts) * np.log(counts / expected)
     order = np.lexsort((-strength, rows.labels))

@@ -3,92 +3,117 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
-from textnb.arrays import Entries, Ints, Keys, find, mix
-from textnb.batch import Batch
-from textnb.bayes.counts import Counts
+from textnb.arrays import KEY_BITS, Entries, Ints, Keys, find, low_bits, mix
+from textnb.bayes.counts import Counts, add_up
 from textnb.document import Document, Label
 from textnb.errors import ArgumentError, ModelError
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
-from textnb.labels import spelled_as
+from textnb.labels import EVERY, spelled_as
 from textnb.model.model import Model
-from textnb.model.state import Delta, Ledger, State
+from textnb.model.state import Delta, Ledger, State, counts_of
 from textnb.model.vocabulary import spellings_of
 
 Outcome = Literal["new", "known", "moved"]
+_LEDGERS = ("copies", "guessed", "taught")
 
 
 def plan_lesson(
-    model: Model, documents: Sequence[Document], label: Label | None
+    model: Model, documents: Sequence[Document], labels: tuple[Label, ...]
 ) -> tuple[Delta | None, list[Outcome]]:
-    """The delta that puts every copy of each document under `label`, or under none.
+    """The delta that puts every copy of each document under just these labels. With none, it forgets.
 
     A document that the ledger lacks is "new". The delta is None if there is nothing to do.
     """
     found: list[Words] = []
-    batch, state = model.featurizer.batch(documents, found), model.state
-    label = None if label is None else spelled_as(state.columns, label)
+    batch = model.featurizer.batch(documents, found)
+    labels = tuple(label if label == EVERY else spelled_as(model.labels, label) for label in labels)
     identities = identities_of(batch)
-    sealed = find(model.sealed, identities)[1]
+    sealed = find(model.sealed, identities)[1].tolist()
     numbers: dict[Label, int] = {}
-    steps = []
+    steps: list[tuple[int, ...]] = []
     outcomes: list[Outcome] = []
     done = set()
     for document, identity in enumerate(identities.tolist()):
         if identity in done:
-            outcomes.append("new" if label is None else "known")
+            outcomes.append("known" if labels else "new")
             continue
         done.add(identity)
-        copies, taught = (
-            {state.names[column]: number for column, number in ledger.get(identity).items()}
-            for ledger in (state.copies, state.taught)
-        )
-        wanted = {} if label is None else {label: sum(copies.values()) or 1}
-        outcomes.append("new" if not copies else "known" if copies == wanted else "moved")
-        if sealed[document] and label is None and not copies:
-            raise ModelError(
-                f"{documents[document].id or 'This text'} was learned before the model was pruned, and can "
-                "no longer be subtracted. Train again without it."
-            )
-        if sealed[document] and label in _sealed_labels(model, documents[document], identity):
-            wanted = {label: copies.get(label, 0)}
-            outcomes[-1] = "moved" if copies.keys() - wanted else "known"
-        for name in copies | taught | wanted:
-            # Texts with no features all have the identity 0, and teaching one must not label the rest.
-            step = (
-                (name == label and identity != 0) - taught.get(name, 0),
-                wanted.get(name, 0) - copies.get(name, 0),
-            )
-            if any(step):
-                steps.append((document, numbers.setdefault(name, len(numbers)), *step))
+        outcome, changes = _changes(model, documents[document], identity, labels, sealed[document])
+        outcomes.append(outcome)
+        steps += [(document, numbers.setdefault(name, len(numbers)), *more) for name, more in changes.items()]
     if not steps:
         return None, outcomes
-    owners, labels, more_taught, more_copies = np.array(steps).T
-    more = np.zeros((batch.size, len(numbers)), np.int64)
-    more[owners, labels] = more_copies
+    owners, columns, *more = np.array(steps).T
     parts = {
-        "features": _counts(batch, more),
-        "copies": Entries(identities[owners], labels, more_copies),
-        "taught": Entries(identities[owners], labels, more_taught),
-        "words": spellings_of(found if label is not None and "new" in outcomes else []),
+        name: Entries(identities[owners], columns, part) for name, part in zip(_LEDGERS, more, strict=True)
     }
-    return Delta([*numbers], parts, forgets=label is None), outcomes
+    counted = Entries(owners, columns, more[0] + more[1])
+    parts["features"] = _added_up(counts_of(batch, counted)) if batch.size > 1 else counts_of(batch, counted)
+    parts["words"] = spellings_of(found if labels and "new" in outcomes else [])
+    if model.featurizer.encoder:
+        parts["vectors"] = _vectors(model, documents, identities, counted, [*numbers])
+    return Delta([*numbers], parts, forgets=not labels), outcomes
 
 
-def _counts(batch: Batch, copies: Ints) -> Entries:
-    """The counts that come with so many more copies, (documents, labels)."""
-    keys, counts = [], []
-    for by_document in copies.T:
-        by_feature = np.add.reduceat(by_document[batch.documents], batch.bounds[:-1])
-        changed = by_feature.nonzero()[0]
-        keys.append(batch.keys[changed])
-        counts.append(by_feature[changed])
-    labels = np.arange(len(keys)).repeat([*map(len, keys)])
-    return Entries(np.concatenate(keys), labels, np.concatenate(counts))
+def _changes(
+    model: Model, document: Document, identity: int, labels: Sequence[Label], sealed: bool
+) -> tuple[Outcome, dict[Label, tuple[int, ...]]]:
+    """What to add to one document's number in each of _LEDGERS, by label."""
+    state = model.state
+    old = [{state.names[n]: k for n, k in getattr(state, name).get(identity).items()} for name in _LEDGERS]
+    copies = old[0]
+    wanted = dict.fromkeys(labels, copies.get(EVERY) or sum(copies.values()) or 1)
+    outcome: Outcome = "new" if not copies else "known" if copies == wanted else "moved"
+    if sealed and not labels and not copies:
+        raise ModelError(
+            f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
+            "subtracted. Train again without it."
+        )
+    if sealed and labels and labels[0] in _sealed_labels(model, document, identity):
+        wanted = {labels[0]: copies.get(labels[0], 0)}
+        outcome = "moved" if copies.keys() - wanted else "known"
+    if old[1] and not labels:
+        outcome = "moved"
+    # Texts with no features all have the identity 0, and teaching one must not label the rest.
+    new = [wanted, {}, dict.fromkeys(labels, int(identity != 0))]
+    changes = {
+        name: tuple(after.get(name, 0) - before.get(name, 0) for before, after in zip(old, new, strict=True))
+        for name in old[0] | old[1] | old[2] | wanted
+    }
+    return outcome, {name: change for name, change in changes.items() if any(change)}
+
+
+def _added_up(entries: Entries) -> Entries:
+    cells, counts = add_up(entries.keys | entries.labels.astype(np.uint64), entries.values)
+    return Entries(cells & KEY_BITS, low_bits(cells), counts)
+
+
+def _vectors(
+    model: Model, documents: Sequence[Document], identities: Keys, steps: Entries, labels: list[Label]
+) -> Entries:
+    """The vectors that go with more or fewer copies. Only a document that the model lacks is encoded."""
+    steps = Entries(*(part[steps.values != 0] for part in steps))
+    stored = {n: model.state.vectors.of(int(identities[n])) for n in steps.keys.tolist()}
+    new = [n for n in steps.keys[steps.values > 0].tolist() if not stored[n]]
+    encoded = (
+        dict(zip(new, cast(Ints, model.featurizer.vectors([documents[n] for n in new])), strict=True))
+        if new
+        else {}
+    )
+    places, rows = [], []
+    for place, (n, number, copies) in enumerate(zip(*(part.tolist() for part in steps), strict=True)):
+        row = stored[n].get(model.state.columns.get(labels[number], -1)) if copies < 0 else None
+        if copies > 0:
+            row = encoded[n] if n in encoded else np.sum([*stored[n].values()], axis=0)
+        if row is not None and row.any():
+            places.append(place)
+            rows.append(row * copies // row[-1])
+    return Entries(identities[steps.keys[places]], steps.labels[places], np.array(rows, np.int64, ndmin=2))
 
 
 def _seals(identities: Keys, labels: Sequence[Label]) -> Keys:
@@ -129,6 +154,9 @@ def merged(models: Sequence[Model], names: Sequence[str]) -> Model:
             raise ModelError(
                 f"{name} is {obstacle}, and so cannot be merged exactly. Train on all the documents."
             )
+        theirs, ours = model.featurizer.encoder, first.featurizer.encoder
+        if theirs and ours and not ours.matches(theirs.signature()):
+            raise ModelError(f"{names[0]} and {name} have different encoders. Train them with the same one.")
         for setting, value in model.feature_settings().items():
             if value != (expected := first.feature_settings()[setting]):
                 raise ModelError(
@@ -147,6 +175,7 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     ):
         if not (isinstance(value, Integral) and value >= 1):
             raise ArgumentError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    model.refuse_multi_label("prune")
     matrix = model.counts.matrix()
     totals = matrix.row_totals()
     kept = totals >= min_count
@@ -161,8 +190,10 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     labels = [model.state.names[column] for column in columns.tolist()]
     return replace(
         model,
-        tuning=model.tuning._replace(accuracy=None, sample=0),
-        state=replace(model.state, features=Counts(matrix, model.counts.documents), copies=Ledger()),
+        tuning=model.tuning._replace(accuracy=None, sample=0, threshold=None),
+        state=replace(
+            model.state, features=Counts(matrix, model.counts.documents), copies=Ledger(), guessed=Ledger()
+        ),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
         sealed=np.union1d(model.sealed, np.concatenate([identities, _seals(identities, labels)])),
     )

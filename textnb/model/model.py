@@ -3,20 +3,24 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from textnb.arrays import Arrays, Floats, Ints, Keys, find
+from textnb.arrays import Arrays, Bools, Floats, Ints, Keys, find, spans
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
 from textnb.bayes.scoring import Evidence, gather
 from textnb.bayes.tuning import Tuning
-from textnb.decision import Prediction, Rule, softmax
+from textnb.decision import softmax
 from textnb.document import BATCH_DOCUMENTS, Document, Label, Markup, batched
+from textnb.errors import ModelError
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import identities_of
+from textnb.labels import EVERY, plain_label
+from textnb.model.gaussians import Gaussians
+from textnb.model.scores import Scores
 from textnb.model.state import Delta, State
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
@@ -36,10 +40,13 @@ class Blend(Protocol):
     # What a model is called if this keeps it from being merged.
     blocks_merging: ClassVar[str | None]
 
-    def scores(self, scores: Floats, batch: Batch, labels: list[Label]) -> Floats:
+    def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
         """The blended log scores, from those so far. Both are (documents, labels)."""
 
-    def explain(self, batch: Batch, best: Label, rival: Label) -> tuple[float, Floats]:
+    def familiarity(self, batch: Batch, model: "Model") -> Floats | None:
+        """How like the nearest label each document is, (documents,), if it can tell: -inf for no evidence."""
+
+    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
         """For one document's gap: the weight of the scores so far, and what it adds, (features,)."""
 
     def restricted(self, keys: Keys) -> Self:
@@ -53,27 +60,7 @@ class Blend(Protocol):
 
 
 # By their names in the model file and in explanations.
-BLENDS: dict[str, type[Blend]] = {"refinement": Refinement}
-
-
-class Scores(NamedTuple):
-    """What a model makes of some documents, before any decision."""
-
-    labels: list[Label]
-    probabilities: Floats  # (documents, labels)
-    known: Floats  # (documents,)
-    # For each document, the label that `learn` gave it, if any.
-    taught: list[Label | None]
-
-    def decide(self, rule: Rule, *, taught: bool = True) -> list[Prediction]:
-        """The rule's predictions. With `taught`, a label given by `learn` stands."""
-        predictions = rule.decide(self.labels, self.probabilities, self.known)
-        return [
-            replace(prediction, label=label, reason=None, taught=True)
-            if taught and label is not None
-            else prediction
-            for prediction, label in zip(predictions, self.taught, strict=True)
-        ]
+BLENDS: dict[str, type[Blend]] = {"refinement": Refinement, "encoder": Gaussians}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +83,33 @@ class Model:
 
     @classmethod
     def empty(cls, settings: Settings, short_texts: bool = True) -> "Model":
-        return cls(settings, settings.featurizer(short_texts), settings.default_tuning())
+        blends = {"encoder": Gaussians()} if settings.encoder else {}
+        return cls.of_kind(settings)(
+            settings, settings.featurizer(short_texts), settings.default_tuning(), blends=blends
+        )
+
+    @staticmethod
+    def of_kind(settings: Settings) -> type["Model"]:
+        if settings.multi_label:
+            from textnb.model.tagging import TagModel
+
+            return TagModel
+        return Model
+
+    def labels_for(self, label: object) -> tuple[Label, ...]:
+        """The labels to count a document under, if it was given this."""
+        return (plain_label(label),)
+
+    def refuse_multi_label(self, action: str) -> None:
+        if self.settings.multi_label:
+            raise ModelError(f"{action} does not work on a multi-label model. It needs one label a document.")
+
+    def more_facts(self) -> dict[str, Any]:
+        """What a subclass adds to the model file."""
+        return {}
+
+    def with_facts(self, facts: Mapping[str, Any]) -> Self:
+        return self
 
     def plus(self, delta: Delta) -> "Model":
         return replace(self, state=self.state.plus(delta), learned=True)
@@ -106,12 +119,12 @@ class Model:
 
     @cached_property
     def labels(self) -> list[Label]:
-        return [*self.state.columns]
+        return [label for label in self.state.columns if label != EVERY]
 
     @cached_property
     def columns(self) -> Ints:
         """The column of the counts for each of `labels`."""
-        return np.array([*self.state.columns.values()], np.int64)
+        return np.array([*self.state.columns.values()][: len(self.labels)], np.int64)
 
     @property
     def counts(self) -> Counts:
@@ -122,8 +135,23 @@ class Model:
         return self.settings.mail
 
     def sizes(self) -> dict[Label, int]:
-        """How many documents each label has."""
-        return dict(zip(self.labels, self.counts.documents[self.columns].tolist(), strict=True))
+        """How many documents each label was given."""
+        guessed = self.guesses()
+        counted = zip(self.labels, self.counts.documents[self.columns].tolist(), strict=True)
+        return {label: size - guessed.get(label, 0) for label, size in counted}
+
+    def n_documents(self) -> int:
+        return int(self.counts.documents @ self.totalled()) - sum(self.guesses().values())
+
+    def totalled(self) -> Bools:
+        """Which columns add up to the counts of all the documents, each once."""
+        return np.array([(name == EVERY) == self.settings.multi_label for name in self.state.names], np.bool_)
+
+    def guesses(self) -> dict[Label, int]:
+        """How many more documents self-training gave to each label."""
+        _, columns, copies = self.state.guessed.entries()
+        sums = np.bincount(columns, copies, len(self.state.names)).astype(int)
+        return {label: int(sums[n]) for label, n in self.state.columns.items() if sums[n]}
 
     def settings_in_force(self) -> dict[str, Any]:
         """The settings, with what was left to the model replaced by what it chose."""
@@ -135,6 +163,7 @@ class Model:
         facts = self.settings.facts()
         shared = {name: facts[name] for name in ("mail", "textbook", "tokenizer", "user_words", "stop_words")}
         counting = "one that counts repeats" if self.featurizer.repeats else "one that counts presence"
+        shared |= {"multi-label": self.settings.multi_label, "encoder": bool(self.settings.encoder)}
         return shared | {"char_ngrams": self.featurizer.char_ngrams, "variant": counting}
 
     def fingerprint(self) -> tuple[object, ...]:
@@ -187,25 +216,51 @@ class Model:
         return batched(documents, most, _CHARACTERS_AT_ONCE)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        return self.score_batch(self.featurizer.batch(documents))
+        return self.score_batch(self.featurizer.encoded(documents))
 
     def score_batch(self, batch: Batch) -> Scores:
         evidence = gather(self.counts, batch)
         known, lengths = evidence.sizes.T
-        probabilities = softmax(self.log_scores(batch, evidence))
-        return Scores(self.labels, probabilities, known / np.maximum(lengths, 1), self._taught_labels(batch))
+        taught = self.state.taught
+        familiarities = (blend.familiarity(batch, self) for blend in self.blends.values())
+        return self._scores(
+            self.log_scores(batch, evidence),
+            known / np.maximum(lengths, 1),
+            [*map(taught.get, identities_of(batch).tolist())] if taught else [{}] * batch.size,
+            next((found for found in familiarities if found is not None), None),
+        )
+
+    def _scores(
+        self, logs: Floats, known: Floats, taught: list[dict[int, int]], familiarity: Floats | None
+    ) -> Scores:
+        # Merged models may have been taught different labels, and then neither stands.
+        labels = [self.state.names[next(iter(row))] if len(row) == 1 else None for row in taught]
+        return Scores(self.labels, softmax(logs), known, labels, self.tuning.threshold, familiarity)
+
+    def own_scores(self, evidence: Evidence) -> Floats:
+        """The calibrated log scores before any blend, (documents, labels)."""
+        scores = evidence.scores(self.tuning.formula)[:, self.columns]
+        return self.tuning.calibration.apply(scores, evidence.sizes[:, 0])
+
+    def terms(self, evidence: Evidence, pair: list[int]) -> tuple[Floats, dict[str, float]]:
+        """One document's gap in `own_scores` between two labels: by feature, and then the other terms."""
+        sides, formula = np.zeros(len(self.state.names)), self.tuning.formula
+        sides[self.columns[pair]] = 1, -1
+        raw = float(evidence.scores(formula)[0] @ sides)
+        gap = float(self.own_scores(evidence)[0, pair] @ (1, -1))
+        # Calibration scales the whole gap, and so each of its terms alike.
+        sides *= gap / raw if abs(raw) > 1e-9 else self.tuning.calibration.scale(evidence.sizes[:, 0])
+        terms, rows, batch = evidence.terms(formula), evidence.incidence.rows, evidence.incidence.batch
+        seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
+        weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
+        return weights, {
+            "(prior)": float(terms.prior @ sides),
+            "(absent words)": float(terms.constant @ sides),
+        }
 
     def log_scores(self, batch: Batch, evidence: Evidence) -> Floats:
         """(documents, labels): the logarithms of the probabilities, up to a constant for each document."""
-        scores = evidence.scores(self.tuning.formula)[:, self.columns]
-        scores *= self.tuning.calibration.scale(evidence.sizes[:, 0])[:, None]
+        scores = self.own_scores(evidence)
         for blend in self.blends.values():
-            scores = blend.scores(scores, batch, self.labels)
+            scores = blend.scores(scores, batch, self)
         return scores
-
-    def _taught_labels(self, batch: Batch) -> list[Label | None]:
-        if not self.state.taught:
-            return [None] * batch.size
-        # Merged models may have been taught different labels, and then neither stands.
-        rows = map(self.state.taught.get, identities_of(batch).tolist())
-        return [self.state.names[next(iter(row))] if len(row) == 1 else None for row in rows]

@@ -7,27 +7,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, ModelError
-from textnb.labels import plain_label
 from textnb.model.active import Pool
 from textnb.model.backends import FileBackend, MemoryBackend
 from textnb.model.explanation import Explained, explain
 from textnb.model.lessons import Outcome, plan_lesson, pruned
-from textnb.model.model import Model, Scores
+from textnb.model.model import Model
+from textnb.model.scores import Scores
 from textnb.model.state import Delta
 from textnb.model.storage import model_of, snapshot_of
 from textnb.model.training import count, peek, train
-from textnb.settings import Settings
+from textnb.settings import Functions, Settings
 from textnb.store import ModelFile, Replace, Snapshot, save
 
 _LOCKS: "weakref.WeakSet[Any]" = weakref.WeakSet()
 _LISTING = threading.RLock()
 _held: list[Any] = []
-KINDS = ("text", "mail")
+_NO_FUNCTIONS = Functions()
+KINDS = ("text", "mail", "multi-label")
 
 
 def _new_lock() -> "threading.RLock":
@@ -63,22 +64,23 @@ class SharedModel:
         self._lock = _new_lock()
 
     def pickled(self) -> dict[str, Any]:
-        """Plain values for a pickle: the model's bytes or its path, and its tokenizer."""
+        """Plain values for a pickle: the model's bytes or its path, and any functions."""
         with self._lock:
             return self._backend.pickled()
 
     @classmethod
     def unpickled(cls, values: Mapping[str, Any]) -> "SharedModel":
+        given = Functions(values["tokenizer"], values.get("encoder"))
         if "path" in values:
-            return cls(FileBackend(ModelFile(values["path"]), values["kinds"], values["tokenizer"]))
-        return cls(model_of(Snapshot.from_bytes(values["bytes"]), values["tokenizer"], "The pickled model"))
+            return cls(FileBackend(ModelFile(values["path"]), values["kinds"], given))
+        return cls(model_of(Snapshot.from_bytes(values["bytes"]), given, "The pickled model"))
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], kinds: tuple[str, ...] = KINDS, tokenizer: object = None
+        cls, path: str | os.PathLike[str], kinds: tuple[str, ...] = KINDS, given: Functions = _NO_FUNCTIONS
     ) -> "SharedModel":
         """A copy in memory."""
-        with closing(FileBackend(ModelFile(path), kinds, tokenizer)) as backend:
+        with closing(FileBackend(ModelFile(path), kinds, given)) as backend:
             return cls(backend.current())
 
     @classmethod
@@ -96,8 +98,11 @@ class SharedModel:
         stated = new or {}
         settings = Settings(**stated)
         file = ModelFile(path, create=new is not None, private=settings.mail)
-        backend = FileBackend(file, kinds, stated.get("tokenizer"))
-        wanted = {name: value for name, value in settings.facts().items() if name in stated}
+        backend = FileBackend(file, kinds, Functions(stated.get("tokenizer"), stated.get("encoder")))
+        # An encoder is known by its vectors, not by its name.
+        wanted = {
+            name: value for name, value in settings.facts().items() if name in stated.keys() - {"encoder"}
+        }
         with ExitStack() as on_failure:
             on_failure.callback(backend.close)
             if new is not None:
@@ -133,7 +138,8 @@ class SharedModel:
         return map(self.score, self.current().batches(documents))
 
     def classify(self, document: Document, rule: Rule) -> Prediction:
-        return self.score([document]).decide(rule)[0]
+        """Or the Tags of a multi-label model."""
+        return cast(Prediction, self.score([document]).decide(rule)[0])
 
     def classify_all(self, documents: Iterable[Document], rule: Rule) -> list[Prediction]:
         return [prediction for scores in self.score_all(documents) for prediction in scores.decide(rule)]
@@ -142,15 +148,15 @@ class SharedModel:
         model, batches = self.current(), []
         for group in model.batches(documents):
             with self._lock:
-                batches.append(model.featurizer.batch(group))
+                batches.append(model.featurizer.encoded(group))
         return [*islice(Pool(batches).ranked(model), n)] if batches else []
 
-    def explain(self, document: Document) -> Explained:
+    def explain(self, document: Document, label: object = None) -> Explained:
         with self._lock:
-            return explain(self._backend.current(), document)
+            return explain(self._backend.current(), document, label)
 
-    def fit(self, documents: Iterable[Document]) -> None:
-        trained = train(documents, self.current().settings)
+    def fit(self, documents: Iterable[Document], unlabelled: Iterable[Document] | None = None) -> None:
+        trained = train(documents, self.current().settings, unlabelled)
 
         def replacement(model: Model) -> Model:
             if model.state.names and not trained.state.names:
@@ -186,14 +192,13 @@ class SharedModel:
 
     def learn(self, documents: Sequence[Document], label: object) -> list[Outcome]:
         """Learn one batch of documents, all or none."""
-        name = plain_label(label)
         with self._lock:
-            return self._backend.change(lambda model: plan_lesson(model, documents, name))
+            return self._backend.change(lambda model: plan_lesson(model, documents, model.labels_for(label)))
 
     def forget(self, documents: Sequence[Document]) -> list[bool]:
         """Forget one batch of documents, all or none, and say which of them had been learned."""
         with self._lock:
-            outcomes = self._backend.change(lambda model: plan_lesson(model, documents, None))
+            outcomes = self._backend.change(lambda model: plan_lesson(model, documents, ()))
         return [outcome != "new" for outcome in outcomes]
 
     def prune(self, min_count: int, max_features: int | None) -> None:

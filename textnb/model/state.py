@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from textnb.arrays import Arrays, Entries, Ints, Keys
+from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, ranges
+from textnb.batch import Batch
 from textnb.bayes.counts import Counts
-from textnb.bayes.matrix import KeyedMatrix
+from textnb.bayes.matrix import KeyedMatrix, bounds_of
 from textnb.document import Label
-from textnb.labels import Spellings, sorted_labels
+from textnb.labels import EVERY, Spellings, sorted_labels
+from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import Vocabulary
 
 _MOST_RECENT = 2000
@@ -76,7 +78,7 @@ class Ledger:
 
     @classmethod
     def from_arrays(cls, name: str, arrays: Arrays) -> "Ledger":
-        return cls(KeyedMatrix.from_arrays(name, arrays))
+        return cls(KeyedMatrix.from_arrays(name, arrays) if f"{name}.keys" in arrays else None)
 
 
 class StatePart(Protocol):
@@ -98,6 +100,15 @@ class StatePart(Protocol):
     def from_arrays(cls, name: str, arrays: Arrays) -> Self: ...
 
 
+def counts_of(batch: Batch, steps: Entries) -> Entries:
+    """The counts that come with so many more copies of documents, by their places, under labels."""
+    documents = steps.keys.astype(np.int64)
+    order, per_document = documents.argsort(kind="stable"), np.bincount(documents, minlength=batch.size)
+    lengths = per_document[batch.documents]
+    taken = order[ranges(bounds_of(per_document)[batch.documents], lengths)]
+    return Entries(batch.entry_keys.repeat(lengths), steps.labels[taken], steps.values[taken])
+
+
 class Delta(NamedTuple):
     """What one step of learning adds to a State, by the name of the part. The journal is a list of these.
 
@@ -113,18 +124,37 @@ class Delta(NamedTuple):
     def total(cls, deltas: Sequence["Delta"]) -> "Delta":
         """One delta with the effect of them all."""
         numbers: dict[Label, int] = {}
-        places = [np.array([numbers.setdefault(label, len(numbers)) for label in d.labels]) for d in deltas]
+        places = [
+            np.array([numbers.setdefault(label, len(numbers)) for label in d.labels], int) for d in deltas
+        ]
         found: dict[str, list[Entries]] = defaultdict(list)
         for delta, place in zip(deltas, places, strict=True):
             for name, (keys, labels, values) in delta.parts.items():
-                found[name].append(Entries(keys, place[labels], values))
+                if values.size:
+                    found[name].append(Entries(keys, place[labels], values))
         parts = {name: Entries(*map(np.concatenate, zip(*some, strict=True))) for name, some in found.items()}
         return cls([*numbers], parts)
 
+    @classmethod
+    def counting(
+        cls, labels: list[Label], batch: Batch, identities: Keys, steps: Entries, ledger: str
+    ) -> "Delta":
+        """The delta of so many more copies of some documents. The keys of `steps` are places in the batch."""
+        documents, columns, copies = steps.keys.astype(np.int64), steps.labels, steps.values
+        parts = {"features": counts_of(batch, steps), ledger: Entries(identities[documents], columns, copies)}
+        if batch.vectors is not None:
+            parts["vectors"] = Entries(
+                identities[documents], columns, batch.vectors[documents] * copies[:, None]
+            )
+        return cls(labels, parts)
+
     def documents(self) -> Ints:
         """The change in each label's documents, (labels,)."""
-        _, labels, copies = self.parts["copies"]
-        return np.bincount(labels, copies, len(self.labels)).astype(np.int64)
+        ledgers = (self.parts[name] for name in ("copies", "guessed") if name in self.parts)
+        sums = (
+            np.bincount(labels, copies, len(self.labels)).astype(np.int64) for _, labels, copies in ledgers
+        )
+        return sum(sums, np.zeros(len(self.labels), np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +169,15 @@ class State:
     copies: Ledger = field(default_factory=Ledger)
     taught: Ledger = field(default_factory=Ledger)
     words: Vocabulary = field(default_factory=Vocabulary)
+    # The documents that self-training counted under a label of its own choice.
+    guessed: Ledger = field(default_factory=Ledger)
+    vectors: Vectors = field(default_factory=Vectors)
 
     @cached_property
     def columns(self) -> dict[Label, int]:
         """The column of each label that has documents, in the labels' order."""
-        return dict(sorted((self.names[n], n) for n in self.features.documents.nonzero()[0].tolist()))
+        alive = [(self.names[n], n) for n in self.features.documents.nonzero()[0].tolist()]
+        return dict(sorted(alive, key=lambda pair: (pair[0] == EVERY, pair)))
 
     def _parts(self) -> dict[str, StatePart]:
         return {name: getattr(self, name) for name in _PARTS}
@@ -160,7 +194,8 @@ class State:
         documents = np.zeros(len(names), np.int64)
         documents[numbers] = delta.documents()
         parts: dict[str, Any] = self._parts()
-        for name, (keys, labels, values) in delta.parts.items():
+        # The counts also hold the number of documents, which even a text with no features changes.
+        for name, (keys, labels, values) in ({"features": NO_ENTRIES} | delta.parts).items():
             parts[name] = parts[name].plus(Entries(keys, numbers[labels], values), documents)
         return State(names, **parts)
 
@@ -189,7 +224,9 @@ class State:
         return replace(self.in_order(), words=self.words.among(self.features.matrix().keys))
 
     def arrays(self) -> Arrays:
-        return {key: a for name, part in self._parts().items() for key, a in part.arrays(name).items()}
+        # Format 1 has no guesses.
+        parts = {name: part for name, part in self._parts().items() if part or name != "guessed"}
+        return {key: a for name, part in parts.items() for key, a in part.arrays(name).items()}
 
     @classmethod
     def from_arrays(cls, names: list[Label], arrays: Arrays) -> "State":

@@ -2,6 +2,8 @@
 
 import json
 import struct
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,42 +12,38 @@ from textnb.bayes.calibration import Calibration
 from textnb.bayes.scoring import Formula
 from textnb.bayes.tuning import Tuning
 from textnb.bayes.variants import PRIORS, VARIANTS
+from textnb.features.encoder import Encoder
 from textnb.features.versions import VERSIONS
 from textnb.model.model import BLENDS, Model
 from textnb.model.state import Delta, State
 from textnb.model.vocabulary import Vocabulary
-from textnb.settings import Settings
+from textnb.settings import Functions, Settings
 from textnb.store import Snapshot, check_known
 
 # A journal record: how many cells, ledger rows and bytes of words it holds; those; its labels as JSON.
+# The parts that format 1 lacks are in that JSON too, if there are any.
 _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
-_FACTS = (
-    "settings",
-    "features",
-    "columns",
-    "char_ngrams",
-    "labels",
-    "formula",
-    "calibration",
-    "estimate",
-    *BLENDS,
-)
+_FACTS = "settings features columns signature logistic char_ngrams labels formula calibration estimate"
 
 
 def snapshot_of(model: Model) -> Snapshot:
     state, tuning = model.state.compacted(), model.tuning
-    facts = {
+    facts: dict[str, Any] = {
         "settings": model.settings.facts(),
         "char_ngrams": model.featurizer.char_ngrams,
         "labels": state.names,
         "formula": tuning.formula._asdict(),
-        "calibration": tuning.calibration._asdict(),
+        "calibration": tuning.calibration.facts(),
         "estimate": {"accuracy": tuning.accuracy, "sample": tuning.sample},
         "refinement": None,
     }
     if model.format > 1:
         facts |= {"features": model.featurizer.version.number, "columns": model.table_columns}
+        facts["estimate"]["threshold"] = tuning.threshold
+    if encoder := model.featurizer.encoder:
+        facts["signature"] = encoder.signature()
+    facts |= model.more_facts()
     arrays = state.arrays() | {"sealed": model.sealed}
     for name, blend in model.blends.items():
         facts[name], more = blend.stored(name)
@@ -53,18 +51,22 @@ def snapshot_of(model: Model) -> Snapshot:
     return Snapshot(model.settings.kind, facts, arrays, model.learned, model.format)
 
 
-def model_of(snapshot: Snapshot, tokenizer: object, name: str) -> Model:
+def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
     facts, arrays = snapshot.facts, snapshot.arrays
     version, formula, calibration = facts.get("features", 1), facts["formula"], facts["calibration"]
     check_known(name, "feature version", [version], [*VERSIONS])
-    check_known(name, "part", facts, _FACTS)
+    check_known(name, "part", facts, [*_FACTS.split(), *BLENDS])
     tuned = Formula._fields + Calibration._fields + Tuning._fields
     check_known(name, "setting", [*formula, *calibration, *facts["estimate"]], tuned)
     check_known(name, "setting", [formula["variant"], formula["prior"]], [*VARIANTS, *PRIORS])
-    settings = Settings.of_facts(facts["settings"], tokenizer, name)
-    return Model(
+    settings = Settings.of_facts(facts["settings"], given, name)
+    featurizer = settings.featurizer(facts["char_ngrams"], VERSIONS[version])
+    if settings.encoder:
+        encoder = Encoder(cast(str, settings.encoder), settings.download, facts["signature"])
+        featurizer = replace(featurizer, encoder=encoder)
+    return Model.of_kind(settings)(
         settings,
-        settings.featurizer(facts["char_ngrams"], VERSIONS[version]),
+        featurizer,
         Tuning(Formula(**formula), Calibration(**calibration), **facts["estimate"]),
         State.from_arrays(facts["labels"], arrays),
         {key: blend.restored(key, facts[key], arrays) for key, blend in BLENDS.items() if facts.get(key)},
@@ -72,7 +74,7 @@ def model_of(snapshot: Snapshot, tokenizer: object, name: str) -> Model:
         snapshot.learned,
         snapshot.format,
         facts.get("columns", {}),
-    )
+    ).with_facts(facts)
 
 
 def record_of_delta(delta: Delta) -> bytes:
@@ -86,7 +88,13 @@ def record_of_delta(delta: Delta) -> bytes:
     words = bytes(Vocabulary(delta.parts["words"].values.tobytes()).among(None))
     sizes = _SIZES.pack(len(cells), sum(map(len, ledgers)), len(words))
     arrays = (cells, *ledgers, features.values.astype("<i4"))
-    return b"".join([sizes, *(a.tobytes() for a in arrays), words, json.dumps(delta.labels).encode()])
+    more = {
+        name: [part.tolist() for part in entries]
+        for name, entries in delta.parts.items()
+        if name not in ("features", "copies", "taught", "words") and entries.values.any()
+    }
+    ending = json.dumps({"labels": delta.labels, **more} if more else delta.labels, separators=(",", ":"))
+    return b"".join([sizes, *(a.tobytes() for a in arrays), words, ending.encode()])
 
 
 def delta_of_record(record: bytes) -> Delta:
@@ -97,4 +105,8 @@ def delta_of_record(record: bytes) -> Delta:
     rest = record[_SIZES.size + cells.nbytes + rows.nbytes + counts.nbytes :]
     parts = {name: Entries(rows["identity"], rows["label"], rows[name]) for name in ("copies", "taught")}
     parts["features"] = Entries(cells & KEY_BITS, low_bits(cells), counts)
-    return Delta(json.loads(rest[n_bytes:]), parts | {"words": Vocabulary(rest[:n_bytes]).entries()})
+    ending = json.loads(rest[n_bytes:])
+    labels, more = (ending, {}) if isinstance(ending, list) else (ending.pop("labels"), ending)
+    for name, (keys, columns, values) in more.items():
+        parts[name] = Entries(np.array(keys, np.uint64), np.array(columns), np.array(values))
+    return Delta(labels, parts | {"words": Vocabulary(rest[:n_bytes]).entries()})

@@ -1,112 +1,39 @@
 """From labelled documents to a model: count in shards, add the shards, then tune."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints, Keys, seeded_hashes
+from textnb.arrays import NO_ENTRIES, Entries, Floats
+from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.refinement import Examples
-from textnb.bayes.scoring import Evidence
-from textnb.bayes.tuning import affordable, can_leave_out, held_out_scores, leave_out, tune
+from textnb.bayes.tuning import HeldOut, Tuning, affordable, held_out_scores, leave_out, tune, untuned
 from textnb.decision import softmax
 from textnb.document import Document, Label, batched
-from textnb.errors import import_extra
+from textnb.errors import ArgumentError, import_extra
 from textnb.features.keys import identities_of
 from textnb.features.words import Words
-from textnb.labels import Spellings, check_label_count, plain_label, sorted_labels
+from textnb.labels import Spellings, check_label_count, sorted_labels
+from textnb.model.gaussians import Gaussians
+from textnb.model.held_out import HeldOutScores, Sample, held_out_of
 from textnb.model.model import Model
-from textnb.model.state import Ledger, State
+from textnb.model.state import Ledger, State, counts_of
+from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import Vocabulary, spellings_of
+from textnb.progress import Progress
 from textnb.settings import Settings
 
-_DOCUMENTS = 10_000
-_FEATURES = 600_000
-# A longer text would crowd out too many others.
-_MOST_FEATURES, _MOST_CHARACTERS = _FEATURES // 20, 1_000_000
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
 _FIRST_DOCUMENTS = 1000
 _SHORT_TEXT = 300
-
-
-class _Drawn(NamedTuple):
-    document: Document
-    features: int
-
-
-class Sample:
-    """A uniform sample: the distinct documents with the smallest seeded hashes."""
-
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
-        self._drawn: dict[tuple[int, Label], _Drawn] = {}
-        self._features = 0
-        # The smallest hash that is known not to fit.
-        self._cutoff = 2**64 - 1
-
-    def __add__(self, other: "Sample") -> "Sample":
-        both = Sample(self._seed)
-        both._drawn, both._cutoff = self._drawn | other._drawn, min(self._cutoff, other._cutoff)
-        both._trim()
-        return both
-
-    def offer(
-        self, documents: Sequence[Document], labels: Sequence[Label], identities: Keys, lengths: Ints
-    ) -> None:
-        drawn = seeded_hashes(identities, self._seed)
-        for n in ((drawn < self._cutoff) & (lengths > 0) & (lengths <= _MOST_FEATURES)).nonzero()[0].tolist():
-            if len(documents[n].text) <= _MOST_CHARACTERS:
-                self._drawn[int(drawn[n]), labels[n]] = _Drawn(documents[n], int(lengths[n]))
-                self._features += int(lengths[n])
-        if len(self._drawn) > 2 * _DOCUMENTS or self._features > 2 * _FEATURES:
-            self._trim()
-
-    def documents(self) -> list[tuple[Document, Label]]:
-        """In the order of their hashes, so that any first few are a fair sample too."""
-        self._trim()
-        return [(drawn.document, label) for (_, label), drawn in self._drawn.items()]
-
-    def _trim(self) -> None:
-        ranked = sorted(self._drawn.items(), key=lambda item: (item[0][0], str(item[0][1])))
-        features = np.cumsum([drawn.features for _, drawn in ranked])
-        fitting = min(int(features.searchsorted(_FEATURES, side="right")), _DOCUMENTS)
-        if fitting < len(ranked):
-            self._cutoff = min(self._cutoff, ranked[fitting][0][0])
-        self._drawn = {key: drawn for key, drawn in ranked if key[0] < self._cutoff}
-        self._features = sum(drawn.features for drawn in self._drawn.values())
-
-
-def held_out(model: Model, sample: Sample) -> tuple[Evidence, Ints] | None:
-    """The leave-one-out evidence on as much of the sample as is cheap, and its labels' columns."""
-    drawn = sample.documents()
-    if not drawn:
-        return None
-    spellings = Spellings(model.labels)
-    columns = np.array([model.state.columns[spellings[label]] for _, label in drawn])
-    batch = model.featurizer.batch([document for document, _ in drawn])
-    copies = model.state.copies.look_up(identities_of(batch), columns)
-    chosen = affordable(model.counts, batch, columns, copies)
-    if not chosen.any():
-        return None
-    return leave_out(model.counts, batch.select(chosen), columns[chosen], copies[chosen]), columns[chosen]
-
-
-def held_out_probabilities(model: Model, documents: Sequence[Document]) -> tuple[Keys, list[Floats | None]]:
-    """Each training document's identity, and its probabilities, (labels,), from a model of the others."""
-    batch = model.featurizer.batch(documents)
-    identities = identities_of(batch)
-    columns = np.array([model.state.columns[plain_label(document.label)] for document in documents])
-    copies = model.state.copies.look_up(identities, columns)
-    possible = can_leave_out(model.counts, columns, copies) & (batch.lengths() > 0)
-    scores = held_out_scores(
-        model.counts, batch.select(possible), columns[possible], copies[possible], model.tuning
-    )
-    rows = iter(softmax(scores[:, model.columns]))
-    return identities, [next(rows) if has_row else None for has_row in possible]
+# By the threshold "auto", of the held-out documents.
+_TURNED_AWAY = 0.05
 
 
 def peek(documents: Iterable[Document], settings: Settings) -> tuple[Model, Iterator[Document]]:
@@ -141,8 +68,11 @@ class Shard:
         )
 
 
-def check_extras(settings: Settings) -> None:
+def check_extras(settings: Settings, unlabelled: bool = False) -> None:
     """Fail before the counting, not after it."""
+    if unlabelled and (settings.multi_label or settings.textbook):
+        other = "textbook" if settings.textbook else "multi-label"
+        raise ArgumentError(f"unlabelled and {other} do not work together. Leave one out.")
     if settings.refine:
         import_extra("sklearn", "sklearn", "Refining")
 
@@ -154,49 +84,146 @@ def count(documents: Iterable[Document], model: Model) -> Shard:
     spellings = Spellings()
     numbers: dict[Label, int] = {}
     places: dict[Label, str] = {}
-    identities, columns = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint16)]
+    ledger: list[Entries] = [NO_ENTRIES]
+    vectors = []
     for group in batched(documents):
-        labels = [spellings[plain_label(document.label)] for document in group]
-        for label, document in zip(labels, group, strict=True):
-            if label not in numbers:
-                numbers[label], places[label] = len(numbers), document.id
+        given = [(*dict.fromkeys(spellings[label] for label in model.labels_for(d.label)),) for d in group]
+        for labels, document in zip(given, group, strict=True):
+            for label in labels:
+                if label not in numbers:
+                    numbers[label], places[label] = len(numbers), document.id
         check_label_count(len(numbers))
         found: list[Words] = []
-        batch = model.featurizer.batch(group, found)
+        batch = model.featurizer.encoded(group, found)
         vocabulary = vocabulary.plus(spellings_of(found), np.zeros(0, np.int64))
-        columns.append(np.array([numbers[label] for label in labels], np.uint16))
-        identities.append(identities_of(batch))
-        counter.add(batch.entry_keys | columns[-1].astype(np.uint64)[batch.documents])
-        if settings.tunes:
-            sample.offer(group, labels, identities[-1], batch.lengths())
+        identities = identities_of(batch)
+        owners = np.arange(len(group)).repeat([*map(len, given)])
+        columns = np.array([numbers[label] for labels in given for label in labels], np.uint64)
+        ledger.append(Entries(identities[owners], columns.view(np.int64), np.ones(len(owners), np.int32)))
+        if len(owners) == len(group):
+            counter.add(batch.entry_keys | columns[batch.documents])
+        else:
+            keys, cell_labels, _ = counts_of(batch, ledger[-1]._replace(keys=owners.astype(np.uint64)))
+            counter.add(keys | cell_labels.view(np.uint64))
+        if batch.vectors is not None and batch.vectors.size:
+            vectors.append(ledger[-1]._replace(values=batch.vectors[owners].astype(np.int16)))
+        if settings.tunes or settings.refine:
+            sample.offer(group, given, identities, batch.lengths())
         if settings.refine:
-            examples += Examples([batch], labels, identities[-1:])
-    every_column = np.concatenate(columns)
-    copies = KeyedMatrix.of_triples(
-        np.concatenate(identities), every_column, np.ones(len(every_column), np.int32)
-    )
-    counts = Counts(counter.matrix(), np.bincount(every_column))
+            examples += Examples([batch], [labels[0] for labels in given], [identities])
+    copies = Entries(*map(np.concatenate, zip(*ledger, strict=True)))
+    sizes = np.bincount(copies.labels)
     sorted_labels(numbers)
-    state = State([*numbers], counts, Ledger(copies), words=vocabulary.among(None))
-    return Shard(state.in_order(), sample, examples, places)
+    state = State([*numbers], Counts(counter.matrix(), sizes), Ledger(KeyedMatrix.of_triples(*copies)))
+    if vectors:
+        state = replace(
+            state, vectors=Vectors().plus(Entries(*map(np.concatenate, zip(*vectors, strict=True))), sizes)
+        )
+    return Shard(replace(state, words=vocabulary.among(None)).in_order(), sample, examples, places)
 
 
-def finish(shard: Shard, empty: Model) -> Model:
-    """The model of a shard that holds all the documents: tuned, and with its blends."""
-    model, settings = replace(empty, state=shard.state.in_order()), empty.settings
+def finish(
+    shard: Shard, empty: Model, unlabelled: Iterable[Document] | None = None, progress: Progress | None = None
+) -> Model:
+    """The model of a shard that holds all the documents: tuned, calibrated, and with its blends."""
+    state, drawn = shard.state.in_order(), shard.sample.documents()
+    model = replace(empty, state=state)
+    if model.settings.encoder:
+        model = replace(model, blends={"encoder": Gaussians().fitted(model.state)})
+    if model.settings.multi_label:
+        from textnb.model.tagging import tuned_for_tags
+
+        return tuned_for_tags(model, drawn)
     if len(model.labels) < 2:
         return model
-    if tested := held_out(model, shard.sample):
-        model = replace(model, tuning=tune(*tested, settings.variants, settings.alpha, settings.prior))
-    if settings.refine:
+    trial = supervised = None
+    if drawn:
+        held_out = held_out_of(model, drawn)
+        if (chosen := affordable(model.counts, held_out.batch, held_out.columns, held_out.copies)).any():
+            model, supervised = _tuned(model, held_out.select(chosen))
+            trial = supervised
+    if unlabelled is not None:
+        from textnb.model.self_training import self_trained
+
+        model, trial = self_trained(model, unlabelled, trial, progress or Progress())
+    scores: Floats = np.zeros((0, 0))
+    if trial:
+        model, scores = _calibrated(model, trial)
+    if model.settings.refine:
         from textnb.bayes.svm import refine
 
-        refinement, tuning = refine(shard.examples, model.labels, model.counts, model.tuning, settings.seed)
-        model = replace(model, blends={"refinement": refinement}, tuning=tuning)
+        keys = model.counts.matrix().keys
+        refinement, scores = refine(
+            shard.examples, model.labels, keys, trial.held_out if trial else None, scores
+        )
+        model = replace(model, blends={"refinement": refinement})
+    if trial and supervised:
+        scores = scores - _flattery(replace(model, state=state), supervised)
+        model = replace(model, tuning=_estimated(model.tuning, trial, scores))
     return model
 
 
-def train(documents: Iterable[Document], settings: Settings) -> Model:
-    check_extras(settings)
+def _tuned(model: Model, held_out: HeldOut) -> tuple[Model, HeldOutScores]:
+    settings, tuning = model.settings, model.tuning
+    evidence = leave_out(model.counts, held_out.batch, held_out.columns, held_out.copies)
+    if settings.tunes:
+        formula, scores = tune(evidence, held_out.columns, settings.variants, settings.alpha, settings.prior)
+        tuning = untuned(*formula)
+    else:
+        scores = evidence.scores(tuning.formula)
+    trial = HeldOutScores(held_out, scores, evidence.sizes[:, 0])
+    if isinstance(gaussians := model.blends.get("encoder"), Gaussians):
+        trial = trial._replace(likelihoods=gaussians.left_out(held_out, model))
+    return replace(model, tuning=tuning), trial
+
+
+def _calibrated(model: Model, trial: HeldOutScores) -> tuple[Model, Floats]:
+    """With the calibration and weights that suit the held-out scores, and those scores under them."""
+    calibration, columns = model.tuning.calibration, trial.held_out.columns
+    if model.settings.tunes:
+        calibration = fit_calibration(trial.scores, trial.known, columns, calibration)
+    model = replace(model, tuning=model.tuning._replace(calibration=calibration))
+    scores = calibration.apply(trial.scores, trial.known)
+    if trial.likelihoods is None:
+        return model, scores
+    gaussians = cast(Gaussians, model.blends["encoder"])
+    weights = fit_weights([scores, trial.likelihoods], columns, gaussians.weights[:2], 0.7)
+    model = replace(model, blends={"encoder": replace(gaussians, weights=(*weights, 0.0))})
+    return model, weights[0] * scores + weights[1] * trial.likelihoods
+
+
+def _flattery(model: Model, trial: HeldOutScores) -> Floats:
+    """What near duplicates add to the held-out scores, (documents, labels).
+
+    Calibration can ignore them: their gaps are so wide that they say nothing of the doubtful cases.
+    """
+    flattery, tuning = np.zeros(trial.scores.shape), model.tuning
+    echoed = trial.held_out.fresh.lengths() < trial.held_out.batch.lengths()
+    echoed |= trial.held_out.near_copies > trial.held_out.copies
+    if echoed.any():
+        some = trial.held_out.select(echoed)
+        flattery[echoed] = tuning.calibration.apply(trial.scores[echoed], trial.known[echoed])
+        flattery[echoed] -= held_out_scores(model.counts, some.fresh, some.columns, some.near_copies, tuning)
+    return flattery
+
+
+def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats) -> Tuning:
+    right = scores.argmax(axis=1) == trial.held_out.columns
+    # A document with no known feature is turned away under any threshold.
+    sureness = (
+        softmax(scores).max(axis=1) * (trial.known > 0)
+        if trial.likelihoods is None
+        else trial.likelihoods.max(axis=1)
+    )
+    # Less a standard error, so that a small sample errs on the side of answering.
+    share = _TURNED_AWAY - math.sqrt(_TURNED_AWAY * (1 - _TURNED_AWAY) / len(right))
+    threshold = float(np.quantile(sureness, max(share, 0)))
+    return tuning._replace(accuracy=float(right.mean()), sample=len(right), threshold=threshold)
+
+
+def train(
+    documents: Iterable[Document], settings: Settings, unlabelled: Iterable[Document] | None = None
+) -> Model:
+    check_extras(settings, unlabelled is not None)
     empty, documents = peek(documents, settings)
-    return finish(count(documents, empty), empty)
+    return finish(count(documents, empty), empty, unlabelled)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from textnb.arrays import Arrays, Entries, Ints, Keys, find, is_first
+from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, find, is_first
 from textnb.features.keys import word_keys
 from textnb.features.words import Words, hash_words
 
@@ -48,7 +48,7 @@ class Vocabulary:
         return piled.among(None) if len(pile[0]) > max(_PILE, len(self._joined)) else piled
 
     def entries(self) -> Entries:
-        return Entries(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.frombuffer(bytes(self), np.uint8))
+        return NO_ENTRIES._replace(values=np.frombuffer(bytes(self), np.uint8))
 
     def relabelled(self, numbers: Ints, size: int) -> "Vocabulary":
         return self

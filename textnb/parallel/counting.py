@@ -1,12 +1,13 @@
 """Training on parts: count a shard of them in each worker, here or on a Dask cluster, and add the shards."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 
-from textnb.errors import CorpusError, TextnbError, import_extra
-from textnb.labels import label_warnings
+from textnb.document import Document
+from textnb.errors import ArgumentError, CorpusError, TextnbError, import_extra
+from textnb.labels import EVERY, label_warnings
 from textnb.model.model import Model
 from textnb.model.training import Shard, check_extras, count, finish, peek
 from textnb.parallel.pool import Work, mapped, share_out, workers_for
@@ -23,10 +24,14 @@ def train_parts(
     progress: Progress,
     jobs: int | None,
     cluster: str | None = None,
+    unlabelled: Callable[[Model], Iterable[Document]] | None = None,
 ) -> Model:
-    """The same model, however the work is shared out."""
-    check_extras(settings)
-    workers = workers_for(parts, jobs)
+    """The same model, however the work is shared out. `unlabelled` reads texts as a model does."""
+    check_extras(settings, unlabelled is not None)
+    if cluster and settings.encoder:
+        raise ArgumentError("encoder and cluster do not work together. Leave one out.")
+    # An encoder uses every core by itself.
+    workers = 1 if settings.encoder else workers_for(parts, jobs)
     reader = Model.empty(settings)
     if not parts or (not cluster and min(workers, len(parts)) < 2):
         empty, documents = peek(reader.documents(parts, progress), settings)
@@ -44,10 +49,14 @@ def train_parts(
     if not shard.places:
         raise CorpusError("There are no labelled documents to train on. Check the corpus.")
     for warning in label_warnings(
-        {str(label): place for label, place in shard.places.items() if label in shard.state.columns}
+        {
+            str(label): place
+            for label, place in shard.places.items()
+            if label in shard.state.columns and label != EVERY
+        }
     ):
         progress.tell(warning)
-    return finish(shard, empty)
+    return finish(shard, empty, unlabelled and unlabelled(empty), progress)
 
 
 def _count_parts(empty: Model, parts: Sequence[Part], progress: Progress) -> Shard:

@@ -6,7 +6,8 @@ from functools import partial
 
 from textnb.decision import Prediction, Rule
 from textnb.document import Document
-from textnb.model.model import Model, Scores
+from textnb.model.model import Model
+from textnb.model.scores import Scores
 from textnb.parallel.pool import mapped, workers_for
 from textnb.progress import Progress
 from textnb.sources.parts import Part
@@ -33,7 +34,7 @@ def classify_parts(
 def _score_parts(
     model: Model, parts: Sequence[Part], progress: Progress, workers: int
 ) -> Iterator[_ScoredGroup]:
-    if min(workers, len(parts)) < 2 or len(model.labels) > _MOST_LABELS:
+    if min(workers, len(parts)) < 2 or len(model.labels) > _MOST_LABELS or model.settings.encoder:
         yield from _score(model, model.documents(parts, progress))
         return
     # Done here, the journal is joined to the counts once, and not by each worker at each batch.

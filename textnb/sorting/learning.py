@@ -13,7 +13,7 @@ from textnb import limits
 from textnb.document import Document, batched
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.settings import Settings
+from textnb.settings import Functions, Settings
 from textnb.sorting.library import ExampleFile
 from textnb.sorting.memory import LibraryMemory
 
@@ -43,7 +43,7 @@ def trained(
 ) -> SharedModel:
     """A new model, from the text and the settings in the memory: no file is read."""
     facts = memory.fact("settings")
-    settings = Settings.of_facts(json.loads(facts), None, str(path)) if facts else Settings()
+    settings = Settings.of_facts(json.loads(facts), Functions(), str(path)) if facts else Settings()
     folders = len({example.folder for example in examples})
     step = 1 if len(examples) <= _SMALL_LIBRARY else len(examples) * max(folders, 10) // _TUNED_ON + 1
     # What counts as unlike the library was measured without character n-grams.

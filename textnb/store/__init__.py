@@ -1,6 +1,15 @@
 """The model file: checksummed arrays and a journal in one SQLite database. See docs/model-file.md."""
 
-from textnb.store.file import ModelFile, Replace, Transaction, check_replaceable, load, replacing, save
+from textnb.store.file import (
+    ModelFile,
+    Replace,
+    Transaction,
+    check_replaceable,
+    load,
+    replacing,
+    save,
+    stored_kind,
+)
 from textnb.store.schema import FORMAT, Position, Snapshot, check_known
 
 __all__ = [
@@ -15,4 +24,5 @@ __all__ = [
     "load",
     "replacing",
     "save",
+    "stored_kind",
 ]

@@ -22,6 +22,7 @@ _CREATING = threading.Lock()
 _OPENERS = {
     "text": "Classifier, or `textnb classify`",
     "mail": "textnb.mail.MailFilter, or `textnb classify`",
+    "multi-label": "Tagger, or `textnb classify`",
     "table": "textnb.tables, or `textnb table classify`",
     "network": "textnb.tables.BayesianNetwork, or `textnb net`",
 }
@@ -196,11 +197,11 @@ class Transaction:
 
     def replace(self, snapshot: Snapshot) -> Position:
         # A mail model holds the words of private mail. If it replaces one, that one's mode was chosen.
-        if snapshot.kind == "mail" and self._stored_kind() != "mail":
+        if snapshot.kind == "mail" and self.stored_kind() != "mail":
             self._file.make_private()
         return schema.write_snapshot(self._db, snapshot)
 
-    def _stored_kind(self) -> str | None:
+    def stored_kind(self) -> str | None:
         return None if self.is_blank() else str(schema.read_manifest(self._db)["kind"])
 
     def check_replaceable(self, replace: Replace) -> None:
@@ -218,6 +219,11 @@ def load(path: str | os.PathLike[str], *kinds: str) -> Snapshot:
     """Read a model of a kind that keeps no journal."""
     with closing(ModelFile(path)) as file, file.transaction() as transaction:
         return transaction.snapshot(*kinds)
+
+
+def stored_kind(path: str | os.PathLike[str]) -> str | None:
+    with closing(ModelFile(path)) as file, file.transaction() as transaction:
+        return transaction.stored_kind()
 
 
 def replacing(force: bool) -> Replace:

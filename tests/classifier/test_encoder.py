@@ -1,0 +1,184 @@
+import importlib.util
+import json
+import math
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from support import (
+    PROBES,
+    assert_same_model,
+    bag_of_letters,
+    columns,
+    corpora,
+    distinct_corpora,
+    facts,
+    python,
+    records,
+    run,
+    starter,
+    texts,
+)
+
+from textnb import Classifier, TextnbError, store
+from textnb.features import encoder as encoders
+from textnb.model import vectors
+
+MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
+TRAINING = (
+    ["refund please", "a refund now", "refund it", "my parcel", "the parcel is late", "parcel lost"],
+    [*"rrrppp"],
+)
+
+
+def meanings(some):
+    """Synonyms share a dimension."""
+    return [[*(sum(word in text for word in words) for words in MEANINGS), len(text) / 200] for text in some]
+
+
+def counted(pairs):
+    return Classifier(char_ngrams=True, encoder=bag_of_letters).partial_fit(*columns(pairs))
+
+
+def test_vectors_know_what_counts_cannot():
+    assert Classifier().fit(*TRAINING).classify("money").reason == "no-evidence"
+    clf = Classifier(encoder=meanings).fit(*TRAINING)
+    assert [(p.label, p.known) for p in clf.classify_many(["money", "order"])] == [("r", 0), ("p", 0)]
+    assert clf.classify(" ").reason == "no-evidence"
+    assert [clf.classify(text, threshold="auto").reason for text in ("lava", "repay me")] == [
+        "unfamiliar",
+        None,
+    ]
+    assert clf.learn("volcano", "v") == "new"
+    assert clf.classify("lava").label == "v"
+
+
+def test_an_untrained_blend_matches_hand_arithmetic():
+    points = {"a": [1, 0], "b": [0, 1], "c": [0.6, 0.8]}
+    clf = Classifier(encoder=lambda some: [points[text] for text in some])
+    clf.learn("a", "x"), clf.learn("b", "y")
+    # The squared distances are 0.8 and 0.4, in a sphere of scatter 0.5, at a weight of 8.
+    assert clf.explain("c").evidence == [("(encoder)", pytest.approx(8 * (0.8 - 0.4) / 0.5, rel=1e-3))]
+
+
+@given(distinct_corpora)
+def test_learning_counting_and_merging_agree(pairs):
+    taught = counted([])
+    for text, label in reversed(pairs):
+        taught.learn(text, "other"), taught.learn(text, label)
+    assert_same_model(taught, counted(pairs))
+    assert_same_model(Classifier.merge([counted(pairs[:2]), counted(pairs[2:])]), taught)
+
+
+@given(corpora, texts)
+def test_forgetting_any_spelling_undoes_learning_and_explanations_add_up(pairs, text):
+    clf = Classifier(encoder=bag_of_letters).fit(*columns(pairs))
+    before = pickle.loads(pickle.dumps(clf))
+    clf.learn(f"{text} new", "d")
+    why, (first, second, *_) = clf.explain(PROBES[-4]), clf.classify(PROBES[-4]).probabilities.values()
+    assert sum(weight for _, weight in why.evidence) == pytest.approx(why.gap, abs=1e-9)
+    assert math.log(first / second) == pytest.approx(why.gap, abs=1e-9)
+    assert clf.forget(f"{text}  NEW")
+    assert_same_model(clf, before)
+
+
+def test_a_file_holds_the_vectors_and_knows_its_encoder(tmp_path, monkeypatch):
+    monkeypatch.setattr(vectors, "_MOST_RECENT", 2)
+    path, memory = tmp_path / "m", Classifier(encoder=bag_of_letters)
+    with Classifier.open(path, encoder=bag_of_letters) as live:
+        for clf in (live, memory):
+            clf.fit(*TRAINING).partial_fit(["win", "win"], ["w", "w"])
+            clf.learn("lunch", "l"), clf.learn("win", "l"), clf.learn("my parcel", "r")
+        assert_same_model(Classifier.load(path, encoder=bag_of_letters), memory)
+    with pytest.raises(TextnbError, match="function as its encoder"):
+        Classifier.load(path)
+    for other in (meanings, lambda some: bag_of_letters(some)[:, ::-1]):
+        with pytest.raises(TextnbError, match="not the one"):
+            Classifier.load(path, encoder=other).classify("win")
+        with pytest.raises(TextnbError, match="different encoders"):
+            Classifier.merge([memory, Classifier(encoder=other)])
+    with pytest.raises(TextnbError, match="encoder"):
+        Classifier.merge([memory, Classifier()])
+
+
+def test_unlabelled_texts_move_the_means_and_a_lesson_takes_its_guess_back():
+    clf = Classifier(encoder=meanings).fit(*TRAINING, unlabelled=["money", "repay it", "order", "a package"])
+    assert clf.classify("money").known > 0
+    for text in ("money", "repay it", "order", "a package"):
+        clf.forget(text)
+    assert repr(clf) == "<Classifier: 2 labels, 6 documents>"
+    assert clf._model.current().state.vectors.sums(np.arange(2))[:, -1].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("result", [[], [[1], [2], [3]], [[math.nan]], "text", [[1, 2], [3]]])
+def test_a_bad_encoder_is_a_clear_error(result):
+    with pytest.raises(TextnbError, match="row for each text"):
+        Classifier(encoder=lambda _: result).learn("a", "x")
+
+
+def test_pairings_that_do_not_work_are_refused_by_name(here):
+    for option in ("--refine", "--textbook", "--mail"):
+        assert (
+            f"encoder and {option[2:]}" in run("train", "starter:spam", "--semantic", option, code=2).stderr
+        )
+    assert (
+        "encoder and cluster" in run("train", "starter:spam", "--semantic", "--cluster", "x", code=1).stderr
+    )
+
+
+def test_the_extra_is_named_and_is_not_imported_without_an_encoder(here, monkeypatch):
+    code = "import sys, textnb; textnb.Classifier().fit([*'ab'], [1, 2]).classify('a'); print(*sys.modules)"
+    assert not {"sentence_transformers", "torch", "huggingface_hub"} & {*python(code).split()}
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    assert '"semantic" extra' in run("train", "starter:intents", "--semantic", code=1).stderr
+
+
+def test_the_commands_take_an_encoder(here, monkeypatch):
+    monkeypatch.setitem(encoders._loaded, "toy", meanings)
+    Path("t.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *TRAINING)))
+    assert "blended with sentence vectors" in run("train", "t.csv", "--encoder", "toy").stdout
+    assert facts("info")["settings"]["encoder"] == "toy"
+    assert [
+        r["label"] for r in records("classify", "--text", "money", "--text", "lava", "--threshold", "auto")
+    ] == ["r", None]
+    assert json.loads(run("pipe", input='{"op": "classify", "text": "order"}').stdout)["label"] == "p"
+    assert facts("evaluate", "t.csv", "--folds", 3, "--encoder", "toy")["accuracy"] == 1
+
+
+@pytest.mark.semantic
+def test_the_default_encoder(here):
+    if not importlib.util.find_spec("sentence_transformers"):
+        pytest.skip('install the "semantic" extra')
+    few = [
+        pair
+        for label in ("refund", "price", "thanks")
+        for pair in [p for p in zip(*starter("intents"), strict=True) if p[1] == label][:5]
+    ]
+    clf = Classifier(encoder=True).fit(*columns(few))
+    assert [*clf.predict(["reimburse me", "Wie teuer ist das?", "感激不尽"])] == ["refund", "price", "thanks"]
+    assert clf.classify("the tallest volcano on Mars", threshold="auto").label is None
+    clf.save("textnb.model")
+    done = subprocess.run(
+        [sys.executable, "-m", "textnb", "classify", "--text", "reimburse me"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert (done.stdout.split("\t")[1], done.stderr) == ("refund", "")
+
+    # A file that names an encoder gets neither a download nor its code run.
+    Path("trap").mkdir()
+    Path("trap/modules.json").write_text(
+        json.dumps([{"idx": 0, "name": "0", "path": "", "type": "own.Module"}])
+    )
+    Path("trap/own.py").write_text("open('ran', 'w')")
+    snapshot = store.load("textnb.model", "text")
+    for name, cause in (("nobody/nothing", "not on this machine"), (str(here / "trap"), "cannot be loaded")):
+        snapshot.facts["settings"]["encoder"] = name
+        store.save("textnb.model", snapshot)
+        assert cause in run("classify", "--text", "hello", code=1).stderr
+    assert not Path("ran").exists()

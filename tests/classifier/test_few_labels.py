@@ -1,0 +1,98 @@
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import columns, facts, records, run, starter, text_set
+
+from textnb import Classifier, TextnbError
+from textnb.bayes.calibration import Calibration
+from textnb.document import Document
+
+
+def estimate(clf):
+    return clf._model.current().tuning.accuracy
+
+
+@pytest.fixture(scope="module")
+def spam():
+    pairs = [*zip(*starter("spam"), strict=True)]
+    return columns(pairs[80:120]), columns(pairs[120:1500]), columns(pairs[1500:])
+
+
+def test_unlabelled_texts_help_and_can_each_be_corrected(spam):
+    few, (pool, truth), (tests, answers) = spam
+    plain, clf = Classifier().fit(*few), Classifier().fit(*few, unlabelled=iter(pool + few[0] + pool))
+    assert np.mean(clf.predict(tests) == answers) > np.mean(plain.predict(tests) == answers) + 0.02
+    assert clf._model.current().tuning.sample == 40
+    assert {clf.learn(text, label) for text, label in zip(pool[:50], truth, strict=False)} == {"new"}
+    clf._model.forget([*map(Document, pool)])
+    assert repr(clf) == "<Classifier: 2 labels, 40 documents>"
+    assert [p.known for p in clf.classify_many(tests)] == [p.known for p in plain.classify_many(tests)]
+
+
+def test_unlabelled_texts_that_clearly_hurt_are_left_out(here):
+    """The labels go by colour. The unlabelled texts fall into two topics, each with one colour's word."""
+    chance = random.Random(0)
+
+    def topic(name):
+        return " ".join(f"{name}{n}" for n in chance.sample(range(30), 8))
+
+    rows = [
+        f"{colour} {topic(name)},{colour}" for _ in range(25) for colour in ("red", "blue") for name in "xy"
+    ]
+    Path("t.csv").write_text("\n".join(["text,label", *rows]))
+    Path("more.txt").write_text("".join(f"red {topic('x')}\nblue {topic('y')}\n" for _ in range(1000)))
+    assert "unlabelled texts are left out" in run("train", "t.csv", "--unlabelled", "more.txt").stderr
+    assert "guessed" not in facts("info")
+
+
+def test_a_sheet_with_few_labels_takes_two_commands(here, spam):
+    (texts, labels), (pool, _), _ = spam
+    rows = [f"{text}\t{label}" for text, label in zip(texts + pool[:400], labels + [""] * 400, strict=True)]
+    Path("sheet.tsv").write_text("\n".join(["text\tlabel", *rows]), "utf-8")
+    assert "--unlabelled" in run("train", "sheet.tsv").stderr
+    result = run("train", "sheet.tsv", "--unlabelled", "sheet.tsv")
+    assert "--unlabelled" not in result.stderr
+    assert re.search(r"40 documents.*unlabelled texts.*95% interval .* on 40 held-out", result.stdout, re.S)
+    before = facts("info")
+    assert 200 < sum(before["guessed"].values()) <= 282
+    assert "guessed" in run("info").stdout
+    assert {r["result"] for r in records("learn", "other", "--lines", input="\n".join(pool[:400]))} == {"new"}
+    assert ("guessed" in facts("info"), facts("info")["documents"]) == (
+        False,
+        before["documents"] | {"other": 400},
+    )
+
+
+def test_a_tail_matches_hand_arithmetic():
+    scores = Calibration(2.0, 0.0, 4.0).apply(np.array([[10.0, 2.0]]), np.array([3.0]))
+    assert scores[0] == pytest.approx([0, -4 * np.log(1 + 4 / 4)])
+
+
+def test_near_duplicates_do_not_flatter_the_estimate():
+    chance, words = random.Random(0), [f"w{n}" for n in range(3000)]
+    pairs = [(" ".join(chance.choices(words, k=30)), chance.choice("ab")) for _ in range(200)]
+    replies = [(f"I agree{n}: {text}", label) for n, (text, label) in enumerate(pairs)]
+    assert estimate(Classifier().fit(*columns(pairs + replies))) < 0.7
+
+
+def test_the_automatic_threshold_turns_away_few_valid_queries(tmp_path):
+    pairs = [*zip(*starter("intents"), strict=True)]
+    Classifier().fit(*columns(pairs[::2])).save(tmp_path / "m")
+    clf = Classifier.load(tmp_path / "m")
+    unsure = [
+        p.reason == "low-probability" for p in clf.classify_many(columns(pairs[1::2])[0], threshold="auto")
+    ]
+    assert 0 < np.mean(unsure) < 0.1
+    with pytest.raises(TextnbError, match=r"no .auto. threshold"):
+        Classifier(tune=False).fit(*columns(pairs)).classify("hello", threshold="auto")
+
+
+def test_the_estimate_for_newsgroups_is_near_its_test_accuracy(data):
+    clf, (tests, truth) = (
+        Classifier().fit(*text_set(data, "newsgroups", "train")),
+        text_set(data, "newsgroups", "test"),
+    )
+    assert estimate(clf) == pytest.approx(np.mean(clf.predict(tests) == truth), abs=0.05)

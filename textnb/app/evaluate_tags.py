@@ -1,0 +1,72 @@
+"""Measuring a multi-label model."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
+
+import numpy as np
+
+from textnb.app import Record
+from textnb.app.decisions import DecisionOptions
+from textnb.app.evaluate import warning_if_trained_on
+from textnb.app.inputs import Corpus, with_known_labels
+from textnb.bayes.one_against_rest import f1_scores
+from textnb.document import Document, Label
+from textnb.errors import CorpusError
+from textnb.evaluation.metrics import label_figures
+from textnb.evaluation.protocols import stratified_folds
+from textnb.labels import plain_labels
+from textnb.model.model import Model
+from textnb.model.shared import SharedModel
+from textnb.model.training import train
+from textnb.progress import Notice, Progress
+from textnb.settings import Settings
+from textnb.store import stored_kind
+
+
+def is_multi_label(path: str) -> bool:
+    return stored_kind(path) == "multi-label"
+
+
+def evaluate_tags(
+    source: str | tuple[Settings, int], corpus: Corpus, decision: DecisionOptions, progress: Progress
+) -> Record:
+    """Micro and macro F1 and each label's figures, of the model in a file, or of (settings, folds)."""
+    if isinstance(source, str):
+        model = SharedModel.load(source).current()
+        documents = with_known_labels(model.documents(corpus.parts(model), progress), model.labels)
+        for warning in warning_if_trained_on(model, documents):
+            progress.tell(Notice("warning", warning))
+        tests: Iterable[tuple[Model, list[Document]]] = [(model, documents)]
+    else:
+        documents, settings = corpus.loaded(source[0], progress)
+        folds = stratified_folds([document.label for document in documents], source[1], settings.seed)
+        tests = (
+            (train(compress(documents, folds != fold), settings), [*compress(documents, folds == fold)])
+            for fold in range(source[1])
+        )
+    truth, found = [], []
+    for model, tested in tests:
+        for group in model.batches(tested):
+            truth += [plain_labels(document.label) for document in group]
+            found += [
+                tags.labels for tags in model.score(group).decide(decision.rule(model.labels), taught=False)
+            ]
+    if not truth:
+        raise CorpusError("There are no documents to evaluate on. Check the corpus.")
+    return _figures(truth, found)
+
+
+def _figures(truth: Sequence[Collection[Label]], found: Sequence[Collection[Label]]) -> Record:
+    labels = sorted({label for some in (*truth, *found) for label in some}, key=str)
+    true, given = (
+        np.array([[label in some for label in labels] for some in side], bool) for side in (truth, found)
+    )
+    micro, macro = f1_scores(given, true)
+    counts = zip(labels, *(side.sum(axis=0).tolist() for side in (true & given, given, true)), strict=True)
+    return {
+        "documents": len(truth),
+        "micro_f1": micro,
+        "macro_f1": macro,
+        "all_right": float((true == given).all(axis=1).mean()),
+        "labels": {label: label_figures(hits, called, size) for label, hits, called, size in counts},
+    }

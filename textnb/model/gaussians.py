@@ -1,0 +1,132 @@
+"""The blend for a model with an encoder: a Gaussian for each label, all with one covariance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+import numpy as np
+
+from textnb.arrays import Arrays, Floats, Ints, Keys
+from textnb.batch import Batch
+from textnb.bayes.tuning import HeldOut
+from textnb.document import Label
+from textnb.features.encoder import VECTOR_SCALE
+from textnb.labels import EVERY
+from textnb.model.state import State
+from textnb.model.vectors import check_dimensions
+
+if TYPE_CHECKING:
+    from textnb.model.model import Model
+
+# The covariance is shrunk toward a sphere, as if by this many documents.
+_SHRINKAGE = 768
+# The mean squared distance of a unit vector from its label's mean, until training has measured it.
+_USUAL_SCATTER = 0.5
+_MOST_ROWS = 50_000
+_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """score = weights · (naive Bayes score, log-likelihood, 1).
+
+    The means are the model's sums, and so follow each lesson. All else stays as training left it.
+    """
+
+    description: ClassVar = "blended with sentence vectors"
+    blocks_merging: ClassVar[str | None] = None
+
+    weights: Sequence[float] = (0.5, 8.0, 0.0)
+    # (dimensions, dimensions), or empty for a sphere. It scales so that a label's variance sums to about 1.
+    whitening: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    # That sum, as the training documents have it.
+    spread: float = 1.0
+
+    def fitted(self, state: State, without: Keys | None = None) -> "Gaussians":
+        """With the covariance of a state's documents, less some."""
+        keys, labels, rows = state.vectors.entries()
+        kept = (~np.isin(keys, [] if without is None else without)).nonzero()[0][:_MOST_ROWS]
+        freedom = len(kept) - len(np.unique(labels[kept]))
+        if freedom < 1:
+            return self
+        points, labels = _means(rows[kept]), labels[kept]
+        for label in np.unique(labels):
+            points[labels == label] -= points[labels == label].mean(axis=0)
+        scatter, size = points.T @ points, points.shape[1]
+        # A few documents may happen to be all alike.
+        variance = (np.trace(scatter) + _USUAL_SCATTER) / (freedom + 1) / size
+        covariance = (scatter + _SHRINKAGE * variance * np.eye(size)) / (freedom + _SHRINKAGE)
+        whitening = (np.linalg.inv(np.linalg.cholesky(covariance)).T / math.sqrt(size)).astype(np.float32)
+        spread = float(np.square(points @ whitening).sum()) / freedom
+        return replace(self, whitening=whitening.astype(np.float64), spread=spread)
+
+    def _whitened(self, sums: Ints) -> Floats:
+        return (
+            _means(sums) @ self.whitening if self.whitening.size else _means(sums) / math.sqrt(_USUAL_SCATTER)
+        )
+
+    def _closeness(self, vectors: Ints, sums: Ints, *, paired: bool = False) -> Floats:
+        """Minus the squared distances, (documents, labels), or (documents,) for each from its own mean."""
+        check_dimensions(sums, vectors)
+        if not (sums.size and vectors.size):
+            return np.zeros(len(vectors) if paired else (len(vectors), len(sums)))
+        points, means = self._whitened(vectors), self._whitened(sums)
+        squares, present = np.square(points).sum(axis=1), vectors[:, -1]
+        dots = (points * means).sum(axis=1) if paired else points @ means.T
+        if not paired:
+            squares, present = squares[:, None], present[:, None]
+        # The mean of n documents is off by spread / n, which would keep a new label from ever winning.
+        by_label = np.square(means).sum(axis=1) - self.spread / np.maximum(sums[:, -1], 1)
+        closeness: Floats = (2 * dots - squares - by_label) * present
+        return closeness
+
+    def likelihoods(self, batch: Batch, model: "Model") -> Floats:
+        """(documents, labels). In a multi-label model, each is less that of the documents without it."""
+        vectors, sums = cast(Ints, batch.vectors), model.state.vectors.sums(model.columns)
+        likelihoods = self._closeness(vectors, sums)
+        if EVERY in model.state.columns:
+            every = model.state.vectors.sums(np.array([model.state.columns[EVERY]]))
+            likelihoods = likelihoods - self._closeness(vectors, every - sums)
+        return likelihoods
+
+    def left_out(self, held_out: HeldOut, model: "Model") -> Floats:
+        """The log-likelihoods of training documents, as if each were not one."""
+        vectors, sums = cast(Ints, held_out.batch.vectors), model.state.vectors.sums(model.columns)
+        likelihoods = np.zeros((len(vectors), len(sums)))
+        for tested in held_out.folds(_FOLDS):
+            others = Gaussians().fitted(model.state, held_out.identities[tested])
+            likelihoods[tested] = others._closeness(vectors[tested], sums)
+            own = tested.nonzero()[0], held_out.columns[tested]
+            rest = sums[own[1]] - vectors[tested] * held_out.copies[tested, None]
+            likelihoods[own] = others._closeness(vectors[tested], rest, paired=True)
+        return likelihoods
+
+    def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
+        own, vectors, bias = self.weights
+        blended: Floats = own * scores + vectors * self.likelihoods(batch, model) + bias
+        return blended
+
+    def familiarity(self, batch: Batch, model: "Model") -> Floats:
+        nearest = self.likelihoods(batch, model).max(axis=1, initial=-np.inf)
+        return np.where(cast(Ints, batch.vectors).any(axis=1), nearest, -np.inf)
+
+    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
+        return self.weights[0], np.zeros(len(batch.keys))
+
+    def restricted(self, keys: Keys) -> "Gaussians":
+        return self
+
+    def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
+        return {"weights": self.weights, "spread": self.spread}, {
+            f"{name}.whitening": self.whitening.astype(np.float32)
+        }
+
+    @classmethod
+    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> "Gaussians":
+        return cls(facts["weights"], arrays[f"{name}.whitening"].astype(np.float64), facts["spread"])
+
+
+def _means(sums: Ints) -> Floats:
+    means: Floats = sums[:, :-1] / (np.maximum(sums[:, -1:], 1.0) * VECTOR_SCALE)
+    return means
