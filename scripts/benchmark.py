@@ -1,13 +1,27 @@
 """Run textnb beside scikit-learn, fastText and bogofilter, and print the tables of docs/benchmarks.md.
 
 Needs the "benchmark" extra, the programs bogofilter and spamc, Linux, and an otherwise idle machine.
+The sections on the encoder also need the "semantic" extra and setfit.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import accounts, accuracy, chat, hostile, labelling, mail, scale, sorting, speed, tables
+from benchmarks import (
+    accounts,
+    accuracy,
+    chat,
+    few_examples,
+    hostile,
+    labelling,
+    mail,
+    scale,
+    sorting,
+    speed,
+    tables,
+    tagging,
+)
 
 SECTIONS = {
     "accuracy": accuracy.nine_sets,
@@ -17,6 +31,11 @@ SECTIONS = {
     "bot": chat.replay,
     "learning": accuracy.learning,
     "labelling": labelling.least_sure,
+    "unlabelled": few_examples.unlabelled,
+    "threshold": few_examples.threshold,
+    "encoder": few_examples.encoder,
+    "encoder-costs": few_examples.encoder_costs,
+    "multi-label": tagging.three_sets,
     "mail": mail.online,
     "account": accounts.first_day,
     "download": accounts.download,

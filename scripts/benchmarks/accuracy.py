@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -53,37 +54,13 @@ def nine_sets(data, scratch):
 
 
 def doubt(data, scratch):
-    print_table(
-        ["Rule", "Chosen on", "In-scope turned away", "Out-of-scope turned away"], _out_of_scope(data)
-    )
+    newsgroups = output_of(TEXTNB, "train", data / "text/newsgroups/train.jsonl", "-m", scratch / "model")
     rows = [
+        ["The estimate of `train` for newsgroups", re.search(r"accuracy: (\S+)", newsgroups.decode())[1]],
         ["Flipped labels of news-zh in the top 4% of `audit`", f"{_audited(data, scratch):.1%}"],
         ["Wang and Manning's set-up on reviews-en (published: 79.0%)", f"{_wang_and_manning(data):.1%}"],
     ]
     print_table(["Check", "Result"], rows)
-
-
-def _out_of_scope(data):
-    classifier = Classifier().fit(*text_set(data, "intents-en", "train"))
-    found = {}
-    for split in ("val", "out-of-scope-val", "test", "out-of-scope-test"):
-        predictions = classifier.classify_many(text_set(data, "intents-en", split)[0])
-        found[split] = np.array([(p.probability, p.known) for p in predictions])
-
-    def turned_away(split, rule):
-        return (found[split] < rule).any(axis=1).mean()
-
-    def row(rule, chosen_on):
-        name = f"threshold {rule[0]:.2f}" + (f", min_known {rule[1]:.2f}" if rule[1] else "")
-        return [name, chosen_on, *(f"{turned_away(s, rule):.1%}" for s in ("test", "out-of-scope-test"))]
-
-    yield row((np.quantile(found["test"][:, 0], 0.05), 0), "test, to turn away 5%")
-    steps = np.arange(20) / 20
-    allowed = [(t, k) for t in steps for k in steps if turned_away("val", (t, k)) <= 0.05]
-    share = max(k for k in steps if turned_away("val", (0, k)) <= 0.01)
-    yield row(max(rule for rule in allowed if rule[1] == share), "val, to turn away 5%, and 1% by min_known")
-    best = max(allowed, key=lambda rule: turned_away("out-of-scope-val", rule))
-    yield row(best, "val, to catch most of its 100 out-of-scope queries within 5%")
 
 
 def _audited(data, scratch):

@@ -1,0 +1,168 @@
+"""What helps when labels are few: unlabelled texts, an automatic threshold, and an encoder."""
+
+import functools
+import json
+import random
+import sys
+import time
+from collections import Counter
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks.accuracy import judged
+from benchmarks.common import median_ms, output_of, print_table, text_set
+from benchmarks.labelling import DRAWS, FIRST, POOL, SETS
+from textnb import Classifier
+from textnb.features.encoder import DEFAULT_ENCODER
+
+INTENTS = ("intents-en", "intents-zh")
+_ONE_TEXT = """
+import json, resource, sys, time, textnb
+textnb.Classifier.load(sys.argv[1]).classify("hello")
+print(json.dumps([time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000]))
+"""
+
+
+def unlabelled(data, _):
+    def accuracies(name, seed):
+        texts, labels = (np.array(column, object) for column in text_set(data, name, "train"))
+        pool = random.Random(seed).sample(range(len(texts)), min(POOL, len(texts)))
+        few, test = (texts[pool[:FIRST]], labels[pool[:FIRST]]), text_set(data, name, "test")
+        both = Classifier().fit(*few), Classifier().fit(*few, unlabelled=texts[pool[FIRST:]])
+        return [judged(classifier, *test)[0] for classifier in both]
+
+    table = {name: np.mean([accuracies(name, seed) for seed in range(DRAWS)], axis=0) for name in SETS}
+    table["**mean**"] = np.mean([*table.values()], axis=0)
+    rows = ([name, f"{a:.1f}", f"{b:.1f}", f"{b - a:+.1f}"] for name, (a, b) in table.items())
+    print_table(["Set", "100 labels", "with the rest unlabelled", "Gain"], rows)
+
+
+def _draws(data, name, each):
+    """So many training texts of each label, or with None all of them."""
+    texts, labels = text_set(data, name, "train")
+    if each is None:
+        yield texts, labels
+        return
+    for seed in range(DRAWS):
+        order, taken, chosen = random.Random(seed).sample(range(len(texts)), len(texts)), Counter(), []
+        for n in order:
+            taken[labels[n]] += 1
+            if taken[labels[n]] <= each:
+                chosen.append(n)
+        yield [texts[n] for n in chosen], [labels[n] for n in chosen]
+
+
+def _turned_away(classifier, data, name):
+    """Percent of the valid queries, and of those out of scope."""
+    splits = ["test", "out-of-scope-test"][: 1 + (name == "intents-en")]
+    found = (classifier.classify_many(text_set(data, name, split)[0], threshold="auto") for split in splits)
+    return [*(100 * np.mean([p.label is None for p in some]) for some in found), np.nan][:2]
+
+
+def _shown(numbers, decimals):
+    return ["" if np.isnan(x) else f"{x:.{n}f}" for x, n in zip(numbers, decimals, strict=True)]
+
+
+def threshold(data, _):
+    def row(name, each):
+        shares = [_turned_away(Classifier().fit(*train), data, name) for train in _draws(data, name, each)]
+        return [name, each or "all", *_shown(np.mean(shares, axis=0), (1, 1))]
+
+    rows = (row(name, each) for name in INTENTS for each in (5, None))
+    print_table(["Set", "Examples a label", "Valid queries turned away, %", "Out of scope, %"], rows)
+
+
+@functools.cache
+def _vectors(data):
+    """The default encoder's vector of every text, worked out once."""
+    from sentence_transformers import SentenceTransformer
+
+    texts = [
+        text for name in INTENTS for split in ("train", "test") for text in text_set(data, name, split)[0]
+    ]
+    texts += text_set(data, "intents-en", "out-of-scope-test")[0]
+    return dict(zip(texts, SentenceTransformer(DEFAULT_ENCODER).encode(texts), strict=True))
+
+
+def encoder(data, _):
+    def encode(texts):
+        return np.array([_vectors(data)[text] for text in texts])
+
+    def figures(name, texts, labels):
+        tests, truth = text_set(data, name, "test")
+        regression = LogisticRegression(max_iter=1000).fit(encode(texts), labels)
+        blended = Classifier(encoder=encode).fit(texts, labels)
+        return [
+            judged(Classifier().fit(texts, labels), tests, truth)[0],
+            100 * regression.score(encode(tests), truth),
+            *judged(blended, tests, truth),
+            *_turned_away(blended, data, name),
+        ]
+
+    def row(name, each):
+        means = np.mean([figures(name, *train) for train in _draws(data, name, each)], axis=0)
+        return [name, each or "all", *_shown(means, (1, 1, 1, 3, 1, 1))]
+
+    columns = ["Set", "Examples a label", "Counts alone", "Logistic regression", "`--semantic`"]
+    columns += ["Calibration error", "Valid turned away, %", "Out of scope, %"]
+    print_table(columns, (row(name, each) for name in INTENTS for each in (5, 10, None)))
+
+
+def _setfit(texts, labels, scratch):
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    model = SetFitModel.from_pretrained(DEFAULT_ENCODER)
+    arguments = TrainingArguments(str(scratch), num_iterations=5, save_strategy="no", report_to="none")
+    Trainer(model, arguments, Dataset.from_dict({"text": texts, "label": labels})).train()
+    return model.predict
+
+
+def encoder_costs(data, scratch):
+    from sentence_transformers import SentenceTransformer
+
+    (texts, labels), (tests, truth) = (
+        next(_draws(data, "intents-zh", 5)),
+        text_set(data, "intents-zh", "test"),
+    )
+    encode, classifier = SentenceTransformer(DEFAULT_ENCODER).encode, Classifier(encoder=True)
+    classifier.fit(texts[:10], labels[:10])
+
+    def regression():
+        fitted = LogisticRegression(max_iter=1000).fit(encode(texts), labels)
+        return lambda texts: fitted.predict(encode(texts))
+
+    def row(name, fit):
+        start = time.process_time()
+        predict = fit()
+        trained = time.process_time()
+        accuracy = 100 * np.mean(np.array(predict(tests)) == truth)
+        return (
+            name,
+            f"{accuracy:.1f}",
+            f"{trained - start:.1f}",
+            f"{len(tests) / (time.process_time() - trained):.0f}",
+        )
+
+    ways = {
+        "`--semantic`": lambda: classifier.fit(texts, labels).predict,
+        "Logistic regression": regression,
+        "SetFit": lambda: _setfit(texts, labels, scratch),
+    }
+    print_table(["", "Accuracy", "Training, s", "Texts a second"], (row(*way) for way in ways.items()))
+
+    classifier.save(scratch / "model")
+    start, memory = json.loads(output_of(sys.executable, "-c", _ONE_TEXT, scratch / "model"))
+    before, new = classifier.predict_proba(tests[:100]), [*{*tests[100:200]} - {*texts}]
+    rows = [
+        ["Start and classify one text", f"{start:.1f} s, {memory:,.0f} MB"],
+        ["`classify`", f"{median_ms(classifier.classify, new):.0f} ms"],
+        ["`learn`", f"{median_ms(lambda text: classifier.learn(text, labels[0]), new):.0f} ms"],
+    ]
+    for text in new:
+        classifier.forget(text)
+    change = np.abs(classifier.predict_proba(tests[:100]) - before).max()
+    print_table(
+        ["Work", "Cost"], [*rows, ["Largest change of a probability after `forget`", f"{change:.0e}"]]
+    )
