@@ -17,7 +17,7 @@ from textnb import Tagger
 
 _PEAK_MEMORY = """
 import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "textnb", "train", sys.argv[1], "--multi-label", "-m", sys.argv[2]], check=True)
+subprocess.run([sys.executable, "-m", "textnb", "train", "--multi-label", *sys.argv[1:]], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
 """
 
@@ -45,7 +45,9 @@ def _figures(folder, scratch):
         for found in (peer.predict(spaced(tests)), columns.transform(tagger.predict(tests)))
         for average in ("micro", "macro")
     ]
-    memory = output_of(sys.executable, "-c", _PEAK_MEMORY, folder / "train.jsonl", scratch / folder.name)
+    memory = output_of(
+        sys.executable, "-c", _PEAK_MEMORY, folder / "train.jsonl", "-m", scratch / folder.name
+    )
     return [*scores, *times, float(memory.split()[-1])]
 
 

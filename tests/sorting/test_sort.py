@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sorting.household import WORDS, picture, put, sort, text, tree, undo
-from support import facts, python, records, run
+from support import bag_of_letters, facts, python, records, run
 
 from textnb import Classifier, limits
 from textnb.document import Document
+from textnb.features import encoder as encoders
 from textnb.model.likeness import Centroids
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
@@ -319,3 +320,14 @@ def test_cosines_match_hand_arithmetic():
     cosines = [(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]
     covered = np.array([1 + z**2, z**2]) / (2 + z**2)
     np.testing.assert_allclose(Centroids(model).compare(Document("x z w")), [cosines, covered, [1.5, 0.5]])
+
+
+def test_an_encoder_is_used_by_the_runs_that_ask_for_it(lib, monkeypatch):
+    monkeypatch.setitem(encoders._loaded, "letters", bag_of_letters)
+    subject = next(iter(WORDS))
+    put("in/scan.txt", text(subject, 99))
+    plain = sort("--dry-run")
+    assert sort("--encoder", "letters") == plain == {"scan.txt": subject}
+    assert facts("info", "-m", "lib/.textnb/model")["settings"]["encoder"] == "letters"
+    sort()
+    assert "encoder" not in facts("info", "-m", "lib/.textnb/model")["settings"]

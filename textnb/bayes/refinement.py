@@ -29,7 +29,7 @@ class Examples:
         )
 
 
-class _Labelled(Protocol):
+class _WithLabels(Protocol):
     @property
     def labels(self) -> list[Label]: ...
 
@@ -82,7 +82,7 @@ class Refinement:
         )
         return margins
 
-    def scores(self, scores: Floats, batch: Batch, model: _Labelled) -> Floats:
+    def scores(self, scores: Floats, batch: Batch, model: _WithLabels) -> Floats:
         """Refine log scores, (documents, labels).
 
         A label that came after the SVM was trained keeps its naive Bayes probability.
@@ -99,7 +99,7 @@ class Refinement:
             refined[:, old] = blended + (total(scores[:, old], axis=1) - total(blended, axis=1))[:, None]
         return refined
 
-    def familiarity(self, batch: Batch, model: _Labelled) -> None:
+    def familiarity(self, batch: Batch, model: _WithLabels) -> None:
         """A margin only compares labels."""
 
     def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:

@@ -318,8 +318,9 @@ _TRAINING = {
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **_TRAINING)
 labelling = gathered("settings", _settings, **_TOKENIZING, **_ENCODING, seed=seed)
-semantic = gathered("settings", _settings, **_ENCODING)
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
+# Passes encoder=a name, True or False.
+encoder = gathered("encoder", lambda semantic, encoder: encoder or semantic, **_ENCODING)
 
 
 def given_training_options(names: Container[str] = _TRAINING) -> list[str]:

@@ -49,6 +49,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done
 )
 @_dry_run
 @click.option("--watch", is_flag=True, help="Keep running, and sort files as they come.")
+@options.encoder
 @_model
 @options.records_format
 def sort(
@@ -57,6 +58,7 @@ def sort(
     threshold: float,
     dry_run: bool,
     watch: bool,
+    encoder: str | bool,
     model_path: str | None,
     format: str | None,
 ) -> None:
@@ -76,7 +78,7 @@ def sort(
     if watch and dry_run:
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch. Leave one of them out.")
     with reporting() as progress:
-        sorter = FileSorter(library, progress, inboxes, model_path, threshold, dry_run)
+        sorter = FileSorter(library, progress, inboxes, model_path, threshold, dry_run, encoder)
         if watch:
             end_quietly_on_sigterm()
         moved, left = _report(sorter.watch() if watch else sorter.sort(), format, at_once=watch)

@@ -1,19 +1,17 @@
 """Keeping the stored model's counts those of the library's examples."""
 
 import hashlib
-import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from textnb import limits
 from textnb.document import Document, batched
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.settings import Functions, Settings
+from textnb.settings import Settings
 from textnb.sorting.library import ExampleFile
 from textnb.sorting.memory import LibraryMemory
 
@@ -39,15 +37,15 @@ def _documents(examples: Iterable[ExampleFile], memory: LibraryMemory) -> Iterat
 
 
 def trained(
-    path: Path, examples: Sequence[ExampleFile], memory: LibraryMemory, *, dry_run: bool
+    path: Path, examples: Sequence[ExampleFile], memory: LibraryMemory, encoder: str | bool, *, dry_run: bool
 ) -> SharedModel:
-    """A new model, from the text and the settings in the memory: no file is read."""
-    facts = memory.fact("settings")
-    settings = Settings.of_facts(json.loads(facts), Functions(), str(path)) if facts else Settings()
+    """A new model, from the text in the memory: no file is read."""
     folders = len({example.folder for example in examples})
     step = 1 if len(examples) <= _SMALL_LIBRARY else len(examples) * max(folders, 10) // _TUNED_ON + 1
     # What counts as unlike the library was measured without character n-grams.
-    model = SharedModel(train(_documents(examples[::step], memory), replace(settings, char_ngrams=False)))
+    model = SharedModel(
+        train(_documents(examples[::step], memory), Settings(char_ngrams=False, encoder=encoder))
+    )
     rest = [example for n, example in enumerate(examples) if n % step]
     for start in range(0, len(rest), _COUNTED_AT_ONCE):
         model.partial_fit(_documents(rest[start : start + _COUNTED_AT_ONCE], memory))

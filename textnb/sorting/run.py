@@ -1,6 +1,5 @@
 """One run of the sorter of files: learn, judge, move."""
 
-import json
 import os
 import time
 from collections import Counter
@@ -77,21 +76,23 @@ class SortingRun:
     def _learned(self, before: list[ExampleFile]) -> "SharedModel | None":
         """Bring the stored model up to date. None if it was."""
         memory, sorter, path = self._memory, self._sorter, self._sorter.model()
-        settings = json.dumps(sorter.settings.facts()) if sorter.settings else memory.fact("settings")
-        intact = (memory.fact("model"), memory.fact("settings")) == (_mark(path), settings)
+        encoder = str(sorter.encoder)
+        intact = (memory.fact("model"), memory.fact("encoder")) == (_mark(path), encoder)
         if intact and before == self._examples:
             return None
         from textnb.sorting import learning
 
         # If we are killed from here on, the next run trains anew.
         memory.note_fact("model", "")
-        memory.note_fact("settings", settings)
+        memory.note_fact("encoder", encoder)
         memory.note_verdicts({})
         memory.commit()
         model = None
         if intact:
             model = learning.adjusted(path, before, self._examples, memory, dry_run=sorter.dry_run)
-        model = model or learning.trained(path, self._examples, memory, dry_run=sorter.dry_run)
+        model = model or learning.trained(
+            path, self._examples, memory, sorter.encoder, dry_run=sorter.dry_run
+        )
         memory.note_fact("model", _mark(path))
         memory.drop_unused_contents()
         memory.commit()

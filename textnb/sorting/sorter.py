@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textnb.errors import CorpusError, ModelError
 from textnb.paths import expanded
@@ -20,9 +19,6 @@ from textnb.sorting.library import Library, folder_of
 from textnb.sorting.memory import Filed, LibraryMemory, Move, remembering
 from textnb.sorting.moving import Stamp, Unmovable
 from textnb.sorting.run import FileEvent, SortingRun, check_folders, failed
-
-if TYPE_CHECKING:
-    from textnb.settings import Settings
 
 _HOME = ".textnb"
 # Only an inbox wakes a watcher. This is how long a change in the library can go unnoticed.
@@ -52,8 +48,8 @@ class FileSorter:
     model_path: str | None = None
     threshold: float = THRESHOLD
     dry_run: bool = False
-    # None to keep those of the stored model. A run with nothing to do then loads no NumPy.
-    settings: "Settings | None" = None
+    # A name, or True for the default.
+    encoder: str | bool = False
 
     def sort(self) -> Iterator[FileEvent]:
         """Learn what the user has changed in the library, and then judge each file of the inboxes."""
