@@ -76,8 +76,8 @@ class Proposal:
     lost: Share
     caught: Share
     topics: list[TopicResult]
-    # Whether the model's file is the account's already, so that its lessons are to be kept.
-    again: bool
+    # The account as it was saved before, if it was.
+    before: Account | None
     overwrite: Replace
 
     def accept(self) -> int:
@@ -107,7 +107,7 @@ class Proposal:
 
     def _old_model(self) -> Model | None:
         with suppress(ModelError):  # It is missing or damaged.
-            return SharedModel.load(self.account.model, ("mail",)).current() if self.again else None
+            return SharedModel.load(self.before.model, ("mail",)).current() if self.before else None
         return None
 
     def _trained(self, lessons: Iterable[tuple[str, bytes]]) -> tuple[SharedModel, int]:
@@ -167,7 +167,7 @@ def propose(account: Account, credentials: Credentials, force: bool, progress: P
     )
     lost, caught = (_share(outcomes, junked) for junked in (False, True))
     documents = [example.document for example in examples]
-    return Proposal(account, found, documents, lost, caught, topics, again, overwrite)
+    return Proposal(account, found, documents, lost, caught, topics, before, overwrite)
 
 
 def label_of(each: Surveyed) -> str:
