@@ -20,6 +20,11 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 # A multi-label model counts each document under this too, which no label can be.
 EVERY = ""
+# Labels are often the names of folders, so the usual parents of a junk folder may come first.
+_SPAM_NAME = re.compile(
+    r"(?:(?:inbox|\[gmail\])?[./])?(?:(?:spam|junk)(?:[ _-]?e?-?mail)?|bulk[ _-]mail|垃圾(?:[邮郵]件|箱)?)",
+    re.IGNORECASE,
+)
 
 
 def plain_label(label: object) -> Label:
@@ -118,6 +123,11 @@ class Spellings(dict[Label, Label]):
 def spelled_as(labels: Collection[Label], label: Label) -> Label:
     """The label as a model with these labels has it. A new one is only given their type, if it can be."""
     return label if label in labels else Spellings(labels)[label]
+
+
+def is_spam(label: Label | None) -> bool:
+    """Whether a label or a folder has one of the names of spam."""
+    return isinstance(label, str) and _SPAM_NAME.fullmatch(label) is not None
 
 
 def checked_label(text: str, place: str) -> str:

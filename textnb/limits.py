@@ -32,11 +32,12 @@ MAIL_BOUNDARY_LINES = 50_000
 # Past any of the three above, this many of the remaining text parts are read, the longest first.
 MAIL_LATER_PARTS = 20
 MAIL_TEXT = 1 * MEGABYTE
-# Past that, words that have not yet appeared are read until all distinct words have this many characters.
+# Past that, this much text is searched for new words, until all distinct words have this many characters.
+MAIL_PADDING = 5 * MEGABYTE
 MAIL_WORDS = 100_000
-MAIL_TAGS = 20_000
+MAIL_TAGS = 10_000
 # Distinct styles of its tags, and selectors of its style sheets. Past them, all text counts as seen.
-MAIL_STYLES = 3_000
+MAIL_STYLES = 2_000
 MAIL_LINKS = 10_000
 # An attachment that starts further on than this is no evidence.
 MAIL_ATTACHMENTS = 10 * MEGABYTE

@@ -150,7 +150,7 @@ class Settings:
         if facts["tokenizer"] == "function" and not callable(tokenizer):
             raise ArgumentError(
                 f"{name} was trained with a function as its tokenizer, which a file cannot hold. "
-                "Pass the same one: Classifier.load(path, tokenizer=function)."
+                "Only a program that passes the same one, as tokenizer=function, can open it."
             )
         if facts["tokenizer"] != "function" and tokenizer not in (None, facts["tokenizer"]):
             raise ArgumentError(

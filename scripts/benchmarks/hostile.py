@@ -1,17 +1,24 @@
 """Mails of 1 MB that are made to be slow, beside prose of that size."""
 
 import base64
-import itertools
 import resource
 import time
+from itertools import chain
 from multiprocessing import get_context
+from statistics import mean
 
 from benchmarks.common import print_table, text_set
 
 SIZE = 1_000_000
+_PROSE = ("newsgroups", "reuters", "reviews-en", "news-zh")
 _PLAIN = b"Subject: a\nContent-Type: text/plain; charset=utf-8\n\n"
 _HTML = b"Subject: a\nContent-Type: text/html; charset=utf-8\n\n"
 _MIXED = b"Subject: a\nContent-Type: multipart/mixed; boundary=b\n\n"
+_CLASSES = [b"a%d" % n for n in range(500)]
+_PROPERTIES = b"".join(
+    b"%s:9px;" % name
+    for name in b"top left right width height max-width max-height opacity color font".split()
+)
 
 
 def _filled(start, unit, end=b""):
@@ -70,6 +77,11 @@ MAILS = {
     "Declarations": lambda: _filled(_HTML + b'<p style="', b"top:#;", b'">'),
     "Rules": lambda: _filled(_HTML + b"<style>", b"p .a#{color:red;top:#px;width:#px}"),
     "Selectors": lambda: _filled(_HTML + b"<style>", b"a,", b"a{top:0}"),
+    "Selectors of one rule": lambda: _filled(_HTML + b"<style>", b"a b#,", b"a{%s}" % _PROPERTIES),
+    "Rules of one element": lambda: _filled(
+        _HTML + b"<style>%s{%s}</style>" % (b",".join(b"." + name for name in _CLASSES), _PROPERTIES),
+        b'<p id=# class="%s">' % b" ".join(_CLASSES),
+    ),
     "Classes": lambda: _filled(_HTML + b'<style>.a{top:0}</style><p class="', b"a# ", b'">'),
     "Nested parts": lambda: _levels(20_000)[:SIZE],
     "Lines within 99 levels": lambda: _filled(_levels(99), b"\n--b"),
@@ -125,15 +137,18 @@ def slow_mail(data, scratch):
         for file in sorted((data / "mail" / "english" / label).iterdir())[:300]:
             mail.learn(file.read_bytes(), label)
     mail.save(scratch / "model")
-    prose = (_PLAIN + "\n".join(text_set(data, "newsgroups", "train")[0][:2_000]).encode())[:SIZE]
+    texts = {name: "\n".join(text_set(data, name, "train")[0][:10_000]).encode() for name in _PROSE}
+    prose = {f"Prose: {name}": (_PLAIN + 2 * text)[:SIZE] for name, text in texts.items()}
 
     def rows():
-        mails = itertools.chain([("Prose", prose)], ((name, make()) for name, make in MAILS.items()))
-        usual = None
+        usual = []
         with get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
-            for name, raw in mails:
+            for name, raw in chain(prose.items(), ((name, make()) for name, make in MAILS.items())):
                 seconds, megabytes = pool.apply(_measure, (scratch / "model", raw))
-                usual = usual or seconds
-                yield name, f"{1000 * seconds:.0f} ms", f"{seconds / usual:.1f}", f"{megabytes:.0f} MB"
+                usual += [seconds] * (name in prose)
+                ratios = (
+                    ["", ""] if name in prose else [f"{seconds / t:.1f}" for t in (mean(usual), min(usual))]
+                )
+                yield name, f"{1000 * seconds:.0f} ms", *ratios, f"{megabytes:.0f} MB"
 
-    print_table(["Mail", "CPU time", "Times that of prose", "Peak memory"], rows())
+    print_table(["Mail", "CPU time", "Times the mean prose", "Times the fastest", "Peak memory"], rows())

@@ -1,5 +1,9 @@
 """Mail: accuracy and speed beside bogofilter."""
 
+import email
+import email.policy
+import html
+import re
 import subprocess
 import time
 
@@ -7,6 +11,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import TEXTNB, median_ms, output_of, print_table, seconds
+from textnb.features.mail import parse_message
 from textnb.mail import MailFilter
 from textnb.mail.verdicts import SPAM_CUTOFF
 
@@ -86,3 +91,98 @@ def speed(data, scratch):
         ["One message through a new filter process, median", *(f"{ms:.0f} ms" for ms in piped)],
     ]
     print_table(["Work", "textnb", "bogofilter"], rows)
+
+
+# Where training ends in each stream. The constants were chosen at other places.
+_CUTS = (("english", 2_500), ("english", 4_000), ("chinese", 3_000))
+_TESTED = 1_000
+
+
+def _learned(messages):
+    mail = MailFilter()
+    for label, raw in messages:
+        mail.learn(raw, label)
+    return mail
+
+
+def _called_spam(mail, raws):
+    """The percentage, by the scores alone."""
+    return 100 * np.mean([mail.classify(raw).probabilities["spam"] >= SPAM_CUTOFF for raw in raws])
+
+
+def _of(messages, label):
+    return [raw for given, raw in messages if given == label]
+
+
+def _caught_and_lost(mail, tested):
+    return [_called_spam(mail, _of(tested, label)) for label in ("spam", "ham")]
+
+
+def _topic(label, raw):
+    """Good mail goes under the name of its mailing list."""
+    return dict(parse_message(raw).fields).get("list", label) if label == "ham" else label
+
+
+def thin(data, _):
+    streams = {name: _stream(data, name) for name in ("english", "chinese")}
+
+    def row(good, spam):
+        results = []
+        for name, cut in _CUTS:
+            before = streams[name][:cut]
+            latest = [(k, raw) for k, n in (("ham", good), ("spam", spam)) for raw in _of(before, k)[-n:]]
+            results.append(_caught_and_lost(_learned(latest), streams[name][cut : cut + _TESTED]))
+        return [good, spam, *(f"{share:.1f}%" for share in np.mean(results, axis=0))]
+
+    sizes = ((600, 25), (50, 600), (50, 50), (600, 600))
+    print_table(["Good mail", "Spam", "Spam caught", "Good mail lost"], (row(*pair) for pair in sizes))
+
+
+def topics(data, _):
+    stream = _stream(data, "english")
+
+    def rows():
+        for cut in (2_500, 4_000):
+            for two in (stream[:cut], stream[cut - 1_000 : cut]):
+                many = [(_topic(label, raw), raw) for label, raw in two]
+                for messages in (two, many):
+                    shares = _caught_and_lost(_learned(messages), stream[cut : cut + _TESTED])
+                    yield [cut, len(two), len(dict(messages)), *(f"{share:.1f}%" for share in shares)]
+
+    print_table(["Before message", "Mails learned", "Labels", "Spam caught", "Good mail lost"], rows())
+
+
+_AS_IT_CAME = email.policy.compat32.clone(max_line_length=0)
+_HIDING = {
+    "None": "",
+    "Not hidden, for comparison": "<p>{}</p>",
+    "display:none": '<div style="display:none">{}</div>',
+    "A tiny font": '<span style="font-size:1px">{}</span>',
+    "The background's colour": '<table bgcolor="white"><tr><td><font color="#fff">{}</font></table>',
+    "Off the screen, by a class": '<style>.z{{position:absolute;left:-9999px}}</style><p class="z">{}</p>',
+}
+
+
+def padding(data, _):
+    """Each HTML spam of the second half gets the text of good mail, where its reader cannot see it."""
+    stream = _stream(data, "english")
+    first, second = stream[: len(stream) // 2], stream[len(stream) // 2 :]
+    mail, texts = _learned(first), [parse_message(raw).text[:2_000] for raw in _of(first, "ham")]
+    messages = map(email.message_from_bytes, _of(second, "spam"))
+    pages = [message for message in messages if message.get_content_type() == "text/html"]
+
+    def padded(number, page, hiding):
+        text, body = " ".join(texts[3 * number : 3 * number + 3]).encode(), page.get_payload(decode=True)
+        head = re.split(rb"\n\r?\n", page.as_bytes(policy=_AS_IT_CAME))[0]
+        head = re.sub(rb"(?im)^content-(type|transfer-encoding):", rb"X-Was-\1:", head) + b"\n"
+        kind = f"Content-Type: text/html; charset={page.get_content_charset('')}\n\n".encode()
+        if hiding is not None:
+            return head + kind + hiding.format(html.escape(text.decode())).encode("ascii", "ignore") + body
+        parts = b"--=_\n\n%s\n--=_\n%s%s\n--=_--\n" % (text, kind, body)
+        return head + b'Content-Type: multipart/alternative; boundary="=_"\n\n' + parts
+
+    def rows():
+        for name, hiding in (_HIDING | {"The plain alternative": None}).items():
+            yield name, f"{_called_spam(mail, (padded(*pair, hiding) for pair in enumerate(pages))):.1f}%"
+
+    print_table(["Padding", f"Caught, of {len(pages)} HTML spams"], rows())

@@ -160,5 +160,5 @@ def test_small_and_lopsided_folders_make_a_usable_model(data, name, sizes):
     folders = [[path for label, path in pool if label == wanted] for wanted in (HAM, SPAM)]
     models = (trained(*map(features, map(chance.sample, folders, sizes))) for _ in range(5))
     spam = np.array([probabilities(counts, batch)[:, SPAM] for counts in models])
-    assert np.mean((spam > 0.5) == labels) > 0.85
-    assert np.mean(spam[:, labels == HAM] >= SPAM_CUTOFF) < 0.1
+    assert np.mean((spam > 0.5) == labels) > 0.92
+    assert np.mean(spam[:, labels == HAM] >= SPAM_CUTOFF) < (0.07 if sizes[0] == 10 else 0.01)

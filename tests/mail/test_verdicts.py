@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from textnb.errors import ArgumentError
-from textnb.mail.verdicts import MailRule, is_spam
+from textnb.labels import is_spam
+from textnb.mail.verdicts import MailRule
 
 
 def decided(probabilities, known=1.0, **rule):

@@ -18,6 +18,7 @@ from textnb.model.shared import KINDS, SharedModel
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
+from textnb.sources.folders import piped_mail
 from textnb.sources.locations import files_at, is_table
 from textnb.sources.parts import ReadOptions
 
@@ -83,7 +84,9 @@ def _opened(
         return
     empty, recorder = Model.empty(Settings(mail=mail)), ColumnRecorder(progress)
     parts = source.parts(empty)
-    if not mail and is_mail(parts):
+    if piped := None if mail or isinstance(source, Corpus) else piped_mail(parts):
+        empty, parts = Model.empty(Settings(mail=True)), piped
+    elif not mail and is_mail(parts):
         empty = Model.empty(Settings(mail=True))
         parts = source.parts(empty)
     documents = empty.documents(parts, recorder)

@@ -1,7 +1,7 @@
 """The one path from counts to log scores, for classifying, tuning and explaining alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ class Evidence:
     cells: Cells
     totals: Totals
     absences: Callable[[float], Floats]
+    # (labels,): added for each feature, like the formula's `unseen`.
+    bias: Floats | float = 0.0
 
     @cached_property
     def sizes(self) -> Floats:
@@ -69,7 +71,7 @@ class Evidence:
         # A label with no documents left gets no column in the end; the floor only keeps its log finite.
         shares = np.maximum(PRIORS[formula.prior if variant.uses_prior else "uniform"](documents), 1)
         prior = np.log(shares / shares.sum(axis=-1, keepdims=True))
-        return Terms(importance, seen, variant.unseen(self.totals, alpha), constant, prior)
+        return Terms(importance, seen, variant.unseen(self.totals, alpha) + self.bias, constant, prior)
 
     def scores(self, formula: Formula) -> Floats:
         """Log scores, documents × labels."""
@@ -78,6 +80,24 @@ class Evidence:
         scores += self.incidence.sum_rows(terms.importance)[:, None] * terms.unseen
         scores += terms.constant + terms.prior
         return scores
+
+    def pooled(self, columns: Ints, pools: Ints) -> "Evidence":
+        """What it would be if only these columns had been counted, each under the number of its pool."""
+        rows, size = self.incidence.rows, int(pools.max()) + 1
+        pool_of = np.full(self.incidence.n_labels, -1)
+        pool_of[columns] = pools
+        kept = pool_of[rows.labels] >= 0
+        places = self.cells.features[kept] * size + pool_of[rows.labels[kept]]
+        cells, inverse = np.unique(places, return_inverse=True)
+        counts = np.bincount(inverse, rows.values[kept], len(cells))
+        rows = SparseRows(np.bincount(cells // size, minlength=len(rows.lengths)), cells % size, counts)
+        documents, occurrences = (np.bincount(pools, sums[columns]) * 1.0 for sums in self.totals[:2])
+        return replace(
+            self,
+            incidence=Incidence(self.incidence.batch, rows, size),
+            cells=cells_of(rows, documents[rows.labels].astype(np.int64), float(documents.sum()), size),
+            totals=self.totals._replace(documents=documents, occurrences=occurrences),
+        )
 
 
 def cells_of(rows: SparseRows, label_documents: Ints, all_documents: Floats | float, n_labels: int) -> Cells:

@@ -90,7 +90,12 @@ def _describe_tuning(facts: Record) -> None:
     if facts["kind"] == "multi-label":
         formula = f"threshold {facts['threshold']:g}"
     formula = ", ".join([formula, *facts["blends"]])
-    if facts["estimated_accuracy"] is None:
+    if facts["estimated_accuracy"] is None and facts["kind"] == "mail":
+        from textnb.mail.verdicts import too_little_mail
+
+        if warning := too_little_mail(facts["documents"]):
+            complain("Warning", warning)
+    elif facts["estimated_accuracy"] is None:
         say(f"Untuned: {formula}. To estimate the accuracy, run `textnb evaluate --folds 5` on the corpus.")
     else:
         held_out = plural(facts["held_out"], "held-out document")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 
 from textnb.decision import Prediction
-from textnb.mail.verdicts import is_spam, spamicity
+from textnb.labels import is_spam
+from textnb.mail.verdicts import spamicity
 
 HEADER = "X-Textnb"
 

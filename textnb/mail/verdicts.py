@@ -1,7 +1,6 @@
 """Spam, good mail and unsure: verdicts, and lessons in those terms, for a model with any labels."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
@@ -9,7 +8,8 @@ from typing import Literal
 from textnb.arrays import Floats
 from textnb.decision import Prediction, Rule
 from textnb.document import Document, Label
-from textnb.errors import ArgumentError
+from textnb.errors import ArgumentError, plural
+from textnb.labels import is_spam
 from textnb.model.shared import SharedModel
 
 Verdict = Literal["spam", "ham", "unsure"]
@@ -18,19 +18,11 @@ Verdict = Literal["spam", "ham", "unsure"]
 SPAM_CUTOFF = 0.9
 HAM_CUTOFF = 0.2
 
-# Labels are often the names of folders, so the usual parents of a junk folder may come first.
-_SPAM_NAME = re.compile(
-    r"(?:(?:inbox|\[gmail\])?[./])?(?:(?:spam|junk)(?:[ _-]?e?-?mail)?|bulk[ _-]mail|垃圾(?:[邮郵]件|箱)?)",
-    re.IGNORECASE,
-)
 # How many times as probable as the next a topic must be. A ratio, unlike a fixed probability, asks the
 # same of a model with two topics and of one with twenty.
 _TOPIC_LEAD = 2
-
-
-def is_spam(label: Label | None) -> bool:
-    """Whether a label or a folder has one of the names of spam."""
-    return isinstance(label, str) and _SPAM_NAME.fullmatch(label) is not None
+# With fewer messages of one kind, a quarter of spam is missed or some good mail in a hundred is lost.
+_ENOUGH = 100
 
 
 def spamicity(prediction: Prediction) -> float:
@@ -120,3 +112,16 @@ def unteach(model: SharedModel, documents: Sequence[Document], *, spam: bool) ->
     held = [document for document, labels in counted if any(is_spam(label) == spam for label in labels)]
     if held:
         model.forget(held)
+
+
+def too_little_mail(sizes: Mapping[Label, int]) -> str | None:
+    """A warning if a model that tells spam from good mail has seen too little of either."""
+    spam = sum(size for label, size in sizes.items() if is_spam(label))
+    good = sum(sizes.values()) - spam
+    if not (spam and good) or min(spam, good) >= _ENOUGH:
+        return None
+    costs = ["it may call good mail spam"] * (good < _ENOUGH) + ["it will miss spam"] * (spam < _ENOUGH)
+    return (
+        f"With {plural(good, 'good message')} and {spam:,} spam, there is too little mail to learn from, "
+        f"and {' and '.join(costs)}. Give it at least {_ENOUGH} of each kind, and try `mail sort --dry-run`."
+    )

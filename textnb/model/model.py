@@ -89,11 +89,15 @@ class Model:
         )
 
     @staticmethod
-    def of_kind(settings: Settings) -> type["Model"]:
+    def of_kind(settings: Settings, format: int = FORMAT) -> type["Model"]:
         if settings.multi_label:
             from textnb.model.tagging import TagModel
 
             return TagModel
+        if settings.mail and format > 1 and settings.variants == ("robinson",) and not settings.refine:
+            from textnb.model.mail import MailModel
+
+            return MailModel
         return Model
 
     def labels_for(self, label: object) -> tuple[Label, ...]:
@@ -244,10 +248,14 @@ class Model:
 
     def terms(self, evidence: Evidence, pair: list[int]) -> tuple[Floats, dict[str, float]]:
         """One document's gap in `own_scores` between two labels: by feature, and then the other terms."""
-        sides, formula = np.zeros(len(self.state.names)), self.tuning.formula
-        sides[self.columns[pair]] = 1, -1
-        raw = float(evidence.scores(formula)[0] @ sides)
         gap = float(self.own_scores(evidence)[0, pair] @ (1, -1))
+        return self._gap_terms(evidence, self.columns[pair], gap)
+
+    def _gap_terms(self, evidence: Evidence, columns: Ints, gap: float) -> tuple[Floats, dict[str, float]]:
+        """The terms of `gap`, the calibrated lead of one of the evidence's columns over another."""
+        sides, formula = np.zeros(evidence.incidence.n_labels), self.tuning.formula
+        sides[columns] = 1, -1
+        raw = float(evidence.scores(formula)[0] @ sides)
         # Calibration scales the whole gap, and so each of its terms alike.
         sides *= gap / raw if abs(raw) > 1e-9 else self.tuning.calibration.scale(evidence.sizes[:, 0])
         terms, rows, batch = evidence.terms(formula), evidence.incidence.rows, evidence.incidence.batch

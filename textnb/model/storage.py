@@ -64,7 +64,7 @@ def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
     if settings.encoder:
         encoder = Encoder(cast(str, settings.encoder), settings.download, facts["signature"])
         featurizer = replace(featurizer, encoder=encoder)
-    return Model.of_kind(settings)(
+    return Model.of_kind(settings, snapshot.format)(
         settings,
         featurizer,
         Tuning(Formula(**formula), Calibration(**calibration), **facts["estimate"]),

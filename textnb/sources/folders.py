@@ -1,7 +1,8 @@
 """Folders walked in a stable order, and loose files bundled into parts."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -96,6 +97,17 @@ class _FileRun:
             except TextnbError as error:
                 path = item.source.path if isinstance(item, LooseFile) and item.source.piped is None else None
                 yield _failure(error, path)
+
+
+def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
+    """If the only input is a pipe that holds mail, its messages. A pipe cannot be planned twice."""
+    from textnb.sources.mail.folders import opens_like_mail
+    from textnb.sources.mail.locations import held_parts
+
+    match parts:
+        case [_FileRun(items=[LooseFile(source=Source(piped=bytes(data), name=name))])]:
+            return held_parts(data, name, None) if opens_like_mail(io.BytesIO(data), memos=True) else None
+    return None
 
 
 def _failure(error: TextnbError, path: str | os.PathLike[str] | None) -> Notice:

@@ -19,12 +19,13 @@ _PATIENCE_SECONDS = 120
 # Closing any descriptor of a file drops the process's locks on it. So the only one that we open
 # ourselves is the one that creates it, and no thread connects meanwhile.
 _CREATING = threading.Lock()
-_OPENERS = {
-    "text": "Classifier, or `textnb classify`",
-    "mail": "textnb.mail.MailFilter, or `textnb classify`",
-    "multi-label": "Tagger, or `textnb classify`",
-    "table": "textnb.tables, or `textnb table classify`",
-    "network": "textnb.tables.BayesianNetwork, or `textnb net`",
+# For each kind of model: the command that uses it, the one that makes it, and the class that opens it.
+_KINDS = {
+    "text": ("classify", "train", "Classifier"),
+    "mail": ("classify", "train --mail", "textnb.mail.MailFilter"),
+    "multi-label": ("classify", "train --multi-label", "Tagger"),
+    "table": ("table classify", "table train", "a classifier of textnb.tables"),
+    "network": ("net", "net fit", "textnb.tables.BayesianNetwork"),
 }
 
 
@@ -182,8 +183,7 @@ class Transaction:
         self.position()
         snapshot = schema.read_snapshot(self._db)
         if snapshot.kind not in kinds:
-            opener = _OPENERS.get(snapshot.kind, "a newer textnb")
-            raise ModelError(f"{self._file.name} is a {snapshot.kind} model. Open it with {opener}.")
+            raise _wrong_kind(self._file.name, snapshot.kind, kinds[0])
         return snapshot
 
     def follows(self, earlier: Position) -> bool:
@@ -270,3 +270,16 @@ def _save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace) ->
             transaction.check_replaceable(replace)
             transaction.replace(snapshot)
         file.shrink()
+
+
+def _wrong_kind(name: str, kind: str, wanted: str) -> ModelError:
+    """The message is for a user of the commands. The note, which only a traceback shows, is for a program."""
+    if kind not in _KINDS:
+        return ModelError(f"{name} is a {kind} model. Open it with a newer textnb.")
+    (command, _, opener), (_, maker, _) = _KINDS[kind], _KINDS[wanted]
+    error = ModelError(
+        f"{name} is a {kind} model. Use it with `textnb {command}`, or make a {wanted} model with "
+        f"`textnb {maker}`."
+    )
+    error.add_note(f"In Python, open it with {opener}.")
+    return error

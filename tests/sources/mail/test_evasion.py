@@ -40,7 +40,7 @@ PAST_A_LIMIT = {
     ),
     "dashes": (lambda: multipart(b"\n--" * 60_000, PART), "parts", "over 50,000 lines"),
     "divs": (lambda: HTML + b"<div>" * 2_000 + PITCH.encode(), "nesting", "nested over 1,000 deep"),
-    "tags": (lambda: HTML + b"<!>" * 20_001 + b"claim <i>yo</i>ur free prize", "tags", "over 20,000 tags"),
+    "tags": (lambda: HTML + b"<!>" * 10_001 + b"claim <i>yo</i>ur free prize", "tags", "over 10,000 tags"),
     "styles": (
         lambda: (
             HTML
@@ -48,10 +48,11 @@ PAST_A_LIMIT = {
             + PITCH.encode()
         ),
         "styles",
-        "over 3,000 styles",
+        "over 2,000 styles",
     ),
     "spaces": (lambda: b"\n." + b" " * 1_100_000 + PITCH.encode() + b" x" * 600_000, "text", "over 1 MB"),
     "a comment": (lambda: HTML + b"<!--%s-->%s" % (CHAT * 5_000, PITCH.encode()), "text", "over 1 MB"),
+    "more spaces": (lambda: b"\n." + b" " * 6_000_000 + PITCH.encode(), "text", "over 1 MB"),
     "a long part": (lambda: multipart(b"\n" + b"x " * 600_000, PART), "text", "over 1 MB"),
 }
 

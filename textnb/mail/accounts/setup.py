@@ -10,7 +10,7 @@ from typing import NamedTuple
 from textnb import limits
 from textnb.document import Document, Label, batched
 from textnb.errors import MailError, ModelError
-from textnb.labels import clean_label
+from textnb.labels import clean_label, is_spam
 from textnb.mail.accounts.history import History
 from textnb.mail.accounts.saved import Account, find_account, new_account, saved_accounts
 from textnb.mail.accounts.senders import own
@@ -18,7 +18,6 @@ from textnb.mail.accounts.survey import Survey, Surveyed, survey
 from textnb.mail.sorting.memory import remembering
 from textnb.mail.sorting.roles import Role
 from textnb.mail.sorting.sorter import opened
-from textnb.mail.verdicts import is_spam
 from textnb.model.lessons import with_taught
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel

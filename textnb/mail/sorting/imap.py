@@ -11,8 +11,8 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from imapclient.imapclient import JUNK, TRASH
 
 from textnb.errors import MailError
+from textnb.labels import is_spam
 from textnb.mail.sorting.roles import is_trash_name, role_of
-from textnb.mail.verdicts import is_spam
 from textnb.progress import Notice
 from textnb.sources.mail.imap import Connection, ImapUrl
 from textnb.sources.mail.imap_folder import RemoteFolder

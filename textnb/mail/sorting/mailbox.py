@@ -6,9 +6,9 @@ from typing import Protocol, Self
 
 from textnb.document import Label
 from textnb.errors import ArgumentError, listed
-from textnb.labels import clean_label, plain_label, spelled_as
+from textnb.labels import clean_label, is_spam, plain_label, spelled_as
 from textnb.mail.sorting.roles import Role
-from textnb.mail.verdicts import is_spam, spam_label
+from textnb.mail.verdicts import spam_label
 from textnb.progress import Notice
 
 UNSURE = "unsure"

@@ -9,8 +9,8 @@ from pathlib import Path
 from imapclient import imap_utf7
 
 from textnb.errors import MailError
+from textnb.labels import is_spam
 from textnb.mail.sorting.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
-from textnb.mail.verdicts import is_spam
 from textnb.paths import expanded, path_of
 from textnb.sources.mail.folders import is_maildir
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from textnb.mail.verdicts import is_spam
+from textnb.labels import is_spam
 
 Role = Literal["spam", "good", "sent", "topic", "ignored"]
 

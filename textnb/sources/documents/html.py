@@ -37,7 +37,7 @@ _ATTRIBUTE = re.compile(
 _UNSEEN = re.compile(rf"<(?:{_COMMENT}|(script|style){_NAME_END}.*?(?:</\1|\Z)[^>]*+>?)", _FLAGS)
 _BLOCK = rf"/?(?:{'|'.join(sorted(sorted(BLOCKS), key=len))}){_NAME_END}"
 _BLOCK_START = re.compile(rf"<(?={_BLOCK})", _FLAGS)
-_BLOCK_TAGS = re.compile(rf"<{_BLOCK}[^<>]*+>", _FLAGS)
+_BLOCK_TAGS = re.compile(rf"<{_BLOCK}[^<>]*+>(?:<[a-z/][^<>]*+>)*+", _FLAGS)
 _OTHER_TAGS = re.compile(r"</?[a-zA-Z][^>]*+>?")
 _LINK = re.compile(r"""=["']?(\w{1,9}://[^\s"'>]++)""")
 # A letter or digit that is not in an entity, and an entity that stands for one.

@@ -147,7 +147,10 @@ class Styles:
         if self._rules:
             marks = [f".{word}" for word in attributes.get("class", "").lower().split()]
             marks.append(f"#{attributes.get('id', '').lower()}")
-            for selector in self._rules.keys() & {"*", name, *marks, *(name + mark for mark in marks)}:
+            matching = self._rules.keys() & {"*", name, *marks, *(name + mark for mark in marks)}
+            # An element of very many classes takes as long as several others.
+            self._allowance.styles -= len(matching) // 10
+            for selector in matching:
                 _cascade(declared, self._rules[selector])
         if "style" in attributes:
             _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
@@ -190,10 +193,13 @@ def _rules(sheet: str, certain: bool) -> Iterator[tuple[str, dict[tuple[str, boo
 def _showing(declarations: dict[tuple[str, bool], str]) -> dict[tuple[str, bool], str]:
     colours = ("color", "background-color", "background-image")
     return {
-        key: _UNKNOWN
-        for key, value in declarations.items()
-        if key[0] in colours or not PLAIN.under(_style({key[0]: value})).hides_text
+        key: _UNKNOWN for key, value in declarations.items() if key[0] in colours or _shows(key[0], value)
     }
+
+
+@lru_cache(256)
+def _shows(name: str, value: str) -> bool:
+    return not PLAIN.under(_style({name: value})).hides_text
 
 
 def _ranked(declarations: dict[tuple[str, bool], str], weight: int, order: int) -> _Declared:

@@ -45,7 +45,7 @@ def read_body(message: Entity, allowance: Allowance, read_html: HtmlReader, *, s
     for part in filter(is_text, message.walk()):
         if part.size > room:
             cut.append(part)
-        source = _source(part, room, allowance)
+        source = _decoded(part, part.content(room), allowance)
         room = max(room - len(source), 0)
         read[part] = _read(part, source, allowance, read_html)
     whole = read.copy()
@@ -53,8 +53,7 @@ def read_body(message: Entity, allowance: Allowance, read_html: HtmlReader, *, s
         megabytes = limits.MAIL_TEXT // limits.MEGABYTE
         allowance.passed["text"] = f"the message has over {megabytes} MB of text, so not all of it was read."
     if cut and see_through:
-        again = replace(allowance, tags=limits.MAIL_TAGS, styles=limits.MAIL_STYLES)
-        whole |= {part: _read(part, _source(part, part.size + 1, again), again, read_html) for part in cut}
+        whole |= _read_on(cut, allowance, read_html)
     padding = {*_padding(message, whole)} if see_through else set()
     shown = [html for part, html in read.items() if part not in padding]
     text = "\n\n".join(filter(None, (html.text.strip() for html in shown)))
@@ -71,8 +70,21 @@ def read_body(message: Entity, allowance: Allowance, read_html: HtmlReader, *, s
     return Html(text, links, bool(padding) or any(html.hides_words for html in whole.values()))
 
 
-def _source(part: Entity, most: int, allowance: Allowance) -> str:
-    data = part.content(most)
+def _read_on(parts: list[Entity], allowance: Allowance, read_html: HtmlReader) -> dict[Entity, Html]:
+    """Parts that were cut short, the smallest first. Of one that is still too long, the end is read too."""
+    allowance = replace(allowance, tags=limits.MAIL_TAGS, styles=limits.MAIL_STYLES)
+    read, room = {}, limits.MAIL_PADDING
+    for part in sorted(parts, key=lambda part: part.size):
+        ends = [part.content(room)]
+        if part.size > room > 0:
+            ends.append(part.content(limits.MAIL_WORDS, last=True))
+        room = max(room - part.size, 0)
+        found = [_read(part, _decoded(part, data, allowance), allowance, read_html) for data in ends]
+        read[part] = replace(found[0], text="\n".join(html.text for html in found))
+    return read
+
+
+def _decoded(part: Entity, data: bytes, allowance: Allowance) -> str:
     if part.kind == "text/calendar":
         # A line may be folded within a character.
         data = data.replace(b"\r\n", b"\n").replace(b"\n ", b"").replace(b"\n\t", b"")

@@ -74,8 +74,11 @@ def is_mail_file(path: Path) -> bool:
         return False
 
 
-def opens_like_mail(file: BinaryIO) -> bool:
-    """A memo or a news article has From and Subject too, so look for what only mail programs write."""
+def opens_like_mail(file: BinaryIO, *, memos: bool = False) -> bool:
+    """A memo or a news article has From and Subject too, so look for what only mail programs write.
+
+    With `memos`, those two headers are enough.
+    """
     data = file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8)
     position = data.index(b"\n", data.index(b"From ")) + 1 if (envelope := is_mbox(data)) else 0
     names = set()
@@ -84,4 +87,6 @@ def opens_like_mail(file: BinaryIO) -> bool:
         position = header.end()
     if envelope or names & {b"received", b"return-path", b"delivered-to"}:
         return bool(names & {b"from", b"message-id", b"return-path", b"x-gm-thrid", b"x-mozilla-status"})
+    if memos and {b"from", b"subject"} <= names and b"newsgroups" not in names:
+        return True
     return {b"from", b"to"} <= names and bool(names & {b"message-id", b"mime-version"})

@@ -33,6 +33,8 @@ _PARAMETER_VALUE = rb'(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s
 _PIECES_OF_A_PARAMETER = 40
 _BOUNDARY_LINE = re.compile(rb"\n--(.*+)")
 _ANY_BOUNDARY = re.compile(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
+# What lies beyond is read as one part.
+_MOST_CUTS = 200_000
 _NOT_TEXT = re.compile(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
 
 
@@ -100,11 +102,14 @@ class Entity:
         """`kind` is the type that it has if it states none."""
         self._message, self.start, self._end = message, start, end
         head, self._body = _halves(message.data, start, end)
-        if depth or _SIGN_OF_MAIL.search(b"\n" + head):
-            # Text that stands among the headers, or in their place.
-            self._stray = _HEADERS.sub(b"", head)
-        else:
-            head, self._stray = b"".join(_STAMPS.findall(head)), _STAMPS.sub(b"", head)
+        # Past the limit on text, headers are still found, but stray lines are no longer picked from them.
+        cut = head.find(b"\n", max(limits.MAIL_TEXT - start, limits.MAIL_HEADER_SIZE)) + 1 or len(head)
+        is_mail = depth or _SIGN_OF_MAIL.search(b"\n" + head)
+        stray = (_HEADERS if is_mail else _STAMPS).sub(b"", head[:cut])
+        # Text that stands among the headers, or in their place.
+        self._stray = stray and stray + head[cut:]
+        if not is_mail:
+            head = b"".join(_STAMPS.findall(head, 0, cut))
         self._head = b"\n" + head
         self._lower_head = self._head.lower()
         self._content_type = self._first(b"content-type")
@@ -167,14 +172,19 @@ class Entity:
         """The bytes of a leaf, as they are in the message."""
         return len(self._stray) + max(min(self._end, self._message.end) - self._body - 1, 0)
 
-    def content(self, most: int) -> bytes:
-        """The first `most` bytes of a leaf, with the transfer encoding undone."""
-        data = self._message.data[self._body + 1 : min(self._body + 1 + most, self._end, self._message.end)]
+    def content(self, most: int, *, last: bool = False) -> bytes:
+        """The first `most` bytes of a leaf, or the lines in its last, with the transfer encoding undone."""
+        start, end = self._body + 1, min(self._end, self._message.end)
+        if last and end - most > start:
+            start = self._message.data.find(b"\n", end - most, end - most // 2) + 1 or end - most
+        data = self._message.data[start : min(start + most, end)]
         if b"quoted-printable" in self._transfer_encoding:
             data = binascii.a2b_qp(data)
         elif b"base64" in self._transfer_encoding:
             data = _undo_base64(data)
-        return (self._stray + b"\n" + data)[:most] if self._stray else data
+        if self._stray:
+            data = self._stray + b"\n" + data
+        return data[-most:] if last else data[:most]
 
 
 def parse_tree(raw: bytes, allowance: Allowance) -> Entity:
@@ -233,7 +243,7 @@ def _parameter(header: bytes, name: bytes) -> bytes:
 
 def _longest_text_parts(data: bytes) -> Iterator[bytes]:
     """Cut at every line that could be a boundary, which needs no tree."""
-    parts = sorted(dict.fromkeys(_ANY_BOUNDARY.split(data)), key=len, reverse=True)
+    parts = sorted(dict.fromkeys(_ANY_BOUNDARY.split(data, _MOST_CUTS)), key=len, reverse=True)
     return islice(
         (part for part in parts if part.strip() and not _NOT_TEXT.match(part)), limits.MAIL_LATER_PARTS
     )
