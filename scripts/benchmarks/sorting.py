@@ -69,12 +69,10 @@ def _draw(seed, examples, later, scratch):
     return len(right) / len(own), np.mean(right), np.mean(strays)
 
 
-def _row(name, seeds, *sources):
-    return [
-        name,
-        len(seeds),
-        *(f"{100 * x:.1f}" for x in np.mean([_draw(s, *sources) for s in seeds], axis=0)),
-    ]
+def _rows(name, seeds, *sources):
+    """The means of the first three draws, and of all."""
+    draws = [_draw(seed, *sources) for seed in seeds]
+    return [[name, n, *(f"{100 * x:.1f}" for x in np.mean(draws[:n], axis=0))] for n in (3, len(draws))]
 
 
 def verdicts(data, scratch):
@@ -84,17 +82,15 @@ def verdicts(data, scratch):
         "newsgroups": (train, None),
         "newsgroups, with new files from its later test split": (train, test),
     }
-    print_table(_COLUMNS, (_row(name, range(n), *sets[name], scratch) for name in sets for n in (3, 30)))
+    print_table(_COLUMNS, (row for name in sets for row in _rows(name, range(30), *sets[name], scratch)))
 
 
 def defaults(data, scratch):
-    """The training data on which the bars of textnb/sorting/verdicts.py were chosen."""
-    sets = {
-        name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters", "intents-en")
-    }
+    """Training data, in other draws, for choosing the constants of textnb/sorting/verdicts.py."""
+    sets = {name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters")}
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
-    print_table(_COLUMNS, (_row(name, range(100, 120), sets[name], None, scratch) for name in sets))
+    print_table(_COLUMNS, (_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets))
 
 
 def large_library(data, scratch):

@@ -23,8 +23,8 @@ from textnb.sorting.learning import label_of
 from textnb.sources.decoding import decode
 
 # A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
-# and a share of what is typical of the folder. scripts/benchmarks/sorting.py has the data that chose them.
-_LEAD, _SHARE_OF_TYPICAL = 0.024, 0.2
+# and a share of what is typical of the folder. The benchmark `sort-defaults` shows what a change does.
+_LEAD, _SHARE_OF_TYPICAL = 0.026, 0.2
 _ENOUGH_RIVALS = 5
 _CLOSE = 0.2
 # A text that resembles just one file is lost in the mean. It passes if this share of it is in the folder, or
