@@ -18,9 +18,11 @@ from textnb.features import encoder as encoders
 from textnb.model.likeness import Centroids
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
+from textnb.progress import Progress
 from textnb.settings import Settings
 from textnb.sorting import learning, moving
 from textnb.sorting.contents import ContentReader
+from textnb.sorting.sorter import FileSorter
 from textnb.sorting.verdicts import Name
 
 SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
@@ -259,6 +261,8 @@ def test_undo_goes_back_run_by_run_and_spares_what_the_user_has_touched(lib):
         "edited.txt": "you have changed it",
     }
     assert undo("--dry-run") == undo() == expected | {"moved.txt": gone, "deleted.txt": gone}
+    with (lib / SPORTS / "first.txt").open("a"):
+        assert undo() == {"first.txt": moving.OPEN}
     assert undo() == {"first.txt": "first.txt"}
     assert undo() == {}
     assert tree(lib).keys() - before == {"Bills/moved.txt", f"{COOKING}/edited.txt"}
@@ -309,6 +313,15 @@ def test_a_model_of_the_users_own_is_not_replaced(lib):
     assert sort("-m", "in/new.model") == {"a.txt": SPORTS}
     assert undo("-m", "in/new.model") == {"a.txt": "a.txt"}
     assert not (lib / ".textnb").exists()
+    sort("-m", "lib/Bills/new.model")
+    assert facts("info", "-m", "lib/Bills/new.model")["documents"] == SIZES
+
+
+def test_settings_last_until_others_are_given(lib):
+    for settings, alpha in (Settings(alpha=2), 2), (None, 2), (Settings(alpha=5), 5):
+        put(lib / f"Bills/{alpha}{bool(settings)}.txt", text("Bills", alpha + 10))
+        assert [*FileSorter("lib", Progress(), ["in"], settings=settings).sort()] == []
+        assert facts("info", "-m", "lib/.textnb/model")["settings"]["alpha"] == alpha
 
 
 def test_cosines_match_hand_arithmetic():

@@ -35,10 +35,11 @@ def stamp_text(status: os.stat_result) -> str:
 
 
 class Library:
-    def __init__(self, root: Path, inboxes: Collection[Path], progress: Progress) -> None:
+    def __init__(self, root: Path, inboxes: Collection[Path], own: set[Path], progress: Progress) -> None:
         self.root, self._progress = root, progress
         inside = (inbox for inbox in inboxes if inbox != root and inbox.is_relative_to(root))
         self._inboxes = tuple(f"{inbox.relative_to(root).as_posix()}/" for inbox in inside)
+        self._own = {file.relative_to(root).as_posix() for file in own if file.is_relative_to(root)}
         self._unreadable: list[str] = []
 
     def scan(self) -> Iterator[tuple[str, os.stat_result]]:
@@ -55,7 +56,9 @@ class Library:
                 continue
             for entry in entries:
                 path = prefix + entry.name
-                if entry.is_dir(follow_symlinks=False) and f"{path}/" not in self._inboxes:
+                if path in self._own or f"{path}/" in self._inboxes:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
                     pending.append(f"{path}/")
                 elif prefix and entry.is_file(follow_symlinks=False) and not moving.is_partial(entry.name):
                     with suppress(OSError):

@@ -139,8 +139,7 @@ class SortingRun:
 
     def _arrivals(self, inboxes: Mapping[Path, Path]) -> Iterator[tuple[Path, FileEvent, Stamp]]:
         """Folders, hidden files and our own files are not even listed."""
-        model = self._sorter.model().resolve()
-        own = {Path(f"{model}{memory}{log}") for memory in ("", ".library") for log in ("", "-journal")}
+        own = self._sorter.own_files()
         for inbox, shown in inboxes.items():
             for entry in visible_entries(inbox, str(shown)):
                 with suppress(FileNotFoundError):

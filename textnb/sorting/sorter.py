@@ -54,7 +54,7 @@ class FileSorter:
     def sort(self) -> Iterator[FileEvent]:
         """Learn what the user has changed in the library, and then judge each file of the inboxes."""
         inboxes = {_folder(name).resolve(): expanded(name) for name in self.inboxes}
-        library = Library(_folder(self.library).resolve(), inboxes, self.progress)
+        library = Library(_folder(self.library).resolve(), inboxes, self.own_files(), self.progress)
         if not self._memory().exists():
             self._start(library)
         with self._journal(library.root) as (memory, journal):
@@ -114,7 +114,9 @@ class FileSorter:
                     stamp = _unchanged(root, move, files.get(move.target))
                     yield event._replace(to=str(journal.make(move._replace(state="undoing"), stamp)))
                 except Unmovable as reason:
-                    memory.drop_move(move)
+                    # One that is merely open can come back with the next undo.
+                    if str(reason) != moving.OPEN:
+                        memory.drop_move(move)
                     yield event._replace(reason=str(reason))
                 except OSError as error:
                     yield failed(event, error, self.progress)
@@ -123,6 +125,11 @@ class FileSorter:
         if self.model_path is None:
             return expanded(self.library) / _HOME / "model"
         return expanded(self.model_path).resolve()
+
+    def own_files(self) -> set[Path]:
+        """With -m, they may lie in an inbox or among the examples."""
+        names = (file.resolve() for file in (self.model(), self._memory()))
+        return {Path(f"{name}{log}") for name in names for log in ("", "-journal")}
 
     def _memory(self) -> Path:
         return Path(f"{self.model()}.library")
