@@ -113,6 +113,19 @@ def test_text_after_a_large_attachment_is_read_if_the_start_leaves_doubt(box):
     assert done("sort") == [("moved", "spam", None)]
 
 
+def test_a_list_goes_where_its_mail_is_kept_until_the_user_objects(box):
+    def listed(kind, number):
+        return b"List-Id: Power news <news.power.example>\n" + mail(kind, number)
+
+    box.deliver("Bills", *(listed("bills", number) for number in range(3)))
+    set_up(box)
+    box.deliver("INBOX", listed("ham", 1), listed("spam", 1))
+    assert done("sort") == [("moved", "spam", None), ("moved", "Bills", "list")]
+    box.move(listed("ham", 1), "Bills", "INBOX")
+    box.deliver("INBOX", listed("ham", 2))
+    assert done("sort") == [("learned", "ham", None)]
+
+
 @pytest.mark.parametrize("answer", ["n\n", ""])
 def test_nothing_is_saved_without_a_yes(box, here, answer):
     assert "--yes" in run("mail", "setup", box.location, input=answer, code=1).stderr

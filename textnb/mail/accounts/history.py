@@ -1,9 +1,11 @@
 """What the sorter's memory holds for a saved account alone."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from textnb.document import Label
+from textnb.labels import is_spam
+from textnb.mail.accounts.lists import list_of
 from textnb.mail.accounts.senders import Fact
 from textnb.mail.sorting.mailbox import Folder
 from textnb.mail.sorting.memory import EARLIER, Memory
@@ -14,6 +16,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS earlier (folder INTEGER, key TEXT, PRIMARY KEY (folder, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS folders (id INTEGER PRIMARY KEY, url TEXT UNIQUE, validity INTEGER);
 CREATE TABLE IF NOT EXISTS facts (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS lists (name TEXT PRIMARY KEY, label TEXT) WITHOUT ROWID;
 -- The user's corrections, to learn again after training, when the mail itself may be long deleted.
 CREATE TABLE IF NOT EXISTS lessons (digest BLOB UNIQUE, label TEXT, message BLOB);
 """
@@ -72,8 +75,20 @@ class History:
     def knows(self, fact: Fact) -> bool:
         return bool(self._db.execute("SELECT 1 FROM facts WHERE digest = ?", [_digest(fact)]).fetchone())
 
-    def note_lesson(self, digest: bytes, label: Label, message: bytes) -> None:
+    def note_lists(self, homes: Mapping[str, str]) -> None:
         with self._db as db:
+            db.execute("DELETE FROM lists")
+            db.executemany("INSERT INTO lists VALUES (?, ?)", homes.items())
+
+    def list_label(self, message: bytes) -> str | None:
+        rows = self._db.execute("SELECT label FROM lists WHERE name = ?", [list_of(message)])
+        return next((str(label) for (label,) in rows), None)
+
+    def note_lesson(self, digest: bytes, label: Label, message: bytes) -> None:
+        """A list whose good mail the user has put elsewhere is left to the model."""
+        with self._db as db:
+            if not is_spam(label):
+                db.execute("DELETE FROM lists WHERE name = ? AND label != ?", [list_of(message), label])
             row = db.execute("REPLACE INTO lessons VALUES (?, ?, ?)", [digest, label, message]).lastrowid or 0
             db.execute("DELETE FROM lessons WHERE rowid <= ?", [row - _MOST_LESSONS])
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from textnb.mail.sorting.identity import headers_of
 
-RuleName = Literal["allow", "block", "reply", "correspondent"]
+RuleName = Literal["allow", "block", "reply", "correspondent", "list"]
 # What a sent message shows: ("own", an address), ("recipient", an address) or ("id", its Message-ID).
 Fact = tuple[str, str]
 

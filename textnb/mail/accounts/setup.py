@@ -12,6 +12,7 @@ from textnb.document import Document, Label, batched
 from textnb.errors import MailError, ModelError
 from textnb.labels import clean_label, is_spam
 from textnb.mail.accounts.history import History
+from textnb.mail.accounts.lists import homes, label_with_list, list_of
 from textnb.mail.accounts.saved import Account, find_account, new_account, saved_accounts
 from textnb.mail.accounts.senders import own
 from textnb.mail.accounts.survey import Survey, Surveyed, survey
@@ -62,6 +63,7 @@ class _Example(NamedTuple):
     document: Document
     role: Role
     held_out: bool
+    mailing_list: str
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Proposal:
     account: Account
     survey: Survey
     documents: list[Document]
+    # The label of each mailing list that has one.
+    lists: dict[str, str]
     lost: Share
     caught: Share
     topics: list[TopicResult]
@@ -99,6 +103,7 @@ class Proposal:
                 history.note_earlier(each.folder, each.keys)
             history.leave_alone(inbox.folder, inbox.keys)
             history.note_facts(self.survey.facts)
+            history.note_lists(self.lists)
             if is_imap_url(account.mailbox):
                 history.note_facts([own(ImapUrl.parse(account.mailbox).user)])
         account.save()
@@ -166,7 +171,7 @@ def propose(account: Account, credentials: Credentials, force: bool, progress: P
     )
     lost, caught = (_share(outcomes, junked) for junked in (False, True))
     documents = [example.document for example in examples]
-    return Proposal(account, found, documents, lost, caught, topics, before, overwrite)
+    return Proposal(account, found, documents, _homes(examples), lost, caught, topics, before, overwrite)
 
 
 def label_of(each: Surveyed) -> str:
@@ -184,7 +189,12 @@ def _examples(folders: Sequence[Surveyed], progress: Progress) -> Iterator[_Exam
             document = replace(reader.read(each.messages[key]), label=label_of(each))
             for warning in document.warnings:
                 progress.tell(Notice("warning", f"{each.folder.place(key)}: {warning}"))
-            yield _Example(document, each.role, age < len(keys) // _HELD_OUT)
+            yield _Example(document, each.role, age < len(keys) // _HELD_OUT, list_of(each.messages[key]))
+
+
+def _homes(examples: Iterable[_Example]) -> dict[str, str]:
+    good = (example for example in examples if example.role in ("good", "topic"))
+    return homes((example.mailing_list, str(example.document.label)) for example in good)
 
 
 _Outcomes = Counter[tuple[str, Label | None]]
@@ -192,11 +202,13 @@ _Outcomes = Counter[tuple[str, Label | None]]
 
 def _tested(examples: Sequence[_Example], account: Account) -> _Outcomes:
     """How often each (true, given) pair of labels came. Sent mail is never sorted, and so is no test."""
-    latest = [example.document for example in examples if example.held_out and example.role != "sent"]
-    model = SharedModel(train((example.document for example in examples if not example.held_out), _SETTINGS))
-    verdicts = model.classify_all(latest, account.rule())
+    older = [example for example in examples if not example.held_out]
+    latest = [example for example in examples if example.held_out and example.role != "sent"]
+    model, lists = SharedModel(train((example.document for example in older), _SETTINGS)), _homes(older)
+    verdicts = model.classify_all([example.document for example in latest], rule := account.rule())
     return Counter(
-        (str(document.label), verdict.label) for document, verdict in zip(latest, verdicts, strict=True)
+        (str(example.document.label), label_with_list(verdict, rule, lists.get(example.mailing_list)))
+        for example, verdict in zip(latest, verdicts, strict=True)
     )
 
 

@@ -9,6 +9,7 @@ from textnb import limits
 from textnb.decision import Prediction
 from textnb.document import Document, Label
 from textnb.mail.accounts.history import History
+from textnb.mail.accounts.lists import label_with_list
 from textnb.mail.accounts.saved import Account
 from textnb.mail.accounts.senders import SENT_HEADERS, RuleName, SenderRules, facts_of
 from textnb.mail.accounts.survey import SENT_MESSAGES
@@ -168,7 +169,7 @@ class SortRun:
                 leaving[target][key] = replace(event, action="moved", folder=target.name)
                 continue
             left.append((key, label is not None or rule is not None))
-            self.stayed[_reason(prediction, rule)] += 1
+            self.stayed[_reason(prediction, label, rule)] += 1
             if rule:
                 yield event
         self.memory.note_left(left)
@@ -188,9 +189,10 @@ class SortRun:
 
     def _decide(self, raw: bytes, prediction: Prediction) -> tuple[Label | None, Folder, RuleName | None]:
         """The label, the folder, and the rule that overruled the model, if one did."""
-        label, target = prediction.label, self.routes.target(prediction.label)
         if not (self.account and self.history):
-            return label, target, None
+            return prediction.label, self.routes.target(prediction.label), None
+        label = label_with_list(prediction, self.rule, self.history.list_label(raw))
+        target = self.routes.target(label)
         rule = SenderRules(self.account.allow, self.account.block, self.history.knows).rule_for(raw)
         if rule == "block":
             label = spam_label(self.model.current().labels)
@@ -198,12 +200,12 @@ class SortRun:
         suspected = self.rule.verdict(prediction) != "ham" or target.is_trash or self._role(target) == "spam"
         if rule and suspected and target is not self.routes.inbox:
             return label, self.routes.inbox, rule
-        return label, target, None
+        return label, target, "list" if target is not self.routes.target(prediction.label) else None
 
 
-def _reason(prediction: Prediction, rule: RuleName | None) -> str:
+def _reason(prediction: Prediction, label: Label | None, rule: RuleName | None) -> str:
     if rule:
         return f"kept by the rule {rule}"
     if prediction.reason == "untrained":
         return "unsure, since the model has only one label"
-    return "unsure" if prediction.label is None else f"{prediction.label}, which has no folder"
+    return "unsure" if label is None else f"{label}, which has no folder"
