@@ -27,6 +27,8 @@ from textnb.sources.decoding import decode
 _LEAD, _SHARE_OF_TYPICAL = 0.026, 0.2
 _ENOUGH_RIVALS = 5
 _CLOSE = 0.2
+# The files of a folder may be near copies of one form, which a new one need not be.
+_MOST_TYPICAL = 0.45
 # A text that resembles just one file is lost in the mean. It passes if this share of it is in the folder, or
 # more in a large folder, which has more of any text by chance.
 _COVERED, _SMALL_FOLDER, _MOST_COVERED = 0.3, 20, 0.9
@@ -119,7 +121,7 @@ class Judge:
         others = np.delete(shared, best)
         lead = cosines[best] - (np.delete(cosines, best) @ others / others.sum() if others.any() else 0)
         # One or two texts do not show which of their words belong to the subject, and nor do few rivals.
-        typical = max(self._centroids.typical[best], size**-2.0)
+        typical = max(min(self._centroids.typical[best], _MOST_TYPICAL), size**-2.0)
         rivals = np.clip(shared.sum() ** 2 / (shared @ shared) - 1, 1, _ENOUGH_RIVALS)
         needed = max(_LEAD, _SHARE_OF_TYPICAL * typical * (_ENOUGH_RIVALS / rivals) ** 0.25)
         # Whoever asks for a low threshold wants more files moved.
