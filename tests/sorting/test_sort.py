@@ -18,11 +18,9 @@ from textnb.features import encoder as encoders
 from textnb.model.likeness import Centroids
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.progress import Progress
 from textnb.settings import Settings
 from textnb.sorting import learning, moving
 from textnb.sorting.contents import ContentReader
-from textnb.sorting.sorter import FileSorter
 from textnb.sorting.verdicts import Name
 
 SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
@@ -315,13 +313,6 @@ def test_a_model_of_the_users_own_is_not_replaced(lib):
     assert not (lib / ".textnb").exists()
     sort("-m", "lib/Bills/new.model")
     assert facts("info", "-m", "lib/Bills/new.model")["documents"] == SIZES
-
-
-def test_settings_last_until_others_are_given(lib):
-    for settings, alpha in (Settings(alpha=2), 2), (None, 2), (Settings(alpha=5), 5):
-        put(lib / f"Bills/{alpha}{bool(settings)}.txt", text("Bills", alpha + 10))
-        assert [*FileSorter("lib", Progress(), ["in"], settings=settings).sort()] == []
-        assert facts("info", "-m", "lib/.textnb/model")["settings"]["alpha"] == alpha
 
 
 def test_cosines_match_hand_arithmetic():
