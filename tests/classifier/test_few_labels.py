@@ -1,10 +1,11 @@
+import gzip
 import random
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import columns, facts, records, run, starter, text_set
+from support import assert_same_model, columns, facts, records, run, starter, text_set
 
 from textnb import Classifier, TextnbError
 from textnb.bayes.calibration import Calibration
@@ -96,3 +97,36 @@ def test_the_estimate_for_newsgroups_is_near_its_test_accuracy(data):
         text_set(data, "newsgroups", "test"),
     )
     assert estimate(clf) == pytest.approx(np.mean(clf.predict(tests) == truth), abs=0.05)
+
+
+def _write_few(name, spam, unlabelled=()):
+    rows = [*zip(spam[0][1], spam[0][0], strict=True), *(("", text) for text in unlabelled)]
+    Path(name).write_text(
+        "".join(f"{label}\t{text}\n" for label, text in [("label", "text"), *rows]), "utf-8"
+    )
+
+
+def test_unlabelled_texts_give_one_model_however_they_are_saved(here, spam):
+    pool = spam[1][0][:60]
+    expected = Classifier().fit(*spam[0], unlabelled=pool)
+    assert "guessed" in repr(expected)
+    _write_few("few.tsv", spam), _write_few("all.txt", spam, pool)
+    lines = "\n".join(pool).encode()
+    Path("pool").write_bytes(lines), Path("pool.txt.gz").write_bytes(gzip.compress(lines))
+    Path("folder.txt").mkdir()
+    for n, text in enumerate(pool):
+        Path(f"folder.txt/{n:02}.txt").write_text(text, "utf-8")
+    for corpus, path in [
+        ("all.txt", "./all.txt"),
+        *(("few.tsv", p) for p in ("pool", "pool.txt.gz", "folder.txt", "-")),
+    ]:
+        run("train", corpus, "--unlabelled", path, input=lines)
+        assert_same_model(Classifier.load("textnb.model"), expected, pool[:10])
+
+
+@pytest.mark.parametrize(("path", "cause"), [("typo.txt", "no such file"), ("other.csv", "no column 'text'")])
+def test_unlabelled_texts_that_cannot_be_read_save_no_model(here, spam, path, cause):
+    _write_few("few.tsv", spam)
+    Path("other.csv").write_text("id,body\n1,hello there\n")
+    assert cause in run("train", "few.tsv", "--text-column", "text", "--unlabelled", path, code=1).stderr
+    assert not Path("textnb.model").exists()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from textnb.app import Record
-from textnb.app.inputs import ColumnRecorder, Corpus, Inputs
+from textnb.app.inputs import ColumnRecorder, Corpus, reading_for
 from textnb.document import Document
 from textnb.evaluation.metrics import wilson_interval
 from textnb.model.explanation import one_sided_lessons, summary, telling_words
@@ -16,6 +16,8 @@ from textnb.model.shared import SharedModel
 from textnb.parallel.counting import train_parts
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
+from textnb.sources.files import absolute
+from textnb.sources.locations import check_exists, unlabelled_parts
 from textnb.sources.parts import total_size
 from textnb.store import FORMAT, check_replaceable, replacing
 
@@ -29,17 +31,18 @@ class TrainOptions(NamedTuple):
 
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
+    for path in options.unlabelled:
+        check_exists(path)
     reading = replace(options.corpus.reading, unlabelled_used=bool(options.unlabelled))
     parts, settings = options.corpus._replace(reading=reading).for_training(options.settings)
     recorder = ColumnRecorder(progress)
 
     def unlabelled(empty: Model) -> Iterator[Document]:
         reader = replace(empty, table_columns=recorder.table_columns())
+        corpora = {*map(absolute, options.corpus.specs)}
         for path in options.unlabelled:
-            lines = not empty.mail and (path == "-" or path.lower().endswith(".txt"))
-            yield from Inputs((path,), (), lines, replace(reading, unlabelled_only=True)).documents(
-                reader, progress
-            )
+            found = unlabelled_parts(path, reading_for(reader, reading), is_corpus=absolute(path) in corpora)
+            yield from reader.documents(found, progress)
 
     with progress.stage("Training", total_size(parts), slow=bool(settings.encoder)):
         model = train_parts(

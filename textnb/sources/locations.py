@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from textnb.errors import CorpusError, MailError, listed
@@ -43,6 +44,30 @@ def input_parts(paths: Sequence[str], reading: ReadOptions) -> list[Part]:
         except (CorpusError, MailError) as error:
             found.append(Notice("failure", str(error)))
     return bundle(found, reading)
+
+
+def check_exists(name: str) -> None:
+    """Raise for a mistyped path, without using up a pipe."""
+    if not (name == "-" or _is_imap_url(name) or os.path.lexists(absolute(name))):
+        files_at(name)
+
+
+def unlabelled_parts(name: str, reading: ReadOptions, *, is_corpus: bool) -> list[Part]:
+    """Texts to learn from. A plain file has one on each line, unless it is also a corpus, and so a table."""
+    from textnb.sources.streams import TextFile
+    from textnb.sources.tabular.rows import line_parts
+
+    reading = replace(reading, unlabelled_only=True)
+    file = _file_or_found(name, None, reading)
+    if not isinstance(file, LooseFile):
+        return bundle(file, reading)
+    plain = formats.format_of(file.source).kind == "text"
+    if file.is_mail(reading) or not (plain or file.table):
+        return bundle(plan_file(file, reading), reading)
+    if is_corpus or is_table(file.source, replace(reading, text_columns=())):
+        return file.table_parts(reading)
+    text = TextFile.inspect(file.source, reading.encoding)[0]
+    return line_parts(text, None, Notice("info", f"{name}: each line is an unlabelled text."))
 
 
 def files_at(name: str) -> list[Source]:
@@ -230,6 +255,19 @@ def _label_folders(
 
 def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Found]:
     """A folder, file or mailbox whose documents all get one label, or none."""
+    file = _file_or_found(name, label, reading)
+    if not isinstance(file, LooseFile):
+        return file
+    kind = formats.format_of(file.source).kind
+    if label is None or kind in ("document", "unread") or file.is_mail(reading):
+        return plan_file(file, reading)
+    if file.table:
+        return file.table_parts(reading)
+    return _lines_or_article(file, label, reading)
+
+
+def _file_or_found(name: str, label: str | None, reading: ReadOptions) -> LooseFile | Iterable[Found]:
+    """One file, or else what a folder, an archive or a mailbox holds."""
     if _is_imap_url(name):
         return mailbox_parts(name, label, force=True) or ()
     path = absolute(name)
@@ -244,12 +282,7 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
     source = _file_or_members(name)
     if not isinstance(source, Source):
         return _labelled(source, label)
-    file = LooseFile(source, label, is_table(source, reading))
-    if label is None or formats.format_of(source).kind in ("document", "unread") or file.is_mail(reading):
-        return plan_file(file, reading)
-    if file.table:
-        return file.table_parts(reading)
-    return _lines_or_article(file, label, reading)
+    return LooseFile(source, label, is_table(source, reading))
 
 
 def is_table(source: Source, reading: ReadOptions) -> bool:

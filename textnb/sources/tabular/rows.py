@@ -209,8 +209,8 @@ def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> Tab
     )
 
 
-def line_parts(file: TextFile, label: str, notice: Notice) -> list[Part]:
-    """A labelled document for each line that is not blank."""
+def line_parts(file: TextFile, label: str | None, notice: Notice) -> list[Part]:
+    """A document for each line that is not blank."""
     table = Table(file.source.name, Streamed(file, Layout()), ["text"], has_header=False, sample=[])
     return TablePart(table, Columns([0], {}), label=label, opening=(notice,)).divided(file.source)
 
