@@ -130,3 +130,21 @@ def test_unlabelled_texts_that_cannot_be_read_save_no_model(here, spam, path, ca
     Path("other.csv").write_text("id,body\n1,hello there\n")
     assert cause in run("train", "few.tsv", "--text-column", "text", "--unlabelled", path, code=1).stderr
     assert not Path("textnb.model").exists()
+
+
+def test_a_pruned_model_still_keeps_its_guesses_apart(spam, tmp_path):
+    clf = Classifier(tune=False).fit(*spam[0], unlabelled=spam[1][0][:60])
+    before = repr(clf)
+    clf.prune().save(tmp_path / "m")
+    clf = Classifier.load(tmp_path / "m")
+    assert repr(clf) == before
+    with pytest.raises(TextnbError, match="before the model was pruned"):
+        [*map(clf.forget, spam[1][0][:60])]
+    for text in spam[1][0][:60]:
+        assert (clf.learn(text, "other"), clf.classify(text).label, clf.forget(text)) == (
+            "new",
+            "other",
+            True,
+        )
+    assert repr(clf) == before
+    assert_same_model(clf, Classifier.load(tmp_path / "m"), spam[1][0][:10])

@@ -69,7 +69,9 @@ def _changes(
     copies = old[0]
     wanted = dict.fromkeys(labels, copies.get(EVERY) or sum(copies.values()) or 1)
     outcome: Outcome = "new" if not copies else "known" if copies == wanted else "moved"
-    if sealed and not labels and not copies:
+    # Guesses are made only in training, and so before any prune.
+    fixed_guess = old[1] if len(model.sealed) else {}
+    if (sealed or fixed_guess) and not labels and not copies:
         raise ModelError(
             f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
             "subtracted. Train again without it."
@@ -80,7 +82,7 @@ def _changes(
     if old[1] and not labels:
         outcome = "moved"
     # Texts with no features all have the identity 0, and teaching one must not label the rest.
-    new = [wanted, {}, dict.fromkeys(labels, int(identity != 0))]
+    new = [wanted, fixed_guess, dict.fromkeys(labels, int(identity != 0))]
     changes = {
         name: tuple(after.get(name, 0) - before.get(name, 0) for before, after in zip(old, new, strict=True))
         for name in old[0] | old[1] | old[2] | wanted
@@ -187,13 +189,13 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
         raise ModelError(f"No feature was counted {min_count:,} times, so none would be left. Ask for less.")
     matrix = matrix.select(kept)
     identities, columns, _ = model.state.copies.entries()
-    labels = [model.state.names[column] for column in columns.tolist()]
+    guessed = model.state.guessed.entries()
+    labels = [model.state.names[column] for column in [*columns.tolist(), *guessed.labels.tolist()]]
+    seals = _seals(np.concatenate([identities, guessed.keys]), labels)
     return replace(
         model,
         tuning=model.tuning._replace(accuracy=None, sample=0, threshold=None),
-        state=replace(
-            model.state, features=Counts(matrix, model.counts.documents), copies=Ledger(), guessed=Ledger()
-        ),
+        state=replace(model.state, features=Counts(matrix, model.counts.documents), copies=Ledger()),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
-        sealed=np.union1d(model.sealed, np.concatenate([identities, _seals(identities, labels)])),
+        sealed=np.union1d(model.sealed, np.concatenate([identities, seals])),
     )
