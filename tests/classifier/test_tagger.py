@@ -180,3 +180,13 @@ def test_evaluate_equals_scikit_learn(here, mixed):
         f1_score(true, found, average=None)
     )
     assert "Micro F1" in run("evaluate", "train.jsonl", "--multi-label", "--folds", 2).stdout
+
+
+def test_labels_are_written_alike_wherever_they_are_given(here):
+    Path("a.txt").write_text("crash")
+    run("train", "bug, urgent=a.txt", "--multi-label")
+    assert facts("info")["documents"] == {"bug": 1, "urgent": 1}
+    for label, expected in [("bug|new", ["bug", "new"]), ("", [])]:
+        requests = [{"op": "learn", "text": "x", "label": label}, {"op": "classify", "text": "x"}]
+        reply = run("pipe", input="\n".join(map(json.dumps, requests))).stdout.splitlines()[1]
+        assert sorted(json.loads(reply)["labels"]) == expected

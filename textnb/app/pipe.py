@@ -85,8 +85,11 @@ class _Session:
             raise ArgumentError(f"text must be a string, not {text!r:.40}.")
         if not isinstance(fields, dict | None):
             raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
-        label, multi_label = request.get("label"), self._model(create=False).current().settings.multi_label
-        if op == "learn" and not (multi_label and isinstance(label, list)):
+        label, model = request.get("label"), self._model(create=False).current()
+        multi_label = model.settings.multi_label
+        if op == "learn" and isinstance(label, str):
+            label = model.written_labels(label)
+        elif op == "learn" and not (multi_label and isinstance(label, list)):
             label = [plain_label(label)] if multi_label else plain_label(label)
         shared = self._model(create=op == "learn")
         model = shared.current()

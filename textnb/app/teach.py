@@ -38,15 +38,10 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
         model = shared.current()
         if model.table_columns:
             _refuse_labelled_tables(inputs, label, reading_for(model, inputs.reading))
-        given = [label]
-        if model.settings.multi_label and label not in model.labels:
-            from textnb.sources.tabular.row_labels import all_labels
-
-            given = all_labels(label, "LABEL", itemized=False)
-        names = [spelled_as(model.labels, plain_label(each)) for each in given]
-        name = names if model.settings.multi_label else names[0]
+        given = model.written_labels(label)
+        names = [spelled_as(model.labels, each) for each in model.labels_for(given) if each != EVERY]
         _tell_new_labels(names, model, progress)
-        yield from _results(lambda group: shared.learn(group, name), documents, inputs.arriving)
+        yield from _results(lambda group: shared.learn(group, given), documents, inputs.arriving)
         if warning := one_sided_lessons(shared.current()):
             progress.tell(warning)
 

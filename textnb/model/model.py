@@ -104,6 +104,10 @@ class Model:
         """The labels to count a document under, if it was given this."""
         return (plain_label(label),)
 
+    def written_labels(self, text: str) -> Label | tuple[Label, ...]:
+        """What a person means by this text in the place of a document's label."""
+        return plain_label(text)
+
     def refuse_multi_label(self, action: str) -> None:
         if self.settings.multi_label:
             raise ModelError(f"{action} does not work on a multi-label model. It needs one label a document.")

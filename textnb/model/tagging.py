@@ -52,11 +52,16 @@ class TagModel(Model):
     def labels_for(self, label: object) -> tuple[Label, ...]:
         return *plain_labels(label), EVERY
 
+    def written_labels(self, text: str) -> tuple[Label, ...]:
+        from textnb.sources.tabular.row_labels import all_labels
+
+        return (text,) if text in self.labels else plain_labels(all_labels(text, repr(text), itemized=False))
+
     def items(self, items: Iterable[Item]) -> Iterator[Document | Notice]:
-        """A folder gives its documents one label."""
+        """The name of a folder, or the LABEL of LABEL=PATH, is read as a cell is."""
         for item in super().items(items):
             if isinstance(item, Document) and isinstance(item.label, str):
-                item = replace(item, label=(item.label,))
+                item = replace(item, label=self.written_labels(item.label))
             yield item
 
     @cached_property
