@@ -190,3 +190,10 @@ def test_labels_are_written_alike_wherever_they_are_given(here):
         requests = [{"op": "learn", "text": "x", "label": label}, {"op": "classify", "text": "x"}]
         reply = run("pipe", input="\n".join(map(json.dumps, requests))).stdout.splitlines()[1]
         assert sorted(json.loads(reply)["labels"]) == expected
+
+
+def test_columns_of_flags_are_not_learned_under_one_label(here):
+    Path("t.csv").write_text("text,bug,refund\napp crashes,1,0\nrefund me,0,1\n")
+    run("train", "t.csv", "--multi-label")
+    assert "learn --corpus t.csv" in run("learn", "bug", "t.csv", code=1).stderr
+    assert facts("info")["documents"] == {"bug": 1, "refund": 1}

@@ -36,7 +36,7 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
     _refuse_labelled_tables(inputs, label, inputs.reading)
     with _opened(path, inputs, mail, progress) as (shared, documents):
         model = shared.current()
-        if model.table_columns:
+        if model.table_columns or model.settings.multi_label:
             _refuse_labelled_tables(inputs, label, reading_for(model, inputs.reading))
         given = model.written_labels(label)
         names = [spelled_as(model.labels, each) for each in model.labels_for(given) if each != EVERY]
@@ -149,6 +149,7 @@ def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) ->
 
 def _label_columns(path: str, reading: ReadOptions) -> Iterator[tuple[str, str, set[str]]]:
     """In the tables at a path, each column that is named as labels: table, name and first keys."""
+    from textnb.sources.tabular import shapes
     from textnb.sources.tabular.headers import label_rank
     from textnb.sources.tabular.opening import open_table
 
@@ -157,6 +158,7 @@ def _label_columns(path: str, reading: ReadOptions) -> Iterator[tuple[str, str, 
     # A file that cannot be read is reported in its turn.
     with suppress(CorpusError):
         for table in (open_table(file, reading) for file in files_at(path) if is_table(file, reading)):
+            flags = shapes.flags(table, ()) if reading.multi_label else []
             for n, column in enumerate(table.columns):
-                if (label_rank(column) or column in named) and column not in fields:
+                if (label_rank(column) or column in named or n in flags) and column not in fields:
                     yield table.name, column, {label_key(row[n]) for row in table.sample}
