@@ -41,9 +41,10 @@ def plain_label(label: object) -> Label:
     # pandas turns a column of whole numbers into floats as soon as it has had a gap.
     if isinstance(label, Real) and float(label).is_integer():
         return int(float(label))
-    raise ArgumentTypeError(
-        f"A label must be one str or int, not {label!r:.40}. Leave out the documents that have none."
-    )
+    fix = "Leave out the documents that have none."
+    if isinstance(label, list | tuple | set):
+        fix = "Only a multi-label model (Tagger, or train --multi-label) learns a list of labels."
+    raise ArgumentTypeError(f"A label must be one str or int, not {label!r:.40}. {fix}")
 
 
 def sorted_labels(labels: Iterable[Label]) -> list[Label]:
@@ -162,4 +163,12 @@ def plain_labels(labels: object) -> tuple[Label, ...]:
     """The labels of one document of a multi-label model."""
     if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
         raise ArgumentTypeError(f"A document's labels must be a list, not {labels!r:.40}. It may be empty.")
-    return tuple(map(plain_label, labels))
+    plain = tuple(map(plain_label, labels))
+    if are_flags(plain):
+        raise ArgumentError(f"The labels {[*plain]!r:.40} are a row of 0 and 1. List the labels themselves.")
+    return plain
+
+
+def are_flags(labels: Collection[Label]) -> bool:
+    """Whether these say yes or no to each label, and name none."""
+    return len(labels) > len({*labels}) and {*map(label_key, labels)} <= {"0", "1"}

@@ -148,3 +148,8 @@ def test_a_pruned_model_still_keeps_its_guesses_apart(spam, tmp_path):
         )
     assert repr(clf) == before
     assert_same_model(clf, Classifier.load(tmp_path / "m"), spam[1][0][:10])
+
+
+def test_a_bare_string_of_unlabelled_texts_is_refused_by_name():
+    with pytest.raises(TextnbError, match="unlabelled must be a list"):
+        Classifier().fit(["x", "y"], ["a", "b"], unlabelled="pool.txt")

@@ -197,3 +197,15 @@ def test_columns_of_flags_are_not_learned_under_one_label(here):
     run("train", "t.csv", "--multi-label")
     assert "learn --corpus t.csv" in run("learn", "bug", "t.csv", code=1).stderr
     assert facts("info")["documents"] == {"bug": 1, "refund": 1}
+
+
+def test_labels_of_the_wrong_shape_are_refused_by_name():
+    matrix = [[1, 0, 0], [0, 1, 1]]
+    for model, labels, cause in [
+        (Tagger(), matrix, "row of 0 and 1"),
+        (Tagger(), np.array(matrix), "inverse_transform"),
+        (Classifier(), [["a"], ["a", "b"]], "Tagger"),
+    ]:
+        with pytest.raises(TextnbError, match=cause):
+            model.fit(["x", "y"], labels)
+    assert Tagger().fit(["x", "y"], [[0, 1], [1]]).classes_.tolist() == [0, 1]

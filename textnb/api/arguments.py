@@ -6,7 +6,7 @@ from typing import Any
 
 from textnb.document import Document
 from textnb.errors import ArgumentError, ArgumentTypeError
-from textnb.labels import plain_label
+from textnb.labels import plain_label, plain_labels
 
 # A text, or a mapping with "text" and any other keys, which are its fields.
 Text = str | Mapping[str, Any]
@@ -45,18 +45,27 @@ def fields_of(values: Mapping[Any, Any]) -> tuple[tuple[str, str], ...]:
 
 def _many(name: str, values: Iterable[Any]) -> Iterable[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise ArgumentTypeError(
-            f"{name} must be a list or other iterable, not {values!r:.40}. "
-            "For one text, call classify or learn."
+        fix = (
+            "Pass the texts themselves." if name == "unlabelled" else "For one text, call classify or learn."
         )
+        raise ArgumentTypeError(f"{name} must be a list or other iterable, not {values!r:.40}. {fix}")
     # These would yield their keys or column names, and nobody means that.
     if isinstance(values, Mapping) or getattr(values, "ndim", 1) != 1:
         raise ArgumentTypeError(f"{name} must be one flat column, not a {type(values).__name__}. Select one.")
     return values
 
 
-def documents_of(texts: Iterable[Text]) -> Iterator[Document]:
-    return map(document_of, _many("texts", texts))
+def documents_of(texts: Iterable[Text], name: str = "texts") -> Iterator[Document]:
+    return map(document_of, _many(name, texts))
+
+
+def tagged_documents(texts: Iterable[Text], labels: Iterable[Any]) -> Iterator[Document]:
+    if getattr(labels, "ndim", 1) == 2:
+        raise ArgumentTypeError(
+            "labels must hold a list of labels for each text, not be a matrix. "
+            "MultiLabelBinarizer's inverse_transform makes those of one of 0 and 1."
+        )
+    return labelled_documents(texts, labels, plain_labels)
 
 
 def labelled_documents(

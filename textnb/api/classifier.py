@@ -115,7 +115,8 @@ class Classifier(TextModelOwner):
         It also counts its surest guesses among the `unlabelled` texts, unless that clearly hurts.
         """
         self._model.fit(
-            labelled_documents(texts, labels), None if unlabelled is None else documents_of(unlabelled)
+            labelled_documents(texts, labels),
+            None if unlabelled is None else documents_of(unlabelled, "unlabelled"),
         )
         return self
 

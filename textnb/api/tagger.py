@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, Self, TypedDict, Unpack
 
-from textnb.api.arguments import Text, document_of, documents_of, labelled_documents
+from textnb.api.arguments import Text, document_of, documents_of, tagged_documents
 from textnb.api.base import TextModelOwner
 from textnb.decision import Rule, Tags, Threshold
 from textnb.document import Label
@@ -67,12 +67,12 @@ class Tagger(TextModelOwner):
 
     def fit(self, texts: Iterable[Text], labels: Iterable[Iterable[Label]]) -> Self:
         """Replace all that it knew, and tune. Each text has a list of labels."""
-        self._model.fit(labelled_documents(texts, labels, plain_labels))
+        self._model.fit(tagged_documents(texts, labels))
         return self
 
     def partial_fit(self, texts: Iterable[Text], labels: Iterable[Iterable[Label]]) -> Self:
         """Add documents, repeats included."""
-        self._model.partial_fit(labelled_documents(texts, labels, plain_labels))
+        self._model.partial_fit(tagged_documents(texts, labels))
         return self
 
     def learn(self, text: Text, labels: Iterable[Label]) -> Literal["new", "known", "moved"]:

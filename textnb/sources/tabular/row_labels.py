@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from textnb.errors import CorpusError, listed
-from textnb.labels import checked_label, label_key
+from textnb.labels import are_flags, checked_label, label_key
 from textnb.sources.tabular.headers import is_number, is_split_name
 from textnb.sources.tabular.shapes import flag
 
@@ -33,7 +33,7 @@ def all_labels(cell: str, place: str, *, itemized: bool) -> list[str]:
     """The labels in a cell. With `itemized`, a list has come as an item a line, and no item is divided."""
     items = cell.split("\n") if itemized and "\n" in cell else divided(cell)
     labels = [label for item in items if (label := checked_label(item, place))]
-    if len(labels) > len({*labels}) and {*map(label_key, labels)} <= {"0", "1"}:
+    if are_flags(labels):
         raise CorpusError(
             f"{place}: the labels are a list of 0 and 1, with no names. "
             "List the labels themselves, or give each a column of its own."
