@@ -209,3 +209,14 @@ def test_labels_of_the_wrong_shape_are_refused_by_name():
         with pytest.raises(TextnbError, match=cause):
             model.fit(["x", "y"], labels)
     assert Tagger().fit(["x", "y"], [[0, 1], [1]]).classes_.tolist() == [0, 1]
+
+
+def test_the_commands_say_what_may_mislead(here):
+    Path("t.csv").write_text("text,label\napp crashes,bug\nrefund me,refund\nboth,bug|refund\n")
+    Path("thin.csv").write_text("text,label\nslow,speed\nhello,\nnot read yet,\n")
+    assert "audit, label" in run("audit", "t.csv", code=1).stderr
+    advised = run("train", "t.csv", "--multi-label").stdout.split("`")[1].split()[1:]
+    assert "is not used" in run(*advised, "t.csv", "--folds", 2, "-m", "textnb.model").stderr
+    told = run("evaluate", "thin.csv").stderr
+    assert "2 of 3 rows have no label" in told
+    assert "lacks 1 label of the corpus: 'speed'" in told

@@ -1,7 +1,7 @@
 """Measuring a model, and auditing a corpus."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -67,9 +67,8 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> E
             ):
                 label = spellings[str(document.label)]
                 found.append(Trial.of(replace(document, label=label), prediction))
-    warnings = _warnings(model, inputs[0], trials.labelled)
-    for warning in warnings:
-        progress.tell(Notice("warning", warning))
+    labels = (trial.document.label for trial in trials.labelled)
+    warnings = warn_of_corpus(model, model.documents(inputs[0], Progress()), labels, progress)
     evaluation = Evaluation(*trials, model.settings_in_force(), warnings, sum(model.sizes().values()))
     if not options.reporting:
         return evaluation
@@ -83,17 +82,20 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> E
     )
 
 
-def _warnings(model: Model, parts: list[Part], trials: list[Trial]) -> list[str]:
-    warnings = [*warning_if_trained_on(model, model.documents(parts, Progress()))]
-    if foreign := sorted({trial.document.label for trial in trials} - {*model.labels}, key=str):
-        warnings.append(f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}.")
-    return warnings
-
-
-def warning_if_trained_on(model: Model, documents: Iterable[Document]) -> Iterator[str]:
-    first = [*islice(documents, 100)]
+def warn_of_corpus(
+    model: Model, documents: Iterable[Document], labels: Iterable[object], progress: Progress
+) -> list[str]:
+    """Tell, and return, why figures on these documents with these labels may mislead."""
+    warnings, first = [], [*islice(documents, 100)]
     if sum(model.has_counted(first)) > 0.9 * len(first):
-        yield "The model was trained on these documents, which flatters it. Use others, or --folds."
+        warnings.append(
+            "The model was trained on these documents, which flatters it. Use others, or --folds."
+        )
+    if foreign := sorted({*labels} - {*model.labels}, key=str):
+        warnings.append(f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}.")
+    for warning in warnings:
+        progress.tell(Notice("warning", warning))
+    return warnings
 
 
 def on_own_models(

@@ -7,7 +7,7 @@ import numpy as np
 
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions
-from textnb.app.evaluate import warning_if_trained_on
+from textnb.app.evaluate import warn_of_corpus
 from textnb.app.inputs import Corpus, with_known_labels
 from textnb.bayes.one_against_rest import f1_scores
 from textnb.document import Document, Label
@@ -18,7 +18,7 @@ from textnb.labels import plain_labels
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.progress import Notice, Progress
+from textnb.progress import Progress
 from textnb.settings import Settings
 from textnb.store import stored_kind
 
@@ -34,8 +34,8 @@ def evaluate_tags(
     if isinstance(source, str):
         model = SharedModel.load(source).current()
         documents = with_known_labels(model.documents(corpus.parts(model), progress), model.labels)
-        for warning in warning_if_trained_on(model, documents):
-            progress.tell(Notice("warning", warning))
+        labels = (label for document in documents for label in plain_labels(document.label))
+        warn_of_corpus(model, documents, labels, progress)
         tests: Iterable[tuple[Model, list[Document]]] = [(model, documents)]
     else:
         documents, settings = corpus.loaded(source[0], progress)

@@ -68,6 +68,8 @@ def evaluate(
     unused = [flag for flag in options.given_training_options() if flag not in ("--mail", "--seed")]
     if unused and not (folds or online):
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds or --online.")
+    if (folds or online) and options.was_given("model_path"):
+        complain("Warning", f"{model_path} is not used: --folds and --online make their own models.")
     with reporting() as progress:
         if settings.multi_label or (not (folds or online) and is_multi_label(model_path)):
             for flag, given in (("--online", online), ("--out-of-scope", out_of_scope), ("--report", report)):
@@ -79,8 +81,6 @@ def evaluate(
             return
         test = app.EvaluateOptions(corpus, out_of_scope, decision, jobs, report is not None)
         if folds or online:
-            if options.was_given("model_path"):
-                complain("Warning", f"{model_path} is not used: --folds and --online make their own models.")
             evaluation = app.on_own_models(settings, folds, test, progress)
             way = f"{folds} folds" if folds else "Online"
         else:

@@ -96,7 +96,8 @@ def _describe_tuning(facts: Record) -> None:
         if warning := too_little_mail(facts["documents"]):
             complain("Warning", warning)
     elif facts["estimated_accuracy"] is None:
-        say(f"Untuned: {formula}. To estimate the accuracy, run `textnb evaluate --folds 5` on the corpus.")
+        command = "textnb evaluate --folds 5" + " --multi-label" * (facts["kind"] == "multi-label")
+        say(f"Untuned: {formula}. To estimate the {_measure(facts)}, run `{command}` on the corpus.")
     else:
         held_out = plural(facts["held_out"], "held-out document")
         estimate = f"{_measure(facts)}: {facts['estimated_accuracy']:.1%}"

@@ -55,7 +55,8 @@ def flagged_labels(names: list[str], cells: list[str], place: str) -> list[str]:
 def several_labels(place: str, labels: list[str]) -> CorpusError:
     shown = " and ".join(repr(label.strip()[:40]) for label in labels[:5])
     return CorpusError(
-        f"{place}: the row has several labels ({shown}). Choose one, or train with --multi-label."
+        f"{place}: the row has several labels ({shown}). Choose one, or give --multi-label to train or "
+        "to evaluate --folds. audit, label and classify --corpus need one label a row."
     )
 
 

@@ -134,7 +134,14 @@ class TablePart:
 
     def _on_unlabelled_rows(self, tally: _Tally) -> Iterator[Notice]:
         name, lines, labelled = self.table.name, tally.unlabelled_lines, tally.rows.total()
-        if len(lines) <= min(_NOTICES, labelled) and not self.reading.unlabelled_used:
+        bare = sum(count for key, count in tally.rows.items() if not tally.labels[key])
+        if 2 * bare > labelled:
+            yield Notice(
+                "note",
+                f"{name}: {bare:,} of {labelled:,} rows have no label, and count as examples of none. "
+                "Leave out any that are just not labelled yet.",
+            )
+        elif len(lines) <= min(_NOTICES, labelled) and not self.reading.unlabelled_used:
             yield from (
                 Notice("warning", f"{name}:{n}: the row has no label and is left out.") for n in lines
             )
