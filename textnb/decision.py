@@ -85,7 +85,8 @@ class Rule:
             ("min_known", self.min_known),
         ):
             if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
-                raise ArgumentError(f"{name} must be from 0 to 1, not {share!r}.")
+                auto = ' or "auto"' * (name == "threshold")
+                raise ArgumentError(f"{name} must be from 0 to 1{auto}, not {share!r}.")
         if self.loss is not None and not isinstance(self.loss, Mapping):
             raise ArgumentError("loss must be a dict from (true, decided) pairs to numbers.")
         for pair, cost in (self.loss or {}).items():
@@ -128,8 +129,9 @@ class Rule:
         """One prediction for each row of `probabilities`, whose columns are `labels`."""
         if self.automatic and len(labels) > 1:
             raise ArgumentError(
-                'This model has no "auto" threshold, which comes of training on texts with tuning. '
-                "Train it again, or give a number."
+                'This model has no "auto" threshold. Only train and fit find one, by tuning on texts, so a '
+                "model lacks it if it was made by learning alone, is untuned, tiny or pruned, is for mail or "
+                "tables, or is from textnb 1.0. Give a number, or train again."
             )
         if len(labels) < 2:
             sole: dict[Label, float] = dict.fromkeys(labels, 1.0)

@@ -153,3 +153,10 @@ def test_a_pruned_model_still_keeps_its_guesses_apart(spam, tmp_path):
 def test_a_bare_string_of_unlabelled_texts_is_refused_by_name():
     with pytest.raises(TextnbError, match="unlabelled must be a list"):
         Classifier().fit(["x", "y"], ["a", "b"], unlabelled="pool.txt")
+
+
+def test_errors_about_the_automatic_threshold_name_the_cause(spam):
+    with pytest.raises(TextnbError, match="pruned"):
+        Classifier().fit(*spam[0]).prune().classify("win", threshold="auto")
+    with pytest.raises(TextnbError, match='or "auto"'):
+        Classifier().classify("win", threshold="automatic")
