@@ -182,3 +182,13 @@ def test_the_default_encoder(here):
         store.save("textnb.model", snapshot)
         assert cause in run("classify", "--text", "hello", code=1).stderr
     assert not Path("ran").exists()
+
+
+def test_an_encoder_may_return_a_sparse_array():
+    from scipy.sparse import csr_array
+
+    dense, sparse = (
+        Classifier(encoder=encode).fit(["win cash", "lunch now"], ["spam", "ham"])
+        for encode in (bag_of_letters, lambda texts: csr_array(bag_of_letters(texts)))
+    )
+    assert_same_model(dense, sparse)

@@ -74,7 +74,7 @@ class Encoder:
         encode = self._source if callable(self._source) else _pretrained(self._source, self._download)
         found = encode(texts)
         try:
-            vectors = np.array(found, np.float64, ndmin=1)
+            vectors = np.array(found.toarray() if hasattr(found, "toarray") else found, np.float64, ndmin=1)
         except (TypeError, ValueError):
             vectors = np.zeros(0)
         if (
