@@ -181,7 +181,9 @@ def _encoder(source: EncoderSource) -> str | Encode | None:
     if not (isinstance(source, str | os.PathLike) and source):
         raise ArgumentTypeError(f"encoder must be True, a name, a folder or a function, not {source!r:.40}.")
     folder = expanded(source)
-    return str(folder.absolute()) if folder.is_dir() or isinstance(source, os.PathLike) else str(source)
+    # No model's name starts as these paths do.
+    is_path = isinstance(source, os.PathLike) or source.startswith((".", "~")) or folder.is_dir()
+    return str(folder.absolute()) if is_path else str(source)
 
 
 def _alpha(alpha: object) -> float | None:

@@ -192,3 +192,8 @@ def test_an_encoder_may_return_a_sparse_array():
         for encode in (bag_of_letters, lambda texts: csr_array(bag_of_letters(texts)))
     )
     assert_same_model(dense, sparse)
+
+
+def test_a_mistyped_encoder_is_neither_looked_for_online_nor_ignored(here):
+    assert Classifier(encoder="./typo")._model.current().settings.encoder == str(here / "typo")
+    assert "encoder must be" in run("train", "starter:intents", "--encoder", "", code=2).stderr

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from textnb.cli.output import mended
-from textnb.errors import ArgumentError
+from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.paths import expanded
 from textnb.sources.parts import ReadOptions
 
@@ -253,11 +253,11 @@ def _settings(
         "user_words": _word_file(user_words),
         "stop_words": _word_file(stop_words),
         "tune": not no_tune,
-        "encoder": values.get("encoder") or semantic,
+        "encoder": semantic if values.get("encoder") is None else values["encoder"],
     }
     try:
         return Settings(**{name: value for name, value in values.items() if value is not None})
-    except ArgumentError as error:
+    except (ArgumentError, ArgumentTypeError) as error:
         raise click.UsageError(str(error)) from error
 
 

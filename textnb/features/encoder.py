@@ -122,10 +122,9 @@ def _load(name: str, download: bool) -> Any:
         if had_bars:
             logging.enable_progress_bar()
     if Path(name).is_absolute():
-        cause = f"cannot be loaded: {failure}" if Path(name).is_dir() else "is missing"
-        raise ModelError(
-            f"The encoder in the folder {name} {cause}. Put it back there, or train again."
-        ) from failure
+        cause = f"cannot be loaded: {str(failure).rstrip('.')}" if Path(name).is_dir() else "is missing"
+        fix = "Check the path." if download else "Put it back there, or train again."
+        raise ModelError(f"The encoder in the folder {name} {cause}. {fix}") from failure
     if not download:
         raise ModelError(
             f"The model needs the encoder {name}, which is not on this machine. To download it, train any "
