@@ -160,3 +160,10 @@ def test_errors_about_the_automatic_threshold_name_the_cause(spam):
         Classifier().fit(*spam[0]).prune().classify("win", threshold="auto")
     with pytest.raises(TextnbError, match='or "auto"'):
         Classifier().classify("win", threshold="automatic")
+
+
+def test_an_estimate_that_leaves_out_many_documents_says_so(here):
+    rows = ["text,label", "win cash,spam", "win now,spam", "lunch now,ham", "lunch soon,ham"]
+    for more, warned in [([], False), (["rain,weather", "goal,sport"], True)]:
+        Path("t.csv").write_text("\n".join(rows + more))
+        assert ("the 2 labels with only one document" in run("train", "t.csv").stderr) == warned

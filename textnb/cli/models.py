@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from textnb.app.inputs import Corpus, Inputs
     from textnb.settings import Settings
 
+# A label's only document cannot be held out. Up to this share of such documents hardly moves the estimate.
+_FEW_UNTESTED = 0.05
+
 
 @click.command()
 @options.corpus
@@ -104,6 +107,10 @@ def _describe_tuning(facts: Record) -> None:
         if "interval" in facts:
             estimate += " (95% interval {:.1%} to {:.1%})".format(*facts["interval"])
         say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
+        lone = sum(size == 1 for size in facts["documents"].values())
+        if "interval" in facts and lone > _FEW_UNTESTED * _documents(facts):
+            cause = f"it leaves out the {plural(lone, 'label')} with only one document"
+            complain("Warning", f"The estimate is likely too high: {cause}. Give each label several.")
 
 
 @click.command()
