@@ -167,3 +167,11 @@ def test_an_estimate_that_leaves_out_many_documents_says_so(here):
     for more, warned in [([], False), (["rain,weather", "goal,sport"], True)]:
         Path("t.csv").write_text("\n".join(rows + more))
         assert ("the 2 labels with only one document" in run("train", "t.csv").stderr) == warned
+
+
+def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
+    Path("t.csv").write_text("text,label\nwin cash,spam\nwin now,spam\nlunch now,ham\nlunch soon,ham")
+    Path("other.csv").write_text("text\nnow\n")
+    run("train", "t.csv")
+    shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
+    assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown

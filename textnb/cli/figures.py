@@ -66,7 +66,7 @@ def show_evaluation(title: str, evaluation: "Evaluation", format: str, page: Pat
     _by_label(figures)
     say()
     _confusion(figures["confusion"], figures["labels"])
-    if figures["decisions"]["confusion"] != figures["confusion"]:
+    if figures["decisions"]["confusion"] != figures["confusion"] or figures["decisions"]["turned_away"]:
         say()
         _decisions(figures)
     say()
