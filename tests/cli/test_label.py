@@ -107,9 +107,9 @@ def test_from_no_labels_with_every_key_and_on_after_a_kill(terminal):
 
 def test_keys_typed_ahead_count_and_a_digit_that_is_a_label_picks_itself(terminal):
     Path("in.csv").write_text("text,label\ngood,5\nbad,1\n" + "".join(f"{row},\n" for row in ROWS))
-    user = terminal("in.csv", "-o", "out.csv")
+    user = terminal("in.csv", "-o", "out.csv", "--tokenizer", "whitespace", "--text-column", "text")
     user.next_row("")
-    user.press("5513\r\x03", until="textnb train")
+    user.press("5513\r\x03", until="textnb train out.csv --text-column text --tokenizer whitespace")
     assert (user.process.wait(), sorted(saved().values())) == (0, [*"113555"])
 
 

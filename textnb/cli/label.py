@@ -56,14 +56,15 @@ def label(path: str, output: str, reading: ReadOptions, settings: "Settings") ->
             return
         more, rows = plural(len(sitting.answers), "label"), plural(sitting.total, "row")
         say(f"Added {more} to {output}, where {len(sitting.labelled):,} of {rows} now have one.")
-        say(f"To make a model of it: {shlex.join(['textnb', 'train', output, *_flags(reading)])}")
+        say(f"To make a model of it: {shlex.join(['textnb', 'train', output, *_flags()])}")
 
 
-def _flags(reading: ReadOptions) -> list[str]:
-    named = {
-        "--encoding": [reading.encoding],
-        "--text-column": reading.text_columns,
-        "--field-column": reading.field_columns,
-        "--label-column": [reading.label_column],
-    }
-    return [word for flag, values in named.items() for value in values if value for word in (flag, value)]
+def _flags() -> list[str]:
+    """The options that were given here, which `train` takes too."""
+    context, words = click.get_current_context(), []
+    for param in context.command.params:
+        if param.name and param.name not in ("path", "output") and options.was_given(param.name):
+            given = context.params[param.name]
+            for value in given if param.multiple else [given]:
+                words += [param.opts[0]] if value is True else [param.opts[0], str(value)]
+    return words
