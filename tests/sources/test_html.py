@@ -52,6 +52,7 @@ def test_hidden_words_are_left_out_and_split_no_word(hiding):
     "markup",
     [
         "<body bgcolor=black text=white>one",
+        "<p style=color:#\u0661\u0661\u0661>one",
         "<table bgcolor=#003366><tr><td><font color=white>one</table>",
         "<table><tr><td background=a.gif style=color:#fff>one</table>",
         "<div style='color:white;background:url(a.png)'>one</div>",

@@ -43,7 +43,7 @@ _NUMBER = r"([-+]?(?:\d{1,20}+\.?\d{0,20}+|\.\d{1,20}+))"
 _LENGTH = re.compile(rf"{_NUMBER}([a-z%]*+)")
 _SIZE_IN_FONT = re.compile(r"(?<![^ ])(?:[\d.]++[a-z%]++|0(?![^ /]))")
 _COLOUR_FUNCTION = re.compile(r"(rgb|hsl)a?\(([^)]*+)\)")
-_HEX = re.compile(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?")
+_HEX = re.compile(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?", re.ASCII)
 _NO_AREA = re.compile(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0(?:, ?0)?\)")
 _CLEAR = "transparent"
 # A value that hides nothing, for a rule that may or may not apply.
