@@ -164,7 +164,7 @@ def test_left_mail_is_read_again_only_when_the_model_changes(box, sort, model, m
     sort()
     sort()
     with monkeypatch.context() as patch:
-        patch.setattr(tracking.Reader, "read", lambda *_: pytest.fail("read again"))
+        patch.setattr(tracking.FolderReader, "read", lambda *_: pytest.fail("read again"))
         assert sort() == []
     with MailFilter.open(model) as live:
         live.learn(HAM, "spam")

@@ -9,7 +9,7 @@ from textnb.mail.accounts.senders import SENT_HEADERS, Fact, facts_of
 from textnb.mail.sorting.identity import by_opening
 from textnb.mail.sorting.mailbox import UNSURE, Folder, Mailbox
 from textnb.mail.sorting.roles import Role
-from textnb.mail.sorting.tracking import Reader, batches
+from textnb.mail.sorting.tracking import FolderReader, batches
 from textnb.progress import Progress
 from textnb.sources.mail.folders import RefusedFolderError
 
@@ -47,7 +47,7 @@ class Survey:
 
 
 def survey(mailbox: Mailbox, account: Account, warn: Callable[[str], None], progress: Progress) -> Survey:
-    inbox, reader = mailbox.inbox, Reader(warn, by_headers=True, most=MESSAGE_BYTES)
+    inbox, reader = mailbox.inbox, FolderReader(warn, by_headers=True, most=MESSAGE_BYTES)
     unsure = mailbox.folder(account.to[UNSURE]).id if UNSURE in account.to else None
     found = [Surveyed(inbox, "good", inbox.newest_first())]
     for folder in mailbox.folders():
@@ -97,7 +97,7 @@ def _share_out(folders: Sequence[Surveyed]) -> list[tuple[Surveyed, list[str]]]:
 
 
 def _within_budget(
-    reader: Reader, folders: Sequence[tuple[Surveyed, list[str]]]
+    reader: FolderReader, folders: Sequence[tuple[Surveyed, list[str]]]
 ) -> Iterator[tuple[Surveyed, Sequence[str]]]:
     """Batches of the keys, until the reader has spent the budget for headers."""
     end = reader.downloaded + _HEADER_BYTES

@@ -16,7 +16,7 @@ from textnb.mail.accounts.survey import SENT_MESSAGES
 from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
 from textnb.mail.sorting.memory import EARLIER, UNDONE, Memory
 from textnb.mail.sorting.roles import Role
-from textnb.mail.sorting.tracking import Reader, Tracker, batches
+from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
 from textnb.mail.verdicts import MailRule, likeliest, spam_label
 from textnb.model.shared import SharedModel
 from textnb.sources.mail.folders import RefusedFolderError
@@ -49,7 +49,7 @@ def subject_of(document: Document) -> str:
 
 
 def parsed(
-    read: Callable[[bytes], Document], reader: Reader, folder: Folder, keys: Sequence[str]
+    read: Callable[[bytes], Document], reader: FolderReader, folder: Folder, keys: Sequence[str]
 ) -> Iterator[tuple[str, bytes, Document]]:
     for key, raw in reader.read(folder, keys):
         document = read(raw)

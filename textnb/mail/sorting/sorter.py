@@ -18,7 +18,7 @@ from textnb.mail.sorting.mailbox import Mailbox, Routes
 from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering
 from textnb.mail.sorting.run import Event, SortRun, parsed, subject_of
-from textnb.mail.sorting.tracking import Reader, Tracker, batches
+from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
 from textnb.mail.verdicts import MailRule
 from textnb.model.shared import SharedModel
 from textnb.sorters import keep_running
@@ -118,7 +118,7 @@ class Sorter:
             if history and self.earlier_too:
                 mailbox.inbox.keys()
                 history.include_earlier(mailbox.inbox)
-            reader = Reader(warn, by_headers=memory.by_headers, most=MESSAGE_BYTES if history else None)
+            reader = FolderReader(warn, by_headers=memory.by_headers, most=MESSAGE_BYTES if history else None)
             tracker = Tracker(mailbox, memory, history, reader, self.dry_run)
             tracker.recover()
             yield memory, history, tracker

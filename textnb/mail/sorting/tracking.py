@@ -24,7 +24,7 @@ def batches(keys: Sequence[str]) -> Iterator[Sequence[str]]:
     return (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))
 
 
-class Reader:
+class FolderReader:
     """Reads mail for one run, and warns of each message that it cannot."""
 
     def __init__(self, warn: Callable[[str], None], *, by_headers: bool, most: int | None = None) -> None:
@@ -89,7 +89,7 @@ class Tracker:
     """One run over a mailbox. In a dry run it changes the memory alone, which is then a copy."""
 
     def __init__(
-        self, mailbox: Mailbox, memory: Memory, history: History | None, reader: Reader, dry_run: bool
+        self, mailbox: Mailbox, memory: Memory, history: History | None, reader: FolderReader, dry_run: bool
     ) -> None:
         self._mailbox, self._memory, self._history, self._dry_run = mailbox, memory, history, dry_run
         self.reader = reader
