@@ -18,9 +18,10 @@ from textnb.features.encoder import DEFAULT_ENCODER
 
 INTENTS = ("intents-en", "intents-zh")
 _ONE_TEXT = """
-import json, resource, sys, time, textnb
+import json, re, sys, time, textnb
 textnb.Classifier.load(sys.argv[1]).classify("hello")
-print(json.dumps([time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000]))
+peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+print(json.dumps([time.process_time(), int(peak) / 1000]))
 """
 
 
