@@ -20,12 +20,14 @@ from pathlib import Path
 from textnb import Classifier, TextnbError
 
 CORPORA = Path(__file__).resolve().parents[1] / "corpora"
-# Blocking a real person is twenty times as bad as letting one spam through.
-LOSS = {("ham", "spam"): 20}
+# The probability of spam above which a message is flagged: at first, and at the very least.
+FIRST_CUTOFF, LOWEST_CUTOFF = 0.95, 0.7
+# Nobody reports what was blocked, so above this the gate takes its own word for it.
+CERTAIN = 0.99
 # A message counts as good once this many more have come and nobody has reported it.
 GRACE = 20
-# The gate blocks while, of the latest good messages, it has met enough and has flagged few enough.
-WINDOW, ENOUGH, TOLERATED = 500, 200, 0.01
+# The gate measures itself on the latest good messages, and blocks once it has met enough.
+WINDOW, ENOUGH = 500, 400
 
 
 def opened(path: Path, starter: str) -> Classifier:
@@ -42,6 +44,8 @@ def opened(path: Path, starter: str) -> Classifier:
 class Message:
     member: str
     text: str
+    # Of spam.
+    probability: float
     flagged: bool
     blocked: bool
     # What a moderator has called it.
@@ -54,12 +58,12 @@ class Gate:
     Each call to the model runs in a thread, since it may wait for the disk or for another process.
     """
 
-    def __init__(self, model: Classifier, standing: dict[str, int], mistakes: list[bool]) -> None:
+    def __init__(self, model: Classifier, standing: dict[str, int], scores: list[float]) -> None:
         self.model = model
         # Each member's good messages less their spam. Below zero, nothing is learned from them as good.
         self.standing = standing
-        # For each of the latest good messages, whether it was flagged before the model had learned it.
-        self.mistakes = deque(mistakes, WINDOW)
+        # For each of the latest good messages, its probability of spam before the model had learned it.
+        self.scores = deque(scores, WINDOW)
         self.waiting: deque[Message] = deque()
 
     @classmethod
@@ -72,20 +76,28 @@ class Gate:
             try:
                 yield gate
             finally:
-                draft.write_text(json.dumps([gate.standing, [*gate.mistakes]]))
+                draft.write_text(json.dumps([gate.standing, [*gate.scores]]))
                 draft.replace(record)
 
     @property
     def blocking(self) -> bool:
-        return len(self.mistakes) >= ENOUGH and sum(self.mistakes) <= TOLERATED * len(self.mistakes)
+        return len(self.scores) >= ENOUGH
+
+    @property
+    def cutoff(self) -> float:
+        """So high that at most one of the latest good messages would have been blocked."""
+        return max(LOWEST_CUTOFF, sum(sorted(self.scores)[-2:]) / 2) if self.blocking else FIRST_CUTOFF
 
     async def check(self, member: str, text: str) -> Message:
-        verdict = await asyncio.to_thread(self.model.classify, text, loss=LOSS)
-        flagged = verdict.label == "spam"
-        message = Message(member, text, flagged, flagged and (self.blocking or verdict.taught))
+        verdict = await asyncio.to_thread(self.model.classify, text)
+        probability = verdict.probabilities["spam"]
+        flagged = verdict.label == "spam" and (verdict.taught or probability > self.cutoff)
+        message = Message(member, text, probability, flagged, flagged and (self.blocking or verdict.taught))
         # Nobody sees a blocked message, so nobody's silence says that it was good.
         if not message.blocked:
             self.waiting.append(message)
+        elif probability > CERTAIN:
+            await asyncio.to_thread(self.model.learn, text, "spam")
         if len(self.waiting) > GRACE:
             old = self.waiting.popleft()
             if old.label is None and self.standing.get(old.member, 0) >= 0:
@@ -100,7 +112,7 @@ class Gate:
                 1 if label == "ham" else -1
             )
             if label == "ham":
-                self.mistakes.append(message.flagged)
+                self.scores.append(message.probability)
         return outcome
 
 

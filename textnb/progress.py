@@ -1,5 +1,6 @@
 """How long work tells its caller what is happening, without printing."""
 
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Literal
@@ -26,6 +27,13 @@ class Progress:
     def stage(self, verb: str, size: int, *, slow: bool = False) -> AbstractContextManager[None]:
         """A block that works through `size` bytes. `slow` says that even a few take long."""
         return nullcontext()
+
+
+class WarningProgress(Progress):
+    """For a caller of the library, who hears of a notice through Python's warnings."""
+
+    def tell(self, notice: Notice) -> None:
+        warnings.warn(notice.message, stacklevel=1)
 
 
 class BufferedProgress(Progress):

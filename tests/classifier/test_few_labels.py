@@ -47,6 +47,10 @@ def test_unlabelled_texts_that_clearly_hurt_are_left_out(here):
     Path("more.txt").write_text("".join(f"red {topic('x')}\nblue {topic('y')}\n" for _ in range(1000)))
     assert "unlabelled texts are left out" in run("train", "t.csv", "--unlabelled", "more.txt").stderr
     assert "guessed" not in facts("info")
+    with pytest.warns(UserWarning, match="unlabelled texts are left out"):
+        Classifier().fit(
+            *columns([row.split(",") for row in rows]), unlabelled=Path("more.txt").read_text().splitlines()
+        )
 
 
 def test_a_sheet_with_few_labels_takes_two_commands(here, spam):
@@ -162,11 +166,12 @@ def test_errors_about_the_automatic_threshold_name_the_cause(spam):
         Classifier().classify("win", threshold="automatic")
 
 
-def test_an_estimate_that_leaves_out_many_documents_says_so(here):
+def test_a_label_with_one_document_counts_as_missed(here):
     rows = ["text,label", "win cash,spam", "win now,spam", "lunch now,ham", "lunch soon,ham"]
     for more, warned in [([], False), (["rain,weather", "goal,sport"], True)]:
         Path("t.csv").write_text("\n".join(rows + more))
         assert ("the 2 labels with only one document" in run("train", "t.csv").stderr) == warned
+        assert estimate(Classifier.load("textnb.model")) == pytest.approx(4 / (4 + len(more)))
 
 
 def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):

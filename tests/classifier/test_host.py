@@ -141,7 +141,7 @@ def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(tmp_path):
     assert chat(plain, odd) == ["(blocked as spam)", "(handled as magic)"]
     innocent = ["+1", "1", "https://github.com/python/cpython"]
     assert [reply for reply in chat(*innocent) if "spam" in reply] == []
-    good = [f"@ann see you at {n}" for n in range(230)]
+    good = [f"@ann see you at {n}" for n in range(430)]
     assert chat(*good, "恭喜您中奖了，点击链接领取大奖")[-1] == "(blocked as spam)"
 
 

@@ -109,8 +109,8 @@ def _describe_tuning(facts: Record) -> None:
         say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
         lone = sum(size == 1 for size in facts["documents"].values())
         if "interval" in facts and lone > _FEW_UNTESTED * _documents(facts):
-            cause = f"it leaves out the {plural(lone, 'label')} with only one document"
-            complain("Warning", f"The estimate is likely too high: {cause}. Give each label several.")
+            missed = f"the {plural(lone, 'label')} with only one document"
+            complain("Warning", f"The estimate counts {missed} as missed. Give each label several.")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Entries, Floats
+from textnb.arrays import NO_ENTRIES, Entries, Floats, Ints
 from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
@@ -26,7 +26,7 @@ from textnb.model.model import Model
 from textnb.model.state import Ledger, State, counts_of
 from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import Vocabulary, spellings_of
-from textnb.progress import Progress
+from textnb.progress import Progress, WarningProgress
 from textnb.settings import Settings
 
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
@@ -158,8 +158,9 @@ def finish(
         )
         model = replace(model, blends={"refinement": refinement})
     if trial and supervised:
-        scores = scores - _flattery(replace(model, state=state), supervised)
-        model = replace(model, tuning=_estimated(model.tuning, trial, scores))
+        labelled = replace(model, state=state)
+        scores = scores - _flattery(labelled, supervised)
+        model = replace(model, tuning=_estimated(model.tuning, trial, scores, labelled.counts.documents))
     return model
 
 
@@ -207,7 +208,9 @@ def _flattery(model: Model, trial: HeldOutScores) -> Floats:
     return flattery
 
 
-def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats) -> Tuning:
+def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats, sizes: Ints) -> Tuning:
+    # Without its only document a label is gone, so each of those would have been missed.
+    testable = 1 - np.count_nonzero(sizes == 1) / sizes.sum()
     right = scores.argmax(axis=1) == trial.held_out.columns
     # A document with no known feature is turned away under any threshold.
     sureness = (
@@ -218,7 +221,7 @@ def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats) -> Tuning:
     # Less a standard error, so that a small sample errs on the side of answering.
     share = _TURNED_AWAY - math.sqrt(_TURNED_AWAY * (1 - _TURNED_AWAY) / len(right))
     threshold = float(np.quantile(sureness, max(share, 0)))
-    return tuning._replace(accuracy=float(right.mean()), sample=len(right), threshold=threshold)
+    return tuning._replace(accuracy=float(right.mean() * testable), sample=len(right), threshold=threshold)
 
 
 def train(
@@ -226,4 +229,4 @@ def train(
 ) -> Model:
     check_extras(settings, unlabelled is not None)
     empty, documents = peek(documents, settings)
-    return finish(count(documents, empty), empty, unlabelled)
+    return finish(count(documents, empty), empty, unlabelled, WarningProgress())
