@@ -60,8 +60,12 @@ _SYMBOL = r"(?:[^\w\s，。、！？；：,!?;:…“”‘’\"'（）()《》�
 _SPLIT_HAN = re.compile(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
 _SPACED_HAN = re.compile(rf"(?<!\w){_HAN}(?:([ \u3000]){_HAN}(?!\w)){{4}}")
 _SEPARATOR = r"[ .\-_*+~^|/\\#=·•\u00a0\u3000]"
-_SPLIT_LETTERS = re.compile(rf"(?<![^\W_])(?<!')[A-Za-z]({_SEPARATOR})(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')")
+_SPLIT_LETTERS = re.compile(
+    rf"[A-Za-z]({_SEPARATOR})(?<![^\W_]..)(?<!'..)(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')"
+)
 _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte in range(256))
+# In a text so translated: three single letters, and those that follow closely.
+_SINGLE_LETTERS = re.compile(rb" a a a (?: {0,20}+a )*+")
 
 _QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
 # Discord's custom emoji, and Discord's and Slack's mentions.
@@ -160,11 +164,9 @@ def _join_letters(text: str) -> str:
 
 def _split_words(text: str) -> Iterator[re.Match[str]]:
     """What _SPLIT_LETTERS.finditer gives, many times sooner."""
-    shape, start = b" %s " % text.encode("ascii", "replace").translate(_LETTER_OR_GAP), 0
-    while (start := shape.find(b" a a a ", start)) >= 0:
-        if run := _SPLIT_LETTERS.match(text, start):
-            yield run
-        start = run.end() if run else start + 2
+    shape = b" %s " % text.encode("ascii", "replace").translate(_LETTER_OR_GAP)
+    for singles in _SINGLE_LETTERS.finditer(shape):
+        yield from _SPLIT_LETTERS.finditer(text, singles.start(), singles.end() - 1)
 
 
 def _join_singles(text: str, separator: str) -> str:
