@@ -1,7 +1,7 @@
 """Which HTML elements are open at each point: the standard's main rules, at a constant cost for a tag."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from textnb.sources.documents.styles import PLAIN, Look, Style
 
@@ -27,10 +27,12 @@ _SPECIAL = _PARAGRAPH_ENDERS | _TABLE_PARTS | _SCOPES | _names("button select")
 _KINDS = {"dt": "dd", "th": "td", "thead": "tbody", "tfoot": "tbody"} | {f"h{n}": "h1" for n in range(2, 7)}
 # A start tag ends an open element of its kind, unless one of these lies between.
 _ENDS_ITS_KIND = {"li": "list", "dd": "list", "option": "special", "a": "scope", "button": "scope"}
+_PARENTS = {"td": ("tr", "tbody"), "tr": ("tbody",)}
 _MOST_REOPENED = 3
 
 
-class _Element(NamedTuple):
+@dataclass(slots=True)
+class _Element:
     name: str
     style: Style | None
     look: Look
@@ -44,27 +46,24 @@ class OpenElements:
     """The stack of open elements, with the look that each has by its style and its ancestors."""
 
     def __init__(self) -> None:
-        self._stack = [_Element("body", None, PLAIN, 0, ())]
+        self.top = _Element("body", None, PLAIN, 0, ())
+        self._stack = [self.top]
         # Places in the stack, by kind of element. The body's stands for none.
         self._places: defaultdict[str, list[int]] = defaultdict(lambda: [0])
         self._barriers = {"scope": [0], "special": [0], "list": [0]}
         self._lists: dict[str, tuple[list[int], ...]] = {}
 
     @property
-    def depth(self) -> int:
-        return self._stack[-1].depth
-
-    @property
     def look(self) -> Look:
         """That of text at this point. Text in a table but in no cell is shown before the table."""
-        top = self._stack[-1]
+        top = self.top
         return self._stack[self._places["table"][-1] - 1].look if top.name in _ROWS else top.look
 
     @property
     def keeps_gaps(self) -> bool:
         """Whether unseen spaces still set words apart. Layouts give whole blocks a font of no size."""
         look = self.look
-        return not look.gone and (not look.tiny or self._stack[-1].name in _SPECIAL)
+        return not look.gone and (not look.tiny or self.top.name in _SPECIAL)
 
     def forget_background(self) -> None:
         self._restyle_body(Style(background=None))
@@ -79,14 +78,17 @@ class OpenElements:
         if name in _TABLE_PARTS and name != "table":
             if not (table := self._places["table"][-1]):
                 return self.look
-            parents = {"td": ("tr", "tbody"), "tr": ("tbody",)}.get(kind, ())
-            self._close(max([table, *(self._places[parent][-1] for parent in parents)]) + 1)
-            return self._push(name, style, self._stack[-1].look, 1)
+            parent = table
+            for other in _PARENTS.get(kind, ()):
+                if (place := self._places[other][-1]) > parent:
+                    parent = place
+            self._close(parent + 1)
+            return self._push(name, style, self.top.look, 1)
         if kind in _ENDS_ITS_KIND:
             self._close_within(kind, _ENDS_ITS_KIND[kind])
         if name in _PARAGRAPH_ENDERS:
             self._close_within("p", "scope")
-            if name == "table" and self._stack[-1].name in _ROWS:
+            if name == "table" and self.top.name in _ROWS:
                 self._close(self._places["table"][-1])
         in_drawing = self_closing and (name in ("svg", "math") or self._is_open("svg", "math"))
         if name in _VOID or in_drawing:
@@ -112,7 +114,7 @@ class OpenElements:
         return any(self._places[kind][-1] for kind in kinds)
 
     def _restyle_body(self, style: Style) -> None:
-        self._stack[0] = self._stack[0]._replace(look=self._stack[0].look.under(style))
+        self._stack[0].look = self._stack[0].look.under(style)
 
     def _push(self, name: str, style: Style | None, outer: Look, step: int) -> Look:
         if name not in self._lists:
@@ -120,17 +122,20 @@ class OpenElements:
             stops["list"] = stops["special"] and name not in ("address", "div", "p")
             barriers = (self._barriers[barrier] for barrier in stops if stops[barrier])
             self._lists[name] = (self._places[_KINDS.get(name, name)], *barriers)
-        for places in self._lists[name]:
+        lists = self._lists[name]
+        for places in lists:
             places.append(len(self._stack))
-        look = outer.under(style)
-        self._stack.append(_Element(name, style, look, self._stack[-1].depth + step, self._lists[name]))
+        look = outer.under(style) if style else outer
+        self.top = _Element(name, style, look, self.top.depth + step, lists)
+        self._stack.append(self.top)
         return look
 
     def _close_within(self, kind: str, barrier: str) -> None:
         place = self._places[kind][-1]
         if not place or place < self._barriers[barrier][-1]:
             return
-        inner = self._close(place)[1:]
+        inner = self._stack[place + 1 :]
+        self._close(place)
         if inner and kind not in _SCOPES:
             # Formatting outlasts the block that it began in, and a block outlasts the formatting around it.
             lasting = FORMATTING if kind not in FORMATTING and kind != "a" else FORMATTING | _SPECIAL
@@ -138,10 +143,9 @@ class OpenElements:
             for element in reopened[-_MOST_REOPENED:]:
                 self._push(element.name, element.style, self.look, element.name in _SPECIAL)
 
-    def _close(self, place: int) -> list[_Element]:
-        closed = self._stack[place:]
-        del self._stack[place:]
-        for element in closed:
-            for places in element.lists:
+    def _close(self, place: int) -> None:
+        stack = self._stack
+        while len(stack) > place:
+            for places in stack.pop().lists:
                 places.pop()
-        return closed
+        self.top = stack[-1]

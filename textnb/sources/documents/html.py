@@ -13,7 +13,7 @@ from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements
-from textnb.sources.documents.styles import LINKS, Styles
+from textnb.sources.documents.styles import LINKS, Style, Styles
 
 _NAME_END = r"(?=[\s/>])"
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
@@ -79,13 +79,30 @@ def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
     return _Reader(markup, allowance, visible_only=True).read()
 
 
+@dataclass(slots=True)
+class _Tag:
+    """What a tag means wherever it stands. Pages repeat their tags, so this is worked out once for each."""
+
+    name: str
+    # What the parser gets: the line break of a block, and the tag without its attributes.
+    gap: str
+    bare: str
+    style: Style | None = None
+    self_closing: bool = False
+    links: tuple[str, ...] = ()
+    # A hidden image is still fetched, but nobody follows a hidden link.
+    links_if_gone: tuple[str, ...] = ()
+    loads_sheet: bool = False
+
+
 class _Reader:
     def __init__(self, markup: str, allowance: Allowance | None, *, visible_only: bool) -> None:
         self._markup, self._visible_only, self._is_page = markup, visible_only, allowance is None
         self._allowance = allowance or Allowance(tags=limits.HTML_TAGS, styles=limits.HTML_TAGS)
         self._styles = Styles(self._allowance)
         self._open = OpenElements()
-        self._parsed: dict[str, tuple[str, dict[str, str]]] = {}
+        self._starts: dict[str, _Tag] = {}
+        self._ends: dict[str, _Tag] = {}
         # For the parser: escaped text, and tags without their attributes.
         self._bare: list[str] = []
         self._links: list[str] = []
@@ -105,12 +122,16 @@ class _Reader:
             self._read_style_sheets(tokens)
         start = 0
         for token in tokens:
-            if token.start() > start:
-                self._text(markup[start : token.start()])
-            start = token.end()
+            here, end = token.span()
+            if here > start:
+                self._text(markup[start:here])
+            start = end
             raw, attributes, content, slash, tag = token.groups()
-            if tag and token[0].endswith(">"):
-                (self._end if slash else self._start)(tag)
+            if tag and markup[end - 1] == ">":
+                if slash:
+                    self._end(tag)
+                else:
+                    self._start(tag)
             elif raw:
                 self._raw(raw.lower(), attributes, content)
         self._text(markup[start : rest.start() if rest else None])
@@ -138,45 +159,41 @@ class _Reader:
             if token["raw"] and token["raw"].lower() == "style":
                 self._styles.add_sheet(token[3], token[2])
 
-    def _tag(self, tag: str) -> tuple[str, dict[str, str]]:
-        """The name, and those attributes that bear on links or on what is seen."""
-        if tag not in self._parsed:
-            name = _NAME.match(tag)
-            assert name
-            found = reversed([*dict.fromkeys(_ATTRIBUTE.findall(tag, name.end()))])
-            self._parsed[tag] = name[0].lower(), {key.lower(): a or b or c for key, a, b, c in found if key}
-        return self._parsed[tag]
+    def _new_start(self, source: str) -> _Tag:
+        name, attributes = _name_and_attributes(source)
+        tag = self._starts[source] = _bare_tag(name, "")
+        tag.style = self._styles.of(name, attributes) if self._visible_only else None
+        tag.self_closing = source.endswith("/")
+        if attributes and name not in FORMATTING:
+            tag.links = tuple([attributes[key] for key in LINKS if key in attributes])
+            tag.links_if_gone = (attributes["src"],) if "src" in attributes else ()
+            tag.loads_sheet = name == "link" and "stylesheet" in attributes.get("rel", "").lower()
+        return tag
 
-    def _start(self, tag: str) -> None:
-        name, attributes = self._tag(tag)
-        if name == "link" and self._is_page and "stylesheet" in attributes.get("rel", "").lower():
+    def _start(self, source: str) -> None:
+        tag = self._starts.get(source) or self._new_start(source)
+        if tag.loads_sheet and self._is_page:
             self._open.forget_background()
-        style = self._styles.of(name, attributes) if self._visible_only else None
-        gone = self._open.start(name, style, self_closing=tag.endswith("/")).gone
-        if self._open.depth > limits.HTML_DEPTH and not self._too_deep:
+        gone = self._open.start(tag.name, tag.style, self_closing=tag.self_closing).gone
+        if self._open.top.depth > limits.HTML_DEPTH and not self._too_deep:
             self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
             self._too_deep = True
-        if attributes and name not in FORMATTING:
-            # A hidden image is still fetched, but nobody follows a hidden link.
-            self._links += [attributes[key] for key in (("src",) if gone else LINKS) if key in attributes]
-        self._emit(name, "", gone)
+        if tag.links:
+            self._links += tag.links_if_gone if gone else tag.links
+        self._emit(tag, gone)
 
-    def _end(self, tag: str) -> None:
-        name = self._tag(tag)[0]
-        self._emit(name, "/", self._open.end(name).gone)
+    def _end(self, source: str) -> None:
+        if not (tag := self._ends.get(source)):
+            tag = self._ends[source] = _bare_tag(_name_and_attributes(source)[0], "/")
+        self._emit(tag, self._open.end(tag.name).gone)
 
-    def _emit(self, name: str, slash: str, gone: bool) -> None:
-        gap = "\n" if name in BLOCKS and not gone else ""
-        # These add no words, and are what the parser is slowest at.
-        if name in FORMATTING or name in ("select", "plaintext") or self._too_deep:
-            if gap:
-                self._bare.append(gap)
-        else:
-            self._bare.append(f"{gap}<{slash}{name}>")
+    def _emit(self, tag: _Tag, gone: bool) -> None:
+        if bare := ("" if gone else tag.gap) + ("" if self._too_deep else tag.bare):
+            self._bare.append(bare)
 
     def _raw(self, name: str, attributes: str, content: str) -> None:
         if name in ("script", "style"):
-            self._links.append(self._tag(name + attributes)[1].get("src", ""))
+            self._links.append(_name_and_attributes(name + attributes)[1].get("src", ""))
             return
         if self._visible_only and name in _OFF_THE_PAGE:
             length = len(_OTHER_TAGS.sub("", content).strip())
@@ -200,6 +217,22 @@ class _Reader:
         self._links += _LINK.findall(markup)
         text = _OTHER_TAGS.sub("", _BLOCK_TAGS.sub("\n", _UNSEEN.sub("", markup)))
         self._bare.append(text.replace("<", _LESS))
+
+
+def _name_and_attributes(tag: str) -> tuple[str, dict[str, str]]:
+    """Only those attributes that bear on links or on what is seen."""
+    if tag.isalnum():
+        return tag.lower(), {}
+    name = _NAME.match(tag)
+    assert name
+    found = reversed(dict.fromkeys(_ATTRIBUTE.findall(tag, name.end())))
+    return name[0].lower(), {key.lower(): a or b or c for key, a, b, c in found if key}
+
+
+def _bare_tag(name: str, slash: str) -> _Tag:
+    # These add no words, and are what the parser is slowest at.
+    dropped = name in FORMATTING or name in ("select", "plaintext")
+    return _Tag(name, "\n" if name in BLOCKS else "", "" if dropped else f"<{slash}{name}>")
 
 
 def _parse(bare: list[str]) -> Iterator[str]:
