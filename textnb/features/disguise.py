@@ -58,7 +58,8 @@ _HAN = "[\u4e00-\u9fff]"
 # Not what ordinary sentences have between characters: stops, commas, quotes and brackets.
 _SYMBOL = r"(?:[^\w\s，。、！？；：,!?;:…“”‘’\"'（）()《》〈〉【】「」『』\[\]]|_)"
 _SPLIT_HAN = re.compile(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
-_SPACED_HAN = re.compile(rf"(?<!\w){_HAN}(?:([ \u3000]){_HAN}(?!\w)){{4}}")
+# A pattern that starts with its first character, and only then looks behind, is found many times sooner.
+_SPACED_HAN = re.compile(rf"{_HAN}(?<!\w.)(?:([ \u3000]){_HAN}(?!\w)){{4}}")
 _SEPARATOR = r"[ .\-_*+~^|/\\#=·•\u00a0\u3000]"
 _SPLIT_LETTERS = re.compile(
     rf"[A-Za-z]({_SEPARATOR})(?<![^\W_]..)(?<!'..)(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')"

@@ -78,7 +78,7 @@ def _relay_hosts(value: bytes, _: _Decode) -> list[str]:
         or _MAILBOX_PROTOCOLS.intersection(words)
     ):
         return []
-    return [word.decode() for word in words if b"." in word and _HOST.fullmatch(word)]
+    return [word.decode() for word in filter(_HOST.fullmatch, words)]
 
 
 # Header: (field, its values). The others may hold a verdict, a mail store's state or a date.

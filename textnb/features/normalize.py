@@ -57,7 +57,8 @@ def _simplifier() -> Callable[[str], str]:
 
 
 def _folded(text: str) -> str:
-    if len(text) > _MOST_MARKS:
+    # Most texts have no such run beyond ASCII, which is far quicker to see.
+    if len(text) > _MOST_MARKS and b"?" * _MOST_MARKS in text.encode("ascii", "replace"):
         text = _MANY_MARKS.sub("\\g<0>\u034f", text)
     return unicodedata.normalize("NFKC", text).casefold().translate(_REPLACEMENTS)
 
