@@ -7,6 +7,7 @@ So one pass over the tags comes first, and the parser gets them bare and a few a
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from textnb import limits
@@ -51,6 +52,8 @@ _OFF_THE_PAGE_CHARACTERS = 200
 _LESS = "\ufdd0"
 # The parser's time for one piece grows with the square of this.
 _PIECE = 2_000
+# Tags up to this length are remembered from page to page.
+_SHORT_TAG = 200
 
 
 @dataclass(frozen=True)
@@ -79,20 +82,31 @@ def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
     return _Reader(markup, allowance, visible_only=True).read()
 
 
-@dataclass(slots=True)
 class _Tag:
-    """What a tag means wherever it stands. Pages repeat their tags, so this is worked out once for each."""
+    """What a tag means wherever it stands, from what is between its brackets, less an end tag's slash."""
 
-    name: str
-    # What the parser gets: the line break of a block, and the tag without its attributes.
-    gap: str
-    bare: str
-    style: Style | None = None
-    self_closing: bool = False
-    links: tuple[str, ...] = ()
-    # A hidden image is still fetched, but nobody follows a hidden link.
-    links_if_gone: tuple[str, ...] = ()
-    loads_sheet: bool = False
+    __slots__ = ("attributes", "end", "gap", "links", "name", "self_closing", "start")
+
+    def __init__(self, source: str) -> None:
+        written = _NAME.match(source)
+        assert written
+        name = self.name = written[0].lower()
+        found = reversed(dict.fromkeys(_ATTRIBUTE.findall(source, written.end())))
+        # Those that bear on links or on what is seen.
+        self.attributes = attributes = {key.lower(): a or b or c for key, a, b, c in found if key}
+        self.links = [] if name in FORMATTING else [attributes[key] for key in LINKS if key in attributes]
+        self.self_closing = source.endswith("/")
+        self.gap = "\n" if name in BLOCKS else ""
+        # These add no words, and are what the parser is slowest at.
+        dropped = name in FORMATTING or name in ("select", "plaintext")
+        self.start, self.end = ("", "") if dropped else (f"<{name}>", f"</{name}>")
+
+
+_short_tag = lru_cache(4096)(_Tag)
+
+
+def _tag(source: str) -> _Tag:
+    return _short_tag(source) if len(source) <= _SHORT_TAG else _Tag(source)
 
 
 class _Reader:
@@ -101,8 +115,7 @@ class _Reader:
         self._allowance = allowance or Allowance(tags=limits.HTML_TAGS, styles=limits.HTML_TAGS)
         self._styles = Styles(self._allowance)
         self._open = OpenElements()
-        self._starts: dict[str, _Tag] = {}
-        self._ends: dict[str, _Tag] = {}
+        self._starts: dict[str, tuple[_Tag, Style | None]] = {}
         # For the parser: escaped text, and tags without their attributes.
         self._bare: list[str] = []
         self._links: list[str] = []
@@ -159,41 +172,36 @@ class _Reader:
             if token["raw"] and token["raw"].lower() == "style":
                 self._styles.add_sheet(token[3], token[2])
 
-    def _new_start(self, source: str) -> _Tag:
-        name, attributes = _name_and_attributes(source)
-        tag = self._starts[source] = _bare_tag(name, "")
-        tag.style = self._styles.of(name, attributes) if self._visible_only else None
-        tag.self_closing = source.endswith("/")
-        if attributes and name not in FORMATTING:
-            tag.links = tuple([attributes[key] for key in LINKS if key in attributes])
-            tag.links_if_gone = (attributes["src"],) if "src" in attributes else ()
-            tag.loads_sheet = name == "link" and "stylesheet" in attributes.get("rel", "").lower()
-        return tag
-
     def _start(self, source: str) -> None:
-        tag = self._starts.get(source) or self._new_start(source)
-        if tag.loads_sheet and self._is_page:
+        if source not in self._starts:
+            tag = _tag(source)
+            self._starts[source] = (
+                tag,
+                self._styles.of(tag.name, tag.attributes) if self._visible_only else None,
+            )
+        tag, style = self._starts[source]
+        if self._is_page and tag.name == "link" and "stylesheet" in tag.attributes.get("rel", "").lower():
             self._open.forget_background()
-        gone = self._open.start(tag.name, tag.style, self_closing=tag.self_closing).gone
+        gone = self._open.start(tag.name, style, self_closing=tag.self_closing).gone
         if self._open.top.depth > limits.HTML_DEPTH and not self._too_deep:
             self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
             self._too_deep = True
         if tag.links:
-            self._links += tag.links_if_gone if gone else tag.links
-        self._emit(tag, gone)
+            # A hidden image is still fetched, but nobody follows a hidden link.
+            self._links += [tag.attributes.get("src", "")] if gone else tag.links
+        self._emit("" if gone else tag.gap, tag.start)
 
     def _end(self, source: str) -> None:
-        if not (tag := self._ends.get(source)):
-            tag = self._ends[source] = _bare_tag(_name_and_attributes(source)[0], "/")
-        self._emit(tag, self._open.end(tag.name).gone)
+        tag = _tag(source)
+        self._emit("" if self._open.end(tag.name).gone else tag.gap, tag.end)
 
-    def _emit(self, tag: _Tag, gone: bool) -> None:
-        if bare := ("" if gone else tag.gap) + ("" if self._too_deep else tag.bare):
+    def _emit(self, gap: str, tag: str) -> None:
+        if bare := gap if self._too_deep else gap + tag:
             self._bare.append(bare)
 
     def _raw(self, name: str, attributes: str, content: str) -> None:
         if name in ("script", "style"):
-            self._links.append(_name_and_attributes(name + attributes)[1].get("src", ""))
+            self._links.append(_tag(name + attributes).attributes.get("src", ""))
             return
         if self._visible_only and name in _OFF_THE_PAGE:
             length = len(_OTHER_TAGS.sub("", content).strip())
@@ -217,22 +225,6 @@ class _Reader:
         self._links += _LINK.findall(markup)
         text = _OTHER_TAGS.sub("", _BLOCK_TAGS.sub("\n", _UNSEEN.sub("", markup)))
         self._bare.append(text.replace("<", _LESS))
-
-
-def _name_and_attributes(tag: str) -> tuple[str, dict[str, str]]:
-    """Only those attributes that bear on links or on what is seen."""
-    if tag.isalnum():
-        return tag.lower(), {}
-    name = _NAME.match(tag)
-    assert name
-    found = reversed(dict.fromkeys(_ATTRIBUTE.findall(tag, name.end())))
-    return name[0].lower(), {key.lower(): a or b or c for key, a, b, c in found if key}
-
-
-def _bare_tag(name: str, slash: str) -> _Tag:
-    # These add no words, and are what the parser is slowest at.
-    dropped = name in FORMATTING or name in ("select", "plaintext")
-    return _Tag(name, "\n" if name in BLOCKS else "", "" if dropped else f"<{slash}{name}>")
 
 
 def _parse(bare: list[str]) -> Iterator[str]:
