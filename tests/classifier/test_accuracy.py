@@ -36,7 +36,7 @@ def test_accurate_and_calibrated_with_no_option(data, refine, mean):
         assert figures[-1][0] >= peer - 0.5, name
     accuracy, calibration_error = np.mean(figures, axis=0)
     assert accuracy >= mean
-    assert calibration_error <= 0.035
+    assert calibration_error <= (0.035 if refine else 0.017)
 
 
 def test_a_threshold_turns_away_out_of_scope_queries(data):

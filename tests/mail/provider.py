@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from mail_servers import PASSWORD
 
 TOKEN = "ya29.token"
+# imaps:// tries TLS first, and its random bytes are no command to pass on.
+_TLS_HANDSHAKE = b"\x16"
 
 
 class Provider(socketserver.ThreadingTCPServer):
@@ -45,6 +47,8 @@ class _Session(socketserver.StreamRequestHandler):
         with socket.create_connection(address, 60) as peer, peer.makefile("rwb") as self.dovecot:
             self.wfile.write(self.dovecot.readline())
             with suppress(ConnectionError):
+                if self.rfile.peek(1).startswith(_TLS_HANDSHAKE):
+                    return
                 for line in self.rfile:
                     reply = self._answer(line)
                     if self.server.heard[-1] == self.server.drop_at:
