@@ -7,8 +7,8 @@ correct the verdict on the last message, or /intent NAME to say what it meant. T
 """
 
 import asyncio
-import csv
 import json
+import subprocess
 import sys
 import uuid
 from collections import deque
@@ -19,7 +19,6 @@ from pathlib import Path
 
 from textnb import Classifier, TextnbError
 
-CORPORA = Path(__file__).resolve().parents[1] / "corpora"
 # The probability of spam above which a message is flagged: at first, and at the very least.
 FIRST_CUTOFF, LOWEST_CUTOFF = 0.95, 0.7
 # Nobody reports what was blocked, so above this the gate takes its own word for it.
@@ -31,13 +30,11 @@ WINDOW, ENOUGH = 500, 400
 
 
 def opened(path: Path, starter: str) -> Classifier:
-    """The model at `path`, trained on a starter set if it is new."""
-    model = Classifier.open(path)
-    if not len(model.classes_):
-        with (CORPORA / f"{starter}.tsv").open(encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-        model.fit([row["text"] for row in rows], [row["label"] for row in rows])
-    return model
+    """The model at `path`, trained on a starter set unless you have put one of your own there."""
+    if not path.exists():
+        train = [sys.executable, "-m", "textnb", "train", f"starter:{starter}", "-m", str(path)]
+        subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
+    return Classifier.open(path)
 
 
 @dataclass

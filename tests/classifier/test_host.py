@@ -3,6 +3,7 @@
 import enum
 import itertools
 import multiprocessing
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -124,8 +125,10 @@ def test_the_estimator_works_in_scikit_learn():
 
 
 def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(tmp_path):
+    copy = shutil.copy(ROOT / "scripts" / "chat_bot.py", tmp_path)
+
     def chat(*lines):
-        command = [sys.executable, "-X", "utf8", ROOT / "scripts" / "chat_bot.py", tmp_path]
+        command = [sys.executable, "-X", "utf8", copy, tmp_path]
         done = subprocess.run(
             command, input="\n".join(lines), capture_output=True, encoding="utf-8", check=True
         )
