@@ -21,8 +21,22 @@ _VERBS = {
     **{group: group for group in ("mail", "table", "net")},
 }
 _HOMES = {verb: module for module, verbs in _VERBS.items() for verb in verbs.split()}
+# The sections of --help.
+_JOBS = {
+    "Sort files": "sort undo",
+    "Filter mail": "mail",
+    "Label and classify text": "label train classify explain tokenize",
+    "Serve and correct a bot": "pipe learn forget",
+    "Check and maintain a model": "evaluate audit info merge prune",
+    "Tables and networks": "table net",
+}
 # What a shell reports for a program that these signals end.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def _command(verb: str) -> click.Command:
+    command: click.Command = getattr(importlib.import_module(f"textnb.cli.{_HOMES[verb]}"), verb)
+    return command
 
 
 class _Verbs(click.Group):
@@ -30,10 +44,16 @@ class _Verbs(click.Group):
         return [*_HOMES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _HOMES:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"textnb.cli.{_HOMES[cmd_name]}"), cmd_name)
-        return command
+        return _command(cmd_name) if cmd_name in _HOMES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _HOMES))
+        for job, verbs in _JOBS.items():
+            rows = [
+                (verb.ljust(width), _command(verb).get_short_help_str(sys.maxsize)) for verb in verbs.split()
+            ]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         prepare_process()
@@ -69,11 +89,17 @@ def _drop_output() -> None:
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="textnb")
 def main() -> None:
-    """Classify Chinese and English text, mail and tables with naive Bayes.
+    """Sort files, filter mail and label text, in Chinese and English, with naive Bayes.
+
+    Each command has a --help of its own.
 
     \b
     Examples:
+      textnb sort ~/Downloads --into ~/Documents --dry-run
+      textnb mail setup imaps://me@imap.example.com
+      textnb label tickets.xlsx -o tickets.xlsx
       textnb classify --corpus starter:spam --text 恭喜您中奖了
-      textnb train reviews.csv
-      textnb classify inbox/
+      textnb pipe -m bot.model
+      textnb evaluate reviews.csv --folds 5 --report report.html
+      textnb table train measurements.csv
     """
