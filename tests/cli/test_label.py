@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -111,6 +112,19 @@ def test_keys_typed_ahead_count_and_a_digit_that_is_a_label_picks_itself(termina
     user.next_row("")
     user.press("5513\r\x03", until="textnb train out.csv --text-column text --tokenizer whitespace")
     assert (user.process.wait(), sorted(saved().values())) == (0, [*"113555"])
+
+
+def test_the_commands_that_it_suggests_label_the_rest(terminal):
+    rows = "\n".join(["内容,类别", "恭喜中奖,spam", "明天开会,ham", "中奖了,", "下午开会,", "中奖通知,"])
+    Path("in.csv").write_text(rows, "gbk")
+    user = terminal("in.csv", "-o", "my rows.csv", "--encoding", "gbk")
+    user.next_row("")
+    shown = user.press("\r\x04", until="label the rest.*gbk")
+    train, classify = map(shlex.split, re.findall(r": textnb (.*)", shown))
+    assert "--unlabelled" in train
+    run(*train), run(*classify)
+    labels = [row.split(",")[2] for row in Path("my rows.csv").read_text("gbk").splitlines()]
+    assert labels == ["textnb_label", "spam", "ham", "spam", "ham", "spam"]
 
 
 def test_it_needs_a_terminal():

@@ -56,7 +56,15 @@ def label(path: str, output: str, reading: ReadOptions, settings: "Settings") ->
             return
         more, rows = plural(len(sitting.answers), "label"), plural(sitting.total, "row")
         say(f"Added {more} to {output}, where {len(sitting.labelled):,} of {rows} now have one.")
-        say(f"To make a model of it: {shlex.join(['textnb', 'train', output, *_flags()])}")
+        _suggest(output, reading.encoding, finished=len(sitting.labelled) == sitting.total)
+
+
+def _suggest(table: str, encoding: str | None, *, finished: bool) -> None:
+    train = ["textnb", "train", table, *_flags(), *([] if finished else ["--unlabelled", table])]
+    say(f"To make a model of it: {shlex.join(train)}")
+    if not finished:
+        classify = ["textnb", "classify", table, "-o", table, *(["--encoding", encoding] if encoding else [])]
+        say(f"Then, to label the rest: {shlex.join(classify)}")
 
 
 def _flags() -> list[str]:
