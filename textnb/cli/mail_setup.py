@@ -137,8 +137,9 @@ def _show(proposal: "Proposal") -> None:
         ]
         write_table(["topic", "precision", "recall", "filed"], results)
     say()
-    routes = [f"{label} to {folder}" if label != folder else label for label, folder in to.items()]
-    say(f"New mail will be filed: {', '.join(routes) or 'spam'}. The rest stays in the inbox.")
+    say("New mail will be filed like this, and the rest stays in the inbox:")
+    for label, folder in (to or {SPAM: proposal.survey.junk}).items():
+        say(f"  {label} to {folder}")
     sys.stdout.flush()
     if (spam := sum(document.label == SPAM for document in proposal.documents)) < _ENOUGH_SPAM:
         complain(
