@@ -1,6 +1,7 @@
 """`textnb sort` and `undo` on a mixed library."""
 
 import os
+import re
 import shutil
 import sys
 import threading
@@ -103,7 +104,14 @@ def test_it_shows_its_work_and_a_dry_run_changes_nothing(lib, here):
     assert [record["to"] for record in planned] == [f"lib/{SPORTS}/a.txt", None, f"lib/{SPORTS}/a (2).txt"]
     assert planned[0]["probability"] > 0.9
     assert {*planned[0]["words"].split(", ")} <= {*WORDS[SPORTS].split()}
-    assert f"(stays: {UNLIKE})" in shown.stdout
+    rows = [re.split(" {2,}", line) for line in shown.stdout.splitlines()[1:]]
+    assert [row[:2] for row in rows] == [
+        ["in/a.txt", f"{SPORTS}/"],
+        ["in/b.txt", "(stays)"],
+        ["in2/a.txt", f"{SPORTS}/a (2).txt"],
+    ]
+    assert rows[0][3] == planned[0]["words"]
+    assert rows[1][3].startswith(UNLIKE)
     assert shown.stderr == "Would move 2 files and leave 1.\n"
     assert not Path("other.model").exists()
 
@@ -238,6 +246,14 @@ def test_text_is_read_once_its_extra_is_there(lib, monkeypatch, read):
     sort()
     assert {Path(name).suffix for name in read} == {".pdf"}
     assert facts("info", "-m", "lib/.textnb/model")["features"] > features
+
+
+def test_a_file_that_stays_for_want_of_an_extra_says_so(lib, monkeypatch):
+    put("in/1.pdf", text(SPORTS, 10))
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "pypdfium2", None)
+        assert sort() == {"1.pdf": "reading it needs an extra that is not installed"}
+    assert sort() == {"1.pdf": SPORTS}
 
 
 def test_undo_goes_back_run_by_run_and_spares_what_the_user_has_touched(lib):

@@ -1,7 +1,9 @@
 """`textnb sort` and `undo`: keeping a folder of files sorted."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import click
@@ -81,7 +83,8 @@ def sort(
         sorter = FileSorter(library, progress, inboxes, model_path, threshold, dry_run, encoder)
         if watch:
             end_quietly_on_sigterm()
-        moved, left = _report(sorter.watch() if watch else sorter.sort(), format, at_once=watch)
+        as_row = partial(_sorted_row, whole_path=len(inboxes) > 1)
+        moved, left = _report(sorter.watch() if watch else sorter.sort(), format, as_row, at_once=watch)
         sum_up(f"Would move {moved} and leave {left}." if dry_run else f"Moved {moved} and left {left}.")
 
 
@@ -103,12 +106,20 @@ def undo(library: str, dry_run: bool, model_path: str | None, format: str | None
     from textnb.sorting.sorter import FileSorter
 
     with reporting() as progress:
-        moved, left = _report(FileSorter(library, progress, (), model_path, dry_run=dry_run).undo(), format)
+        moved, left = _report(
+            FileSorter(library, progress, (), model_path, dry_run=dry_run).undo(), format, _undone_row
+        )
         brought, kept = ("Would bring", "leave") if dry_run else ("Brought", "left")
         sum_up(f"{brought} back {moved} and {kept} {left}.")
 
 
-def _report(events: Iterable["FileEvent"], format: str | None, *, at_once: bool = False) -> tuple[str, str]:
+def _report(
+    events: Iterable["FileEvent"],
+    format: str | None,
+    as_row: Callable[[Record], Record],
+    *,
+    at_once: bool = False,
+) -> tuple[str, str]:
     """Write a record for each file, and count those that moved and those that stayed."""
     moved: Counter[bool] = Counter()
     failures: list[BaseException] = []
@@ -121,13 +132,27 @@ def _report(events: Iterable["FileEvent"], format: str | None, *, at_once: bool 
         except (TextnbError, KeyboardInterrupt) as error:
             failures.append(error)  # A table is written late, and must still show what has moved.
 
-    write_records(records(), format, as_row=_row, at_once=at_once)
+    write_records(records(), format, as_row=as_row, at_once=at_once)
     if failures:
         raise failures[0]
     return plural(moved[True], "file"), f"{moved[False]:,}"
 
 
-def _row(record: Record) -> Record:
-    """One column for where the file goes, or why it does not."""
-    row = {"file": record["file"], "to": record["to"] or f"(stays: {record['reason']})"}
-    return row | {"probability": record["probability"], "words": record["words"]}
+def _sorted_row(record: Record, *, whole_path: bool) -> Record:
+    """Short enough for a terminal: a name and a folder in place of two paths, and one column for why."""
+    name, folder = PurePath(record["file"]).name, record["folder"]
+    if record["to"]:
+        new_name = PurePath(record["to"]).name
+        to, why = f"{folder}/{new_name * (new_name != name)}", record["words"]
+    else:
+        to, why = "(stays)", record["reason"] + (f" (nearest: {folder})" if record["words"] else "")
+    return {
+        "file": record["file"] if whole_path else name,
+        "to": to,
+        "probability": record["probability"],
+        "why": why,
+    }
+
+
+def _undone_row(record: Record) -> Record:
+    return {"file": record["file"], "to": record["to"] or f"(stays: {record['reason']})"}

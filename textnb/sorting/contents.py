@@ -56,7 +56,7 @@ class ContentReader:
         lacks = problem is not None and "pip install" in problem
         if lacks and not self._warned:
             self._warned = True
-            self._progress.tell(Notice("warning", f"{problem} Until then such files are judged by name."))
+            self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))
         # "an image" and "a Word file" give "image" and "word".
         kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
         # By bytes, since a Chinese character says about as much as three letters.

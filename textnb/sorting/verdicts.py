@@ -109,6 +109,8 @@ class Judge:
             doubt = "unsure" if likeness.cosines[best] > _CLOSE else "it is unlike anything in the library"
         elif probability < self._threshold:
             doubt = "unsure"
+        if doubt and content.lacks:
+            doubt = "reading it needs an extra that is not installed"
         return Verdict(self._folders[label], probability, self._words(text, name, label), doubt)
 
     def _is_like(self, likeness: Likeness, best: int) -> bool:
