@@ -33,7 +33,8 @@ def constant(value: int) -> Keys:
 LOW_BITS = constant(0xFFFF)
 KEY_BITS = constant(2**64 - 1 - 0xFFFF)
 
-_ODD_1, _ODD_2 = constant(0xA3B195354A39B70D), constant(0xD1342543DE82EF95)
+_MULTIPLIERS = 0xA3B195354A39B70D, 0xD1342543DE82EF95
+_ODD_1, _ODD_2 = map(constant, _MULTIPLIERS)
 _HALF = constant(32)
 
 
@@ -44,6 +45,24 @@ def mix(values: Keys) -> Keys:
     mixed *= _ODD_2
     mixed ^= mixed >> _HALF
     return mixed
+
+
+def mix_one(value: int) -> int:
+    """`mix` of the low 64 bits of one number."""
+    for multiplier in _MULTIPLIERS:
+        value = value * multiplier & 0xFFFFFFFFFFFFFFFF
+        value ^= value >> 32
+    return value
+
+
+def representatives(hashes: Keys) -> Ints:
+    """For each hash, the place of an equal one. Most equal hashes get the same place, and with no sort."""
+    bits = max(len(hashes).bit_length(), 1)
+    slots, places = (hashes >> np.uint64(64 - bits)).view(np.int64), np.arange(len(hashes))
+    table = np.empty(1 << bits, np.int64)
+    table[slots] = places
+    winners = table[slots]
+    return np.where(hashes[winners] == hashes, winners, places)
 
 
 def seeded_hashes(identities: Keys, seed: int) -> Keys:

@@ -137,21 +137,20 @@ class Rule:
             sole: dict[Label, float] = dict.fromkeys(labels, 1.0)
             best = labels[0] if labels else None
             return [Prediction(None, best, len(sole) * 1.0, {**sole}, k, "untrained") for k in known.tolist()]
-        risks = self.risks(labels, probabilities)
-        tied = (risks <= risks.min(axis=1, keepdims=True) + _TIE).sum(axis=1) > 1
-        orders = (-probabilities).argsort(axis=1, kind="stable")
+        orders = (-probabilities).argsort(axis=1, kind="stable").tolist()
+        risks = self.risks(labels, probabilities) if self.loss else None
         predictions = []
-        for row, order, share, choice, tie in zip(
-            probabilities.tolist(),
-            orders.tolist(),
-            known.tolist(),
-            risks.argmin(axis=1).tolist(),
-            tied.tolist(),
-            strict=True,
+        for n, (row, order, share) in enumerate(
+            zip(probabilities.tolist(), orders, known.tolist(), strict=True)
         ):
-            top = order[0]
-            reason = self._doubt(row[top], share, tie)
-            ranked = {labels[n]: row[n] for n in order}
+            top = choice = order[0]
+            # Under 0/1 loss the risks differ as the probabilities do.
+            lead = row[top] - row[order[1]]
+            if risks is not None:
+                choice, second = risks[n].argsort(kind="stable")[:2].tolist()
+                lead = risks[n, second] - risks[n, choice]
+            reason = self._doubt(row[top], share, lead <= _TIE)
+            ranked = {labels[column]: row[column] for column in order}
             label = None if reason else labels[choice]
             predictions.append(Prediction(label, labels[top], row[top], ranked, share, reason))
         return predictions

@@ -48,7 +48,7 @@ def trained(*batches):
 
 def probabilities(counts, batch):
     evidence = gather(counts, batch)
-    return softmax(evidence.scores(FORMULA) * ROBINSON.calibration.scale(evidence.sizes[:, :1]))
+    return softmax(evidence.scores(FORMULA) * ROBINSON.calibration.scale(evidence.known[:, None]))
 
 
 def test_labels_of_one_size_give_robinsons_estimate():

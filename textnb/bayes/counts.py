@@ -76,6 +76,12 @@ class Counts:
             self._held = matrix, _NO_CELLS, _NONE
         return matrix
 
+    @property
+    def n_cells(self) -> int:
+        """At most this many counts are above zero."""
+        matrix, cells, _ = self._held
+        return len(matrix.values) + len(cells)
+
     def entries(self) -> Entries:
         return self.matrix().entries()
 

@@ -1,7 +1,11 @@
-"""The incidence matrix of documents and features, and its products with the model's weights."""
+"""The incidence matrix of documents and features, and its products with the model's weights.
+
+Every sum here takes a document's features in the order of their keys. So a score is the same to the last
+bit in a batch of any size, and with or without a table of weights.
+"""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,18 +18,9 @@ if TYPE_CHECKING:
 
 # Below this many entries, setting up SciPy's product takes longer than doing without.
 _WORTH_SCIPY = 20_000
-# Multiplying a whole row beats picking out its cells, if at least one label in this many has one.
-_FULL = 16
-
-
-class _FullRows(NamedTuple):
-    """The rows of common words, which are few, and yet most of the work."""
-
-    # Documents × these rows.
-    matrix: "csc_array[Any]"
-    cells: Ints
-    # Where each of those cells goes in a block of these rows × labels.
-    places: Ints
+_NUMBERS_AN_ENTRY = 20
+# Multiplying whole rows beats picking out their cells, while the rows hold no more numbers than this.
+_LARGEST_BLOCK = 10_000_000
 
 
 class Incidence:
@@ -42,29 +37,48 @@ class Incidence:
 
     def sum_cells(self, values: Floats) -> Floats:
         """(cells,) to (documents, labels): the sum over the cells of each document's features."""
-        full, cells, places = self._plan
-        sums = np.bincount(places, values[cells], self.batch.size * self.n_labels)
-        by_document = sums.astype(np.float64, copy=False).reshape(self.batch.size, self.n_labels)
-        if full:
-            block = np.zeros((full.matrix.shape[1], self.n_labels))
-            block.ravel()[full.places] = values[full.cells]
-            by_document += full.matrix @ block
-        return by_document
+        batch, rows, bounds = self.batch, self.rows, bounds_of(self.rows.lengths)
+        if len(batch.documents) > _WORTH_SCIPY:
+            if len(rows.lengths) * self.n_labels > _LARGEST_BLOCK:
+                weights = sparse(values, rows.labels, bounds, self.n_labels)
+                return np.asarray((self._matrix.tocsr() @ weights).toarray())
+            block, places = self._block
+            block.ravel()[places] = values
+            return np.asarray(self._matrix @ block)
+        lengths = rows.lengths.repeat(self._uses)
+        cells = ranges(bounds[:-1].repeat(self._uses), lengths)
+        places = (batch.documents * self.n_labels).repeat(lengths) + rows.labels[cells]
+        sums = np.bincount(places, values[cells], batch.size * self.n_labels)
+        return sums.astype(np.float64, copy=False).reshape(batch.size, self.n_labels)
 
     @cached_property
-    def _plan(self) -> tuple[_FullRows | None, Ints, Ints]:
-        """The full rows, and then each use of any other cell, with its place in documents × labels."""
-        batch, rows, uses = self.batch, self.rows, self._uses
-        lengths, starts, full = rows.lengths, bounds_of(rows.lengths)[:-1], None
-        if len(batch.documents) > _WORTH_SCIPY:
-            # The block of full rows takes no more memory than the list of their uses would.
-            is_full = lengths * np.minimum(uses, _FULL) >= self.n_labels
-            chosen = is_full.nonzero()[0]
-            documents = batch.documents[is_full.repeat(uses)]
-            matrix = sparse(np.ones(len(documents)), documents, bounds_of(uses[chosen]), batch.size).T
-            cells = ranges(starts[chosen], lengths[chosen])
-            places = (np.arange(len(chosen)) * self.n_labels).repeat(lengths[chosen]) + rows.labels[cells]
-            full, lengths = _FullRows(matrix, cells, places), lengths * ~is_full
-        lengths = lengths.repeat(uses)
-        cells = ranges(starts.repeat(uses), lengths)
-        return full, cells, (batch.documents * self.n_labels).repeat(lengths) + rows.labels[cells]
+    def _block(self) -> tuple[Floats, Ints]:
+        """Room for the rows in full, (features, labels), and each cell's place in it."""
+        rows = self.rows
+        return np.zeros((len(rows.lengths), self.n_labels)), rows.owners() * self.n_labels + rows.labels
+
+    @cached_property
+    def _matrix(self) -> "csc_array[Any]":
+        """Documents × features."""
+        batch = self.batch
+        return sparse(np.ones(len(batch.documents)), batch.documents, batch.bounds, batch.size).T
+
+
+def sum_dense(batch: Batch, table: Floats, rows: Ints) -> Floats:
+    """(documents, the table's columns): the sum over each document's features, which have these `rows`."""
+    sums: Floats
+    if len(rows) < len(batch.documents):
+        rows = rows.repeat(spans(batch.bounds))
+    if len(rows) * table.shape[1] > _WORTH_SCIPY * _NUMBERS_AN_ENTRY:
+        from scipy.sparse import coo_array
+
+        used = rows.nonzero()[0]
+        entries = np.ones(len(used)), (batch.documents[used], rows[used])
+        sums = coo_array(entries, (batch.size, len(table))) @ table
+    elif batch.size == 1:
+        sums = np.add.reduce(table.take(rows, axis=0))
+    else:
+        places = (batch.documents * table.shape[1])[:, None] + np.arange(table.shape[1])
+        sums = np.zeros(batch.size * table.shape[1])
+        np.add.at(sums, places.ravel(), table.take(rows, axis=0).ravel())
+    return sums.reshape(batch.size, table.shape[1])

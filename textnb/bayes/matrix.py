@@ -16,7 +16,9 @@ from textnb.arrays import (
     Keys,
     find,
     is_first,
+    mix,
     ranges,
+    representatives,
     run_bounds,
     spans,
 )
@@ -128,6 +130,14 @@ class KeyedMatrix:
         lengths = self.bounds[places + found] - starts
         cells = ranges(starts, lengths)
         return SparseRows(lengths, self.labels[cells], self.values[cells])
+
+    def distinct_rows(self) -> tuple[Bools, Ints]:
+        """Which rows cover every content with few repeats, and each row's equal among those. Both (rows,)."""
+        cells = self.values.astype(np.uint64) << np.uint64(16)
+        cells |= self.labels.astype(np.uint16, copy=False)
+        equals = representatives(np.add.reduceat(mix(cells), self.bounds[:-1]))
+        chosen = equals == np.arange(len(equals))
+        return chosen, (chosen.cumsum(dtype=np.int32) - 1)[equals]
 
     def select(self, chosen: Bools) -> "KeyedMatrix":
         lengths = spans(self.bounds)

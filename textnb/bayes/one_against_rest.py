@@ -43,7 +43,7 @@ class TagEvidence:
         self._totals = evidence.cells.by_feature(
             evidence.cells.counts * (rows.labels == every)
         )  # (features,)
-        self._divisors = (evidence.sizes[:, 0] + 1) ** _LENGTH_POWER
+        self._divisors = (evidence.known + 1) ** _LENGTH_POWER
 
     def scores(self) -> Floats:
         """(documents, columns)."""

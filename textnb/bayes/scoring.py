@@ -45,10 +45,9 @@ class Evidence:
     bias: Floats | float = 0.0
 
     @cached_property
-    def sizes(self) -> Floats:
-        """(documents, 2): how many of each one's features are known, and how many it has."""
-        known = self.incidence.sum_rows(np.sign(self.incidence.rows.lengths, dtype=np.float64))
-        return np.array([known, self.incidence.batch.lengths()]).T
+    def known(self) -> Floats:
+        """(documents,): how many of each one's features are known."""
+        return self.incidence.sum_rows(np.sign(self.incidence.rows.lengths, dtype=np.float64))
 
     @cached_property
     def _importances(self) -> dict[str, Floats]:

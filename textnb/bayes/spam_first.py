@@ -3,12 +3,13 @@
 Scored side by side, each topic is a small label with sharp words of its own, and takes spam for itself.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from textnb.arrays import Bools, Ints
+from textnb.arrays import Bools, Floats, Ints
+from textnb.batch import Batch
+from textnb.bayes.scorer import Scorer
 from textnb.bayes.scoring import Evidence
 
 # A side's thinness falls from 1 to a quarter at this many messages. The bias for a feature is the
@@ -27,14 +28,25 @@ def bias_to_spam(good: float, spam: float) -> float:
     return lead * (_FOR_SPAM if lead > 0 else _FOR_GOOD) * strength
 
 
-def sides(evidence: Evidence, columns: Ints, spam: Bools) -> Evidence:
-    """The evidence for good mail and for spam. `spam` marks some of the labels' `columns`, but not all."""
-    both = evidence.pooled(columns, spam.astype(np.int64))
-    return replace(both, bias=np.array([0, bias_to_spam(*both.totals.documents)]))
+class Stage(Scorer):
+    """It scores as if only some `columns` had been counted, each under the number of its pool."""
+
+    def __init__(self, scorer: Scorer, columns: Ints, pools: Ints, bias: Floats | float = 0.0) -> None:
+        super().__init__(scorer.counts, scorer.formula, scorer.changing)
+        self._columns, self._pools, self._bias = columns, pools, bias
+
+    def evidence(self, batch: Batch) -> Evidence:
+        return replace(super().evidence(batch).pooled(self._columns, self._pools), bias=self._bias)
 
 
-def topics(evidence: Evidence, columns: Ints, spam: Bools) -> Iterator[tuple[Ints, Evidence]]:
-    """For each side that has several labels: their places in `columns`, and the evidence among them alone."""
-    for places in np.flatnonzero(~spam), np.flatnonzero(spam):
-        if len(places) > 1:
-            yield places, evidence.pooled(columns[places], np.arange(len(places)))
+def sides(scorer: Scorer, columns: Ints, spam: Bools) -> Stage:
+    """Good mail against spam. `spam` marks some of the labels' `columns`, but not all."""
+    pools = spam.astype(np.int64)
+    bias = bias_to_spam(*np.bincount(pools, scorer.counts.documents[columns]))
+    return Stage(scorer, columns, pools, np.array([0, bias]))
+
+
+def topics(scorer: Scorer, columns: Ints, spam: Bools) -> list[tuple[Ints, Stage]]:
+    """For each side that has several labels: their places in `columns`, and the stage among them alone."""
+    both = np.flatnonzero(~spam), np.flatnonzero(spam)
+    return [(side, Stage(scorer, columns[side], np.arange(len(side)))) for side in both if len(side) > 1]

@@ -135,7 +135,7 @@ def held_out_scores(counts: Counts, batch: Batch, labels: Ints, copies: Ints, tu
     for share in np.unique(shares):
         chosen = shares == share
         evidence = leave_out(counts, batch.select(chosen), labels[chosen], copies[chosen])
-        scores[chosen] = tuning.calibration.apply(evidence.scores(tuning.formula), evidence.sizes[:, 0])
+        scores[chosen] = tuning.calibration.apply(evidence.scores(tuning.formula), evidence.known)
     return scores
 
 

@@ -1,6 +1,7 @@
 """A model's way of reading: from what sources yield to documents, and from documents to feature keys."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb import limits
-from textnb.arrays import Ints, Keys, is_first
+from textnb.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.batch import Batch
 from textnb.document import Document, Markup, batched
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
 from textnb.features.encoder import Encoder
-from textnb.features.keys import FeatureGroup, keys_of_words
+from textnb.features.keys import FeatureGroup, keys_of_words, salt
+from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
 from textnb.progress import Notice
@@ -26,6 +28,10 @@ _PIECE = 1_000_000
 _PIECES = re.compile(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
 # The other fields of a mail are written by programs, and some would pass for spaced letters.
 _WRITTEN = ("", "subject", "from")
+# Up to this many characters, plain Python is quicker than arrays. A field costs as much as so many more.
+_SHORT, _A_FIELD = 400, 20
+# A batch is sorted once, at the end. Past this many groups of pieces, each sheds its repeats to save memory.
+_UNSORTED_GROUPS = 12
 
 
 class Piece(NamedTuple):
@@ -109,16 +115,26 @@ class Featurizer:
 
     def batch(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
         """The documents' features. Their words are appended to `found`."""
-        groups = []
+        if found is None and len(documents) == 1 and _is_short(documents[0]):
+            return self._short_batch(documents)
+        groups = [NO_ENTRIES.keys]
         for pieces in batched(self.pieces(documents)):
             words, _, keys, owners = self.scan(pieces)
             keys |= np.array([piece.document for piece in pieces], dtype=np.uint64)[owners]
-            groups.append(self._sorted(keys))
+            groups.append(keys if len(groups) < _UNSORTED_GROUPS else self._sorted(keys))
             if found is not None:
                 found.append(words)
-        if len(groups) == 1:
-            return Batch(groups[0], len(documents))
-        return self.batch_of(np.concatenate(groups), len(documents))
+        return self.batch_of(groups[1] if len(groups) == 2 else np.concatenate(groups), len(documents))
+
+    def _short_batch(self, documents: Sequence[Document]) -> Batch:
+        values = []
+        for text, field, _ in self.pieces(documents):
+            words = [*map(word_of, self.tokenizer.spellings(text))]
+            words_only = self.words_only or field == DISGUISE
+            values += values_of(words, salt(field), words_only=words_only, char_ngrams=self.char_ngrams)
+        keys = mix(np.frombuffer(array("Q", values), np.uint64))
+        keys &= KEY_BITS
+        return self.batch_of(keys, 1)
 
     def batch_of(self, entries: Keys, size: int) -> Batch:
         """From keys with their documents' numbers, which it sorts in place."""
@@ -145,3 +161,10 @@ class Featurizer:
     def _sorted(self, entries: Keys) -> Keys:
         entries.sort()
         return entries if self.repeats else entries[is_first(entries)]
+
+
+def _is_short(document: Document) -> bool:
+    size = len(document.text)
+    for _, text in document.fields:
+        size += len(text) + _A_FIELD
+    return size <= _SHORT

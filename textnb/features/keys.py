@@ -13,9 +13,11 @@ from textnb.features.disguise import DISGUISE
 from textnb.features.words import Words
 
 # Arbitrary numbers that keep the kinds of feature apart. Stored models depend on them.
-_PAIR = constant(0x6A09E667F3BCC909)
-_OPENING, _CLOSING = constant(0x3C6EF372FE94F82B), constant(0x510E527FADE682D1)
-_GRAM = constant(1 << 56)
+PAIR = constant(0x6A09E667F3BCC909)
+OPENING, CLOSING = constant(0x3C6EF372FE94F82B), constant(0x510E527FADE682D1)
+GRAM = constant(1 << 56)
+# In UTF-8, these bytes open the characters U+4000 to U+9FFF.
+HAN_LEADS = range(0xE4, 0xEA)
 _THREE_BYTES, _FOUR_BYTES = constant(0xFFFFFF), constant(0xFFFFFFFF)
 
 
@@ -34,15 +36,14 @@ def _word_pairs(words: Words) -> list[FeatureGroup]:
     first, last = bounds[:-1], bounds[1:] - 1
     inner = (words.texts[1:] == words.texts[:-1]).nonzero()[0]
     return [
-        FeatureGroup((words.hashes[:-1] * _PAIR + words.hashes[1:])[inner], inner, pairs=True),
-        FeatureGroup(words.hashes[first] + _OPENING, first),
-        FeatureGroup(words.hashes[last] + _CLOSING, last),
+        FeatureGroup((words.hashes[:-1] * PAIR + words.hashes[1:])[inner], inner, pairs=True),
+        FeatureGroup(words.hashes[first] + OPENING, first),
+        FeatureGroup(words.hashes[last] + CLOSING, last),
     ]
 
 
 def _is_han(lead_bytes: Ints) -> Bools:
-    """In UTF-8, the bytes E4 to E9 open the characters U+4000 to U+9FFF."""
-    return (lead_bytes >= 0xE4) & (lead_bytes <= 0xE9)
+    return (lead_bytes >= HAN_LEADS.start) & (lead_bytes < HAN_LEADS.stop)
 
 
 def _han_characters(words: Words) -> list[FeatureGroup]:
@@ -67,7 +68,7 @@ def _four_grams(words: Words) -> FeatureGroup:
     han = _is_han(np.frombuffer(words.buffer, np.uint8)[words.starts])
     chosen = ((words.lengths > 2) & ~han).nonzero()[0]
     counts = words.lengths[chosen] - 1
-    grams = words.bytes_at(ranges(words.starts[chosen] - 1, counts)) & _FOUR_BYTES | _GRAM
+    grams = words.bytes_at(ranges(words.starts[chosen] - 1, counts)) & _FOUR_BYTES | GRAM
     ends = counts.cumsum()
     grams[ends - counts] |= np.uint64(0xFF)
     grams[ends - 1] |= np.uint64(0xFF << 24)

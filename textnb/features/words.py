@@ -17,8 +17,8 @@ Split = Callable[[str], Iterable[str]]
 
 # No UTF-8 text holds this byte, so it can stand between words that may hold anything.
 GAP = b"\xff"
-_CHUNK = 8
-_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(_CHUNK + 1)], dtype=np.uint64)
+CHUNK = 8
+_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(CHUNK + 1)], dtype=np.uint64)
 # Straight after a Latin word, only one or two letters are taken for a tag: "new york" is a word.
 _ENTRY = re.compile(r"(.+?)(?:\s+([0-9]+))?(?:(?<![A-Za-z])\s+[a-z]+|\s+[a-z]{1,2})?", re.DOTALL)
 _HIGHEST_FREQUENCY = 10**12
@@ -29,13 +29,17 @@ class _ByteKinds(NamedTuple):
 
     visible: bytes
     letter: bytes
+    # Finds the words that the tables do.
+    word: re.Pattern[bytes]
 
 
 _TEXT = _ByteKinds(
     visible=bytes(0x20 < byte < 0xFF and byte != 0x7F for byte in range(256)),
     letter=bytes(0x7F < byte < 0xFF or bytes([byte]).isalnum() for byte in range(256)),
+    word=re.compile(rb"[0-9A-Za-z\x80-\xfe]+|[!-~]"),
 )
-_ALREADY_SPLIT = _ByteKinds(*[bytes(byte != GAP[0] for byte in range(256))] * 2)
+_NO_GAP = bytes(byte != GAP[0] for byte in range(256))
+_ALREADY_SPLIT = _ByteKinds(_NO_GAP, _NO_GAP, re.compile(rb"[^\xff]+"))
 # NFKC leaves no full-width forms in a text, so they can stand in for the marks inside a user's word.
 _TO_FULL_WIDTH = {ord(mark): ord(mark) + 0xFEE0 for mark in string.punctuation} | {0x20: 0x3000}
 
@@ -73,17 +77,17 @@ class Words(NamedTuple):
 
 
 def _bytes_at(buffer: bytes, places: Ints) -> Keys:
-    return np.ndarray((len(buffer) - _CHUNK + 1,), "<u8", buffer, strides=(1,))[places]
+    return np.ndarray((len(buffer) - CHUNK + 1,), "<u8", buffer, strides=(1,))[places]
 
 
 def _hashes(buffer: bytes, starts: Ints, lengths: Ints) -> Keys:
     """mix(first eight bytes + the sum of the later eights, each mixed with its distance from the end)."""
     values = _bytes_at(buffer, starts) & _FIRST_BYTES.take(lengths, mode="clip")
-    long = (lengths > _CHUNK).nonzero()[0]
+    long = (lengths > CHUNK).nonzero()[0]
     if len(long):
         ends = starts[long] + lengths[long]
-        chunks = (lengths[long] - 1) // _CHUNK
-        distances = ranges(np.ones_like(chunks), chunks) * _CHUNK
+        chunks = (lengths[long] - 1) // CHUNK
+        distances = ranges(np.ones_like(chunks), chunks) * CHUNK
         later = _bytes_at(buffer, ends.repeat(chunks) - distances)
         later = mix(mix(later) + (distances + (lengths[long] << 32).repeat(chunks)).view(np.uint64))
         values[long] += np.add.reduceat(later, chunks.cumsum() - chunks)
@@ -91,7 +95,7 @@ def _hashes(buffer: bytes, starts: Ints, lengths: Ints) -> Keys:
 
 
 def _scan(texts: Sequence[bytes], kinds: _ByteKinds) -> Words:
-    buffer = GAP.join([b"", *texts, GAP * _CHUNK])
+    buffer = GAP.join([b"", *texts, GAP * CHUNK])
     visible = np.frombuffer(buffer.translate(kinds.visible), np.bool_)
     letter = np.frombuffer(buffer.translate(kinds.letter), np.bool_)
     joined = letter[1:] & letter[:-1]
@@ -133,24 +137,31 @@ class Tokenizer:
             None if split else _pattern_of(word for word in whole if word and not HAN_RUN.fullmatch(word))
         )
         stop_words = stop_words if split else [*map(self._keep_whole, stop_words)]
+        self._kinds = _ALREADY_SPLIT if split else _TEXT
+        self._stop_words = {*_encode_words(stop_words).split(GAP)} - {b""}
         self._stop_hashes = np.unique(hash_words(_encode_words(stop_words)).hashes)
 
     def scan(self, texts: Sequence[str]) -> Words:
         """The words of the texts, less stop words."""
-        if self._split:
-            words = _scan([_encode_words(self._split(text)) for text in texts], _ALREADY_SPLIT)
-        else:
-            words = _scan([self._spaced(text).encode() for text in texts], _TEXT)
+        words = _scan([*map(self._encoded, texts)], self._kinds)
         if len(self._stop_hashes):
             words = words.select(~find(self._stop_hashes, words.hashes)[1])
         return words
 
+    def spellings(self, text: str) -> list[bytes]:
+        """The UTF-8 of the words that `scan` finds in one text."""
+        words: list[bytes] = self._kinds.word.findall(self._encoded(text))
+        return [word for word in words if word not in self._stop_words] if self._stop_words else words
+
     def words(self, text: str) -> list[str]:
-        return [self.readable(spelling) for spelling in self.scan([text]).spellings()]
+        return [*map(self.readable, self.spellings(text))]
 
     def readable(self, spelling: bytes) -> str:
         word = spelling.decode("utf-8", "surrogatepass")
         return unicodedata.normalize("NFKC", word) if self._mixed else word
+
+    def _encoded(self, text: str) -> bytes:
+        return _encode_words(self._split(text)) if self._split else self._spaced(text).encode()
 
     def _spaced(self, text: str) -> str:
         text = normalize(text)

@@ -9,7 +9,6 @@ import numpy as np
 from textnb import limits
 from textnb.arrays import Floats, spans
 from textnb.batch import Batch
-from textnb.bayes.scoring import gather
 from textnb.document import Document, Label, batched
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.features.featurizer import Featurizer
@@ -60,8 +59,7 @@ def explain(model: Model, document: Document, against: object = None) -> Explain
     if len(model.labels) < 2 - model.settings.multi_label:
         return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), document.text, [])
     batch = model.featurizer.encoded([document])
-    evidence = gather(model.counts, batch)
-    stages = [model.own_scores(evidence)]
+    stages = [model.own_scores(batch)[0]]
     for blend in model.blends.values():
         stages.append(blend.scores(stages[-1], batch, model))
     top = (-stages[-1][0]).argsort(kind="stable")[: 2 - model.settings.multi_label].tolist()
@@ -71,7 +69,7 @@ def explain(model: Model, document: Document, against: object = None) -> Explain
         top[-1] = model.labels.index(label)
     best, rival = model.labels[top[0]], model.labels[top[1]] if top[1:] else None
     gaps = [float(scores[0, top] @ (1, -1)[: len(top)]) for scores in stages]
-    weights, others = model.terms(evidence, top)
+    weights, others = model.terms(batch, top)
     for (key, blend), gap in zip(model.blends.items(), gaps[1:], strict=True):
         share, margins = blend.explain(batch, best, rival)
         weights = share * weights + margins

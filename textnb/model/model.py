@@ -11,7 +11,8 @@ from textnb.arrays import Arrays, Bools, Floats, Ints, Keys, find, spans
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
-from textnb.bayes.scoring import Evidence, gather
+from textnb.bayes.scorer import Scorer
+from textnb.bayes.scoring import Evidence
 from textnb.bayes.tuning import Tuning
 from textnb.decision import softmax
 from textnb.document import BATCH_DOCUMENTS, Document, Label, Markup, batched
@@ -29,7 +30,7 @@ from textnb.store import FORMAT
 
 # Scores are dense, documents × labels, so many labels call for smaller batches.
 _SCORES_AT_ONCE = 1_000_000
-# Each batch works out the weights of its features anew, so a larger one repeats less.
+# A feature is looked up once for each batch, so a larger one repeats less.
 _CHARACTERS_AT_ONCE = 2_000_000
 
 
@@ -227,15 +228,15 @@ class Model:
         return self.score_batch(self.featurizer.encoded(documents))
 
     def score_batch(self, batch: Batch) -> Scores:
-        evidence = gather(self.counts, batch)
-        known, lengths = evidence.sizes.T
-        taught = self.state.taught
-        familiarities = (blend.familiarity(batch, self) for blend in self.blends.values())
+        (logs, known), taught, familiarity = self.log_scores(batch), self.state.taught, None
+        for blend in self.blends.values():
+            if familiarity is None:
+                familiarity = blend.familiarity(batch, self)
         return self._scores(
-            self.log_scores(batch, evidence),
-            known / np.maximum(lengths, 1),
+            logs,
+            known / np.maximum(batch.lengths(), 1),
             [*map(taught.get, identities_of(batch).tolist())] if taught else [{}] * batch.size,
-            next((found for found in familiarities if found is not None), None),
+            familiarity,
         )
 
     def _scores(
@@ -245,15 +246,19 @@ class Model:
         labels = [self.state.names[next(iter(row))] if len(row) == 1 else None for row in taught]
         return Scores(self.labels, softmax(logs), known, labels, self.tuning.threshold, familiarity)
 
-    def own_scores(self, evidence: Evidence) -> Floats:
-        """The calibrated log scores before any blend, (documents, labels)."""
-        scores = evidence.scores(self.tuning.formula)[:, self.columns]
-        return self.tuning.calibration.apply(scores, evidence.sizes[:, 0])
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.counts, self.tuning.formula, changing=self.learned)
 
-    def terms(self, evidence: Evidence, pair: list[int]) -> tuple[Floats, dict[str, float]]:
+    def own_scores(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The calibrated log scores before any blend, (documents, labels), and the known features."""
+        scores, known = self._scorer.scores(batch)
+        return self.tuning.calibration.apply(scores.take(self.columns, axis=1), known), known
+
+    def terms(self, batch: Batch, pair: list[int]) -> tuple[Floats, dict[str, float]]:
         """One document's gap in `own_scores` between two labels: by feature, and then the other terms."""
-        gap = float(self.own_scores(evidence)[0, pair] @ (1, -1))
-        return self._gap_terms(evidence, self.columns[pair], gap)
+        gap = float(self.own_scores(batch)[0][0, pair] @ (1, -1))
+        return self._gap_terms(self._scorer.evidence(batch), self.columns[pair], gap)
 
     def _gap_terms(self, evidence: Evidence, columns: Ints, gap: float) -> tuple[Floats, dict[str, float]]:
         """The terms of `gap`, the calibrated lead of one of the evidence's columns over another."""
@@ -261,7 +266,7 @@ class Model:
         sides[columns] = 1, -1
         raw = float(evidence.scores(formula)[0] @ sides)
         # Calibration scales the whole gap, and so each of its terms alike.
-        sides *= gap / raw if abs(raw) > 1e-9 else self.tuning.calibration.scale(evidence.sizes[:, 0])
+        sides *= gap / raw if abs(raw) > 1e-9 else self.tuning.calibration.scale(evidence.known)
         terms, rows, batch = evidence.terms(formula), evidence.incidence.rows, evidence.incidence.batch
         seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
         weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
@@ -270,9 +275,9 @@ class Model:
             "(absent words)": float(terms.constant @ sides),
         }
 
-    def log_scores(self, batch: Batch, evidence: Evidence) -> Floats:
-        """(documents, labels): the logarithms of the probabilities, up to a constant for each document."""
-        scores = self.own_scores(evidence)
+    def log_scores(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Like `own_scores`, after the blends: logarithms of probabilities, up to a constant for each row."""
+        scores, known = self.own_scores(batch)
         for blend in self.blends.values():
             scores = blend.scores(scores, batch, self)
-        return scores
+        return scores, known

@@ -120,12 +120,11 @@ def _ranks(values: Floats, groups: Ints) -> Ints:
 
 def _margins(model: Model, batch: Batch) -> tuple[Ints, Floats]:
     """Each text's best label and its lead over the next, which is 0 with no evidence."""
-    evidence = gather(model.counts, batch)
-    scores = model.log_scores(batch, evidence)
+    scores, known = model.log_scores(batch)
     if len(model.labels) < 2:
         return np.zeros(batch.size, np.int64), np.zeros(batch.size)
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-    return scores.argmax(axis=1), (first - second) * ((evidence.sizes[:, 0] > 0) | bool(model.blends))
+    return scores.argmax(axis=1), (first - second) * ((known > 0) | bool(model.blends))
 
 
 def _by_folds(model: Model, pool: Sequence[_Texts], held_out: HeldOut) -> tuple[HeldOutScores, HeldOutScores]:
@@ -148,7 +147,7 @@ def _by_folds(model: Model, pool: Sequence[_Texts], held_out: HeldOut) -> tuple[
         for n, rest in enumerate((plain, plain.plus(_guesses(plain, pool)))):
             evidence = gather(rest.counts, fold.batch)
             scores[n, tested] = _in_full(evidence.scores(rest.tuning.formula)[:, rest.columns], rest, model)
-            known[n, tested] = evidence.sizes[:, 0]
+            known[n, tested] = evidence.known
             if gaussians:
                 likelihoods[n, tested] = _in_full(gaussians.likelihoods(fold.batch, rest), rest, model)
     before, after = (

@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from textnb.arrays import Entries, Floats
+from textnb.batch import Batch
 from textnb.bayes.one_against_rest import (
     USUAL_COEFFICIENTS,
     TagEvidence,
@@ -77,18 +78,18 @@ class TagModel(Model):
     def regressors(self, evidence: Evidence) -> Floats:
         """(documents, labels, 4)."""
         if not self.labels:
-            return np.zeros((len(evidence.sizes), 0, 4))
+            return np.zeros((len(evidence.known), 0, 4))
         tags = self.tag_evidence(evidence)
         return regressors(tags.scores()[:, self.columns], tags.rates[self.columns])
 
-    def own_scores(self, evidence: Evidence) -> Floats:
+    def own_scores(self, batch: Batch) -> tuple[Floats, Floats]:
         """Each label's log-odds."""
-        logits: Floats = (self.regressors(evidence) * self.coefficients).sum(axis=-1)
-        return logits
+        evidence = gather(self.counts, batch)
+        return (self.regressors(evidence) * self.coefficients).sum(axis=-1), evidence.known
 
-    def terms(self, evidence: Evidence, pair: list[int]) -> tuple[Floats, dict[str, float]]:
+    def terms(self, batch: Batch, pair: list[int]) -> tuple[Floats, dict[str, float]]:
         """Here `pair` is one label, and the gap is its log-odds."""
-        (n,) = pair
+        (n,), evidence = pair, gather(self.counts, batch)
         _, others, base, bias = (self.regressors(evidence)[0, n] * self.coefficients[n]).tolist()
         weights = self.coefficients[n, 0] * self.tag_evidence(evidence).terms(self.columns[n])
         return weights, {"(prior)": base + bias, "(other labels)": others}

@@ -172,7 +172,7 @@ def _tuned(model: Model, held_out: HeldOut) -> tuple[Model, HeldOutScores]:
         tuning = untuned(*formula)
     else:
         scores = evidence.scores(tuning.formula)
-    trial = HeldOutScores(held_out, scores, evidence.sizes[:, 0])
+    trial = HeldOutScores(held_out, scores, evidence.known)
     if isinstance(gaussians := model.blends.get("encoder"), Gaussians):
         trial = trial._replace(likelihoods=gaussians.left_out(held_out, model))
     return replace(model, tuning=tuning), trial

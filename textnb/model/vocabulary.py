@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, find, is_first
+from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, find, is_first, representatives
 from textnb.features.keys import word_keys
 from textnb.features.words import Words, hash_words
 
@@ -15,13 +15,8 @@ _PILE = 4_000_000
 
 
 def _thinned(hashes: Keys) -> Ints:
-    """Places that cover every distinct hash and few repeats. One pass through a table beats a sort."""
-    slots = (hashes % np.uint64(len(hashes) + 1)).view(np.int64)
-    places = np.arange(len(hashes))
-    table = np.empty(len(hashes) + 1, dtype=np.int64)
-    table[slots] = places
-    winners = table[slots]
-    return np.flatnonzero((winners == places) | (hashes[winners] != hashes))
+    """Places that cover every distinct hash and few repeats."""
+    return np.flatnonzero(representatives(hashes) == np.arange(len(hashes)))
 
 
 def spellings_of(found: Iterable[Words]) -> Entries:
