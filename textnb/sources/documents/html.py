@@ -8,32 +8,31 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements
-from textnb.sources.documents.styles import LINKS, Style, Styles
+from textnb.sources.documents.styles import LINKS, Marks, Style, Styles
 
 _NAME_END = r"(?=[\s/>])"
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
-_COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|(?:[!?]|/(?![a-z]))[^>]*+>?"
+_COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|(?:[!?]|/(?![a-zA-Z]))[^>]*+>?"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
-# A comment, an element whose content is not markup, or a tag.
+# A comment, an element whose content is not markup, or a tag. To ignore case throughout would be slower.
 _TOKEN = re.compile(
-    rf"<(?:{_COMMENT}|(?P<raw>{_RAW}){_NAME_END}({_ATTRIBUTES})>?(.*?)(?:</(?P=raw){_NAME_END}[^>]*+>?|\Z)"
-    rf"|(/?)([a-z][^\s/>]*+{_ATTRIBUTES})>?)",
-    _FLAGS,
+    rf"<(?:(?!(?i:{_RAW}){_NAME_END})(/?[a-zA-Z][^\s/>]*+{_ATTRIBUTES}>?)|{_COMMENT}"
+    rf"|(?P<raw>(?i:{_RAW}))({_ATTRIBUTES})>?(.*?)(?:</(?i:(?P=raw)){_NAME_END}[^>]*+>?|\Z))",
+    re.DOTALL | re.ASCII,
 )
 _FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
 _NAME = re.compile(r"[^\s/]*+", re.ASCII)
 _ATTRIBUTE = re.compile(
-    r"""(?:[\s/]++|(?!(?:href|src|style|class|id|hidden|color|bgcolor|background|text|size|rel)(?![^\s/=]))"""
+    r"""(?:[\s/]++|(?!(?i:href|src|style|class|id|hidden|color|bgcolor|background|text|size|rel)(?![^\s/=]))"""
     r""".[^\s/=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?)*+"""
     r"""(?:(\w++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?|\Z)""",
-    _FLAGS,
+    re.DOTALL | re.ASCII,
 )
 _UNSEEN = re.compile(rf"<(?:{_COMMENT}|(script|style){_NAME_END}.*?(?:</\1|\Z)[^>]*+>?)", _FLAGS)
 _BLOCK = rf"/?(?:{'|'.join(sorted(sorted(BLOCKS), key=len))}){_NAME_END}"
@@ -83,23 +82,27 @@ def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
 
 
 class _Tag:
-    """What a tag means wherever it stands, from what is between its brackets, less an end tag's slash."""
+    """What a tag means wherever it stands, from what is between its brackets."""
 
-    __slots__ = ("attributes", "end", "gap", "links", "name", "self_closing", "start")
+    __slots__ = ("attributes", "bare", "ends", "gap", "links", "marks", "name", "self_closing")
 
     def __init__(self, source: str) -> None:
-        written = _NAME.match(source)
+        self.ends = source.startswith("/")
+        written = _NAME.match(source, self.ends)
         assert written
         name = self.name = written[0].lower()
         found = reversed(dict.fromkeys(_ATTRIBUTE.findall(source, written.end())))
         # Those that bear on links or on what is seen.
         self.attributes = attributes = {key.lower(): a or b or c for key, a, b, c in found if key}
         self.links = [] if name in FORMATTING else [attributes[key] for key in LINKS if key in attributes]
+        self.marks = Marks(
+            name, "href" in attributes, (*[a for a in attributes.items() if a[0] not in LINKS],)
+        )
         self.self_closing = source.endswith("/")
         self.gap = "\n" if name in BLOCKS else ""
         # These add no words, and are what the parser is slowest at.
         dropped = name in FORMATTING or name in ("select", "plaintext")
-        self.start, self.end = ("", "") if dropped else (f"<{name}>", f"</{name}>")
+        self.bare = "" if dropped else f"<{'/' * self.ends}{name}>"
 
 
 _short_tag = lru_cache(4096)(_Tag)
@@ -115,7 +118,7 @@ class _Reader:
         self._allowance = allowance or Allowance(tags=limits.HTML_TAGS, styles=limits.HTML_TAGS)
         self._styles = Styles(self._allowance)
         self._open = OpenElements()
-        self._starts: dict[str, tuple[_Tag, Style | None]] = {}
+        self._known: dict[str, tuple[_Tag, Style | None]] = {}
         # For the parser: escaped text, and tags without their attributes.
         self._bare: list[str] = []
         self._links: list[str] = []
@@ -123,33 +126,28 @@ class _Reader:
         self._room_off_the_page = _OFF_THE_PAGE_CHARACTERS
 
     def read(self) -> Html:
-        markup, allowance = self._markup, self._allowance
-        found = _TOKEN.finditer(markup)
-        tokens = [*islice(found, allowance.tags)]
-        allowance.tags -= len(tokens)
-        rest = next(found, None)
+        allowance = self._allowance
+        # For each token, the text before it and its four groups. Then the rest.
+        *tokens, last = _TOKEN.split(self._markup, allowance.tags) if allowance.tags else [self._markup]
+        allowance.tags -= len(tokens) // 5
+        rest = _TOKEN.search(last)
         if rest:
             most = limits.HTML_TAGS if self._is_page else limits.MAIL_TAGS
             self._passed("tags", f"the HTML has over {most:,} tags")
         if self._visible_only:
-            self._read_style_sheets(tokens)
-        start = 0
-        for token in tokens:
-            here, end = token.span()
-            if here > start:
-                self._text(markup[start:here])
-            start = end
-            raw, attributes, content, slash, tag = token.groups()
-            if tag and markup[end - 1] == ">":
-                if slash:
-                    self._end(tag)
-                else:
-                    self._start(tag)
+            for raw, attributes, content in zip(tokens[2::5], tokens[3::5], tokens[4::5], strict=True):
+                if raw and raw.lower() == "style":
+                    self._styles.add_sheet(content, attributes)
+        for text, tag, raw, attributes, content in zip(*[iter(tokens)] * 5, strict=True):
+            if text:
+                self._text(text)
+            if tag:
+                self._tag(tag)
             elif raw:
                 self._raw(raw.lower(), attributes, content)
-        self._text(markup[start : rest.start() if rest else None])
+        self._text(last[: rest.start()] if rest else last)
         if rest:
-            self._flat(markup[rest.start() :])
+            self._flat(last[rest.start() :])
         if allowance.styles < 0:
             cause = f"the HTML has over {limits.MAIL_STYLES:,} styles"
             allowance.passed["styles"] = f"{cause}, so the rest of it was read whether hidden or not."
@@ -167,37 +165,34 @@ class _Reader:
             raise CorpusError(f"{cause}. Save it as plain text.")
         self._allowance.passed[limit] = f"{cause}, so the rest of it was read as plain text."
 
-    def _read_style_sheets(self, tokens: list[re.Match[str]]) -> None:
-        for token in tokens:
-            if token["raw"] and token["raw"].lower() == "style":
-                self._styles.add_sheet(token[3], token[2])
-
-    def _start(self, source: str) -> None:
-        if source not in self._starts:
-            tag = _tag(source)
-            self._starts[source] = (
-                tag,
-                self._styles.of(tag.name, tag.attributes) if self._visible_only else None,
-            )
-        tag, style = self._starts[source]
-        if self._is_page and tag.name == "link" and "stylesheet" in tag.attributes.get("rel", "").lower():
-            self._open.forget_background()
-        gone = self._open.start(tag.name, style, self_closing=tag.self_closing).gone
-        if self._open.top.depth > limits.HTML_DEPTH and not self._too_deep:
-            self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
-            self._too_deep = True
-        if tag.links:
-            # A hidden image is still fetched, but nobody follows a hidden link.
-            self._links += [tag.attributes.get("src", "")] if gone else tag.links
-        self._emit("" if gone else tag.gap, tag.start)
-
-    def _end(self, source: str) -> None:
-        tag = _tag(source)
-        self._emit("" if self._open.end(tag.name).gone else tag.gap, tag.end)
-
-    def _emit(self, gap: str, tag: str) -> None:
-        if bare := gap if self._too_deep else gap + tag:
+    def _tag(self, source: str) -> None:
+        """Take a tag, given less its "<"."""
+        known = self._known.get(source)
+        if known is None:
+            if not source.endswith(">"):
+                return
+            known = self._known[source] = self._meaning(source[:-1])
+        tag, style = known
+        if tag.ends:
+            gone = self._open.end(tag.name).gone
+        else:
+            if self._is_page and tag.name == "link" and "stylesheet" in tag.attributes.get("rel", "").lower():
+                self._open.forget_background()
+            gone = self._open.start(tag.name, style, tag.self_closing).gone
+            if self._open.top.depth > limits.HTML_DEPTH and not self._too_deep:
+                self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
+                self._too_deep = True
+            if tag.links:
+                # A hidden image is still fetched, but nobody follows a hidden link.
+                self._links += [tag.attributes.get("src", "")] if gone else tag.links
+        if bare := ("" if gone else tag.gap) + ("" if self._too_deep else tag.bare):
             self._bare.append(bare)
+
+    def _meaning(self, source: str) -> tuple[_Tag, Style | None]:
+        tag = _tag(source)
+        if tag.ends or not self._visible_only:
+            return tag, None
+        return tag, self._styles.of(tag.marks, common=len(source) <= _SHORT_TAG)
 
     def _raw(self, name: str, attributes: str, content: str) -> None:
         if name in ("script", "style"):
@@ -209,9 +204,9 @@ class _Reader:
                 self._hides_words = True
                 return
             self._room_off_the_page -= length
-        self._start(name + attributes)
+        self._tag(f"{name}{attributes}>")
         self._text(_BLOCK_START.sub("\n<", _FORMATTING_TAG.sub("", content)))
-        self._end(name)
+        self._tag(f"/{name}>")
 
     def _text(self, text: str) -> None:
         if self._open.look.hides_text:

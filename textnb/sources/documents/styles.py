@@ -104,6 +104,14 @@ def _inherit(outer: Look, style: Style) -> Look:
 _Declared = dict[str, tuple[tuple[bool, int, int], str]]
 
 
+class Marks(NamedTuple):
+    """All of a tag that bears on its style."""
+
+    name: str
+    is_link: bool
+    attributes: tuple[tuple[str, str], ...]
+
+
 class Styles:
     """The rules of one document."""
 
@@ -111,7 +119,7 @@ class Styles:
         self._allowance = allowance
         self._rules: dict[str, _Declared] = {}
         self._count = 0
-        self._known: dict[tuple[object, ...], Style | None] = {}
+        self._known: dict[Marks, Style | None] = {}
 
     def add_sheet(self, sheet: str, attributes: str) -> None:
         """Take the rules of a style element."""
@@ -132,30 +140,44 @@ class Styles:
                 ranked = _ranked(_showing(declarations), 999, self._count)
             _cascade(self._rules.setdefault(selector, {}), ranked)
 
-    def of(self, name: str, attributes: Mapping[str, str]) -> Style | None:
-        """The style of an element, or None if it changes nothing."""
-        key = (name, "href" in attributes, *[pair for pair in attributes.items() if pair[0] not in LINKS])
-        if key not in self._known:
-            self._allowance.styles -= 1
-            if self._allowance.styles < 0:
-                return _SEEN
-            self._known[key] = self._work_out(name, attributes)
-        return self._known[key]
+    def of(self, marks: Marks, *, common: bool) -> Style | None:
+        """The style of an element, or None if it changes nothing. A `common` one is worth remembering."""
+        if marks in self._known:
+            return self._known[marks]
+        self._allowance.styles -= 1
+        if self._allowance.styles < 0:
+            return _SEEN
+        declared = self._declared(marks) if self._rules else {}
+        style = self._known[marks] = (
+            _unruled(marks) if common and not declared else _work_out(marks, declared)
+        )
+        return style
 
-    def _work_out(self, name: str, attributes: Mapping[str, str]) -> Style | None:
+    def _declared(self, marks: Marks) -> _Declared:
+        name, attributes = marks.name, dict(marks.attributes)
+        selectors = [f".{word}" for word in attributes.get("class", "").lower().split()]
+        selectors.append(f"#{attributes.get('id', '').lower()}")
+        matching = self._rules.keys() & {"*", name, *selectors, *(name + one for one in selectors)}
+        # An element of very many classes takes as long as several others.
+        self._allowance.styles -= len(matching) // 10
         declared: _Declared = {}
-        if self._rules:
-            marks = [f".{word}" for word in attributes.get("class", "").lower().split()]
-            marks.append(f"#{attributes.get('id', '').lower()}")
-            matching = self._rules.keys() & {"*", name, *marks, *(name + mark for mark in marks)}
-            # An element of very many classes takes as long as several others.
-            self._allowance.styles -= len(matching) // 10
-            for selector in matching:
-                _cascade(declared, self._rules[selector])
-        if "style" in attributes:
-            _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
-        values = _presentation(name, attributes) | {key: value for key, (_, value) in declared.items()}
-        return _style(values) if values else None
+        for selector in matching:
+            _cascade(declared, self._rules[selector])
+        return declared
+
+
+def _work_out(marks: Marks, declared: _Declared) -> Style | None:
+    attributes = dict(marks.attributes)
+    if "style" in attributes:
+        _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
+    values = _presentation(marks, attributes) | {key: value for key, (_, value) in declared.items()}
+    return _style(values) if values else None
+
+
+@lru_cache(4096)
+def _unruled(marks: Marks) -> Style | None:
+    """The style of an element that no rule selects, which is the same on every page."""
+    return _work_out(marks, {})
 
 
 def _plain(css: str) -> str:
@@ -213,12 +235,12 @@ def _cascade(declared: _Declared, more: _Declared) -> None:
             declared[name] = ranked
 
 
-def _presentation(name: str, attributes: Mapping[str, str]) -> dict[str, str]:
+def _presentation(marks: Marks, attributes: Mapping[str, str]) -> dict[str, str]:
     """The style that an element has by its name and its older attributes. Any rule overrides it."""
-    values = {}
+    name, values = marks.name, {}
     if "hidden" in attributes or name in ("datalist", "template"):
         values["display"] = "none"
-    if name == "a" and "href" in attributes:
+    if name == "a" and marks.is_link:
         values["color"] = _UNKNOWN
     elif colour := attributes.get({"font": "color", "body": "text"}.get(name, "")):
         values["color"] = colour[:100].strip().lower()
@@ -265,12 +287,8 @@ def _is_gone(values: Mapping[str, str]) -> bool:
             gone = number * (0.01 if unit else 1) < _FAINT_OPACITY
         elif name.endswith(("width", "height")):
             overflow = values.get("overflow-x" if name.endswith("width") else "overflow-y")
-            gone = pixels <= 1 and (overflow or values.get("overflow")) in (
-                "hidden",
-                "clip",
-                "auto",
-                "scroll",
-            )
+            cuts_off = (overflow or values.get("overflow")) in ("hidden", "clip", "auto", "scroll")
+            gone = pixels <= 1 and cuts_off
         elif name in ("left", "right", "top"):
             gone = moved and (pixels <= _FAR_LEFT_PIXELS or pixels >= _FAR_RIGHT_PIXELS)
         else:
