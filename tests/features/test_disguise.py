@@ -5,6 +5,7 @@ from support import records, run, starter
 
 from textnb import Classifier, TextnbError
 from textnb.document import Document
+from textnb.features import disguise
 from textnb.features.disguise import undisguise
 from textnb.features.normalize import normalize
 from textnb.features.versions import VERSIONS
@@ -71,6 +72,13 @@ def test_ordinary_text_has_the_keys_of_version_1(text):
 @given(st.text(st.sampled_from("ab .*发票сοᴀ\u0336\u0301]^\\-🅵🏾")) | st.text())
 def test_any_text_can_be_undisguised_and_grows_little(text):
     assert len(undisguise(text)[0]) <= 3 * len(text)
+
+
+@given(st.text(st.sampled_from("aZ  .-'é1@["), max_size=40), st.sampled_from(["", "long words " * 100]))
+def test_spaced_letters_are_found_alike_in_short_and_long_texts(text, prose):
+    for whole in (text + prose, prose + text, text + prose + text):
+        expected = [run.span() for run in disguise._SPLIT_LETTERS.finditer(whole)]
+        assert [run.span() for run in disguise._split_words(whole)] == expected
 
 
 def test_the_starter_set_sees_through_disguise_and_chat_codes():

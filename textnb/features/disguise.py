@@ -7,8 +7,10 @@ import re
 import string
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
+
+import numpy as np
 
 # The field whose words name the disguises of a document.
 DISGUISE = "disguise"
@@ -66,7 +68,11 @@ _SPLIT_LETTERS = re.compile(
 )
 _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte in range(256))
 # In a text so translated: three single letters, and those that follow closely.
-_SINGLE_LETTERS = re.compile(rb" a a a (?: {0,20}+a )*+")
+_THREE_SINGLES = b" a a a "
+_SINGLE_LETTERS = re.compile(_THREE_SINGLES + rb"(?: {0,20}+a )*+")
+# Past this many characters, arrays find those sooner.
+_LONG = 800
+_LOWER_CASE, _A, _LETTERS = (np.array(byte, np.uint8) for byte in (0x20, ord("a"), 26))
 
 _QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
 # Discord's custom emoji, and Discord's and Slack's mentions.
@@ -75,21 +81,23 @@ _CHAT_TAG = re.compile(r"<(?:a?(:\w{1,40}:)\d{6,}|([@#])[!&]?[0-9A-Z]{6,})>")
 
 def undisguise(text: str) -> tuple[str, list[str]]:
     """The text as its reader takes it, and the kinds of disguise that were undone."""
-    if "[CQ:" in text:
+    # One character is found many times sooner than several are.
+    if "[" in text and "[CQ:" in text:
         text = _QQ_CODE.sub(r" cq\1 ", text)
     if "<" in text:
         text = _CHAT_TAG.sub(lambda tag: f" {tag[1] or tag[2]} ", text)
-    steps: list[tuple[str, Callable[[str], str]]] = [("spacing", _join_letters)]
+    kinds = []
     if not text.isascii():
-        steps.insert(0, ("spacing", _join_han))
+        steps: list[tuple[str, Callable[[str], str]]] = [("spacing", _join_han)]
         if _UNUSUAL.search(text):
             text = _SKIN_TONE.sub("", text)
             steps[:0] = [("marks", _drop_marks), ("styled", _plain_letters), ("lookalikes", _fold_lookalikes)]
-    kinds = []
-    for kind, step in steps:
-        if (plain := step(text)) != text:
-            text = plain
-            kinds.append(kind)
+        for kind, step in steps:
+            if (plain := step(text)) != text:
+                text = plain
+                kinds.append(kind)
+    if (split := _split_words(text)) and (plain := _join_letters(text, split)) != text:
+        return plain, [*kinds, "spacing"]
     return text, kinds
 
 
@@ -149,9 +157,9 @@ def _join_han(text: str) -> str:
     return text
 
 
-def _join_letters(text: str) -> str:
+def _join_letters(text: str, split: list[re.Match[str]]) -> str:
     runs: dict[str, list[re.Match[str]]] = defaultdict(list)
-    for run in _split_words(text):
+    for run in split:
         # Kisses and the items of a list are no words.
         if len({*(word := run[0][::2].lower())}) > 2 and word not in string.ascii_lowercase:
             runs[run[1]].append(run)
@@ -160,14 +168,38 @@ def _join_letters(text: str) -> str:
         if len(found[0][0]) + len(found) > 6 and 4 * sum(len(run[0]) for run in found) > len(text):
             return _join_singles(text, separator)
     long = {run[0] for found in runs.values() for run in found if len(run[0]) > 5}
-    return _SPLIT_LETTERS.sub(lambda run: run[0][::2] if run[0] in long else run[0], text) if long else text
+    pieces: list[str] = []
+    done = 0
+    for run in split:
+        if run[0] in long:
+            pieces += text[done : run.start()], run[0][::2]
+            done = run.end()
+    return "".join([*pieces, text[done:]])
 
 
-def _split_words(text: str) -> Iterator[re.Match[str]]:
+def _split_words(text: str) -> list[re.Match[str]]:
     """What _SPLIT_LETTERS.finditer gives, many times sooner."""
-    shape = b" %s " % text.encode("ascii", "replace").translate(_LETTER_OR_GAP)
-    for singles in _SINGLE_LETTERS.finditer(shape):
-        yield from _SPLIT_LETTERS.finditer(text, singles.start(), singles.end() - 1)
+    data, start = b" %s " % text.encode("ascii", "replace"), 0
+    if len(data) > _LONG:
+        threes = _three_singles(data)
+        if (start := threes.find(1)) < 0:
+            return []
+        data = data[start : threes.rfind(1) + len(_THREE_SINGLES)]
+    shape = data.translate(_LETTER_OR_GAP)
+    if shape.rfind(_THREE_SINGLES) < 0:
+        return []
+    return [
+        run
+        for singles in _SINGLE_LETTERS.finditer(shape)
+        for run in _SPLIT_LETTERS.finditer(text, start + singles.start(), start + singles.end() - 1)
+    ]
+
+
+def _three_singles(data: bytes) -> bytes:
+    """For each place, 1 if it is the gap before three single letters in a row."""
+    letter = (np.frombuffer(data, np.uint8) | _LOWER_CASE) - _A < _LETTERS
+    single = letter[1:-1] > (letter[:-2] | letter[2:])
+    return (single[:-4] & single[2:-2] & single[4:]).tobytes()
 
 
 def _join_singles(text: str, separator: str) -> str:
