@@ -10,6 +10,7 @@ from sources.reading import as_csv, corpus, inputs, write
 
 from textnb.errors import CorpusError
 from textnb.labels import clean_label, label_warnings
+from textnb.sources.parts import ColumnNames
 
 
 def test_spaces_and_unicode_form_make_no_new_label(tmp_path):
@@ -176,3 +177,66 @@ def test_a_table_of_thousands_of_columns(tmp_path):
     assert corpus(write(tmp_path / "a.csv", as_csv(rows)), multi_label=True).pairs == [
         (("c0", "c4999"), "hi")
     ]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("label,text", "bug,refund,it crashes", (("bug", "refund"), "it crashes")),
+        ("label,text", "new,bug,refund,it crashes", (("new", "bug", "refund"), "it crashes")),
+        ("label,text", "bug,refund,oh, it crashes", (("bug", "refund"), "oh, it crashes")),
+        ("label,text", "bug,oh, it crashes", (("bug",), "oh, it crashes")),
+        (
+            "label,text",
+            "bug,it crashes when I start it,sadly",
+            (("bug",), "it crashes when I start it,sadly"),
+        ),
+        ("label,id,text", "bug,refund,7,it crashes", (("bug", "refund"), "it crashes")),
+        ("text,label", "it crashes,bug,new", (("bug", "new"), "it crashes")),
+        ("text,label", "oh, it crashes,bug,refund", (("bug", "refund"), "oh, it crashes")),
+        ("text,label,id", "it crashes,bug,refund,7", (("bug", "refund"), "it crashes")),
+        ("label,text", "bug,new,it crashes", None),
+        ("text,label", "it crashes,new,bug", None),
+        ("text,label", "it crashes, new, bug", None),
+    ],
+)
+def test_labels_with_no_quotes_are_never_taken_for_text(tmp_path, separator, header, row, expected):
+    plain = [
+        header.replace("label", label).replace("text", "hi").replace("id", "1") for label in ("bug", "refund")
+    ]
+    content = "\n".join([header, *plain, row]).replace(",", separator)
+    path = write(tmp_path / ("a.csv" if separator == "," else "a.tsv"), content)
+    result = corpus(path, multi_label=True)
+    assert result.pairs[2:] == ([(expected[0], expected[1].replace(",", separator))] if expected else [])
+    assert ("Put quotes" in result.said("failure")) == (not expected)
+    assert inputs(path, multi_label=True).texts == result.texts
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "text,label1,label2",
+        "sentence,Tag 1,Tag 2",
+        "text,label,label_2",
+        "text,label,label",
+        "内容,标签一,标签二",
+    ],
+)
+def test_numbered_columns_of_labels(tmp_path, header):
+    rows = "it crashes,bug,\nit crashes so refund me,bug,refund\nrefund me,,refund\nhello,,\n"
+    path = write(tmp_path / "a.csv", f"{header}\n{rows}")
+    remembered = (ColumnNames([header.partition(",")[0]], "label", [], None),)
+    for options in ({}, {"remembered": remembered}):
+        result = corpus(path, multi_label=True, **options)
+        assert [labels for labels, _ in result.pairs] == [("bug",), ("bug", "refund"), ("refund",), ()]
+    assert inputs(path, multi_label=True).texts == result.texts
+    assert inputs(path, multi_label=True, unlabelled_only=True).texts == ["hello"]
+    assert corpus(path, multi_label=True, label_column="2").pairs[1][0] == ("bug",)
+
+
+def test_numbered_columns_may_hold_0_and_1_and_need_the_option(tmp_path):
+    path = write(tmp_path / "a.csv", "text,label1,label2\nhi,1,0\nho,1,1\n")
+    assert corpus(path, multi_label=True).pairs == [(("label1",), "hi"), (("label1", "label2"), "ho")]
+    with pytest.raises(CorpusError, match="--multi-label"):
+        corpus(write(path, "text,label1,label2\nhi,a,b\nho,b,c\n"))

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from textnb.errors import CorpusError
 from textnb.sources.parts import ColumnNames, ReadOptions
 from textnb.sources.tabular import shapes
-from textnb.sources.tabular.headers import RESULT_COLUMNS, is_title_name, label_rank, name_key, text_rank
+from textnb.sources.tabular.headers import (
+    RESULT_COLUMNS,
+    is_title_name,
+    label_rank,
+    name_key,
+    numbered_labels,
+    text_rank,
+)
 from textnb.sources.tabular.table import Table
 
 
@@ -20,14 +27,20 @@ class Columns(NamedTuple):
     label: int | None = None
     # In place of a label column, a column of 0 and 1 for each label.
     flags: Sequence[int] = ()
+    # Or else several columns of labels: "label1", "label2".
+    numbered: Sequence[int] = ()
+
+    @property
+    def of_labels(self) -> Sequence[int]:
+        return [*self.flags, *self.numbered] if self.label is None else [self.label]
 
     @property
     def taken(self) -> set[int | None]:
-        return {*self.texts, *self.fields.values(), self.label, *self.flags}
+        return {*self.texts, *self.fields.values(), *self.of_labels}
 
     @property
     def labelled(self) -> bool:
-        return self.label is not None or bool(self.flags)
+        return bool(self.of_labels)
 
     def names(self, table: Table) -> ColumnNames:
         label = None if self.label is None else table.columns[self.label]
@@ -76,6 +89,7 @@ def input_columns(table: Table, reading: ReadOptions) -> Columns:
                 return found
     found = _with_named_text(table, stated)
     labels = {index for index, name in enumerate(table.columns) if label_rank(name)}
+    labels.update(numbered_labels(table.columns) if reading.multi_label else ())
     if not found.texts:
         rest = shapes.candidates(table, found.taken | labels)
         if found.label is None and not labels:
@@ -127,9 +141,17 @@ def _with_remembered(table: Table, found: Columns, old: ColumnNames) -> Columns:
 
 
 def _with_named_labels(table: Table, found: Columns, reading: ReadOptions) -> Columns:
+    if not reading.multi_label:
+        label = found.label if found.labelled else _by_name(table, label_rank, "label", found.taken)
+        return found._replace(label=label)
+    # The model may remember "label" from a table that had no "label2" yet.
+    used = {*found.texts, *found.fields.values()}
+    flags = shapes.flags(table, found.taken)
+    numbered = [index for index in numbered_labels(table.columns) if index not in used]
+    if {*numbered} - {*flags} and not reading.label_column and found.label in (None, *numbered):
+        return found._replace(label=None, numbered=numbered)
     if found.labelled:
         return found
-    flags = shapes.flags(table, found.taken) if reading.multi_label else []
     label = _by_name(table, label_rank, "label", {*found.taken, *flags})
     return found._replace(flags=flags) if label is None else found._replace(label=label)
 
@@ -192,6 +214,8 @@ def _no_label_column(table: Table, rest: list[int]) -> CorpusError:
     layout = ""
     if shapes.flags(table, ()):
         layout = " If each column of 0 and 1 is a label, pass --multi-label."
+    elif numbered_labels(table.columns):
+        layout = " If a row may have a label in each numbered column, pass --multi-label."
     elif shapes.has_a_column_for_each_label(table, rest):
         layout = " If there is a column of texts for each label, pass --label-column header."
     return CorpusError(

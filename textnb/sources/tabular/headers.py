@@ -48,6 +48,15 @@ def label_rank(name: str) -> int:
     return _rank(name, _LABEL, _MAYBE_LABEL) or int(stem in _LABEL.split() and last in ("name", "index"))
 
 
+def numbered_labels(names: list[str]) -> list[int]:
+    """The indexes of names such as "label1" and "label2", or "标签" and "标签二"."""
+    by_stem: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        by_stem.setdefault(name_key(name).rstrip("0123456789一二三四五六七八九十 "), []).append(index)
+    stems = [stem for stem, indexes in by_stem.items() if len(indexes) > 1 and label_rank(stem)]
+    return by_stem[max(stems, key=label_rank)] if stems else []
+
+
 def is_title_name(name: str) -> bool:
     return bool(_rank(name, _TITLE, _MAYBE_TITLE))
 
@@ -66,6 +75,10 @@ def is_split_name(name: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return len(cell) < 40 and bool(_NUMBER.fullmatch(cell))
+
+
+def is_sentence(cell: str) -> bool:
+    return len(cell.encode()) > 30 or len(cell.split()) > 4 or cell.endswith((*".!。！",))
 
 
 def find_header(rows: list[list[str]], given: Collection[str]) -> int | None:
@@ -167,10 +180,7 @@ def _likeness(rows: list[list[str]], index: int, kinds: dict[int, Counter[str] |
 
 def _could_be_names(row: list[str]) -> bool:
     names = [cell for cell in row if cell]
-    sentences = sum(
-        len(name.encode()) > 30 or len(name.split()) > 4 or name[-1] in ".!。！" for name in names
-    )
-    return 2 * sentences < len(names) and 2 * sum(map(is_number, names)) < len(names)
+    return 2 * sum(map(is_sentence, names)) < len(names) and 2 * sum(map(is_number, names)) < len(names)
 
 
 def _rank(name: str, usual: str, possible: str) -> int:

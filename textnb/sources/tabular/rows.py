@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from operator import itemgetter
 
 from textnb.document import Document
@@ -14,7 +15,7 @@ from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular import row_labels
 from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
-from textnb.sources.tabular.headers import label_rank, text_rank
+from textnb.sources.tabular.headers import is_sentence, label_rank, text_rank
 from textnb.sources.tabular.opening import open_corpus, open_table
 from textnb.sources.tabular.shapes import flag
 from textnb.sources.tabular.table import Streamed, Table
@@ -73,7 +74,7 @@ class TablePart:
         label: str | tuple[str, ...] | Notice | None = self.label
         fields: tuple[tuple[str, str], ...] = ()
         skipping = self.columns.labelled and not self.labelled
-        label_cells = itemgetter(*(self.columns.flags or [self.columns.label or 0]))
+        label_cells = itemgetter(*(self.columns.of_labels or [0]))
         for record in self.table.records(self.span):
             if not isinstance(record, Notice) and len(record[1]) > width:
                 record = self.rejoined(record)
@@ -104,24 +105,25 @@ class TablePart:
                 yield Document(text, fields, place, label)
 
     def _has_label(self, cells: list[str]) -> bool:
-        if self.columns.label is not None:
-            return label_key(cells[self.columns.label]) not in ("", "[]")
-        return any(flag(cells[index]) is not False for index in self.columns.flags)
+        if self.columns.flags:
+            return any(flag(cells[index]) is not False for index in self.columns.flags)
+        return any(label_key(cells[index]) not in ("", "[]") for index in self.columns.of_labels)
 
     def _first_of_its_label(
         self, key: object, cells: list[str], place: str, tally: _Tally
     ) -> str | tuple[str, ...] | Notice:
         """Read label cells that are new, or empty."""
-        column, flags = self.columns.label, self.columns.flags
-        if column is None:
-            names = [self.table.columns[index] for index in flags]
-            found = row_labels.flagged_labels(names, [cells[index] for index in flags], place)
-        elif self._is_header(cells[column], cells[self.columns.texts[-1]]):
+        own = [cells[index] for index in self.columns.of_labels]
+        if self.columns.flags:
+            found = row_labels.flagged_labels([self.table.columns[n] for n in self.columns.flags], own, place)
+        elif self._is_header(own[0], cells[self.columns.texts[-1]]):
             return Notice("warning", f"{place}: a header stands among the rows, and is left out.")
         elif self.reading.multi_label:
-            found = row_labels.all_labels(cells[column], place, itemized=self.table.keyed)
+            found = [
+                each for cell in own for each in row_labels.all_labels(cell, place, itemized=self.table.keyed)
+            ]
         else:
-            found = [row_labels.one_label(cells[column], self.known, place)]
+            found = [row_labels.one_label(own[0], self.known, place)]
         labels = tuple(dict.fromkeys(str(tally.spellings[label]) for label in found))
         tally.labels[key] = labels if self.reading.multi_label else labels[0]
         return tally.labels[key]
@@ -166,19 +168,42 @@ class TablePart:
         """Put together a cell whose separators were not quoted, if nothing else can have happened."""
         line, cells = record
         start, column, separator = self.columns.texts[-1], self.columns.label, self.table.separator
+        if separator and self.reading.multi_label:
+            cells = self._with_labels_joined(cells)
+            if len(cells) == len(self.table.columns):
+                return line, cells
         end = start + 1 + len(cells) - len(self.table.columns)
-        if separator:
+        if separator and cells:
             row = [*cells[:start], separator.join(cells[start:end]), *cells[end:]]
             if end == len(cells) or (column is None and len(row) == 2):
                 return line, row
-            if column is not None and column > start and label_key(row[column]) in self.known:
-                if label_key(cells[column]) not in self.known:
+            if column is not None and column > start and self._is_known(row[column]):
+                if self.reading.multi_label or not self._is_known(cells[column]):
                     return line, row
-                if not self.reading.multi_label:
-                    raise row_labels.several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
-                if column == len(row) - 1:
-                    return line, [*cells[:column], ",".join(cells[column:])]
+                raise row_labels.several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
         return Notice("failure", self.table.too_many_cells(record))
+
+    def _is_known(self, cell: str) -> bool:
+        labels = row_labels.divided(cell) if self.reading.multi_label else [cell]
+        return self.known.issuperset(map(label_key, labels))
+
+    def _with_labels_joined(self, cells: list[str]) -> list[str]:
+        """A long row with its known labels in one cell, or nothing if a new label may stand beside them."""
+        column, surplus = _label_column(self.table, self.columns), len(cells) - len(self.table.columns)
+        if column is None:
+            return cells
+        # From the cell that is surely a label, toward the text.
+        first, step = (column, 1) if column < self.columns.texts[-1] else (column + surplus, -1)
+        beside = cells[first + step :: step][:surplus]
+        more = len([*takewhile(self._is_known, beside)])
+        start, last = sorted([first, first + step * more])
+        if more < surplus:
+            doubtful = first + step * (more + 1)
+            # In a sentence, a space follows each comma.
+            spaced = [cells[n].startswith(" ") for n in (doubtful, doubtful + 1)][::step] == [False, True]
+            if not (spaced or is_sentence(cells[doubtful])):
+                return []
+        return [*cells[:start], ",".join(cells[start : last + 1]), *cells[last + 1 :]]
 
     def divided(self, source: Source) -> list[Part]:
         # The rows with no label are counted in one part, so that one line can report them.
@@ -225,17 +250,23 @@ def line_parts(file: TextFile, label: str | None, notice: Notice) -> list[Part]:
 def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
     columns = corpus_columns(table, reading)
     if columns.label is None:
-        labels = f", labels from the columns {listed((table.columns[n] for n in columns.flags), 8)}"
+        labels = f", labels from the columns {listed((table.columns[n] for n in columns.of_labels), 8)}"
     else:
         labels = f", label from column {table.columns[columns.label]!r}"
     opening = _opening(table, columns, labels, reading)
     return TablePart(table, columns, reading, True, known=_known(table, columns, reading), opening=opening)
 
 
+def _label_column(table: Table, columns: Columns) -> int | None:
+    """Also in a table to classify, whose labels are not read."""
+    named = (n for n, name in enumerate(table.columns) if label_rank(name) and n not in columns.taken)
+    return columns.label if columns.labelled else next(named, None)
+
+
 def _known(table: Table, columns: Columns, reading: ReadOptions) -> frozenset[str]:
-    if columns.label is None:
+    if (column := _label_column(table, columns) if reading.multi_label else columns.label) is None:
         return frozenset()
-    cells = {row[columns.label] for row in table.sample if len(row) == len(table.columns)}
+    cells = {row[column] for row in table.sample if len(row) == len(table.columns)}
     if reading.multi_label:
         cells |= {label for cell in cells for label in row_labels.divided(cell)}
     return frozenset(map(label_key, cells))
