@@ -220,3 +220,23 @@ def test_the_commands_say_what_may_mislead(here):
     told = run("evaluate", "thin.csv").stderr
     assert "2 of 3 rows have no label" in told
     assert "lacks 1 label of the corpus: 'speed'" in told
+
+
+def test_lessons_can_start_one(here):
+    Path("t.csv").write_text("text,label1,label2\ncrash,bug,urgent\nhello,,\n")
+    started = run("learn", "", "--text", "hello", "--multi-label", "-m", "typed")
+    assert "Started a new multi-label model" in started.stderr
+    run("learn", "bug, urgent", "--text", "crash", "-m", "typed")
+    run("learn", "--corpus", "t.csv", "--multi-label", "-m", "table")
+    lessons = [("bad", [["a"]]), ("hello", []), ("crash", ["bug", "urgent"])]
+    requests = (json.dumps({"op": "learn", "text": text, "label": label}) for text, label in lessons)
+    run("pipe", "-m", "piped", input="\n".join(requests))
+    expected = Tagger()
+    expected.learn("hello", []), expected.learn("crash", ["bug", "urgent"])
+    for name in ("typed", "table", "piped"):
+        assert_same_model(Tagger.load(name), expected, ["crash now", "hello there"])
+
+    assert "learn --corpus t.csv" in run("learn", "bug", "t.csv", "--multi-label", code=1).stderr
+    assert not Path("textnb.model").exists()
+    run("learn", "bug", "--text", "crash")
+    assert "multi-label" in run("learn", "bug", "--text", "boom", "--multi-label", code=1).stderr

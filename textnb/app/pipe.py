@@ -13,7 +13,7 @@ from textnb.app.decisions import record_of, rule_for
 from textnb.decision import Loss
 from textnb.document import Document, Label
 from textnb.errors import ArgumentError, TextnbError, listed
-from textnb.labels import plain_label, spelled_as
+from textnb.labels import plain_label, plain_labels, spelled_as
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.paths import expanded
@@ -62,14 +62,19 @@ class _Session:
     def __init__(self, path: str, top: int, progress: Progress) -> None:
         self._path, self._top, self._progress = path, top, progress
         self._opened: SharedModel | None = None
-        self._model(create=False)
-        if not self._opened:
+        if not self._existing():
             progress.tell(Notice("note", f"There is no model at {path} yet. The first lesson starts one."))
 
-    def _model(self, *, create: bool) -> SharedModel:
-        if not self._opened and (create or expanded(self._path).exists()):
-            self._opened = SharedModel.open(self._path, new={} if create else None)
-        return self._opened or SharedModel(Model.empty(Settings()))
+    def _existing(self) -> SharedModel | None:
+        if not self._opened and expanded(self._path).exists():
+            self._opened = SharedModel.open(self._path)
+        return self._opened
+
+    def _start(self, label: object) -> None:
+        """Create the model, unless the label is bad. A list of labels makes it a multi-label one."""
+        new = {"multi_label": True} if isinstance(label, list) else {}
+        (plain_labels if new else plain_label)(label)
+        self._opened = SharedModel.open(self._path, new=new)
 
     def close(self) -> None:
         if self._opened:
@@ -85,25 +90,28 @@ class _Session:
             raise ArgumentError(f"text must be a string, not {text!r:.40}.")
         if not isinstance(fields, dict | None):
             raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
-        label, model = request.get("label"), self._model(create=False).current()
-        multi_label = model.settings.multi_label
-        if op == "learn" and isinstance(label, str):
-            label = model.written_labels(label)
-        elif op == "learn" and not (multi_label and isinstance(label, list)):
-            label = [plain_label(label)] if multi_label else plain_label(label)
-        shared = self._model(create=op == "learn")
+        label, more = request.get("label"), fields_of(fields or {})
+        if op == "learn" and not self._existing():
+            self._start(label)
+        shared = self._existing() or SharedModel(Model.empty(Settings()))
         model = shared.current()
         document = model.read(text.encode(errors="replace")) if model.mail else Document(text)
-        document = replace(document, fields=document.fields + fields_of(fields or {}))
+        document = replace(document, fields=document.fields + more)
         if op == "classify":
             loss = _loss(request.get("loss"), model.labels)
             rule = rule_for(model.mail, request.get("threshold"), request.get("min_known"), loss)
             return record_of("", shared.classify(document, rule), self._top)
         if op == "explain":
-            return vars(shared.explain(document, label if multi_label else None).explanation)
+            return vars(shared.explain(document, label if model.settings.multi_label else None).explanation)
         if op == "forget":
             return {"outcome": "forgotten" if shared.forget([document])[0] else "never-learned"}
-        return {"outcome": shared.learn([document], label)[0]}
+        return {"outcome": shared.learn([document], _labels(label, model))[0]}
+
+
+def _labels(label: object, model: Model) -> object:
+    if isinstance(label, str):
+        return model.written_labels(label)
+    return [plain_label(label)] if model.settings.multi_label and not isinstance(label, list) else label
 
 
 def _loss(rows: object, labels: list[Label]) -> Loss | None:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -26,15 +27,15 @@ from textnb.sources.parts import ReadOptions
 _CHARACTERS_AT_ONCE = 5_000_000
 
 
-def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress) -> Iterator[Record]:
-    """A record for each document, once it is on disk. A missing model is created."""
+def learn(path: str, inputs: Inputs, label: str, new: Settings, progress: Progress) -> Iterator[Record]:
+    """A record for each document, once it is on disk. A missing model is created, of the kind of `new`."""
     label = clean_label(label)
     # For a multi-label model, an empty label is none.
-    if label or not expanded(path).exists():
+    if label or not (new.multi_label or expanded(path).exists()):
         plain_label(label)
     # Before a missing model is created, and again by the label column that an old one remembers.
-    _refuse_labelled_tables(inputs, label, inputs.reading)
-    with _opened(path, inputs, mail, progress) as (shared, documents):
+    _refuse_labelled_tables(inputs, label, replace(inputs.reading, multi_label=new.multi_label))
+    with _opened(path, inputs, new, progress) as (shared, documents):
         model = shared.current()
         if model.table_columns or model.settings.multi_label:
             _refuse_labelled_tables(inputs, label, reading_for(model, inputs.reading))
@@ -46,18 +47,18 @@ def learn(path: str, inputs: Inputs, label: str, mail: bool, progress: Progress)
             progress.tell(warning)
 
 
-def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> Iterator[Record]:
+def learn_corpus(path: str, corpus: Corpus, new: Settings, progress: Progress) -> Iterator[Record]:
     """Like `learn`, with each document under its own label. Of one text's labels, the last counts."""
-    with _opened(path, corpus, mail, progress) as (shared, read):
+    with _opened(path, corpus, new, progress) as (shared, read):
         model = shared.current()
         # A corpus that cannot be read to its end changes nothing.
         documents = with_known_labels(read, model.labels)
         by_label: dict[object, list[int]] = defaultdict(list)
         for number in _last_labelled(documents, model, progress):
             by_label[documents[number].label].append(number)
-        new = [*{each: None for label in by_label for each in model.labels_for(label) if each != EVERY}]
-        sorted_labels([*model.labels, *new])
-        _tell_new_labels(new, model, progress)
+        names = [*{each: None for label in by_label for each in model.labels_for(label) if each != EVERY}]
+        sorted_labels([*model.labels, *names])
+        _tell_new_labels(names, model, progress)
         records: dict[int, Record] = {}
         for label, numbers in by_label.items():
             results = _results(partial(shared.learn, label=label), (documents[n] for n in numbers))
@@ -69,33 +70,36 @@ def learn_corpus(path: str, corpus: Corpus, mail: bool, progress: Progress) -> I
 
 @contextmanager
 def _opened(
-    path: str, source: Inputs | Corpus, mail: bool, progress: Progress
+    path: str, source: Inputs | Corpus, new: Settings, progress: Progress
 ) -> Iterator[tuple[SharedModel, Iterator[Document]]]:
     """The model and the documents to teach it. A missing one is created only if there are any."""
     if os.path.exists(expanded(path)):  # noqa: PTH110
-        with closing(_open(path, mail)) as shared:
+        with closing(_open(path, new)) as shared:
             model = shared.current()
             yield shared, model.documents(source.parts(model), progress)
         return
-    empty, recorder = Model.empty(Settings(mail=mail)), ColumnRecorder(progress)
+    empty, recorder = Model.empty(new), ColumnRecorder(progress)
     parts = source.parts(empty)
-    if piped := None if mail or isinstance(source, Corpus) else piped_mail(parts):
+    unstated = new.kind == "text"
+    if unstated and isinstance(source, Inputs) and (piped := piped_mail(parts)):
         empty, parts = Model.empty(Settings(mail=True)), piped
-    elif not mail and is_mail(parts):
+    elif unstated and is_mail(parts):
         empty = Model.empty(Settings(mail=True))
         parts = source.parts(empty)
     documents = empty.documents(parts, recorder)
     first = [*islice(documents, None if isinstance(source, Corpus) else 1)]
     with closing(
-        _open(path, empty.mail, recorder.table_columns()) if first else SharedModel(empty)
+        _open(path, empty.settings, recorder.table_columns()) if first else SharedModel(empty)
     ) as shared:
         if first:
-            progress.tell(Notice("note", f"Started a new {'mail ' if empty.mail else ''}model at {path}."))
+            kind = f"{empty.settings.kind} ".removeprefix("text ")
+            progress.tell(Notice("note", f"Started a new {kind}model at {path}."))
         yield shared, chain(first, documents)
 
 
-def _open(path: str, mail: bool, table_columns: Record | None = None) -> SharedModel:
-    return SharedModel.open(path, ("mail",) if mail else KINDS, {"mail": True} if mail else {}, table_columns)
+def _open(path: str, new: Settings, table_columns: Record | None = None) -> SharedModel:
+    stated = {name: True for name in ("mail", "multi_label") if getattr(new, name)}
+    return SharedModel.open(path, (new.kind,) if stated else KINDS, stated, table_columns)
 
 
 def _tell_new_labels(labels: Sequence[Label], model: Model, progress: Progress) -> None:
@@ -150,7 +154,7 @@ def _refuse_labelled_tables(inputs: Inputs, label: str, reading: ReadOptions) ->
 def _label_columns(path: str, reading: ReadOptions) -> Iterator[tuple[str, str, set[str]]]:
     """In the tables at a path, each column that is named as labels: table, name and first keys."""
     from textnb.sources.tabular import shapes
-    from textnb.sources.tabular.headers import label_rank
+    from textnb.sources.tabular.headers import label_rank, numbered_labels
     from textnb.sources.tabular.opening import open_table
 
     named = {old.label for old in reading.remembered if old.width is None} | {reading.label_column}
@@ -158,7 +162,9 @@ def _label_columns(path: str, reading: ReadOptions) -> Iterator[tuple[str, str, 
     # A file that cannot be read is reported in its turn.
     with suppress(CorpusError):
         for table in (open_table(file, reading) for file in files_at(path) if is_table(file, reading)):
-            flags = shapes.flags(table, ()) if reading.multi_label else []
+            several = (
+                [*shapes.flags(table, ()), *numbered_labels(table.columns)] if reading.multi_label else []
+            )
             for n, column in enumerate(table.columns):
-                if (label_rank(column) or column in named or n in flags) and column not in fields:
+                if (label_rank(column) or column in named or n in several) and column not in fields:
                     yield table.name, column, {label_key(row[n]) for row in table.sample}

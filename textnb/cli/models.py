@@ -219,10 +219,10 @@ def prune(model_path: str, min_count: int, max_features: int | None) -> None:
 @click.argument("label", type=options.WORDS, required=False)
 @options.inputs_or_corpus
 @options.model
-@options.mail
+@options.learning
 @options.records_format
 def learn(
-    label: str | None, inputs: "Inputs | Corpus", model_path: str, mail: bool, format: str | None
+    label: str | None, inputs: "Inputs | Corpus", model_path: str, settings: "Settings", format: str | None
 ) -> None:
     """Teach the model that these documents have this label.
 
@@ -246,11 +246,11 @@ def learn(
                 raise click.UsageError(
                     "With --corpus, give no LABEL or PATH. Repeat --corpus for each corpus."
                 )
-            _write(teach.learn_corpus(model_path, inputs, mail, progress), format, arriving=False)
+            _write(teach.learn_corpus(model_path, inputs, settings, progress), format, arriving=False)
         elif label is None:
             raise click.UsageError("Missing argument 'LABEL'. For documents that have labels, use --corpus.")
         else:
-            _write(teach.learn(model_path, inputs, label, mail, progress), format, inputs.arriving)
+            _write(teach.learn(model_path, inputs, label, settings, progress), format, inputs.arriving)
 
 
 @click.command()

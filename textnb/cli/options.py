@@ -241,8 +241,8 @@ def _word_file(path: str | None) -> list[str]:
 
 
 def _settings(
-    user_words: str | None,
-    stop_words: str | None,
+    user_words: str | None = None,
+    stop_words: str | None = None,
     no_tune: bool = False,
     semantic: bool = False,
     **values: Any,
@@ -318,6 +318,7 @@ _TRAINING = {
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **_TRAINING)
 labelling = gathered("settings", _settings, **_TOKENIZING, **_ENCODING, seed=seed)
+learning = gathered("settings", _settings, mail=mail, multi_label=_TRAINING["multi_label"])
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
 # Passes encoder=a name, True or False.
 encoder = gathered("encoder", lambda semantic, encoder: encoder or semantic, **_ENCODING)
