@@ -75,3 +75,10 @@ def test_learn_and_info_warn_of_one_sided_lessons(here):
     assert "30 of the model's 30 lessons are 'spam'" in run("learn", "spam", "--lines", input=lines).stderr
     assert "lessons are 'spam'" in run("info").stderr
     assert run("learn", "ham", "--lines", input=lines.replace("cheap pills", "lunch at")).stderr == ""
+
+
+def test_a_reply_has_as_many_probabilities_as_asked_for(here):
+    replies(*({"op": "learn", "text": label, "label": label} for label in "abcde"))
+    request = json.dumps({"op": "classify", "text": "a"})
+    shown = [json.loads(run("pipe", *k, input=request).stdout)["probabilities"] for k in ([], ["-k", 0])]
+    assert [*map(len, shown)] == [3, 5]

@@ -179,7 +179,7 @@ def joint(network_path: str, states: tuple[str, ...]) -> None:
 @_target
 @table_file
 @options.top
-@options.decision
+@options.row_decision
 @options.records_format
 def classify(
     network_path: str,

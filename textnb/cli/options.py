@@ -207,28 +207,36 @@ inputs_or_corpus = gathered(
 table_reading = gathered("reading", ReadOptions, **_READING, label_column=label_column)
 # Passes corpus=Corpus(...).
 corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=label_column)
-# Passes decision=DecisionOptions(...).
-decision = gathered(
-    "decision",
-    _decision,
-    threshold=click.option(
-        "--threshold",
-        type=_ThresholdType(0, 1),
-        metavar="P",
-        help="Be unsure below this probability. auto is the one that turned away 5% in training.",
-    ),
-    min_known=click.option(
+_threshold = functools.partial(click.option, "--threshold", metavar="P")
+_DOUBTS = {
+    "min_known": click.option(
         "--min-known",
         type=SHARE,
         metavar="SHARE",
         help="Be unsure if the model knows less than this share of the features.",
     ),
-    loss=click.option(
+    "loss": click.option(
         "--loss",
         type=PATH,
         metavar="FILE",
         help="Choose the label of least risk, by a CSV of true, decided, loss. Other mistakes cost 1.",
     ),
+}
+# Each passes decision=DecisionOptions(...). Only a model of texts has a threshold of its own.
+decision = gathered(
+    "decision",
+    _decision,
+    threshold=_threshold(
+        type=_ThresholdType(0, 1),
+        help="Be unsure below this probability. auto is the one that turned away 5% in training.",
+    ),
+    **_DOUBTS,
+)
+row_decision = gathered(
+    "decision",
+    _decision,
+    threshold=_threshold(type=SHARE, help="Be unsure below this probability."),
+    **_DOUBTS,
 )
 
 
@@ -317,7 +325,7 @@ _TRAINING = {
 # Each passes settings=Settings(...).
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **_TRAINING)
-labelling = gathered("settings", _settings, **_TOKENIZING, **_ENCODING, seed=seed)
+labelling = gathered("settings", _settings, **_TOKENIZING, **_ENCODING)
 learning = gathered("settings", _settings, mail=mail, multi_label=_TRAINING["multi_label"])
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)
 # Passes encoder=a name, True or False.

@@ -145,7 +145,7 @@ def train(file: "TableFile", model_path: str, settings: "TableOptions", force: b
 @options.model
 @click.option("--explain", is_flag=True, help="Show each factor of the joint probability.")
 @options.top
-@options.decision
+@options.row_decision
 @options.records_format
 def classify(
     file: "TableFile",
@@ -195,7 +195,7 @@ def _show_factors(record: Record) -> None:
 @options.model
 @folds_option
 @report_option
-@options.decision
+@options.row_decision
 @_training
 @options.seed
 @options.report_format
