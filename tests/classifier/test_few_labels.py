@@ -180,3 +180,19 @@ def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
     run("train", "t.csv")
     shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
     assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown
+
+
+def test_merging_a_guess_with_its_true_label_says_how_to_drop_the_guess(here, spam):
+    few, (texts, labels) = spam[0], (column[:60] for column in spam[1])
+    models = [Classifier().fit(*few, unlabelled=texts), Classifier().fit(texts, labels)]
+    guessed = sum(models[0]._model.current().guesses().values())
+    with pytest.warns(UserWarning, match=f"guessed a label for {guessed} texts"):
+        Classifier.merge(models)
+    models[0].save("a"), models[1].save("b")
+    assert "learn --corpus" in run("merge", "a", "b", "-o", "textnb.model").stderr
+    _write_few("true.tsv", [(texts, labels)])
+    run("learn", "--corpus", "true.tsv")
+    assert "guessed" not in facts("info")
+    assert facts("info")["features"] == len(
+        Classifier().fit(few[0] + texts, few[1] + labels)._model.current().counts.matrix()
+    )

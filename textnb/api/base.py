@@ -16,6 +16,7 @@ from textnb.model.lessons import merged
 from textnb.model.scores import Scores
 from textnb.model.shared import SharedModel
 from textnb.old_pickles import upgraded
+from textnb.progress import WarningProgress
 from textnb.settings import EncoderSource, Functions, TokenizerSource
 
 
@@ -100,7 +101,8 @@ class TextModelOwner(ModelOwner):
             raise ArgumentTypeError(
                 f"merge takes a list of {name.lower()}s. Load each file with {name}.load."
             )
-        return cls._around(SharedModel(merged(models, [f"model {n + 1}" for n in range(len(models))])))
+        names = [f"model {n + 1}" for n in range(len(models))]
+        return cls._around(SharedModel(merged(models, names, WarningProgress())))
 
     def forget(self, text: Text) -> bool:
         """Subtract every copy of a text. False if there was none."""

@@ -61,8 +61,9 @@ def train(options: TrainOptions, path: str, force: bool, progress: Progress) -> 
     return _saved(trained(options, progress), path, force)
 
 
-def merge(paths: Sequence[str], output: str, force: bool) -> Record:
-    return _saved(merged([SharedModel.load(path).current() for path in paths], paths), output, force)
+def merge(paths: Sequence[str], output: str, force: bool, progress: Progress) -> Record:
+    models = [SharedModel.load(path).current() for path in paths]
+    return _saved(merged(models, paths, progress), output, force)
 
 
 def _saved(model: Model, path: str, force: bool) -> Record:

@@ -187,7 +187,8 @@ def merge(paths: tuple[str, ...], output: str, force: bool) -> None:
     """
     from textnb.app import models
 
-    _describe_saved(models.merge(paths, output, force), output)
+    with reporting() as progress:
+        _describe_saved(models.merge(paths, output, force, progress), output)
 
 
 @click.command()

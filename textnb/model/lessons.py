@@ -10,13 +10,14 @@ import numpy as np
 from textnb.arrays import KEY_BITS, Entries, Ints, Keys, find, low_bits, mix
 from textnb.bayes.counts import Counts, add_up
 from textnb.document import Document, Label
-from textnb.errors import ArgumentError, ModelError
+from textnb.errors import ArgumentError, ModelError, plural
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
 from textnb.labels import EVERY, spelled_as
 from textnb.model.model import Model
 from textnb.model.state import Delta, Ledger, State, counts_of
 from textnb.model.vocabulary import spellings_of
+from textnb.progress import Notice, Progress
 
 Outcome = Literal["new", "known", "moved"]
 _LEDGERS = ("copies", "guessed", "taught")
@@ -142,7 +143,7 @@ def with_taught(model: Model, old: Model) -> Model:
     return replace(model, state=replace(model.state, taught=taught), learned=bool(taught))
 
 
-def merged(models: Sequence[Model], names: Sequence[str]) -> Model:
+def merged(models: Sequence[Model], names: Sequence[str], progress: Progress) -> Model:
     """The model of all their documents, with the first one's tuning."""
     if not models:
         raise ArgumentError("There are no models to merge. Give at least one.")
@@ -166,6 +167,13 @@ def merged(models: Sequence[Model], names: Sequence[str]) -> Model:
                     f"{value!r:.60} in {name}. Train them with the same {setting}."
                 )
     state = sum((model.state.in_order() for model in models), State())
+    # A guess cannot be subtracted without its text, which no model keeps.
+    if twice := find(state.copies.matrix().keys, state.guessed.matrix().keys)[1].sum():
+        cause = (
+            f"One model guessed a label for {plural(int(twice), 'text')} that another was given a label for"
+        )
+        fix = "To drop those guesses, learn the labelled texts again, as with `textnb learn --corpus`."
+        progress.tell(Notice("warning", f"{cause}, and both labels count. {fix}"))
     return replace(first, state=state, learned=any(model.learned for model in models))
 
 
