@@ -106,7 +106,7 @@ def test_a_search_finds_all_however_it_is_answered(box, server, play):
 
 
 def test_training_on_many_folders_and_cores_logs_in_once(box, server, monkeypatch, here):
-    monkeypatch.setattr(locations, "PART_SIZE", 100)
+    monkeypatch.setattr(locations, "PART_SIZE", 25)
     box.deliver("Work", mail("ham", 1), mail("ham", 2))
     run("train", f"spam={server.url}", f"ham={server.url.replace('INBOX', 'Work')}", "-j", 4, "-m", "new")
     assert (documents("new"), server.heard.count("LOGIN")) == ({"ham": 2, "spam": 5}, 1)

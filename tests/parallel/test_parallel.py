@@ -10,8 +10,9 @@ import pytest
 from fatal_part import Fatal, read_all
 from support import python, run, starter
 
-from textnb import TextnbError
+from textnb import Classifier, TextnbError
 from textnb.model.storage import snapshot_of
+from textnb.parallel import scoring
 from textnb.parallel.counting import train_parts
 from textnb.parallel.pool import mapped
 from textnb.progress import BufferedProgress
@@ -58,6 +59,17 @@ def test_any_number_of_jobs_gives_the_same_model_and_answers(corpus, method, opt
     assert started_by(method, *command, "-j", 2) == run(*command, "-j", 1).stdout
     command = ["evaluate", *corpus, "--format", "json"]
     assert started_by(method, *command, "-j", 2).endswith(run(*command, "-j", 1).stdout)
+
+
+@pytest.mark.parametrize("format", ["tsv", "jsonl", "csv", "table"])
+def test_workers_classify_among_150_labels_as_one_process_does(corpus, monkeypatch, format):
+    texts = starter("topics")[0]
+    Classifier(tune=False).fit(texts, [f"c{n % 150}" for n in range(len(texts))]).save("textnb.model")
+    command, workers = ["classify", *corpus, "--format", format], []
+    monkeypatch.setattr(scoring, "mapped", lambda *given: workers.append(given[2]) or mapped(*given))
+    monkeypatch.setattr("textnb.sources.folders.PART_SIZE", 1000)
+    assert run(*command, "-j", 2).stdout == run(*command, "-j", 1).stdout
+    assert workers == [2]
 
 
 def test_a_killed_worker_is_a_clear_error(tmp_path):

@@ -1,25 +1,29 @@
 """Classifying, explaining and tokenizing documents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions, record_of
 from textnb.app.ids import documents_named
 from textnb.app.inputs import Corpus, Inputs, reading_for
-from textnb.decision import Rule
-from textnb.document import Label
+from textnb.decision import Prediction, Rule
+from textnb.document import Document, Label
 from textnb.features.normalize import locate
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
-from textnb.parallel.scoring import classify_parts
+from textnb.parallel.scoring import Classifying
 from textnb.progress import Progress
 from textnb.settings import Settings
 from textnb.sources.parts import total_size
 
 if TYPE_CHECKING:
     from textnb.app.filing import Filing
+
+# A worker holds a whole part's records. With more probabilities in each, that takes too much memory.
+_MOST_SHOWN = 200
 
 
 class ClassifyOptions(NamedTuple):
@@ -30,31 +34,48 @@ class ClassifyOptions(NamedTuple):
     filing: "Filing | None" = None
     with_text: bool = False
     jobs: int | None = None
+    # What to make of each record. Workers do that too, so it must be a function that can be pickled.
+    render: Callable[[Record], object] = dict
 
 
-def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress) -> Iterator[Record]:
-    """A record for each document, by the model in a file or by one trained now on a corpus."""
+def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress) -> Iterator[Any]:
+    """A rendered record for each document, by the model in a file or by one trained now on a corpus."""
     inputs, filing = options.inputs, options.filing
     with closing(_model_of(source, options.jobs, progress)) as shared:
         model = shared.current()
         rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model)
+        keep: Callable[[Document, Prediction], Any] = partial(_rendered, options)
         if filing:
             model.refuse_multi_label("Copying or moving files")
             filing.survey(inputs.paths, model.labels)
+            keep = _with_excerpt
+        shown = min(len(model.labels), (not filing and options.top) or len(model.labels))
         # Lines from a pipe each meet all that the model has learned by then.
         results = (
-            ((line.excerpt(), shared.classify(line, rule)) for line in model.documents(parts, progress))
+            (keep(line, shared.classify(line, rule)) for line in model.documents(parts, progress))
             if inputs.arriving
-            else classify_parts(model, parts, rule, progress, options.jobs)
+            else Classifying(model, rule, keep).parts(
+                parts, progress, 1 if shown > _MOST_SHOWN else options.jobs
+            )
         )
         with progress.stage("Classifying", total_size(parts)):
+            if not filing:
+                yield from results
+                return
             for document, prediction in results:
                 record = record_of(document.id, prediction, options.top)
-                if filing:
-                    record["to"] = filing.file(document, prediction, progress)
-                elif options.with_text:
-                    record["text"] = document.text
-                yield record
+                yield options.render(record | {"to": filing.file(document, prediction, progress)})
+
+
+def _rendered(options: ClassifyOptions, document: Document, prediction: Prediction) -> object:
+    record = record_of(document.id, prediction, options.top)
+    if options.with_text:
+        record["text"] = document.excerpt().text
+    return options.render(record)
+
+
+def _with_excerpt(document: Document, prediction: Prediction) -> tuple[Document, Prediction]:
+    return document.excerpt(), prediction
 
 
 def classify_table(source: str | Corpus, options: ClassifyOptions, output: str, progress: Progress) -> Record:
@@ -69,7 +90,7 @@ def classify_table(source: str | Corpus, options: ClassifyOptions, output: str, 
     labels: dict[int, Label | None] = {}
     probabilities: dict[int, float | None] = {}
     with progress.stage("Classifying", table.rows.size):
-        for document, prediction in classify_parts(model, [table.rows], rule, progress, options.jobs):
+        for document, prediction in Classifying(model, rule, _with_excerpt).parts([table.rows], progress, 1):
             row, empty = row_number(document), not (document.text or prediction.known)
             cells = (None, None) if empty else _cells(record_of(document.id, prediction, 0))
             labels[row], probabilities[row] = cells

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions
 from textnb.app.inputs import Corpus, with_known_labels
+from textnb.decision import Prediction
 from textnb.document import Document
 from textnb.errors import listed, plural
 from textnb.evaluation.metrics import Trial
@@ -29,7 +30,7 @@ from textnb.labels import Spellings, plain_label, sorted_labels
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.parallel.scoring import classify_parts
+from textnb.parallel.scoring import Classifying
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 from textnb.sources.parts import Part, total_size
@@ -55,6 +56,10 @@ class EvaluateOptions(NamedTuple):
         return Corpus(specs, replace(self.corpus.reading, label_column=None)).parts(model)
 
 
+def _trial(document: Document, prediction: Prediction) -> Trial:
+    return Trial.of(document.excerpt(), prediction)
+
+
 def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> Evaluation:
     model = SharedModel.load(path).current()
     rule = options.decision.rule(model.labels, model.mail)
@@ -62,11 +67,9 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> E
     trials, spellings = Trials([], []), Spellings(model.labels)
     with progress.stage("Evaluating", sum(map(total_size, inputs))):
         for parts, found in zip(inputs, trials, strict=True):
-            for document, prediction in classify_parts(
-                model, parts, rule, progress, options.jobs, taught=False
-            ):
-                label = spellings[str(document.label)]
-                found.append(Trial.of(replace(document, label=label), prediction))
+            for trial in Classifying(model, rule, _trial, taught=False).parts(parts, progress, options.jobs):
+                label = spellings[str(trial.document.label)]
+                found.append(trial._replace(document=replace(trial.document, label=label)))
     labels = (trial.document.label for trial in trials.labelled)
     warnings = warn_of_corpus(model, model.documents(inputs[0], Progress()), labels, progress)
     evaluation = Evaluation(*trials, model.settings_in_force(), warnings, sum(model.sizes().values()))

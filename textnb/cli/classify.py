@@ -8,7 +8,16 @@ import click
 
 from textnb.app import Record
 from textnb.cli import options
-from textnb.cli.output import chosen_format, row_of, say, visible, write_records, write_table
+from textnb.cli.output import (
+    LINES,
+    chosen_format,
+    row_of,
+    say,
+    visible,
+    write_lines,
+    write_records,
+    write_table,
+)
 from textnb.cli.progress import reporting
 from textnb.errors import plural
 from textnb.paths import expanded
@@ -108,7 +117,14 @@ def classify(
         return
     # On a terminal the records show the progress, and a bar would get between them.
     with reporting(quiet=True, bars=not sys.stdout.isatty()) as progress:
-        write_records(app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving)
+        if line_of := LINES.get(chosen_format(format)):
+            write_lines(
+                app.classify(source, chosen._replace(render=line_of), progress), at_once=inputs.arriving
+            )
+        else:
+            write_records(
+                app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving
+            )
 
 
 @click.command()

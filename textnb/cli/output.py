@@ -115,16 +115,29 @@ def write_records(
             header = not at_once
             sys.stdout.flush()
         return
+    if format in LINES:
+        write_lines(map(LINES[format], records), at_once=at_once)
+        return
     spreadsheet = csv.writer(sys.stdout, lineterminator="\n")
     for number, record in enumerate(records):
-        if format == "jsonl":
-            sys.stdout.write(json_line(record) + "\n")
-        elif format == "tsv":
-            sys.stdout.write("\t".join([tsv_cell(_plain(value)) for value in record.values()]) + "\n")
-        else:
-            if number == 0:
-                spreadsheet.writerow(map(csv_cell, record))
-            spreadsheet.writerow([csv_cell(v) if isinstance(v, str) else _plain(v) for v in record.values()])
+        if number == 0:
+            spreadsheet.writerow(map(csv_cell, record))
+        spreadsheet.writerow([csv_cell(v) if isinstance(v, str) else _plain(v) for v in record.values()])
+        if at_once:
+            sys.stdout.flush()
+
+
+def _tsv_line(record: Record) -> str:
+    return "\t".join([tsv_cell(_plain(value)) for value in record.values()])
+
+
+# The formats in which a record's line depends on no other record.
+LINES: dict[str, Callable[[Record], str]] = {"jsonl": json_line, "tsv": _tsv_line}
+
+
+def write_lines(lines: Iterable[str], *, at_once: bool) -> None:
+    for line in lines:
+        sys.stdout.write(line + "\n")
         if at_once:
             sys.stdout.flush()
 

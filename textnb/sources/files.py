@@ -19,7 +19,7 @@ from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, men
 if TYPE_CHECKING:
     import zipfile
 
-PART_SIZE = 4 * limits.MEGABYTE
+PART_SIZE = limits.MEGABYTE
 _HEAD_SIZE, _SMALL = 1024, 100_000
 # A compressed file's first bytes, and the module that unpacks it.
 _PACKINGS = {

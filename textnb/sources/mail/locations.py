@@ -101,9 +101,10 @@ def _parts(
 ) -> list[Part]:
     """Runs of messages, each closed as soon as it has the size of a part."""
     groups: list[list[_T]] = []
-    total = PART_SIZE
+    # Each remote part logs in anew.
+    total = full = PART_SIZE * (4 if remote else 1)
     for message in messages:
-        if total >= PART_SIZE:
+        if total >= full:
             groups.append([])
             total = 0
         groups[-1].append(message)
