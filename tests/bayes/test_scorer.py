@@ -40,9 +40,10 @@ def test_the_table_changes_no_score(tables, monkeypatch, variant):
         model = Classifier(variant, tune=False).fit(TEXTS, LABELS)
         model.learn("a lesson after training", "new")
         results.append([[one[label] for label in model.classes_] for one in probabilities(model, QUERIES)])
-        for worth_scipy, largest_block in ((10**9, 0), (0, 0), (0, 10**9)):
+        monkeypatch.setattr(incidence, "_BLOCK", 1)
+        for worth_scipy, sparsest in ((10**9, 0), (0, 0), (0, 10**9)):
             monkeypatch.setattr(incidence, "_WORTH_SCIPY", worth_scipy)
-            monkeypatch.setattr(incidence, "_LARGEST_BLOCK", largest_block)
+            monkeypatch.setattr(incidence, "_SPARSEST", sparsest)
             results.append(model.predict_proba(QUERIES).tolist())
         monkeypatch.setattr(incidence, "_WORTH_SCIPY", 10**9)
     assert made[-1] is not None

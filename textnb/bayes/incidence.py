@@ -19,8 +19,11 @@ if TYPE_CHECKING:
 # Below this many entries, setting up SciPy's product takes longer than doing without.
 _WORTH_SCIPY = 20_000
 _NUMBERS_AN_ENTRY = 20
-# Multiplying whole rows beats picking out their cells, while the rows hold no more numbers than this.
-_LARGEST_BLOCK = 10_000_000
+# Multiplying whole rows beats picking out their cells, if at least one number in this many is a cell.
+_SPARSEST = 20
+# A block of whole rows with this many numbers stays in the CPU's cache.
+_BLOCK = 100_000
+_Block = tuple["csc_array[Any]", int, Ints]
 
 
 class Incidence:
@@ -28,7 +31,7 @@ class Incidence:
 
     def __init__(self, batch: Batch, rows: SparseRows, n_labels: int) -> None:
         self.batch, self.rows, self.n_labels = batch, rows, n_labels
-        self._uses = spans(batch.bounds)
+        self._uses, self._bounds = spans(batch.bounds), bounds_of(rows.lengths)
 
     def sum_rows(self, values: Floats) -> Floats:
         """(features,) to (documents,): the sum over each document's features."""
@@ -37,31 +40,42 @@ class Incidence:
 
     def sum_cells(self, values: Floats) -> Floats:
         """(cells,) to (documents, labels): the sum over the cells of each document's features."""
-        batch, rows, bounds = self.batch, self.rows, bounds_of(self.rows.lengths)
-        if len(batch.documents) > _WORTH_SCIPY:
-            if len(rows.lengths) * self.n_labels > _LARGEST_BLOCK:
-                weights = sparse(values, rows.labels, bounds, self.n_labels)
-                return np.asarray((self._matrix.tocsr() @ weights).toarray())
-            block, places = self._block
-            block.ravel()[places] = values
-            return np.asarray(self._matrix @ block)
-        lengths = rows.lengths.repeat(self._uses)
-        cells = ranges(bounds[:-1].repeat(self._uses), lengths)
-        places = (batch.documents * self.n_labels).repeat(lengths) + rows.labels[cells]
-        sums = np.bincount(places, values[cells], batch.size * self.n_labels)
-        return sums.astype(np.float64, copy=False).reshape(batch.size, self.n_labels)
+        batch, rows, bounds = self.batch, self.rows, self._bounds
+        if len(batch.documents) <= _WORTH_SCIPY:
+            lengths = rows.lengths.repeat(self._uses)
+            cells = ranges(bounds[:-1].repeat(self._uses), lengths)
+            places = (batch.documents * self.n_labels).repeat(lengths) + rows.labels[cells]
+            sums = np.bincount(places, values[cells], batch.size * self.n_labels)
+            return sums.astype(np.float64, copy=False).reshape(batch.size, self.n_labels)
+        if len(rows.lengths) * self.n_labels > _SPARSEST * len(values):
+            matrix = sparse(np.ones(len(batch.documents)), batch.documents, batch.bounds, batch.size).T
+            return np.asarray((matrix.tocsr() @ sparse(values, rows.labels, bounds, self.n_labels)).toarray())
+        product = np.zeros((batch.size, self.n_labels))
+        for incidence, start, targets in self._blocks:
+            block = np.zeros((incidence.shape[1], self.n_labels))
+            block[: batch.size] = product
+            block.ravel()[targets] = values[start : start + len(targets)]
+            product = incidence @ block
+        return product
 
     @cached_property
-    def _block(self) -> tuple[Floats, Ints]:
-        """Room for the rows in full, (features, labels), and each cell's place in it."""
-        rows = self.rows
-        return np.zeros((len(rows.lengths), self.n_labels)), rows.owners() * self.n_labels + rows.labels
+    def _blocks(self) -> list[_Block]:
+        """For each run of features: documents × a dense block, its first cell, and the cells' places in it.
 
-    @cached_property
-    def _matrix(self) -> "csc_array[Any]":
-        """Documents × features."""
-        batch = self.batch
-        return sparse(np.ones(len(batch.documents)), batch.documents, batch.bounds, batch.size).T
+        A block opens with a row for each document's sums so far, so that the order of adding is kept.
+        """
+        batch, rows = self.batch, self.rows
+        blocks: list[_Block] = []
+        own, step = np.arange(batch.size), max(_BLOCK // self.n_labels, 2 * batch.size)
+        for first in range(0, len(rows.lengths), step):
+            uses, lengths = batch.bounds[first : first + step + 1], rows.lengths[first : first + step]
+            documents = np.concatenate([own, batch.documents[uses[0] : uses[-1]]])
+            bounds = np.concatenate([own, uses + (batch.size - uses[0])])
+            start = int(self._bounds[first])
+            places = (np.arange(batch.size, len(bounds) - 1) * self.n_labels).repeat(lengths)
+            places += rows.labels[start : start + len(places)]
+            blocks.append((sparse(np.ones(len(documents)), documents, bounds, batch.size).T, start, places))
+        return blocks
 
 
 def sum_dense(batch: Batch, table: Floats, rows: Ints) -> Floats:

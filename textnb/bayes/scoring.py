@@ -94,14 +94,16 @@ class Evidence:
         return replace(
             self,
             incidence=Incidence(self.incidence.batch, rows, size),
-            cells=cells_of(rows, documents[rows.labels].astype(np.int64), float(documents.sum()), size),
+            cells=cells_of(rows, documents[rows.labels], float(documents.sum()), size),
             totals=self.totals._replace(documents=documents, occurrences=occurrences),
         )
 
 
-def cells_of(rows: SparseRows, label_documents: Ints, all_documents: Floats | float, n_labels: int) -> Cells:
-    counts = rows.values.astype(np.float64)
-    return Cells(counts, rows.owners(), label_documents * 1.0, all_documents, len(rows.lengths), n_labels)
+def cells_of(
+    rows: SparseRows, label_documents: Ints | Floats, all_documents: Floats | float, n_labels: int
+) -> Cells:
+    counts, sizes = (array.astype(np.float64, copy=False) for array in (rows.values, label_documents))
+    return Cells(counts, rows.owners(), sizes, all_documents, len(rows.lengths), n_labels)
 
 
 def gather(counts: Counts, batch: Batch) -> Evidence:

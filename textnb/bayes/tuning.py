@@ -152,18 +152,21 @@ def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evide
     own_labels, own_copies = groups[row_groups].T
 
     shared = counts.rows(batch.keys)
-    lengths = shared.lengths[row_features]
-    taken = ranges(bounds_of(shared.lengths)[row_features], lengths)
-    cell_labels, cell_counts = shared.labels[taken], shared.values[taken].astype(np.int64)
-    own = (cell_labels == own_labels.repeat(lengths)).nonzero()[0]  # One cell in each row.
-    own_counts = cell_counts[own]
-    cell_counts[own] -= own_copies
-    label_documents = counts.documents[cell_labels]
-    label_documents[own] -= own_copies
-    kept = cell_counts > 0
-    rows = SparseRows(lengths - (own_counts == own_copies), cell_labels[kept], cell_counts[kept])
-    all_documents = (float(counts.documents.sum()) - own_copies).repeat(rows.lengths)
-    cells = cells_of(rows, label_documents[kept], all_documents, int(np.count_nonzero(counts.documents)))
+    bounds = bounds_of(shared.lengths)
+    starts, ends = bounds[row_features], bounds[row_features + 1]
+    own = (shared.owners() << 16 | shared.labels).searchsorted(row_features << 16 | own_labels)
+    own_counts = shared.values[own].astype(np.int64)
+    stays = own_counts > own_copies
+    # Each row is the shared cells before its own, and then the rest, less its own if that falls to 0.
+    firsts = np.column_stack([starts, own + ~stays]).ravel()
+    taken = ranges(firsts, np.column_stack([own, ends]).ravel() - firsts)
+    rows = SparseRows(ends - starts - ~stays, shared.labels[taken], (shared.values * 1.0)[taken])
+    label_documents = (counts.documents * 1.0)[shared.labels][taken]
+    own = (bounds_of(rows.lengths)[:-1] + own - starts)[stays]
+    rows.values[own] -= own_copies[stays]
+    label_documents[own] -= own_copies[stays]
+    all_documents = float(counts.documents.sum()) - own_copies
+    cells = cells_of(rows, label_documents, all_documents, int(np.count_nonzero(counts.documents)))
 
     incidence = Incidence(regrouped, rows, len(counts.documents))
     removed = (np.arange(len(counts.documents)) == labels[:, None]) * copies[:, None]

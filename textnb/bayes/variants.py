@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     counts: Floats
     features: Ints
     label_documents: Floats
-    all_documents: Floats | float
+    all_documents: Floats | float  # If it is an array, (features,)
     n_features: int
     n_labels: int
 
@@ -55,7 +55,9 @@ class Variant:
 
 def multinomial_seen(cells: Cells, alpha: float) -> Floats:
     """P(feature | label) = (count + α) / (occurrences + α·V)."""
-    seen: Floats = np.log(cells.counts + alpha) - np.log(alpha)
+    seen: Floats = cells.counts + alpha
+    np.log(seen, out=seen)
+    seen -= np.log(alpha)
     return seen
 
 
@@ -98,9 +100,11 @@ def concentration(cells: Cells) -> Floats:
 
     Words that every label uses are many, and their small, correlated votes would drown the telling ones.
     """
-    rates = cells.counts / cells.label_documents
-    shares = rates / cells.by_feature(rates)[cells.features]
-    importance: Floats = 1 + cells.by_feature(shares * np.log(shares)) / np.log(max(cells.n_labels, 1) + 1)
+    shares = cells.counts / cells.label_documents
+    sums = cells.by_feature(shares).take(cells.features)
+    shares /= sums
+    shares *= np.log(shares, out=sums)
+    importance: Floats = 1 + cells.by_feature(shares) / np.log(max(cells.n_labels, 1) + 1)
     return importance
 
 
@@ -118,7 +122,9 @@ def robinson_seen(cells: Cells, alpha: float) -> Floats:
 
 def _common_size(cells: Cells) -> Floats:
     """The harmonic mean of a label's size and the others' mean size, averaged over the feature's labels."""
-    others = np.maximum(cells.all_documents - cells.label_documents, 1) / max(cells.n_labels - 1, 1)
+    total = cells.all_documents
+    total = total[cells.features] if isinstance(total, np.ndarray) else total
+    others = np.maximum(total - cells.label_documents, 1) / max(cells.n_labels - 1, 1)
     sizes = 2 / (1 / cells.label_documents + 1 / others)
     return cells.by_feature(sizes)[cells.features] / np.bincount(cells.features)[cells.features]
 

@@ -160,7 +160,7 @@ class Featurizer:
 
     def _sorted(self, entries: Keys) -> Keys:
         entries.sort()
-        return entries if self.repeats else entries[is_first(entries)]
+        return entries if self.repeats else entries.compress(is_first(entries))
 
 
 def _is_short(document: Document) -> bool:

@@ -98,7 +98,9 @@ def keys_of_words(
     if DISGUISE in fields:
         # A disguise is one feature. With its pairs and n-grams it would count as ten.
         ordinary = np.array([field != DISGUISE for field in fields])[words.texts]
-        found[1:] = [FeatureGroup(v[ordinary[at]], at[ordinary[at]], pairs) for v, at, pairs in found[1:]]
+        for n, (values, places, pairs) in enumerate(found[1:], 1):
+            kept = ordinary[places]
+            found[n] = FeatureGroup(values[kept], places[kept], pairs)
     values = np.concatenate([kind.values for kind in found])
     owners = words.texts[np.concatenate([kind.words for kind in found])]
     if any(fields):

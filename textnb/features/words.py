@@ -77,7 +77,9 @@ class Words(NamedTuple):
 
 
 def _bytes_at(buffer: bytes, places: Ints) -> Keys:
-    return np.ndarray((len(buffer) - CHUNK + 1,), "<u8", buffer, strides=(1,))[places]
+    windows: Keys = np.ndarray((len(buffer) - CHUNK + 1,), "<u8", buffer, strides=(1,))
+    # `take` first copies all the windows, which pays if they are few and many are wanted.
+    return windows.take(places) if len(buffer) < min(12 * len(places), 1_000_000) else windows[places]
 
 
 def _hashes(buffer: bytes, starts: Ints, lengths: Ints) -> Keys:
