@@ -33,7 +33,7 @@ class Cells(NamedTuple):
 
     def by_feature(self, values: Floats) -> Floats:
         """The sum of each feature's values."""
-        return np.bincount(self.features, values, self.n_features)  # type: ignore[return-value]
+        return np.bincount(self.features, values, self.n_features).astype(np.float64, copy=False)
 
     def feature_totals(self) -> Floats:
         """For each cell, its feature's count under all labels."""
