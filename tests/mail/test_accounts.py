@@ -216,6 +216,10 @@ def test_several_accounts_and_one_that_fails(box, new_box, here, model):
     assert ("no such folder" in result.stderr, result.stdout.count("moved")) == (True, 1)
 
 
+def test_a_bare_address_is_shown_how_to_name_its_server(here):
+    assert "imaps://me@example.com@SERVER" in run("mail", "setup", "me@example.com", code=1).stderr
+
+
 def test_a_mailbox_with_another_model_is_sorted_as_no_account(box, model):
     set_up(box)
     box.deliver("INBOX", REPLY[: REPLY.index(b"Content-Type")] + SPAM)

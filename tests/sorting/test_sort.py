@@ -78,6 +78,20 @@ def test_the_threshold_sets_how_sure_and_how_familiar(lib):
     assert sort("--threshold", 0)["faint.txt"] == SPORTS
 
 
+def test_the_auto_threshold_is_that_of_classify_and_never_laxer_than_the_default(lib):
+    for name, content in {"clear.txt": text(SPORTS, 10), "mixed.txt": "goal team coach flour oven"}.items():
+        put(f"in/{name}", content)
+    put("in/IMG_9.png", picture(9)), put("in/stars.txt", text(None))
+    usual = {"clear.txt": SPORTS, "mixed.txt": SPORTS, "IMG_9.png": "Photos", "stars.txt": UNLIKE}
+    assert sort("--dry-run") == usual
+    assert sort("--threshold", "auto") == usual | {"mixed.txt": "unsure"}
+    (mixed,) = records("classify", "in/mixed.txt", "-m", "lib/.textnb/model", "--threshold", "auto")
+    assert mixed["reason"] == "low-probability"
+    undo()
+    assert sort("--threshold", "auto")["clear.txt"] == "you undid this move"
+    assert sort() == usual
+
+
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

@@ -58,7 +58,7 @@ class _ThresholdType(Number):
         return value if value == "auto" else super().convert(value, param, ctx)
 
 
-SHARE, WORDS = Number(0, 1), UnicodeText()
+SHARE, SHARE_OR_AUTO, WORDS = Number(0, 1), _ThresholdType(0, 1), UnicodeText()
 # Shells complete these as file names. Whoever opens one reports what is wrong with it.
 PATH = click.Path(readable=False, allow_dash=True)
 
@@ -227,7 +227,7 @@ decision = gathered(
     "decision",
     _decision,
     threshold=_threshold(
-        type=_ThresholdType(0, 1),
+        type=SHARE_OR_AUTO,
         help="Be unsure below this probability. auto is the one that turned away 5% in training.",
     ),
     **_DOUBTS,

@@ -13,7 +13,7 @@ from textnb.cli import options
 from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
 from textnb.cli.progress import reporting
 from textnb.errors import TextnbError, plural
-from textnb.sorting import THRESHOLD
+from textnb.sorting import THRESHOLD, SortingThreshold
 
 if TYPE_CHECKING:
     from textnb.sorting.run import FileEvent
@@ -43,11 +43,11 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done
 )
 @click.option(
     "--threshold",
-    type=options.SHARE,
+    type=options.SHARE_OR_AUTO,
     metavar="P",
     default=THRESHOLD,
-    help=f"Move a file only at this probability or above. A lower one also lets less familiar files move.  "
-    f"[default: {THRESHOLD}]",
+    help="Move a file only at this probability or above. A lower one also lets less familiar files move. "
+    f"auto is the one that turned away 5% in training, if that is stricter.  [default: {THRESHOLD}]",
 )
 @_dry_run
 @click.option("--watch", is_flag=True, help="Keep running, and sort files as they come.")
@@ -57,7 +57,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done
 def sort(
     inboxes: tuple[str, ...],
     library: str,
-    threshold: float,
+    threshold: SortingThreshold,
     dry_run: bool,
     watch: bool,
     encoder: str | bool,

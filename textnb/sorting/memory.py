@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from textnb.errors import ModelError
 from textnb.sorters import MemoryKind, open_memory
+from textnb.sorting import SortingThreshold
 from textnb.sorting.contents import Content
 
 _RUNS_KEPT = 1000
@@ -24,7 +25,7 @@ CREATE TABLE files (
 CREATE TABLE contents (digest BLOB PRIMARY KEY, kind TEXT NOT NULL, lacks INTEGER, text BLOB NOT NULL);
 -- What the user has taken out of the library.
 CREATE TABLE taken (digest BLOB PRIMARY KEY) WITHOUT ROWID;
--- The moves that were undone, and are not to be made again.
+-- The moves that were undone, and are not to be made again. A threshold may also be "auto".
 CREATE TABLE undone (digest BLOB, folder BLOB, threshold REAL, PRIMARY KEY (digest, folder, threshold));
 -- The columns are those of Move.
 CREATE TABLE moves (
@@ -53,7 +54,7 @@ class Move(NamedTuple):
     target: str
     digest: bytes
     modified: int
-    threshold: float
+    threshold: SortingThreshold
     # "sorting" and "undoing" are written before the file is touched. In between it is "done".
     state: str
 
@@ -132,10 +133,10 @@ class LibraryMemory:
         self._db.execute("DELETE FROM moves WHERE run < ?", [run - _RUNS_KEPT])
         return run
 
-    def note_undone(self, digest: bytes, folder: str, threshold: float) -> None:
+    def note_undone(self, digest: bytes, folder: str, threshold: SortingThreshold) -> None:
         self._db.execute("REPLACE INTO undone VALUES (?, ?, ?)", [digest, os.fsencode(folder), threshold])
 
-    def was_undone(self, digest: bytes, folder: str, threshold: float) -> bool:
+    def was_undone(self, digest: bytes, folder: str, threshold: SortingThreshold) -> bool:
         query = "SELECT 1 FROM undone WHERE digest = ? AND folder = ? AND threshold = ?"
         return bool(self._db.execute(query, [digest, os.fsencode(folder), threshold]).fetchone())
 

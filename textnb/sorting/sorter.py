@@ -12,7 +12,7 @@ from textnb.errors import CorpusError, ModelError
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.sorters import keep_running
-from textnb.sorting import THRESHOLD, moving
+from textnb.sorting import THRESHOLD, SortingThreshold, moving
 from textnb.sorting.contents import digest_of
 from textnb.sorting.journal import Journal
 from textnb.sorting.library import Library, folder_of
@@ -46,7 +46,7 @@ class FileSorter:
     inboxes: Sequence[str] = ()
     # None for the one in the library.
     model_path: str | None = None
-    threshold: float = THRESHOLD
+    threshold: SortingThreshold = THRESHOLD
     dry_run: bool = False
     # A name, or True for the default.
     encoder: str | bool = False

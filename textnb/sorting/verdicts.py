@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textnb.decision import Rule
 from textnb.document import Document, Label
 from textnb.model.likeness import Centroids, Likeness, word_counts
+from textnb.model.scores import Scores
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
 from textnb.settings import Settings
-from textnb.sorting import THRESHOLD
+from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.contents import Content
 from textnb.sorting.learning import label_of
 from textnb.sources.decoding import decode
@@ -79,12 +81,19 @@ class Verdict(NamedTuple):
     doubt: str | None
 
 
+def _is_turned_away(scores: Scores) -> bool:
+    """By the threshold "auto", which a very small library lacks."""
+    return scores.threshold is not None and scores.decide(Rule(threshold="auto"))[0].label is None
+
+
 class Judge:
     def __init__(
-        self, texts: SharedModel, examples: Sequence[tuple[str, str, str]], threshold: float
+        self, texts: SharedModel, examples: Sequence[tuple[str, str, str]], threshold: SortingThreshold
     ) -> None:
         """`examples` has the folder, name and kind of each file that `texts` has counted."""
-        self._texts, self._threshold = texts, threshold
+        self._texts, self._automatic = texts, threshold == "auto"
+        # The model's own threshold does not cover names, and where folders are alike it is too low to act on.
+        self._threshold = THRESHOLD if threshold == "auto" else threshold
         labels = {folder: label_of(folder) for folder in {folder for folder, _, _ in examples}}
         self._folders: dict[Label, str] = {label: folder for folder, label in labels.items()}
         documents = (Name.of(name, kind).document(labels[folder]) for folder, name, kind in examples)
@@ -107,10 +116,12 @@ class Judge:
         if not (self._is_like(likeness, best) or self._is_named_like(name, content, best)):
             # A text that is close to two folders has no lead either.
             doubt = "unsure" if likeness.cosines[best] > _CLOSE else "it is unlike anything in the library"
-        elif probability < self._threshold:
+        elif probability < self._threshold or (self._automatic and content.text and _is_turned_away(scores)):
             doubt = "unsure"
         if doubt and content.lacks:
-            doubt = "reading it needs an extra that is not installed"
+            return Verdict(
+                self._folders[label], probability, "", "reading it needs an extra that is not installed"
+            )
         return Verdict(self._folders[label], probability, self._words(text, name, label), doubt)
 
     def _is_like(self, likeness: Likeness, best: int) -> bool:

@@ -135,9 +135,18 @@ class Proposal:
         return shared, len(taught)
 
 
+def _new(location: str) -> Account:
+    if "@" in location and "/" not in location and not os.path.lexists(location):
+        raise MailError(
+            f"{location} is no folder and no saved account. For an address, name its IMAP server too: "
+            f"imaps://{location}@SERVER"
+        )
+    return new_account(location)
+
+
 def account_for(location: str, model: str | None) -> Account:
     """The saved account that this mailbox or name means, or a new one."""
-    account = find_account(location) or new_account(location)
+    account = find_account(location) or _new(location)
     if model is None:
         return account
     for other in saved_accounts():
