@@ -1,5 +1,6 @@
 """Array idioms that the tokenizer and the counts share."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,3 +110,34 @@ def find(ordered: Keys, wanted: Keys) -> tuple[Ints, Bools]:
     if not len(ordered):
         return places, np.zeros(len(wanted), dtype=np.bool_)
     return places, ordered.take(places, mode="clip") == wanted
+
+
+class HashIndex:
+    """`find` for sorted hashes that are searched again and again. Their high bits tell where to look."""
+
+    # Fewer hashes are found sooner by the one call of a binary search.
+    _MANY = 2000
+
+    def __init__(self, ordered: Keys) -> None:
+        self._ordered = ordered
+        self._shift = constant(64 - max(len(ordered).bit_length(), 1))
+
+    @cached_property
+    def _starts(self) -> Ints:
+        sizes = np.bincount(
+            (self._ordered >> self._shift).view(np.int64), minlength=2 ** (64 - int(self._shift))
+        )
+        starts: Ints = sizes.cumsum() - sizes
+        return starts.astype(np.min_scalar_type(-len(self._ordered) - 1))
+
+    def find(self, wanted: Keys) -> tuple[Ints, Bools]:
+        ordered = self._ordered
+        if len(wanted) < self._MANY or len(ordered) < self._MANY:
+            return find(ordered, wanted)
+        places = self._starts.take((wanted >> self._shift).view(np.int64)).astype(np.int64)
+        places += ordered.take(places, mode="clip") < wanted
+        there = ordered.take(places, mode="clip")
+        further = (there < wanted).nonzero()[0]
+        found = there == wanted
+        places[further], found[further] = find(ordered, wanted[further])
+        return places, found

@@ -1,9 +1,15 @@
 """A score is the same to the last bit with or without the table of weights, in a batch of any size."""
 
+from bisect import bisect_left
+
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import starter
 
 from textnb import Classifier
+from textnb.arrays import HashIndex
 from textnb.bayes import incidence, scorer
 from textnb.mail import MailFilter
 
@@ -67,3 +73,18 @@ def test_a_lesson_counts_at_once_in_a_model_that_has_its_table(tables):
     assert model.classify("zzyzx").reason == "no-evidence"
     model.learn("zzyzx zzyzx road", "new")
     assert model.classify("zzyzx").best == "new"
+
+
+hashes = st.lists(
+    st.integers(0, 2**64 - 1) | st.integers(0, 9) | st.integers(2**64 - 9, 2**64 - 1), min_size=1
+)
+
+
+@given(hashes, hashes)
+def test_the_index_finds_what_a_binary_search_does(held, others):
+    ordered, wanted = sorted({*held}), [*held, *others]
+    index = HashIndex(np.array(ordered, np.uint64))
+    index._MANY = 0
+    places, found = index.find(np.array(wanted, np.uint64))
+    assert places.tolist() == [bisect_left(ordered, value) for value in wanted]
+    assert found.tolist() == [value in held for value in wanted]

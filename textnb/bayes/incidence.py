@@ -86,8 +86,7 @@ def sum_dense(batch: Batch, table: Floats, rows: Ints) -> Floats:
     if len(rows) * table.shape[1] > _WORTH_SCIPY * _NUMBERS_AN_ENTRY:
         from scipy.sparse import coo_array
 
-        used = rows.nonzero()[0]
-        entries = np.ones(len(used)), (batch.documents[used], rows[used])
+        entries = np.ones(len(rows)), (batch.documents.astype(rows.dtype), rows)
         sums = coo_array(entries, (batch.size, len(table))) @ table
     elif batch.size == 1:
         sums = np.add.reduce(table.take(rows, axis=0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints, Keys, find
+from textnb.arrays import Floats, HashIndex, Ints
 from textnb.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.incidence import sum_dense
@@ -20,7 +20,7 @@ _LARGEST = 12_000_000
 
 
 class _Table(NamedTuple):
-    keys: Keys
+    keys: HashIndex
     rows: Ints  # (keys,): each one's row of `weights`. Features with the same counts share one.
     # (rows, labels + 2): `seen` by label, the importance, and 1. Row 0, for unknown features, is all 0.
     weights: Floats
@@ -50,7 +50,7 @@ class Scorer:
             evidence = self.evidence(batch)
             return evidence.scores(self.formula), evidence.known
         keys, rows, weights, unseen, baseline = self._table
-        places, found = find(keys, batch.keys)
+        places, found = keys.find(batch.keys)
         sums = sum_dense(batch, weights, rows.take(places, mode="clip") * found)
         return sums[:, :-2] + sums[:, -2:-1] * unseen + baseline, sums[:, -1]
 
@@ -65,4 +65,4 @@ class Scorer:
         weights = np.zeros((len(examples) + 1, incidence.n_labels + 2))
         weights[evidence.cells.features + 1, incidence.rows.labels] = terms.seen
         weights[1:, -2], weights[1:, -1] = terms.importance, incidence.rows.lengths > 0
-        return _Table(matrix.keys, rows + 1, weights, terms.unseen, terms.constant + terms.prior)
+        return _Table(HashIndex(matrix.keys), rows + 1, weights, terms.unseen, terms.constant + terms.prior)

@@ -93,8 +93,8 @@ class Featurizer:
         ]
 
     def pieces(self, documents: Sequence[Document]) -> Iterator[Piece]:
-        """The texts and fields with their disguise undone, and after each document the names of that."""
-        undisguise = self.version.undisguise
+        """The texts and fields with their disguise undone, and at the end the names of each one's."""
+        undisguise, names = self.version.undisguise, []
         for number, document in enumerate(documents):
             disguises: list[str] = []
             for field, text in (("", document.text), *document.fields):
@@ -111,7 +111,9 @@ class Featurizer:
                 else:
                     yield from (Piece(match[0], field, number) for match in _PIECES.finditer(text))
             if disguises:
-                yield Piece(" ".join(dict.fromkeys(disguises)), DISGUISE, number)
+                names.append(Piece(" ".join(dict.fromkeys(disguises)), DISGUISE, number))
+        # Among the others, they would give every group of plain texts the cost of fields.
+        yield from names
 
     def batch(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
         """The documents' features. Their words are appended to `found`."""
