@@ -1,7 +1,8 @@
 """Run textnb beside scikit-learn, fastText and bogofilter, and print the tables of docs/benchmarks.md.
 
 Needs the "benchmark" extra, the programs bogofilter and spamc, Linux, and an otherwise idle machine.
-The sections on the encoder also need the "semantic" extra and setfit.
+The sections on the encoder also need the "semantic" extra and setfit. The section "releases" needs
+$TEXTNB_EARLIER, the Python of a venv that has an earlier textnb.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from benchmarks import (
     hostile,
     labelling,
     mail,
+    releases,
     scale,
     sorting,
     speed,
@@ -46,6 +48,7 @@ SECTIONS = {
     "speed": speed.throughput,
     "latency": speed.latency,
     "mail-speed": mail.speed,
+    "releases": releases.side_by_side,
     "hostile-mail": hostile.slow_mail,
     "scale": scale.growth,
     "sort": sorting.verdicts,

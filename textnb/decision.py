@@ -65,8 +65,8 @@ class Tags:
 
 def softmax(scores: Floats) -> Floats:
     """Log scores, documents × labels, to probabilities."""
-    odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
-    odds /= odds.sum(axis=1, keepdims=True)
+    odds: Floats = np.exp(scores - np.maximum.reduce(scores, axis=1, keepdims=True, initial=-np.inf))
+    odds /= np.add.reduce(odds, axis=1, keepdims=True)
     return odds
 
 

@@ -33,7 +33,7 @@ class Calibration(NamedTuple):
         scores = scores * self.scale(known)[:, None]
         if self.tail is None:
             return scores
-        gaps = scores.max(axis=1, keepdims=True, initial=-np.inf) - scores
+        gaps = np.maximum.reduce(scores, axis=1, keepdims=True, initial=-np.inf) - scores
         tailed: Floats = np.where(known[:, None], -self.tail * np.log1p(gaps / self.tail), scores)
         return tailed
 
