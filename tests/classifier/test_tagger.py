@@ -55,7 +55,8 @@ def test_logistic_regression_equals_scikit_learns():
     chance = np.random.default_rng(0)
     inputs = chance.normal(size=(500, 3))
     truth = inputs @ [2, -1, 0] + chance.logistic(size=500) > 0
-    theirs = LogisticRegression(C=4, fit_intercept=False, tol=1e-8).fit(inputs, truth).coef_
+    # A prior of spread 2 is one of spread 1 on inputs twice as large.
+    theirs = 2 * LogisticRegression(fit_intercept=False, tol=1e-8).fit(2 * inputs, truth).coef_
     assert fit_logistic(inputs[None], truth[None], (0, 0, 0), 2) == pytest.approx(theirs, abs=0.02)
 
 

@@ -99,7 +99,8 @@ def test_a_closed_pipe_ends_it_quietly():
 
 def on_a_terminal(*arguments):
     ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", "COLUMNS": "100"}
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
+    environment.pop("NO_COLOR", None)
     with subprocess.Popen([*TEXTNB, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""

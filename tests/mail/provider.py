@@ -26,6 +26,8 @@ class Provider(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Session)
         self.account, self.heard, self.refused, self.drop_at = account, [], {}, None
         self.play, self.sent = lambda _, relay: relay(), 0
+        # Newer versions of imaplib take the capabilities from the greeting.
+        self.greet = lambda greeting: greeting
         self.url = f"imap://{account.user}@127.0.0.1:{self.server_address[1]}/INBOX"
 
 
@@ -45,7 +47,7 @@ class _Session(socketserver.StreamRequestHandler):
     def handle(self):
         address = ("127.0.0.1", self.server.account.server.port)
         with socket.create_connection(address, 60) as peer, peer.makefile("rwb") as self.dovecot:
-            self.wfile.write(self.dovecot.readline())
+            self.wfile.write(self.server.greet(self.dovecot.readline()))
             with suppress(ConnectionError):
                 if self.rfile.peek(1).startswith(_TLS_HANDSHAKE):
                     return

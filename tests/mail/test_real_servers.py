@@ -188,7 +188,8 @@ def test_starttls_is_used_and_its_certificate_checked(box, monkeypatch):
 def test_no_password_is_sent_where_starttls_is_wanted_and_fails(server, scheme):
     server.refused = {"STARTTLS": "No"}
     if scheme == "imap":
-        server.play = lambda _, relay: relay().replace(b" STARTTLS", b" STARTTLS LOGINDISABLED")
+        server.greet = lambda reply: reply.replace(b" STARTTLS", b" STARTTLS LOGINDISABLED")
+        server.play = lambda _, relay: server.greet(relay())
     run("mail", "sort", server.url.replace("imap", scheme, 1), code=1)
     assert ("STARTTLS" in server.heard, "LOGIN" in server.heard) == (True, False)
 
