@@ -140,6 +140,8 @@ def test_a_label_that_spans_rows_of_a_page_belongs_to_each(tmp_path):
         ("a.jsonl", '{"text": ["win", "cash"], "label": "a"}\n' * 2, [("a", "win\ncash")] * 2),
         ("a.json", '{"train": ["a seat"], "taxi": ["a cab"]}', [("train", "a seat"), ("taxi", "a cab")]),
         ("a.yml", "nlu:\n- intent: no\n  examples:\n  - text: 'off'\n", [("no", "off")]),
+        ("a.yml", "---\nyes: [sure]\nno: [nope]\n---\n", [("yes", "sure"), ("no", "nope")]),
+        ("a.yml", "text: sure\nlabel: yes\n---\ntext: nope\nlabel: no\n", [("yes", "sure"), ("no", "nope")]),
         (
             "a.txt",
             "__label__Health,Fitness run\n__label__News vote\n",

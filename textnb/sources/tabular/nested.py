@@ -20,7 +20,8 @@ _ABOUT_A_MESSAGE = ("id", "date", "from", "from_id", "forwarded_from")
 _ENTITY = re.compile(r"\[([^\][]*+)\](?:\([^()]*+\)|\{[^{}]*+\}|\[\{[^\][]*+\])")
 
 
-def load_yaml(source: Source, encoding: str | None) -> Any:
+def load_yaml(source: Source, encoding: str | None) -> list[Any]:
+    """The file's documents. A "---" at its end opens an empty one, which is left out."""
     import yaml
 
     # Every value stays a string, so the intent "no" is not False.
@@ -32,7 +33,7 @@ def load_yaml(source: Source, encoding: str | None) -> Any:
             return super().compose_node(parent, index)
 
     try:
-        return yaml.load(source.text(encoding)[0], Loader)
+        return [*filter(None, yaml.load_all(source.text(encoding)[0], Loader))]
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{source.name}:{mark.line + 1}" if mark else source.name

@@ -71,8 +71,8 @@ def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
     if suffix in formats.JSON or like_json:
         return _json_table(file, head, reading)
     if suffix in (".yml", ".yaml"):
-        value = nested.load_yaml(file.source, reading.encoding)
-        return _table_of_values(name, nested.rows_in([value], name), "YAML", reading)
+        values = nested.load_yaml(file.source, reading.encoding)
+        return _table_of_values(name, nested.rows_in(values, name), "YAML", reading)
     if ARFF_START.match(head):
         arff = arff_layout(file)
         return keyed_table(name, Streamed(file, arff), arff.names, "ARFF")
