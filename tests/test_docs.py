@@ -3,18 +3,20 @@
 import doctest
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import click
 import pytest
-from support import ROOT, commands
+from support import ROOT, commands, run
 
 from textnb import Classifier, Tagger
 from textnb.mail import MailFilter
 
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "corpora" / "README.md"]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "corpora" / "README.md"]
 TEXTS = {page: page.read_text("utf-8") for page in PAGES}
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -75,3 +77,17 @@ def test_links_lead_to_files_and_headings():
     assert [
         page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in TEXTS[ROOT / "README.md"]
     ] == []
+
+
+@pytest.mark.parametrize(("page", "table"), [("README.md", "faq.csv"), ("README.zh.md", "问答.csv")])
+def test_the_readmes_bot_and_textbook_commands(here, page, table):
+    shutil.copytree(ROOT / "corpora", "corpora")
+    text = TEXTS[ROOT / page].replace(table, "starter:intents")
+    for command in re.findall(r"^textnb (train starter:.*|table .*|net .*)", text, re.M):
+        run(*shlex.split(command, comments=True))
+    (program,) = re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)
+    exec(program, bot := {})
+    with bot["gate"], bot["intents"]:
+        refund, spam, nonsense = map(bot["route"], ["我要退款", "恭喜您中奖了，点击链接领取奖金", "qwzx"])
+    assert refund == "refund"
+    assert re.findall(r'(?:return|or) "(.*)"', program) == [spam, nonsense]

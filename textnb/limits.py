@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/files.md has them in one table."""
+"""Sizes past which input is refused. docs/limits.md lists them."""
 
 MEGABYTE = 1_000_000
 

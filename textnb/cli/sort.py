@@ -47,7 +47,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done
     metavar="P",
     default=THRESHOLD,
     help="Move a file only at this probability or above. A lower one also lets less familiar files move. "
-    f"auto is the one that turned away 5% in training, if that is stricter.  [default: {THRESHOLD}]",
+    f"auto is the one that turned away 5% in training, if stricter than the default.  [default: {THRESHOLD}]",
 )
 @_dry_run
 @click.option("--watch", is_flag=True, help="Keep running, and sort files as they come.")
