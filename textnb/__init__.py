@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from textnb.model.explanation import Explanation
 
 __all__ = ["Classifier", "Explanation", "Prediction", "Tagger", "Tags", "TextnbError"]
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 _HOMES = {
     "Classifier": "textnb.api.classifier",
