@@ -33,7 +33,8 @@ def test_unlabelled_texts_help_and_can_each_be_corrected(spam):
     assert [p.known for p in clf.classify_many(tests)] == [p.known for p in plain.classify_many(tests)]
 
 
-def test_unlabelled_texts_that_clearly_hurt_are_left_out(here):
+@pytest.mark.parametrize("tune", [True, False])
+def test_unlabelled_texts_that_clearly_hurt_are_left_out(here, tune):
     """The labels go by colour. The unlabelled texts fall into two topics, each with one colour's word."""
     chance = random.Random(0)
 
@@ -45,10 +46,13 @@ def test_unlabelled_texts_that_clearly_hurt_are_left_out(here):
     ]
     Path("t.csv").write_text("\n".join(["text,label", *rows]))
     Path("more.txt").write_text("".join(f"red {topic('x')}\nblue {topic('y')}\n" for _ in range(1000)))
-    assert "unlabelled texts are left out" in run("train", "t.csv", "--unlabelled", "more.txt").stderr
+    assert (
+        "unlabelled texts are left out"
+        in run("train", "t.csv", "--unlabelled", "more.txt", *["--no-tune"] * (not tune)).stderr
+    )
     assert "guessed" not in facts("info")
     with pytest.warns(UserWarning, match="unlabelled texts are left out"):
-        Classifier().fit(
+        Classifier(tune=tune).fit(
             *columns([row.split(",") for row in rows]), unlabelled=Path("more.txt").read_text().splitlines()
         )
 

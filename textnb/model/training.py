@@ -77,8 +77,8 @@ def check_extras(settings: Settings, unlabelled: bool = False) -> None:
         import_extra("sklearn", "sklearn", "Refining")
 
 
-def count(documents: Iterable[Document], model: Model) -> Shard:
-    """The documents' counts, in the features of `model`."""
+def count(documents: Iterable[Document], model: Model, sampled: bool = False) -> Shard:
+    """The documents' counts, in the features of `model`. `sampled` draws a sample even with no tuning."""
     settings = model.settings
     counter, vocabulary, sample, examples = CellCounter(), Vocabulary(), Sample(settings.seed), Examples()
     spellings = Spellings()
@@ -107,7 +107,7 @@ def count(documents: Iterable[Document], model: Model) -> Shard:
             counter.add(keys | cell_labels.view(np.uint64))
         if batch.vectors is not None and batch.vectors.size:
             vectors.append(ledger[-1]._replace(values=batch.vectors[owners].astype(np.int16)))
-        if settings.tunes or settings.refine:
+        if sampled or settings.tunes or settings.refine:
             sample.offer(group, given, identities, batch.lengths())
         if settings.refine:
             examples += Examples([batch], [labels[0] for labels in given], [identities])
@@ -146,6 +146,8 @@ def finish(
         from textnb.model.self_training import self_trained
 
         model, trial = self_trained(model, unlabelled, trial, progress or Progress())
+        # With no tuning, the sample was drawn only to test the guesses.
+        trial = trial if model.settings.tunes or model.settings.refine else None
     scores: Floats = np.zeros((0, 0))
     if trial:
         model, scores = _calibrated(model, trial)
@@ -229,4 +231,4 @@ def train(
 ) -> Model:
     check_extras(settings, unlabelled is not None)
     empty, documents = peek(documents, settings)
-    return finish(count(documents, empty), empty, unlabelled, WarningProgress())
+    return finish(count(documents, empty, unlabelled is not None), empty, unlabelled, WarningProgress())

@@ -35,10 +35,10 @@ def train_parts(
     reader = Model.empty(settings)
     if not parts or (not cluster and min(workers, len(parts)) < 2):
         empty, documents = peek(reader.documents(parts, progress), settings)
-        shard = count(documents, empty)
+        shard = count(documents, empty, unlabelled is not None)
     else:
         empty = peek(reader.documents(parts, Progress()), settings)[0]
-        work = partial(_count_parts, empty)
+        work = partial(_count_parts, empty, unlabelled is not None)
         if cluster:
             shard = count_on_cluster(cluster, work, parts, progress)
         else:
@@ -59,8 +59,8 @@ def train_parts(
     return finish(shard, empty, unlabelled and unlabelled(empty), progress)
 
 
-def _count_parts(empty: Model, parts: Sequence[Part], progress: Progress) -> Shard:
-    return count(empty.documents(parts, progress), empty)
+def _count_parts(empty: Model, sampled: bool, parts: Sequence[Part], progress: Progress) -> Shard:
+    return count(empty.documents(parts, progress), empty, sampled)
 
 
 def count_on_cluster(
