@@ -217,4 +217,13 @@ def prepare_process() -> None:
 
 def end_quietly_on_sigterm() -> None:
     """That is how a service manager stops us, and it takes any other exit code for a failure."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    import click
+
+    shared = click.get_current_context().meta
+
+    def end(*_: object) -> None:
+        # watchfiles turns whatever a handler raises into KeyboardInterrupt.
+        shared["terminated"] = True
+        sys.exit(0)
+
+    signal.signal(signal.SIGTERM, end)

@@ -67,7 +67,7 @@ class _Verbs(click.Group):
             finally:
                 sys.stdout.flush()
         except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(0 if ctx.meta.get("terminated") else _INTERRUPTED)
         except BrokenPipeError:
             _drop_output()
             ctx.exit(_PIPE_CLOSED)

@@ -4,7 +4,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -64,22 +64,14 @@ class FileSorter:
 
     def watch(self) -> Iterator[FileEvent]:
         """Sort whenever an inbox changes. A file that stays is listed once."""
-        import watchfiles
-
         sorter = replace(self, progress=_Once(self.progress))
         stayed: set[tuple[str, str | None]] = set()
 
         def runs(worked: Callable[[], None]) -> Iterator[FileEvent]:
             due = 0.0
             # The watcher is in place at its first tick, so nothing that comes during a run is missed.
-            for changes in watchfiles.watch(
-                *map(_folder, self.inboxes),
-                watch_filter=lambda _, path: not moving.is_partial(path) or not os.path.lexists(path),
-                recursive=False,
-                rust_timeout=500,
-                yield_on_timeout=True,
-            ):
-                if changes or time.monotonic() >= due:
+            for changed in _ticks(self.inboxes):
+                if changed or time.monotonic() >= due:
                     told = stayed.copy()
                     stayed.clear()
                     for event in sorter.sort():
@@ -155,6 +147,29 @@ class FileSorter:
     def _journal(self, root: Path) -> Iterator[tuple[LibraryMemory, Journal]]:
         with remembering(self._memory(), dry_run=self.dry_run) as memory:
             yield memory, Journal(root, memory, dry_run=self.dry_run)
+
+
+def _ticks(inboxes: Sequence[str]) -> Iterator[bool]:
+    """Every second or two, whether more has happened in the inboxes than the growth of a download."""
+    import watchfiles
+
+    # It gives up on a name that is not UTF-8, or at the system's limit of watches.
+    with suppress(RuntimeError, OSError):
+        # With a filter of its own, it would not tick while a download goes on.
+        for changes in watchfiles.watch(
+            *map(_folder, inboxes),
+            watch_filter=None,
+            recursive=False,
+            rust_timeout=500,
+            yield_on_timeout=True,
+        ):
+            yield any(not moving.is_partial(path) or not os.path.lexists(path) for _, path in changes)
+    before = None
+    while True:
+        times = [_folder(name).stat().st_mtime_ns for name in inboxes]
+        yield times != before
+        before = times
+        time.sleep(1)
 
 
 def _folder(name: str) -> Path:
