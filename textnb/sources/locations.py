@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from textnb.errors import CorpusError, MailError, listed
@@ -194,7 +195,8 @@ def _archive_corpus(name: str, found: list[LooseFile | Notice], reading: ReadOpt
     if not files:
         raise CorpusError(notices[0].message)
     yield from notices
-    top = os.path.commonprefix([file.source.name for file in files]).rpartition("/")[0]  # noqa: RUF071
+    levels = zip(*(file.source.name.split("/")[:-1] for file in files), strict=False)
+    top = "/".join(names[0] for names in takewhile(lambda names: len({*names}) == 1, levels))
     folders: dict[str, list[LooseFile | Notice]] = {}
     loose: dict[str, LooseFile] = {}
     for file in files:
