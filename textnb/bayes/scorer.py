@@ -19,7 +19,7 @@ _SOONER = 1 / 25
 _LARGEST = 12_000_000
 
 
-class _Table(NamedTuple):
+class _Weights(NamedTuple):
     keys: HashIndex
     rows: Ints  # (keys,): each one's row of `weights`. Features with the same counts share one.
     # (rows, labels + 2): `seen` by label, the importance, and 1. Row 0, for unknown features, is all 0.
@@ -34,7 +34,7 @@ class Scorer:
     def __init__(self, counts: Counts, formula: Formula, changing: bool) -> None:
         """With `changing`, the table is made only once doing without has cost as much."""
         self.counts, self.formula, self.changing = counts, formula, changing
-        self._table: _Table | None = None
+        self._table: _Weights | None = None
         self._until_table = counts.n_cells * (1 if changing else _SOONER)
 
     def evidence(self, batch: Batch) -> Evidence:
@@ -54,7 +54,7 @@ class Scorer:
         sums = sum_dense(batch, weights, rows.take(places, mode="clip") * found)
         return sums[:, :-2] + sums[:, -2:-1] * unseen + baseline, sums[:, -1]
 
-    def _tabulated(self) -> _Table | None:
+    def _tabulated(self) -> _Weights | None:
         matrix = self.counts.matrix()
         chosen, rows = matrix.distinct_rows()
         examples = matrix.keys[chosen]
@@ -65,4 +65,4 @@ class Scorer:
         weights = np.zeros((len(examples) + 1, incidence.n_labels + 2))
         weights[evidence.cells.features + 1, incidence.rows.labels] = terms.seen
         weights[1:, -2], weights[1:, -1] = terms.importance, incidence.rows.lengths > 0
-        return _Table(HashIndex(matrix.keys), rows + 1, weights, terms.unseen, terms.constant + terms.prior)
+        return _Weights(HashIndex(matrix.keys), rows + 1, weights, terms.unseen, terms.constant + terms.prior)
