@@ -134,3 +134,17 @@ def test_the_characters_are_those_that_the_parser_alone_finds(markup):
     page.strip_tags(["script"])
     assert "".join(read_html(markup).text.split()) == "".join(page.root.text().split())
     assert read_visible_html(markup) == read_html(markup)
+
+
+@pytest.mark.parametrize("read", [read_html, read_visible_html])
+@pytest.mark.parametrize(
+    ("markup", "links"),
+    [
+        ("x<a href=a", ()),
+        ('x<a href="a>', ("a>",)),
+        ("x<a href=a HREF=b><img src=' c&amp;d<\r'>", ("a", "c&d<")),
+        ("x<a href=' a\tb '><script src=c></script>", ("a\tb", "c")),
+    ],
+)
+def test_links_are_read_with_their_entities_and_not_from_half_a_tag(read, markup, links):
+    assert (read(markup).text, read(markup).links) == ("x", links)

@@ -91,7 +91,11 @@ class OpenElements:
         top = self.top
         kind = _KINDS.get(name, name)
         if kind == top.kind:
-            self._close(len(self._stack) - 1)
+            # What `_close` does, for the usual case.
+            stack = self._stack
+            self._places[kind] = stack.pop().outer
+            self.top = parent = stack[-1]
+            self.look = stack[self._places["table"] - 1].look if parent.name in _ROWS else parent.look
             return top.look
         place = self._places.get(kind)
         if not place:

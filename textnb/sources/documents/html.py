@@ -5,15 +5,16 @@ So one pass over the tags comes first, and the parser gets them bare and a few a
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements
-from textnb.sources.documents.styles import LINKS, Marks, Style, Styles
+from textnb.sources.documents.styles import Marks, Style, Styles
 
 _NAME_END = r"(?=[\s/>])"
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
@@ -22,12 +23,12 @@ _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
 # A comment, an element whose content is not markup, or a tag. To ignore case throughout would be slower.
 _TOKEN = re.compile(
-    rf"<(?:(?!(?i:{_RAW}){_NAME_END})(/?[a-zA-Z][^\s/>]*+{_ATTRIBUTES}>?)|{_COMMENT}"
+    rf"<(?:(?!(?i:{_RAW}){_NAME_END})(/?[a-zA-Z][^\s/>]*+{_ATTRIBUTES})>?|{_COMMENT}"
     rf"|(?P<raw>(?i:{_RAW}))({_ATTRIBUTES})>?(.*?)(?:</(?i:(?P=raw)){_NAME_END}[^>]*+>?|\Z))",
     re.DOTALL | re.ASCII,
 )
 _FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
-_NAME = re.compile(r"[^\s/]*+", re.ASCII)
+_NAME = re.compile(r"/?([^\s/]*+)", re.ASCII)
 _ATTRIBUTE = re.compile(
     r"""(?:[\s/]++|(?!(?i:href|src|style|class|id|hidden|color|bgcolor|background|text|size|rel)(?![^\s/=]))"""
     r""".[^\s/=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?)*+"""
@@ -47,8 +48,11 @@ _NUMBERED_LETTER = re.compile(r"&#(?:x0*+[4-7][\da-f]|0*+(?:6[5-9]|[7-9]\d|1[0-2
 # Ordinary mail has a title, and a line for readers with no frames. More text in such places is hidden.
 _OFF_THE_PAGE = frozenset(["title", "iframe", "noembed", "noframes"])
 _OFF_THE_PAGE_CHARACTERS = 200
+_DROPPED = FORMATTING | {"select", "plaintext"}
 # A noncharacter stands for "<" in text, which then cannot be a tag wherever the parser finds it.
 _LESS = "\ufdd0"
+# Without any of these, the parser gives a text back as it is.
+_NEEDS_PARSING = re.compile(f"[&\0\r\ud800-\udfff\ufeff{_LESS}]")
 # The parser's time for one piece grows with the square of this.
 _PIECE = 2_000
 # Tags up to this length are remembered from page to page.
@@ -84,32 +88,30 @@ def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
 class _Tag:
     """What a tag means wherever it stands, from what is between its brackets."""
 
-    __slots__ = ("attributes", "bare", "ends", "gap", "links", "marks", "name", "self_closing")
+    __slots__ = ("bare", "ends", "links", "marks", "name", "self_closing", "sheet", "shown", "src")
 
     def __init__(self, source: str) -> None:
-        self.ends = source.startswith("/")
-        written = _NAME.match(source, self.ends)
+        written = _NAME.match(source)
         assert written
-        name = self.name = written[0].lower()
-        found = reversed(dict.fromkeys(_ATTRIBUTE.findall(source, written.end())))
-        # Those that bear on links or on what is seen.
-        self.attributes = attributes = {key.lower(): a or b or c for key, a, b, c in found if key}
-        self.links = [] if name in FORMATTING else [attributes[key] for key in LINKS if key in attributes]
-        self.marks = Marks(
-            name, "href" in attributes, (*[a for a in attributes.items() if a[0] not in LINKS],)
-        )
-        self.self_closing = source.endswith("/")
-        self.gap = "\n" if name in BLOCKS else ""
+        self.ends = ends = source[0] == "/"
+        self.name = name = written[1].lower()
+        self.self_closing = source[-1] == "/"
         # These add no words, and are what the parser is slowest at.
-        dropped = name in FORMATTING or name in ("select", "plaintext")
-        self.bare = "" if dropped else f"<{'/' * self.ends}{name}>"
+        self.bare = "" if name in _DROPPED else f"</{name}>" if ends else f"<{name}>"
+        self.shown = "\n" + self.bare if name in BLOCKS else self.bare
+        # Those that bear on links or on what is seen.
+        attributes = {}
+        for key, a, b, c in reversed(dict.fromkeys(_ATTRIBUTE.findall(source, written.end()))):
+            if key:
+                attributes[key.lower()] = a or b or c
+        href, src = attributes.pop("href", None), attributes.pop("src", None)
+        self.src = src or ""
+        self.links = () if name in FORMATTING else (href,) * (href is not None) + (src,) * (src is not None)
+        self.sheet = name == "link" and "stylesheet" in attributes.get("rel", "").lower()
+        self.marks: Marks = name, href is not None, (*attributes.items(),)
 
 
-_short_tag = lru_cache(4096)(_Tag)
-
-
-def _tag(source: str) -> _Tag:
-    return _short_tag(source) if len(source) <= _SHORT_TAG else _Tag(source)
+_short_tag = lru_cache(8192)(_Tag)
 
 
 class _Reader:
@@ -128,23 +130,21 @@ class _Reader:
     def read(self) -> Html:
         allowance = self._allowance
         # For each token, the text before it and its four groups. Then the rest.
-        *tokens, last = _TOKEN.split(self._markup, allowance.tags) if allowance.tags else [self._markup]
+        tokens = _TOKEN.split(self._markup, allowance.tags) if allowance.tags else [self._markup]
+        last = tokens.pop()
+        # A tag that the page's end cuts short is none.
+        if tokens and not last and not self._markup.endswith(">"):
+            tokens[-4] = ""
         allowance.tags -= len(tokens) // 5
         rest = _TOKEN.search(last)
         if rest:
             most = limits.HTML_TAGS if self._is_page else limits.MAIL_TAGS
             self._passed("tags", f"the HTML has over {most:,} tags")
         if self._visible_only:
-            for raw, attributes, content in zip(tokens[2::5], tokens[3::5], tokens[4::5], strict=True):
-                if raw and raw.lower() == "style":
-                    self._styles.add_sheet(content, attributes)
-        for text, tag, raw, attributes, content in zip(*[iter(tokens)] * 5, strict=True):
-            if text:
-                self._text(text)
-            if tag:
-                self._tag(tag)
-            elif raw:
-                self._raw(raw.lower(), attributes, content)
+            for place in compress(range(2, len(tokens), 5), tokens[2::5]):
+                if tokens[place].lower() == "style":
+                    self._styles.add_sheet(tokens[place + 2], tokens[place + 1])
+        self._walk(tokens)
         self._text(last[: rest.start()] if rest else last)
         if rest:
             self._flat(last[rest.start() :])
@@ -153,7 +153,7 @@ class _Reader:
             allowance.passed["styles"] = f"{cause}, so the rest of it was read whether hidden or not."
         lines = "".join(_parse(self._bare)).splitlines()
         links = "\n".join([link.replace("\n", " ").replace("<", _LESS) for link in self._links])
-        links = "".join(_parse([links])) if links else ""
+        links = "".join(_parse([links])) if _NEEDS_PARSING.search(links) else links
         return Html(
             text="\n".join(filter(None, map(str.strip, lines))),
             links=tuple(filter(None, map(str.strip, links.split("\n")))),
@@ -165,38 +165,50 @@ class _Reader:
             raise CorpusError(f"{cause}. Save it as plain text.")
         self._allowance.passed[limit] = f"{cause}, so the rest of it was read as plain text."
 
-    def _tag(self, source: str) -> None:
-        """Take a tag, given less its "<"."""
-        known = self._known.get(source)
-        if known is None:
-            if not source.endswith(">"):
-                return
-            known = self._known[source] = self._meaning(source[:-1])
-        tag, style = known
-        if tag.ends:
-            gone = self._open.end(tag.name).gone
-        else:
-            if self._is_page and tag.name == "link" and "stylesheet" in tag.attributes.get("rel", "").lower():
-                self._open.forget_background()
-            gone = self._open.start(tag.name, style, tag.self_closing).gone
-            if self._open.top.depth > limits.HTML_DEPTH and not self._too_deep:
-                self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
-                self._too_deep = True
-            if tag.links:
-                # A hidden image is still fetched, but nobody follows a hidden link.
-                self._links += [tag.attributes.get("src", "")] if gone else tag.links
-        if bare := ("" if gone else tag.gap) + ("" if self._too_deep else tag.bare):
-            self._bare.append(bare)
+    def _walk(self, tokens: Iterable[str]) -> None:
+        """Take texts and tokens, as _TOKEN splits them. This loop is most of the time that a page takes."""
+        opened, known, add = self._open, self._known, self._bare.append
+        for text, source, raw, attributes, content in zip(*[iter(tokens)] * 5, strict=True):
+            if text:
+                if "<" in text or opened.look.hides_text:
+                    self._text(text)
+                else:
+                    add(text)
+            if not source:
+                if raw:
+                    self._raw(raw.lower(), attributes, content)
+                continue
+            tag, style = known.get(source) or self._meaning(source)
+            if tag.ends:
+                gone = opened.end(tag.name).gone
+            else:
+                gone = opened.start(tag.name, style, tag.self_closing).gone
+                if opened.top.depth > limits.HTML_DEPTH and not self._too_deep:
+                    self._passed("nesting", f"the HTML is nested over {limits.HTML_DEPTH:,} deep")
+                    self._too_deep = True
+                if tag.links:
+                    # A hidden image is still fetched, but nobody follows a hidden link.
+                    self._links += [tag.src] if gone else tag.links
+            if self._too_deep:
+                if not gone and tag.name in BLOCKS:
+                    add("\n")
+            elif bare := tag.bare if gone else tag.shown:
+                add(bare)
 
     def _meaning(self, source: str) -> tuple[_Tag, Style | None]:
-        tag = _tag(source)
-        if tag.ends or not self._visible_only:
-            return tag, None
-        return tag, self._styles.of(tag.marks, common=len(source) <= _SHORT_TAG)
+        short = len(source) <= _SHORT_TAG
+        tag = _short_tag(source) if short else _Tag(source)
+        meaning = tag, self._styles.of(tag.marks, short) if self._visible_only and not tag.ends else None
+        if tag.sheet and self._is_page and not tag.ends:
+            # It acts each time that it is met, and so is not remembered.
+            self._open.forget_background()
+        else:
+            self._known[source] = meaning
+        return meaning
 
     def _raw(self, name: str, attributes: str, content: str) -> None:
         if name in ("script", "style"):
-            self._links.append(_tag(name + attributes).attributes.get("src", ""))
+            self._links.append(_Tag(name + attributes).src)
             return
         if self._visible_only and name in _OFF_THE_PAGE:
             length = len(_OTHER_TAGS.sub("", content).strip())
@@ -204,9 +216,9 @@ class _Reader:
                 self._hides_words = True
                 return
             self._room_off_the_page -= length
-        self._tag(f"{name}{attributes}>")
+        self._walk(["", name + attributes, "", "", ""])
         self._text(_BLOCK_START.sub("\n<", _FORMATTING_TAG.sub("", content)))
-        self._tag(f"/{name}>")
+        self._walk(["", f"/{name}", "", "", ""])
 
     def _text(self, text: str) -> None:
         if self._open.look.hides_text:

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from textnb.sources.allowance import Allowance
 
-LINKS = ("href", "src")
 # Red, green and blue, or None if it is not known, as for a picture.
 Colour = tuple[float, float, float] | None
 Inherit = Literal["inherit"]
@@ -85,7 +84,7 @@ class Look(NamedTuple):
 PLAIN = Look(False, False, _FONT_PIXELS, (0, 0, 0), (255, 255, 255), False)
 
 
-@lru_cache(1024)
+@lru_cache(4096)
 def _inherit(outer: Look, style: Style) -> Look:
     gone = outer.gone or style.gone
     invisible = outer.invisible if style.invisible == "inherit" else style.invisible
@@ -102,14 +101,8 @@ def _inherit(outer: Look, style: Style) -> Look:
 
 # For each property, its rank in the cascade and its value.
 _Declared = dict[str, tuple[tuple[bool, int, int], str]]
-
-
-class Marks(NamedTuple):
-    """All of a tag that bears on its style."""
-
-    name: str
-    is_link: bool
-    attributes: tuple[tuple[str, str], ...]
+# All of a tag that bears on its style: its name, whether it is a link, and its attributes.
+Marks = tuple[str, bool, tuple[tuple[str, str], ...]]
 
 
 class Styles:
@@ -140,21 +133,20 @@ class Styles:
                 ranked = _ranked(_showing(declarations), 999, self._count)
             _cascade(self._rules.setdefault(selector, {}), ranked)
 
-    def of(self, marks: Marks, *, common: bool) -> Style | None:
+    def of(self, marks: Marks, common: bool) -> Style | None:
         """The style of an element, or None if it changes nothing. A `common` one is worth remembering."""
         if marks in self._known:
             return self._known[marks]
         self._allowance.styles -= 1
         if self._allowance.styles < 0:
             return _SEEN
-        declared = self._declared(marks) if self._rules else {}
-        style = self._known[marks] = (
-            _unruled(marks) if common and not declared else _work_out(marks, declared)
-        )
+        declared = self._declared(marks) if self._rules else None
+        style = _work_out(marks, declared or {}) if declared or not common else _unruled(marks)
+        self._known[marks] = style
         return style
 
     def _declared(self, marks: Marks) -> _Declared:
-        name, attributes = marks.name, dict(marks.attributes)
+        name, attributes = marks[0], dict(marks[2])
         selectors = [f".{word}" for word in attributes.get("class", "").lower().split()]
         selectors.append(f"#{attributes.get('id', '').lower()}")
         matching = self._rules.keys() & {"*", name, *selectors, *(name + one for one in selectors)}
@@ -167,10 +159,10 @@ class Styles:
 
 
 def _work_out(marks: Marks, declared: _Declared) -> Style | None:
-    attributes = dict(marks.attributes)
+    name, is_link, attributes = marks[0], marks[1], dict(marks[2])
     if "style" in attributes:
         _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
-    values = _presentation(marks, attributes) | {key: value for key, (_, value) in declared.items()}
+    values = _presentation(name, is_link, attributes) | {key: value for key, (_, value) in declared.items()}
     return _style(values) if values else None
 
 
@@ -235,12 +227,12 @@ def _cascade(declared: _Declared, more: _Declared) -> None:
             declared[name] = ranked
 
 
-def _presentation(marks: Marks, attributes: Mapping[str, str]) -> dict[str, str]:
+def _presentation(name: str, is_link: bool, attributes: Mapping[str, str]) -> dict[str, str]:
     """The style that an element has by its name and its older attributes. Any rule overrides it."""
-    name, values = marks.name, {}
+    values = {}
     if "hidden" in attributes or name in ("datalist", "template"):
         values["display"] = "none"
-    if name == "a" and marks.is_link:
+    if name == "a" and is_link:
         values["color"] = _UNKNOWN
     elif colour := attributes.get({"font": "color", "body": "text"}.get(name, "")):
         values["color"] = colour[:100].strip().lower()
