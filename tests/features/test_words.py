@@ -37,6 +37,32 @@ def test_folding_between_han_runs_equals_folding_the_whole(text):
     assert normalize(f"好{text}") == _simplifier()(_folded(f"好{text}"))
 
 
+_AMONG_PROSE = ["Plain Words? " * 20, "\u0301", "J\u030c", "=\u0338", "\xa0", "\x01", "㈱", "發", "\ud800"]
+
+
+@given(st.lists(st.text(max_size=3) | st.sampled_from(_AMONG_PROSE)).map("".join))
+def test_folding_only_what_is_beyond_ascii_equals_folding_the_whole(text):
+    text = f"{_AMONG_PROSE[0]}é{text}"
+    assert normalize(text) == _simplifier()(_folded(text))
+
+
+def test_chinese_is_cut_however_much_english_comes_first():
+    assert words("word " * 100 + "代開發票")[100:] == words("代开发票") != ["代开发票"]
+
+
+def test_rjieba_builds_no_shared_segmenter_for_us_and_still_serves_the_host():
+    pytest.importorskip("rjieba")
+    code = """
+import sys
+from textnb.features.words import Tokenizer
+ours = Tokenizer().words("我们代开发票")
+print("rjieba" in sys.modules)
+import rjieba
+print(rjieba.cut("我们代开发票") == ours)
+"""
+    assert python(code) == "False\nTrue\n"
+
+
 def test_traditional_reads_as_simplified():
     assert words("代開發票") == words("代开发票")
 

@@ -3,11 +3,14 @@
 import functools
 import importlib.util
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
+from importlib.machinery import PathFinder
+from types import ModuleType
 
-from textnb.features.normalize import HAN_RUN
+from textnb.features.normalize import HAN_RUN, condensed
 
 # (word, frequency). With no frequency, the word gets one that is just high enough to keep it whole.
 Dictionary = tuple[tuple[str, int | None], ...]
@@ -35,12 +38,26 @@ def python_cutter(dictionary: Dictionary) -> Cutter:
     return cut
 
 
+def _rust_module() -> ModuleType:
+    """rjieba's compiled module alone, where it has one by the usual name.
+
+    Importing the package builds a shared segmenter, which takes as long as ours does. It cannot serve
+    here, since the host may add words to it.
+    """
+    name = "rjieba.rjieba"
+    if name not in sys.modules:
+        package = importlib.util.find_spec("rjieba")
+        spec = package and PathFinder.find_spec(name, package.submodule_search_locations or [])
+        if not (spec and spec.loader):
+            return importlib.import_module("rjieba")
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
 def rust_cutter(dictionary: Dictionary) -> Cutter:
     """The same words as python_cutter gives, many times sooner."""
-    import rjieba
-
-    # Importing rjieba builds a shared segmenter. It cannot serve here: the host may add words to it.
-    segmenter = rjieba.Jieba()
+    segmenter = _rust_module().Jieba()
     for word, frequency in dictionary:
         segmenter.add_word(word, frequency, None)
     cut: Cutter = segmenter.cut
@@ -63,9 +80,9 @@ class Segmenter:
         return Segmenter, (self._dictionary,)
 
     def __call__(self, text: str) -> str:
-        pieces = HAN_RUN.split(text)
-        if len(pieces) == 1:
+        if not HAN_RUN.search(condensed(text)):
             return text
+        pieces = HAN_RUN.split(text)
         if self._cut is None:
             with _LOADING:
                 self._cut = _cutter(self._dictionary)

@@ -12,6 +12,8 @@ from itertools import islice
 
 import numpy as np
 
+from textnb.features.normalize import condensed
+
 # The field whose words name the disguises of a document.
 DISGUISE = "disguise"
 
@@ -57,6 +59,7 @@ _UNUSUAL = re.compile(
 )
 
 _HAN = "[\u4e00-\u9fff]"
+_ANY_HAN = re.compile(_HAN)
 # Not what ordinary sentences have between characters: stops, commas, quotes and brackets.
 _SYMBOL = r"(?:[^\w\s，。、！？；：,!?;:…“”‘’\"'（）()《》〈〉【】「」『』\[\]]|_)"
 _SPLIT_HAN = re.compile(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
@@ -88,8 +91,11 @@ def undisguise(text: str) -> tuple[str, list[str]]:
         text = _CHAT_TAG.sub(lambda tag: f" {tag[1] or tag[2]} ", text)
     kinds = []
     if not text.isascii():
-        steps: list[tuple[str, Callable[[str], str]]] = [("spacing", _join_han)]
-        if _UNUSUAL.search(text):
+        rare = condensed(text)
+        steps: list[tuple[str, Callable[[str], str]]] = (
+            [("spacing", _join_han)] if _ANY_HAN.search(rare) else []
+        )
+        if _UNUSUAL.search(rare):
             text = _SKIN_TONE.sub("", text)
             steps[:0] = [("marks", _drop_marks), ("styled", _plain_letters), ("lookalikes", _fold_lookalikes)]
         for kind, step in steps:
@@ -119,7 +125,7 @@ def _fold_lookalikes(text: str) -> str:
     """Only in a text with words of mixed alphabets, and more of those than words of another language."""
     if not (re.search(_LOOKALIKE, text) and re.search(f"[A-Za-z]|{_HAN}", text)):
         return text
-    chinese = re.search(_HAN, text) is not None
+    chinese = _ANY_HAN.search(text) is not None
     folded: dict[str, str] = {}
     mixed = foreign = 0
     for word in {*_ALPHABETIC_WORD.findall(text)}:

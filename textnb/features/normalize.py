@@ -20,6 +20,11 @@ _PHRASES, _MOST_PHRASES = "\ufdfa\ufdfb", 2000
 _PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 # Stop words lie between two words. A match further off is some later word's.
 _FURTHEST = 60
+# From this many characters, it pays to set the ASCII of a text aside.
+_LONG = 200
+_ASCII = bytes(range(128))
+_FOLDED_ASCII = bytes(0x20 if byte < 0x20 or byte == 0x7F else byte for byte in range(256)).lower()
+_REPLACED = re.compile(r"\?\?*+")
 
 
 class _Replacements(dict[int, str]):
@@ -56,6 +61,13 @@ def _simplifier() -> Callable[[str], str]:
     return convert
 
 
+def condensed(text: str) -> str:
+    """A text with the same characters beyond ASCII, in which a pattern finds one of them sooner."""
+    if len(text) < _LONG or HAN_RUN.search(text, 0, _LONG // 2):
+        return text
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
+
+
 def _folded(text: str) -> str:
     # Most texts have no such run beyond ASCII, which is far quicker to see.
     if len(text) > _MOST_MARKS and b"?" * _MOST_MARKS in text.encode("ascii", "replace"):
@@ -66,6 +78,23 @@ def _folded(text: str) -> str:
 _folded_mark = functools.lru_cache(maxsize=10_000)(_folded)
 
 
+def _folded_prose(text: str) -> str:
+    """What `_folded` gives, and far sooner if the text is long and nearly all ASCII."""
+    if len(text) < _LONG:
+        return _folded(text)
+    plain = text.encode("ascii", "replace").translate(_FOLDED_ASCII).decode()
+    if plain.count("?") * 12 > len(text):
+        return _folded(text)
+    pieces: list[str] = []
+    done = 0
+    for run in _REPLACED.finditer(plain):
+        # A mark may join the letter before it, while nothing joins the ASCII after it.
+        start, end = max(run.start() - 1, 0), run.end()
+        pieces += plain[done:start], (_folded_mark if end - start < 4 else _folded)(text[start:end])
+        done = end
+    return "".join([*pieces, plain[done:]])
+
+
 def normalize(text: str) -> str:
     """Fold width, case and traditional characters, drop what is invisible, set non-ASCII symbols apart."""
     if text.isascii():
@@ -74,11 +103,16 @@ def normalize(text: str) -> str:
         if phrase in text:
             *first, rest = text.split(phrase, _MOST_PHRASES)
             text = phrase.join([*first, rest.replace(phrase, "")])
-    # Folding leaves Han characters alone, and between them stand the same few marks again and again.
-    pieces = HAN_RUN.split(text)
-    pieces[0::2] = [_folded_mark(piece) if len(piece) < 4 else _folded(piece) for piece in pieces[0::2]]
-    text = "".join(pieces)
-    return _simplifier()(text) if HAN_RUN.search(text) else text
+    if HAN_RUN.search(condensed(text)):
+        # Folding leaves Han characters alone, and between them stand the same few marks again and again.
+        pieces = HAN_RUN.split(text)
+        pieces[0::2] = [
+            _folded_mark(piece) if len(piece) < 4 else _folded_prose(piece) for piece in pieces[0::2]
+        ]
+        return _simplifier()("".join(pieces))
+    text = _folded_prose(text)
+    # Some symbols unfold to Han characters.
+    return _simplifier()(text) if not text.isascii() and HAN_RUN.search(condensed(text)) else text
 
 
 def locate(text: str, words: Iterable[str]) -> list[tuple[int, int] | None]:
