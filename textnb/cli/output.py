@@ -1,7 +1,9 @@
 """Records and tables on stdout, and complaints on stderr. Users' text stays text in each format."""
 
+import atexit
 import csv
 import functools
+import gc
 import io
 import json
 import os
@@ -213,6 +215,10 @@ def prepare_process() -> None:
     # Once glibc has freed a block this large, it reuses the memory of smaller ones. Otherwise each batch
     # takes its arrays from the system anew, which costs a tenth of the time, and more on several cores.
     bytes(32_000_000)
+    # Reading makes many small objects and hardly any cycles, for which the usual 700 has Python look often.
+    gc.set_threshold(100_000)
+    # Python's last collection would go through every object of every library, only to end the process.
+    atexit.register(gc.freeze)
 
 
 def end_quietly_on_sigterm() -> None:
