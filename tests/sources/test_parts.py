@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 from contextlib import suppress
@@ -69,3 +70,15 @@ def test_a_folder_in_parts_can_be_read_from_another_working_folder(tmp_path, mon
     monkeypatch.chdir(tmp_path / "in")
     assert len(parts) > 5
     assert shipped(parts).texts == [*(f"text {n}" for n in range(10)), *(text for _, text in MANY), "last"]
+
+
+@pytest.mark.parametrize("lines", [1, 20_000])
+def test_a_message_file_is_read_whole_unless_dovecot_sealed_it(tmp_path, lines):
+    raw = b"Subject: a\n\n" + b"one line\n" * lines
+    for name, data in {"a": raw, "b": gzip.compress(raw), "c": b"CRYPTED\x03\x07" + raw}.items():
+        (tmp_path / f"{name}.eml").write_bytes(data)
+    (part,) = input_parts([str(tmp_path)], ReadOptions())
+    plain, packed, sealed = part
+    assert (plain.content, plain.path) == (raw, tmp_path / "a.eml")
+    assert packed.content == raw
+    assert "Dovecot has encrypted it" in sealed.message

@@ -25,6 +25,7 @@ _ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _PATTERN = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
 _WORD_BREAKS = bytes.maketrans(b"()[]<>,=:", b" " * 9)
 _HOST = re.compile(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
+_DOT = ord(".")
 _LOCAL_SOURCES = {b"localhost", b"localhost.localdomain", b"127.0.0.1"}
 _MAILBOX_PROTOCOLS = {b"lmtp", b"imap", b"pop3"}
 _LAYOUT_CHARACTERS = 3_000
@@ -71,14 +72,11 @@ def _present(_value: bytes, _: _Decode) -> list[str]:
 def _relay_hosts(value: bytes, _: _Decode) -> list[str]:
     """The hosts of one hop, unless a filter, a fetcher or the delivery on this side added it."""
     words = value.partition(b";")[0].lower().translate(_WORD_BREAKS).split()
-    source = words[: words.index(b"by")] if b"by" in words else words
-    if (
-        words[:1] != [b"from"]
-        or _LOCAL_SOURCES.intersection(source)
-        or _MAILBOX_PROTOCOLS.intersection(words)
-    ):
+    if words[:1] != [b"from"] or not _MAILBOX_PROTOCOLS.isdisjoint(words):
         return []
-    return [word.decode() for word in filter(_HOST.fullmatch, words)]
+    if not _LOCAL_SOURCES.isdisjoint(words[: words.index(b"by")] if b"by" in words else words):
+        return []
+    return [word.decode() for word in words if _DOT in word and _HOST.fullmatch(word)]
 
 
 # Header: (field, its values). The others may hold a verdict, a mail store's state or a date.
@@ -97,10 +95,11 @@ _READERS: dict[bytes, tuple[str, Callable[[bytes, _Decode], list[str]]]] = {
     b"references": ("reply", _present),
     b"received": ("received", _relay_hosts),
 }
+_NAMES = (*_READERS,)
 
 
 def _header_fields(message: Entity, decode: _Decode) -> Iterator[tuple[str, str]]:
-    for name, value in message.headers(_READERS):
+    for name, value in message.headers(_NAMES):
         field, read = _READERS[name]
         for text in read(value, decode):
             yield field, text

@@ -140,6 +140,11 @@ def packing(head: bytes) -> str | None:
     return [*_PACKINGS.values()][match.lastindex - 1] if match and match.lastindex else None
 
 
+def is_sealed(head: bytes) -> bool:
+    """Whether a file that begins so is a message that only Dovecot can read."""
+    return head.startswith((b"Dovecot-LZ4\r", b"CRYPTED\x03\x07"))
+
+
 def is_clutter(name: str) -> bool:
     """What systems and programs put in a folder. Office keeps a "~$" file beside each open document."""
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER

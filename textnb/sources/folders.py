@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from textnb import limits
+from textnb.document import Markup
 from textnb.errors import CorpusError, TextnbError
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
-from textnb.sources.files import PART_SIZE, Source, absolute, is_clutter, named_errors, unreadable
+from textnb.sources.files import PART_SIZE, Source, absolute, is_clutter, is_sealed, named_errors, unreadable
 from textnb.sources.parts import Item, Part, ReadOptions
 
 # Opening a file takes about as long as reading this many bytes.
@@ -61,6 +62,8 @@ class LooseFile(NamedTuple):
         source, kind = self.source, formats.format_of(self.source).kind
         if kind == "archive":
             return _FileRun((*members(source, self.label),), reading, 0, False)
+        if source.suffix == ".eml" and source.content and not (source.packed or is_sealed(source.content)):
+            return [Markup(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
             from textnb.sources.mail.locations import held_parts, read_mail_file
 

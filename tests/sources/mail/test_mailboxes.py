@@ -15,6 +15,7 @@ from textnb import limits
 from textnb.errors import CorpusError
 from textnb.features.mail import parse_message
 from textnb.progress import Notice
+from textnb.sources.files import PART_SIZE
 from textnb.sources.mail.folders import is_mail_file
 from textnb.sources.mail.locations import mail_parts, read_mail_file
 from textnb.sources.mail.stored import split_messages
@@ -126,7 +127,7 @@ def test_an_mbox_that_is_compacted_meanwhile_gives_no_wrong_message(tmp_path):
 
 
 def test_a_large_mbox_is_shared_out_in_parts(tmp_path):
-    raws = [raw + b"x" * limits.MEGABYTE for raw in MESSAGES[:9]]
+    raws = [raw + b"x" * (PART_SIZE // 4) for raw in MESSAGES[:9]]
     path = write(tmp_path / "big.mbox", mbox(raws))
     assert len(mail_parts(str(path), None, force=False)) == 3
     assert [found.fields for found in read(path)] == [parse_message(raw).fields for raw in raws]

@@ -12,7 +12,8 @@ from textnb.sources.decoding import codec_of, decode
 # Mail uses these, and the web's table of labels lacks them.
 _MAIL_ONLY_CODECS = {"utf-7": "utf-7", "hz-gb-2312": "hz", "iso-2022-kr": "iso2022_kr"}
 _WESTERN = "cp1252"
-_HIGH_RUN = re.compile(rb"[\x80-\xff]{4}")
+# A pattern that starts with one character, and not with a repeat, is found several times sooner.
+_HIGH_RUN = re.compile(rb"[\x80-\xff][\x80-\xff]{3}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 BASE64_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(range(256)).translate(None, BASE64_DIGITS)

@@ -8,9 +8,9 @@ import binascii
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
 from textnb import limits
@@ -140,18 +140,17 @@ class Entity:
                 yield Entity(message, start, part_end, depth, kind)
 
     def _first(self, name: bytes) -> bytes:
-        found = _header(name).search(self._lower_head)
-        return self._head[found.start(1) : found.end(1)] if found else b""
+        found = _any_header((name,)).search(self._lower_head)
+        return self._head[found.start(2) : found.end()] if found else b""
 
-    def headers(self, names: Iterable[bytes]) -> list[tuple[bytes, bytes]]:
-        """Those with these lower-case names, in order. Each is sought apart, so none crowds out another."""
-        found = [
-            (header.span(1), name)
-            for name in names
-            for header in islice(_header(name).finditer(self._lower_head), limits.MAIL_HEADERS)
-        ]
-        size = limits.MAIL_HEADER_SIZE
-        return [(name, self._head[start : min(end, start + size)]) for (start, end), name in sorted(found)]
+    def headers(self, names: tuple[bytes, ...]) -> list[tuple[bytes, bytes]]:
+        """Those with these lower-case names, in order. The limit is on each, so none crowds out another."""
+        head, size = self._lower_head, limits.MAIL_HEADER_SIZE
+        found = [*islice(_any_header(names).finditer(head), limits.MAIL_HEADERS + 1)]
+        if len(found) > limits.MAIL_HEADERS:
+            apart = (islice(_any_header((name,)).finditer(head), limits.MAIL_HEADERS) for name in names)
+            found = sorted(chain(*apart), key=re.Match.start)
+        return [(header[1], self._head[header.start(2) : header.end()][:size]) for header in found]
 
     def parameter(self, name: bytes) -> bytes:
         """Its value in Content-Type, or else in Content-Disposition."""
@@ -216,8 +215,8 @@ def _halves(data: bytes, start: int, end: int) -> tuple[bytes, int]:
 
 
 @cache
-def _header(name: bytes) -> re.Pattern[bytes]:
-    return re.compile(b"\n" + name + _VALUE)
+def _any_header(names: tuple[bytes, ...]) -> re.Pattern[bytes]:
+    return re.compile(b"\n(%s)%s" % (b"|".join(names), _VALUE))
 
 
 @cache

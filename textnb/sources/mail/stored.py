@@ -12,7 +12,7 @@ from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
 from textnb.progress import Notice
-from textnb.sources.files import packing
+from textnb.sources.files import is_sealed, packing
 
 HEADER_NAME = rb"[A-Za-z0-9][\w.+-]{0,100}+"
 # Not every writer quotes "From " in a body, so a line of prose must not pass: an envelope
@@ -28,7 +28,7 @@ _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
-_DOVECOT_ONLY = (b"Dovecot-LZ4\r", b"CRYPTED\x03\x07")
+_USUAL_SIZE = 100_000
 
 
 def is_mbox(data: bytes | mmap) -> bool:
@@ -88,10 +88,12 @@ def read_message_file(path: Path, most: int | None = None) -> bytes:
     size = most or limits.MAIL_SIZE + 1
     with path.open("rb") as file:
         start = file.peek()
-        if start.startswith(_DOVECOT_ONLY):
+        if is_sealed(start):
             raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
         if not (module := packing(start)):
-            return file.read(size)
+            # Python sets aside all the memory that is asked for, however small the file.
+            data = file.read(min(size, _USUAL_SIZE))
+            return data + file.read(size - len(data)) if len(data) == _USUAL_SIZE else data
         with importlib.import_module(module).open(file) as unpacked:
             try:
                 return bytes(unpacked.read(size))
