@@ -177,7 +177,8 @@ class Connection:
         try:
             _log_in(client, url.user, secret, oauth2=oauth2)
         except LoginError as error:
-            cause = str(error).replace(secret, "***")
+            # imaplib gives the server's words as the repr of bytes.
+            cause = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error)).replace(secret, "***")
             if BUSY.search(cause):
                 raise IMAPClientError(cause) from None
             # IMAPClient reports a connection lost during the login in the same way as a refusal.
