@@ -44,7 +44,7 @@ def train_parts(
         else:
             import scipy.sparse  # noqa: F401 (forked workers then have it, and need not each import it)
 
-            with closing(mapped(work, share_out(parts, workers), workers, progress)) as shards:
+            with closing(mapped(work, share_out(parts, workers), workers, progress, ahead=2)) as shards:
                 shard = sum(shards, next(shards))
     if not shard.places:
         raise CorpusError("There are no labelled documents to train on. Check the corpus.")

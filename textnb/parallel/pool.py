@@ -22,6 +22,8 @@ Work = Callable[[_Task, Progress], _Result]
 # A worker pays for its start once it has about this many bytes to read.
 _WORTH_A_WORKER = 2_000_000
 _PROGRESS_SECONDS = 0.2
+# While one worker loads a dictionary, another gets through several parts, and should not have to wait.
+_AHEAD = 4
 # Larger shares mean less to send and to add up, and more to do again if a worker dies.
 _LARGEST_SHARE = 250_000_000
 
@@ -50,9 +52,12 @@ def share_out(parts: Sequence[Part], workers: int) -> list[list[Part]]:
 
 
 def mapped(
-    work: Work[_Task, _Result], items: Sequence[_Task], jobs: int, progress: Progress
+    work: Work[_Task, _Result], items: Sequence[_Task], jobs: int, progress: Progress, ahead: int = _AHEAD
 ) -> Generator[_Result, None, None]:
-    """work(item, watcher) for each item, in `jobs` processes. Few results wait, so memory stays bounded."""
+    """work(item, watcher) for each item, in `jobs` processes.
+
+    Only `ahead` results for each process may wait, so memory stays bounded.
+    """
     jobs = min(jobs, len(items))
     if jobs < 2:
         yield from (work(item, progress) for item in items)
@@ -66,7 +71,7 @@ def mapped(
         try:
             for item in items:
                 pending.append(pool.submit(_call, item))
-                if len(pending) > 2 * jobs:
+                if len(pending) > ahead * jobs:
                     yield _awaited(pending.popleft(), done, progress)
             while pending:
                 yield _awaited(pending.popleft(), done, progress)

@@ -123,7 +123,9 @@ class Source(NamedTuple):
             return self.content
         try:
             with io.FileIO(self.path) as file:
-                return file.readall()
+                # Asking for one byte more shows in a single call whether it has grown.
+                data = file.read(self.size + 1)
+                return data if len(data) == self.size else data + file.readall()
         except OSError as error:
             raise unreadable(self.name, error) from error
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +62,7 @@ class LooseFile(NamedTuple):
     def read(self, reading: ReadOptions) -> Iterable[Item]:
         source, kind = self.source, formats.format_of(self.source).kind
         if kind == "archive":
-            return _FileRun((*members(source, self.label),), reading, 0, False)
+            return _FileRun((*members(source, self.label),), reading, 0)
         if source.suffix == ".eml" and source.content and not (source.packed or is_sealed(source.content)):
             return [Markup(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
@@ -90,7 +91,13 @@ class _FileRun:
     items: tuple[Found, ...]
     reading: ReadOptions
     size: int
-    mail: bool
+
+    @cached_property
+    def mail(self) -> bool:
+        """By a poll of its items, which takes time that only training needs to spend."""
+        items = [item for item in self.items if not isinstance(item, Notice)]
+        polled = items[:: len(items) // 15 + 1]
+        return 2 * sum(_shows_as_mail(item, self.reading) for item in polled) > len(polled)
 
     def __iter__(self) -> Iterator[Item]:
         for item in self.items:
@@ -182,7 +189,7 @@ def plan_file(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
         divisible = not file.held and formats.format_of(file.source).kind != "mail"
         return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
     if file.table:
-        return [_FileRun((part,), reading, part.size, part.mail) for part in file.table_parts(reading)]
+        return [_FileRun((part,), reading, part.size) for part in file.table_parts(reading)]
     return [file]
 
 
@@ -204,13 +211,14 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
 
 
 def _run(items: list[LooseFile | Notice], reading: ReadOptions) -> _FileRun:
-    files = [item for item in items if isinstance(item, LooseFile)]
-    polled = files[:: len(files) // 15 + 1]
-    mail = 2 * sum(_shows_as_mail(file, reading) for file in polled) > len(polled)
-    return _FileRun(tuple(items), reading, sum(file.source.size for file in files), mail)
+    return _FileRun(
+        tuple(items), reading, sum(item.source.size for item in items if isinstance(item, LooseFile))
+    )
 
 
-def _shows_as_mail(file: LooseFile, reading: ReadOptions) -> bool:
+def _shows_as_mail(file: LooseFile | Part, reading: ReadOptions) -> bool:
+    if not isinstance(file, LooseFile):
+        return file.mail
     # What cannot be read is reported in its turn.
     with suppress(CorpusError):
         return file.identified().is_mail(reading)

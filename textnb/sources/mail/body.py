@@ -89,7 +89,8 @@ def _decoded(part: Entity, data: bytes, allowance: Allowance) -> str:
         # A line may be folded within a character.
         data = data.replace(b"\r\n", b"\n").replace(b"\n ", b"").replace(b"\n\t", b"")
     decode = decode_html if part.kind == "text/html" else decode_text
-    return decode(data, part.charset, allowance).replace("\r\n", "\n")
+    text = decode(data, part.charset, allowance)
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def _read(part: Entity, source: str, allowance: Allowance, read_html: HtmlReader) -> Html:

@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
@@ -31,6 +31,8 @@ _SIGN_OF_MAIL = re.compile(
 _MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
 _PARAMETER_VALUE = rb'(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))'
 _PIECES_OF_A_PARAMETER = 40
+# Most mail has one of a few Content-Type headers, none longer than this.
+_USUAL_TYPE = 60
 _BOUNDARY_LINE = re.compile(rb"\n--(.*+)")
 _ANY_BOUNDARY = re.compile(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
 # What lies beyond is read as one part.
@@ -48,10 +50,11 @@ class _Message:
 
     def tree(self, depth: int, kind: str) -> "Entity":
         root = Entity(self, 0, self.end, depth, kind)
-        root.later = [
-            Entity(_Message(part, self.allowance), 0, len(part), 1, "text/plain")
-            for part in _longest_text_parts(self.data[self.end :])
-        ]
+        if rest := self.data[self.end :]:
+            root.later = [
+                Entity(_Message(part, self.allowance), 0, len(part), 1, "text/plain")
+                for part in _longest_text_parts(rest)
+            ]
         return root
 
     def stop(self, place: int, limit: str, cause: str) -> None:
@@ -156,7 +159,8 @@ class Entity:
         """Its value in Content-Type, or else in Content-Disposition."""
         if name not in self._lower_head:
             return b""
-        return _parameter(self._content_type, name) or _parameter(self._first(b"content-disposition"), name)
+        in_type = _usual_parameter if len(self._content_type) <= _USUAL_TYPE else _parameter
+        return in_type(self._content_type, name) or _parameter(self._first(b"content-disposition"), name)
 
     def walk(self) -> Iterator["Entity"]:
         """This part and all within it, those of attached messages included."""
@@ -201,9 +205,7 @@ def _canonical(raw: bytes) -> bytes:
     if b"\r" in raw:
         # Twice, for mail whose LF was turned into CRLF once too often.
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b">From " in raw:
-        raw = _QUOTED_FROM.sub(b"\nFrom ", raw)
-    return raw.strip(b"\n")
+    return _QUOTED_FROM.sub(b"\nFrom ", raw).strip(b"\n")
 
 
 def _halves(data: bytes, start: int, end: int) -> tuple[bytes, int]:
@@ -238,6 +240,9 @@ def _parameter(header: bytes, name: bytes) -> bytes:
                 int(number or 0), unquote_to_bytes(value.rpartition(b"'")[2]) if escaped else value
             )
     return b"".join([pieces[n] for n in sorted(pieces)])
+
+
+_usual_parameter = lru_cache(256)(_parameter)
 
 
 def _longest_text_parts(data: bytes) -> Iterator[bytes]:
