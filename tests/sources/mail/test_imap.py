@@ -156,7 +156,7 @@ def test_a_lost_connection_is_a_mail_error(account):
 @pytest.mark.parametrize(
     ("variable", "value", "cause"),
     [
-        ("PASSWORD", "hunter2", r"login was refused \(\[AUTH"),
+        ("PASSWORD", "hunter2", "login was refused ([AUTH"),
         ("PASSWORD", "hunter2密码", "login was refused"),
         ("PASSWORD", "", "no password"),
         ("PASSWORD_COMMAND", "echo hunter2; false", "failed or printed nothing"),
