@@ -81,6 +81,16 @@ def test_spaced_letters_are_found_alike_in_short_and_long_texts(text, prose):
         assert [run.span() for run in disguise._split_words(whole)] == expected
 
 
+@given(st.lists(st.lists(st.sampled_from(["f", "r e", "x.y.z.w", " ", "word", "ᴀ ʙ ", "é"])), max_size=5))
+def test_a_text_is_undisguised_alike_alone_and_among_many(drafts):
+    featurizer = Settings().featurizer()
+    documents = [Document("".join(draft), (("note", "".join(draft[::-1])),)) for draft in drafts] * 16
+    together = [*featurizer.pieces(documents)]
+    for number, document in enumerate(documents[: len(drafts)]):
+        alone = [piece._replace(document=number) for piece in featurizer.pieces([document])]
+        assert [piece for piece in together if piece.document == number] == alone
+
+
 def test_the_starter_set_sees_through_disguise_and_chat_codes():
     clf = Classifier().fit(*starter("spam"))
     texts = ["claim your free prize", "сlаim yоur frее рrizе", "ᴄʟᴀɪᴍ ʏᴏᴜʀ ғʀᴇᴇ ᴘʀɪᴢᴇ"]

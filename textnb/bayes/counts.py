@@ -208,7 +208,7 @@ class CellCounter:
     """Counts a stream of cells in memory that follows the distinct ones."""
 
     # Sorting this many cells at once costs less than merging them into the matrix bit by bit.
-    _PILE = 4_000_000
+    _PILE = 8_000_000
 
     def __init__(self) -> None:
         self._matrices: list[KeyedMatrix] = []

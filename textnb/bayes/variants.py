@@ -35,10 +35,6 @@ class Cells(NamedTuple):
         """The sum of each feature's values."""
         return np.bincount(self.features, values, self.n_features).astype(np.float64, copy=False)
 
-    def feature_totals(self) -> Floats:
-        """For each cell, its feature's count under all labels."""
-        return self.by_feature(self.counts)[self.features]
-
 
 @dataclass(frozen=True)
 class Variant:
@@ -84,8 +80,9 @@ def bernoulli_constant(totals: Totals, absences: Floats, alpha: float) -> Floats
 
 def complement_seen(cells: Cells, alpha: float) -> Floats:
     """−log P(feature | any other label): Rennie, Shih, Teevan and Karger (2003)."""
-    everywhere = cells.feature_totals()
-    seen: Floats = np.log(everywhere + alpha) - np.log(everywhere - cells.counts + alpha)
+    everywhere = cells.by_feature(cells.counts)
+    seen: Floats = np.log(everywhere + alpha).take(cells.features)
+    seen -= np.log(everywhere.take(cells.features) - cells.counts + alpha)
     return seen
 
 

@@ -7,7 +7,7 @@ import re
 import string
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -73,8 +73,8 @@ _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte 
 # In a text so translated: three single letters, and those that follow closely.
 _THREE_SINGLES = b" a a a "
 _SINGLE_LETTERS = re.compile(_THREE_SINGLES + rb"(?: {0,20}+a )*+")
-# Past this many characters, arrays find those sooner.
-_LONG = 800
+# Past this many characters, or texts, arrays find those sooner.
+_LONG, _MANY = 800, 16
 _LOWER_CASE, _A, _LETTERS = (np.array(byte, np.uint8) for byte in (0x20, ord("a"), 26))
 
 _QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
@@ -82,8 +82,19 @@ _QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
 _CHAT_TAG = re.compile(r"<(?:a?(:\w{1,40}:)\d{6,}|([@#])[!&]?[0-9A-Z]{6,})>")
 
 
-def undisguise(text: str) -> tuple[str, list[str]]:
-    """The text as its reader takes it, and the kinds of disguise that were undone."""
+def may_be_spaced(texts: Sequence[str]) -> list[bool]:
+    """False for texts with no three single letters in a row. One search of all beats one of each."""
+    if len(texts) < _MANY:
+        return [True] * len(texts)
+    data = b" ".join([b"", *(text.encode("ascii", "replace") for text in texts), b""])
+    places = np.frombuffer(_three_singles(data), np.bool_).nonzero()[0]
+    owners = np.cumsum([len(text) + 1 for text in texts]).searchsorted(places, side="right")
+    return [count > 0 for count in np.bincount(owners, minlength=len(texts)).tolist()]
+
+
+def undisguise(text: str, spaced: bool = True) -> tuple[str, list[str]]:
+    """The text as its reader takes it, and the kinds of disguise undone. `spaced` is by `may_be_spaced`."""
+    given = text
     # One character is found many times sooner than several are.
     if "[" in text and "[CQ:" in text:
         text = _QQ_CODE.sub(r" cq\1 ", text)
@@ -102,7 +113,8 @@ def undisguise(text: str) -> tuple[str, list[str]]:
             if (plain := step(text)) != text:
                 text = plain
                 kinds.append(kind)
-    if (split := _split_words(text)) and (plain := _join_letters(text, split)) != text:
+    split = _split_words(text) if spaced or text is not given else []
+    if split and (plain := _join_letters(text, split)) != text:
         return plain, [*kinds, "spacing"]
     return text, kinds
 

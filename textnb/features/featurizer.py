@@ -13,7 +13,7 @@ from textnb.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.batch import Batch
 from textnb.document import Document, Markup, batched
 from textnb.errors import CorpusError
-from textnb.features.disguise import DISGUISE
+from textnb.features.disguise import DISGUISE, may_be_spaced
 from textnb.features.encoder import Encoder
 from textnb.features.keys import FeatureGroup, keys_of_words, salt
 from textnb.features.short import values_of, word_of
@@ -95,6 +95,7 @@ class Featurizer:
     def pieces(self, documents: Sequence[Document]) -> Iterator[Piece]:
         """The texts and fields with their disguise undone, and at the end the names of each one's."""
         undisguise, names = self.version.undisguise, []
+        spaced = may_be_spaced([document.text for document in documents]) if undisguise else []
         for number, document in enumerate(documents):
             disguises: list[str] = []
             for field, text in (("", document.text), *document.fields):
@@ -104,7 +105,7 @@ class Featurizer:
                         f"and the limit is {limits.DOCUMENT_SIZE:,}. Split it."
                     )
                 if undisguise and (field in _WRITTEN or not self.mail):
-                    text, kinds = undisguise(text)
+                    text, kinds = undisguise(text, spaced[number] or text is not document.text)
                     disguises += kinds
                 if len(text) <= _PIECE:
                     yield Piece(text, field, number)

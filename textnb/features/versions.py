@@ -14,8 +14,8 @@ class FeatureVersion(NamedTuple):
     """The steps in which versions may differ."""
 
     number: int
-    # From a text to its plain form and the kinds of disguise that it had.
-    undisguise: Callable[[str], tuple[str, list[str]]] | None
+    # From a text, and whether it may have spaced letters, to its plain form and its kinds of disguise.
+    undisguise: Callable[[str, bool], tuple[str, list[str]]] | None
     read_html: HtmlReader
     # Whether a mail's padding is seen through, and it is a feature that a mail passes a limit.
     sees_evasion: bool

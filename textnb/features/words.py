@@ -141,7 +141,7 @@ class Tokenizer:
         stop_words = stop_words if split else [*map(self._keep_whole, stop_words)]
         self._kinds = _ALREADY_SPLIT if split else _TEXT
         self._stop_words = {*_encode_words(stop_words).split(GAP)} - {b""}
-        self._stop_hashes = np.unique(hash_words(_encode_words(stop_words)).hashes)
+        self._stop_hashes = np.sort(hash_words(_encode_words(stop_words)).hashes)
 
     def scan(self, texts: Sequence[str]) -> Words:
         """The words of the texts, less stop words."""

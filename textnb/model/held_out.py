@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints, Keys, find, is_first, low_bits, seeded_hashes, spans
+from textnb.arrays import Bools, Floats, HashIndex, Ints, Keys, low_bits, seeded_hashes, spans
 from textnb.batch import Batch
 from textnb.bayes.tuning import HeldOut, can_leave_out, held_out_scores
 from textnb.decision import softmax
@@ -101,9 +101,7 @@ def held_out_of(model: Model, drawn: Sequence[tuple[Document, tuple[Label, ...]]
     if len(groups) < 2:
         return HeldOut(batch, batch, identities, columns, copies, copies)
     rows, owners = model.counts.rows(batch.keys), low_bits(entries)
-    order = entries.argsort()
-    features = np.empty(len(keys), np.int64)
-    features[order] = is_first(keys[order]).cumsum() - 1
+    features = HashIndex(batch.keys).find(keys)[0]
     totals = np.bincount(rows.owners(), rows.values * model.totalled()[rows.labels], len(batch.keys))
     elsewhere = (totals[features] - copies[owners]).astype(np.float64)
     limits, main = _passages(words, groups, elsewhere, model.n_documents())
@@ -116,7 +114,7 @@ def held_out_of(model: Model, drawn: Sequence[tuple[Document, tuple[Label, ...]]
     near_copies = np.where(fewest < sizes, np.maximum(fewest, copies), copies)
     echoes = ((elsewhere > 0) & (elsewhere <= limits)) | ((near_copies > copies)[owners] & ~main)
     fresh = batch.entry_keys | batch.documents.astype(np.uint64)
-    fresh = fresh[~find(np.sort(entries[echoes]), fresh)[1]]
+    fresh = fresh[~HashIndex(np.sort(entries[echoes])).find(fresh)[1]]
     return HeldOut(batch, Batch(fresh, batch.size, batch.vectors), identities, columns, copies, near_copies)
 
 

@@ -13,7 +13,7 @@ from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.refinement import Examples
-from textnb.bayes.tuning import HeldOut, Tuning, affordable, held_out_scores, leave_out, tune, untuned
+from textnb.bayes.tuning import HeldOut, Tuning, affordable, leave_out, tune, untuned
 from textnb.decision import softmax
 from textnb.document import Document, Label, batched
 from textnb.errors import ArgumentError, import_extra
@@ -25,7 +25,7 @@ from textnb.model.held_out import HeldOutScores, Sample, held_out_of
 from textnb.model.model import Model
 from textnb.model.state import Ledger, State, counts_of
 from textnb.model.vectors import Vectors
-from textnb.model.vocabulary import Vocabulary, spellings_of
+from textnb.model.vocabulary import RecentWords, Vocabulary, spellings_of
 from textnb.progress import Progress, WarningProgress
 from textnb.settings import Settings
 
@@ -81,7 +81,7 @@ def count(documents: Iterable[Document], model: Model, sampled: bool = False) ->
     """The documents' counts, in the features of `model`. `sampled` draws a sample even with no tuning."""
     settings = model.settings
     counter, vocabulary, sample, examples = CellCounter(), Vocabulary(), Sample(settings.seed), Examples()
-    spellings = Spellings()
+    spellings, recent = Spellings(), RecentWords()
     numbers: dict[Label, int] = {}
     places: dict[Label, str] = {}
     ledger: list[Entries] = [NO_ENTRIES]
@@ -95,7 +95,7 @@ def count(documents: Iterable[Document], model: Model, sampled: bool = False) ->
         check_label_count(len(numbers))
         found: list[Words] = []
         batch = model.featurizer.encoded(group, found)
-        vocabulary = vocabulary.plus(spellings_of(found), np.zeros(0, np.int64))
+        vocabulary = vocabulary.plus(spellings_of(map(recent.new, found)), np.zeros(0, np.int64))
         identities = identities_of(batch)
         owners = np.arange(len(group)).repeat([*map(len, given)])
         columns = np.array([numbers[label] for labels in given for label in labels], np.uint64)
@@ -206,7 +206,8 @@ def _flattery(model: Model, trial: HeldOutScores) -> Floats:
     if echoed.any():
         some = trial.held_out.select(echoed)
         flattery[echoed] = tuning.calibration.apply(trial.scores[echoed], trial.known[echoed])
-        flattery[echoed] -= held_out_scores(model.counts, some.fresh, some.columns, some.near_copies, tuning)
+        fresh = leave_out(model.counts, some.fresh, some.columns, some.near_copies)
+        flattery[echoed] -= tuning.calibration.apply(fresh.scores(tuning.formula), fresh.known)
     return flattery
 
 

@@ -82,7 +82,7 @@ def check_dimensions(known: Ints, new: Ints) -> None:
 
 def _by_label(rows: Entries, size: int) -> Ints:
     sums = np.zeros((max(size, rows.labels.max(initial=-1) + 1), rows.values.shape[1]), np.int64)
-    for label in np.unique(rows.labels):
+    for label in {*rows.labels.tolist()}:
         sums[label] = rows.values[rows.labels == label].sum(axis=0, dtype=np.int64)
     return sums
 

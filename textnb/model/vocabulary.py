@@ -25,6 +25,23 @@ def spellings_of(found: Iterable[Words]) -> Entries:
     return Vocabulary(b"".join(map(Words.joined, thinned))).entries()
 
 
+class RecentWords:
+    """The last word seen in each slot of a table. Most words of a long corpus need not be spelled again."""
+
+    _BITS = 18
+
+    def __init__(self) -> None:
+        self._hashes = np.zeros(1 << self._BITS, np.uint64)
+
+    def new(self, words: Words) -> Words:
+        """Every word that no earlier call had, and a few that one did."""
+        slots = (words.hashes >> np.uint64(64 - self._BITS)).view(np.int64)
+        unseen = (self._hashes.take(slots) != words.hashes).nonzero()[0]
+        new = words.select(unseen)
+        self._hashes[slots[unseen]] = new.hashes
+        return new
+
+
 class Vocabulary:
     """A set of words, held as UTF-8 with a gap byte after each. A StatePart, whose values are those bytes."""
 
