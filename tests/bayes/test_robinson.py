@@ -136,6 +136,7 @@ def online(messages):
     return np.array([label for label, _ in messages]), np.array(spam)
 
 
+@pytest.mark.slow
 def test_beats_bogofilter_on_the_english_mail(data):
     labels, spam = online(stream(data, "english"))
     assert 100 * (1 - roc_auc_score(labels, spam)) <= 0.20
@@ -144,6 +145,7 @@ def test_beats_bogofilter_on_the_english_mail(data):
     assert 0 < spam.min() < spam.max() < 1
 
 
+@pytest.mark.slow
 def test_beats_bogofilter_on_the_chinese_mail(data):
     labels, spam = online(stream(data, "chinese"))
     assert 100 * (1 - roc_auc_score(labels, spam)) <= 0.10
