@@ -1,13 +1,14 @@
 """Mails of 1 MB that are made to be slow, beside prose of that size."""
 
 import base64
-import resource
+import re
+import sys
 import time
 from itertools import chain
-from multiprocessing import get_context
+from pathlib import Path
 from statistics import mean
 
-from benchmarks.common import print_table, text_set
+from benchmarks.common import output_of, print_table, text_set
 
 SIZE = 1_000_000
 _PROSE = ("newsgroups", "reuters", "reviews-en", "news-zh")
@@ -126,7 +127,8 @@ def _measure(model, raw):
         mail.stamp(raw)
         by_opening(raw)
         times.append(time.process_time() - start)
-    return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1_000
+    # getrusage would give the peak of the process that started this one, if that is higher.
+    return min(times), int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1_000
 
 
 def slow_mail(data, scratch):
@@ -142,13 +144,18 @@ def slow_mail(data, scratch):
 
     def rows():
         usual = []
-        with get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
-            for name, raw in chain(prose.items(), ((name, make()) for name, make in MAILS.items())):
-                seconds, megabytes = pool.apply(_measure, (scratch / "model", raw))
-                usual += [seconds] * (name in prose)
-                ratios = (
-                    ["", ""] if name in prose else [f"{seconds / t:.1f}" for t in (mean(usual), min(usual))]
-                )
-                yield name, f"{1000 * seconds:.0f} ms", *ratios, f"{megabytes:.0f} MB"
+        # A process of its own for each mail, without the memory of the peers that benchmark.py imports.
+        command = sys.executable, "-m", __name__, scratch / "model"
+        for name, raw in chain(prose.items(), ((name, make()) for name, make in MAILS.items())):
+            seconds, megabytes = map(
+                float, output_of(*command, input=raw, cwd=Path(__file__).parents[1]).split()
+            )
+            usual += [seconds] * (name in prose)
+            ratios = ["", ""] if name in prose else [f"{seconds / t:.1f}" for t in (mean(usual), min(usual))]
+            yield name, f"{1000 * seconds:.0f} ms", *ratios, f"{megabytes:.0f} MB"
 
     print_table(["Mail", "CPU time", "Times the mean prose", "Times the fastest", "Peak memory"], rows())
+
+
+if __name__ == "__main__":
+    print(*_measure(sys.argv[1], sys.stdin.buffer.read()))
