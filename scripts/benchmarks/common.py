@@ -6,8 +6,25 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 TEXTNB = Path(sys.executable).with_name("textnb")
+# A child's peak starts from its parent's size, so each run is started from a small process.
+_MEASURE = """
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+figures = time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6
+print(json.dumps(figures))
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    output: bytes
 
 
 def rows_of(path):
@@ -22,6 +39,14 @@ def text_set(data, name, split):
 
 def output_of(*command, **options):
     return subprocess.run([*map(str, command)], capture_output=True, check=True, **options).stdout
+
+
+def usage_of(*command, **options):
+    """What a command took, with the peak memory of its largest process, and the lines that it printed."""
+    output, _, figures = (
+        output_of(sys.executable, "-c", _MEASURE, *command, **options).rstrip().rpartition(b"\n")
+    )
+    return Usage(*json.loads(figures), output)
 
 
 def seconds(work, runs=3, summary=min):

@@ -1,7 +1,6 @@
 """What helps when labels are few: unlabelled texts, an automatic threshold, and an encoder."""
 
 import functools
-import json
 import random
 import sys
 import time
@@ -11,18 +10,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.accuracy import judged
-from benchmarks.common import median_ms, output_of, print_table, text_set
+from benchmarks.common import median_ms, print_table, text_set, usage_of
 from benchmarks.labelling import DRAWS, FIRST, POOL, SETS
 from textnb import Classifier
 from textnb.features.encoder import DEFAULT_ENCODER
 
 INTENTS = ("intents-en", "intents-zh")
-_ONE_TEXT = """
-import json, re, sys, time, textnb
-textnb.Classifier.load(sys.argv[1]).classify("hello")
-peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
-print(json.dumps([time.process_time(), int(peak) / 1000]))
-"""
+_ONE_TEXT = "import sys, textnb; textnb.Classifier.load(sys.argv[1]).classify('hello')"
 
 
 def unlabelled(data, _):
@@ -154,10 +148,10 @@ def encoder_costs(data, scratch):
     print_table(["", "Accuracy", "Training, s", "Texts a second"], (row(*way) for way in ways.items()))
 
     classifier.save(scratch / "model")
-    start, memory = json.loads(output_of(sys.executable, "-c", _ONE_TEXT, scratch / "model"))
+    used = usage_of(sys.executable, "-c", _ONE_TEXT, scratch / "model")
     before, new = classifier.predict_proba(tests[:100]), [*{*tests[100:200]} - {*texts}]
     rows = [
-        ["Start and classify one text", f"{start:.1f} s, {memory:,.0f} MB"],
+        ["Start and classify one text", f"{used.cpu_seconds:.1f} s, {used.megabytes:,.0f} MB"],
         ["`classify`", f"{median_ms(classifier.classify, new):.0f} ms"],
         ["`learn`", f"{median_ms(lambda text: classifier.learn(text, labels[0]), new):.0f} ms"],
     ]

@@ -1,14 +1,13 @@
 """Mails of 1 MB that are made to be slow, beside prose of that size."""
 
 import base64
-import re
 import sys
 import time
 from itertools import chain
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.common import output_of, print_table, text_set
+from benchmarks.common import print_table, text_set, usage_of
 
 SIZE = 1_000_000
 _PROSE = ("newsgroups", "reuters", "reviews-en", "news-zh")
@@ -115,7 +114,7 @@ MAILS = {
 
 
 def _measure(model, raw):
-    """The least CPU time to judge, stamp and recognise the mail, and the process's peak memory in MB."""
+    """The least CPU time to judge, stamp and recognise the mail."""
     from textnb.mail import MailFilter
     from textnb.mail.sorting.identity import by_opening
 
@@ -127,8 +126,7 @@ def _measure(model, raw):
         mail.stamp(raw)
         by_opening(raw)
         times.append(time.process_time() - start)
-    # getrusage would give the peak of the process that started this one, if that is higher.
-    return min(times), int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1_000
+    return min(times)
 
 
 def slow_mail(data, scratch):
@@ -147,15 +145,14 @@ def slow_mail(data, scratch):
         # A process of its own for each mail, without the memory of the peers that benchmark.py imports.
         command = sys.executable, "-m", __name__, scratch / "model"
         for name, raw in chain(prose.items(), ((name, make()) for name, make in MAILS.items())):
-            seconds, megabytes = map(
-                float, output_of(*command, input=raw, cwd=Path(__file__).parents[1]).split()
-            )
+            used = usage_of(*command, input=raw, cwd=Path(__file__).parents[1])
+            seconds = float(used.output)
             usual += [seconds] * (name in prose)
             ratios = ["", ""] if name in prose else [f"{seconds / t:.1f}" for t in (mean(usual), min(usual))]
-            yield name, f"{1000 * seconds:.0f} ms", *ratios, f"{megabytes:.0f} MB"
+            yield name, f"{1000 * seconds:.0f} ms", *ratios, f"{used.megabytes:.0f} MB"
 
     print_table(["Mail", "CPU time", "Times the mean prose", "Times the fastest", "Peak memory"], rows())
 
 
 if __name__ == "__main__":
-    print(*_measure(sys.argv[1], sys.stdin.buffer.read()))
+    print(_measure(sys.argv[1], sys.stdin.buffer.read()))

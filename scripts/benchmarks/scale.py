@@ -2,23 +2,8 @@
 
 import json
 import re
-import sys
 
-from benchmarks.common import TEXTNB, output_of, print_table, text_set
-
-# A child's peak starts from its parent's size, so each run is started from a small process.
-_MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
-"""
-
-
-def _measured(*arguments):
-    """The seconds of the quicker of two runs, and its largest process's peak memory."""
-    runs = [output_of(sys.executable, "-c", _MEASURE, TEXTNB, *arguments).split() for _ in range(2)]
-    return min([*map(float, run)] for run in runs)
+from benchmarks.common import TEXTNB, print_table, text_set, usage_of
 
 
 def growth(data, scratch):
@@ -36,9 +21,9 @@ def growth(data, scratch):
                     )
 
     def row(name, jobs=1, verb="train"):
-        time, peak = _measured(verb, corpus, "-m", model, "-j", jobs)
-        sizes = [f"{size / 1e6:,.0f} MB" for size in (peak, model.stat().st_size)]
-        return [name, jobs, f"{time:.1f} s", *sizes]
+        used = min(usage_of(TEXTNB, verb, corpus, "-m", model, "-j", jobs) for _ in range(2))
+        sizes = [f"{size:,.0f} MB" for size in (used.megabytes, model.stat().st_size / 1e6)]
+        return [name, jobs, f"{used.seconds:.1f} s", *sizes]
 
     def rows():
         write(1)

@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -11,19 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set
+from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set, usage_of
 from textnb.progress import Progress
 from textnb.sorting.sorter import FileSorter
 
 _FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15
 _COLUMNS = ["Set", "Draws", "New files moved, %", "Of those, rightly", "Files on other subjects moved"]
-# A child's peak starts from its parent's size, so each run is started from a small process.
-_MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
-"""
 
 
 def _by_label(texts, labels):
@@ -102,8 +94,8 @@ def large_library(data, scratch):
         _put(inbox, text, chance)
 
     def row(name):
-        used = output_of(sys.executable, "-c", _MEASURE, TEXTNB, "sort", inbox, "--into", library)
-        return [name, *"{:.2f} s,{:.0f} MB".format(*map(float, used.split())).split(",")]
+        used = usage_of(TEXTNB, "sort", inbox, "--into", library)
+        return [name, f"{used.cpu_seconds:.2f} s", f"{used.megabytes:.0f} MB"]
 
     def rows():
         yield row("The first, with 50 new files")

@@ -1,7 +1,6 @@
 """Several labels for one document, beside one linear SVM for each label."""
 
 import json
-import sys
 import time
 
 import numpy as np
@@ -12,14 +11,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks import peers
 from benchmarks.accuracy import spaced
-from benchmarks.common import output_of, print_table
+from benchmarks.common import TEXTNB, print_table, usage_of
 from textnb import Tagger
-
-_PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "textnb", "train", "--multi-label", *sys.argv[1:]], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
-"""
 
 
 def _rows(path):
@@ -45,10 +38,8 @@ def _figures(folder, scratch):
         for found in (peer.predict(spaced(tests)), columns.transform(tagger.predict(tests)))
         for average in ("micro", "macro")
     ]
-    memory = output_of(
-        sys.executable, "-c", _PEAK_MEMORY, folder / "train.jsonl", "-m", scratch / folder.name
-    )
-    return [*scores, *times, float(memory.split()[-1])]
+    used = usage_of(TEXTNB, "train", "--multi-label", folder / "train.jsonl", "-m", scratch / folder.name)
+    return [*scores, *times, used.megabytes]
 
 
 def three_sets(data, scratch):
