@@ -75,7 +75,7 @@ def first_day(data, scratch):
                 f"{at:,}",
                 *_first_day(Account(server, f"u{at}"), scratch / str(at), stream[:at], stream[at : at + 500]),
             ]
-            for at in (2200, 2500, 2850, 3250, 4000, 4750)
+            for at in (1000, 2200, 2500, 2850, 3250, 4000, 4750)
         )
         columns = ["Good mail junked", "Spam caught", "List mail filed rightly", "Other good mail filed"]
         print_table(["Set up at message", "Topics", *columns], rows)
