@@ -99,8 +99,11 @@ class Table:
             else:
                 yield record
 
-    def records(self, span: Span) -> Iterator[NumberedRow | Notice]:
-        """The rows of a span as they stand: not stripped, and some longer than the header."""
+    def records(self, span: Span, *, fit: bool = True) -> Iterator[NumberedRow | Notice]:
+        """The rows of a span as they stand: not stripped, and some longer than the header.
+
+        Without `fit`, a short row is not padded, and a long one keeps its empty last cells.
+        """
         width = len(self.columns)
         header_line, header = self.header or (0, None)
         # In a single column, an empty row is an empty value.
@@ -114,7 +117,7 @@ class Table:
             if line <= header_line or (cells == header and width > 1):
                 continue
             if keep_empty or any(map(str.strip, cells)):
-                yield record if len(cells) == width else (line, fitted(cells, width))
+                yield record if len(cells) == width or not fit else (line, fitted(cells, width))
 
     @property
     def separator(self) -> str | None:
