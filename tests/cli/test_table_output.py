@@ -22,7 +22,7 @@ from sources.reading import as_bytes, as_csv, corpus, inputs, workbook, write
 from support import records, run
 
 from textnb import Classifier
-from textnb.app.classify import _cells
+from textnb.app.kept_labels import result_cells
 from textnb.errors import CorpusError
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.writing import EditableTable, row_number
@@ -84,7 +84,7 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
         ("text\nwin, cash\n", 'text,@\n"win, cash",垃圾,P\n'),
         ("id,text\n1,win\nid,text\n2,lunch\n", "id,text,@\n1,win,垃圾,P\nid,text,@\n2,lunch,ham,P\n"),
         ("label,text\n1,a,win\n2,b,lunch\n", ",label,text,@\n1,a,win,垃圾,P\n2,b,lunch,ham,P\n"),
-        ("textnb_label,text,by\nold,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
+        ("textnb_label,text,by\n,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
     ],
 )
 def test_untidy_tables(before, after):
@@ -101,13 +101,15 @@ def test_a_row_that_cannot_be_read_keeps_its_cells():
 def test_the_cells_are_those_of_the_records():
     output = back("a.csv.gz", gzip.compress(b"text\nwin\nlunch today\n"))
     rows = [*csv.reader(gzip.decompress(output.read_bytes()).decode().splitlines())][1:]
-    expected = [(r["label"], round(r["probability"], 4)) for r in records("classify", "a.csv.gz")]
+    expected = [
+        (r["label"], pytest.approx(r["probability"], abs=1e-4)) for r in records("classify", "a.csv.gz")
+    ]
     assert [(label, float(probability)) for _, label, probability in rows] == expected
 
 
 def test_several_labels_are_joined():
     record = {"label": ["a", "b"], "probabilities": {"a": 0.9, "b": 0.6, "c": 0.1}}
-    assert _cells(record) == ("a, b", 0.6)
+    assert result_cells(record) == ("a, b", 0.6)
 
 
 CELL = st.text('a中 ,;\t\n"').map(lambda text: f"x{text}x")

@@ -241,3 +241,77 @@ def test_public_tables_are_read_as_the_csv_module_reads_them(data):
         table = read_table(str(path), ReadOptions())
         rows = [table.columns, *(cells for _, cells in table)]
         assert rows == list(csv.reader(path.read_text("utf-8").splitlines())), path
+
+
+def with_row(tmp_path, header, usual, row):
+    """A table whose line 8 is this row. `usual` is the layout of the others."""
+    pairs = [(label, f"{text} {n}") for n in range(3) for label, text in (("spam", "win"), ("ham", "lunch"))]
+    lines = [header, *(usual.format(text=text, label=label) for label, text in pairs), row]
+    return write(tmp_path / "a.csv", "\n".join(lines)), pairs
+
+
+NOTE_LAST = ("text,label,note", "{text},{label},")
+NOTE_LEFT_OFF = ("text,label,note", "{text},{label}")
+NOTE_FILLED = ("text,label,note", "{text},{label},seen")
+LABEL_FIRST = ("label,text,note", "{label},{text},")
+
+
+@pytest.mark.parametrize(
+    ("layout", "row", "pair"),
+    [
+        (NOTE_LAST, "hello, see you,ham,", ("ham", "hello, see you")),
+        (NOTE_LAST, "你好,明天见,ham,", ("ham", "你好,明天见")),
+        (NOTE_LAST, "a, b,c, d,ham,", ("ham", "a, b,c, d")),
+        (NOTE_LAST, "hello, see you,ham", ("ham", "hello, see you")),
+        (NOTE_LAST, "hello, see you,club,", ("club", "hello, see you")),
+        (NOTE_LEFT_OFF, "hello, see you,ham", ("ham", "hello, see you")),
+        (NOTE_LEFT_OFF, "hello, Li, see you,ham", ("ham", "hello, Li, see you")),
+        (NOTE_FILLED, "hello, see you,ham,seen", ("ham", "hello, see you")),
+        (("text,label,by,note", "{text},{label},Li,"), "hello, you,ham,Li,", ("ham", "hello, you")),
+        (("text,label,note,,", "{text},{label},,,"), "hello, you,ham,,", ("ham", "hello, you")),
+        (("text;label;note", "{text};{label};"), "hello; you;ham;", ("ham", "hello; you")),
+        (LABEL_FIRST, "ham,hello, see you,", ("ham", "hello, see you")),
+        (LABEL_FIRST, "ham,hello, Li, see you,", ("ham", "hello, Li, see you")),
+        (("label,text,note", "{label},{text}"), "ham,hello, see you", ("ham", "hello, see you")),
+        # These rows are well formed.
+        (NOTE_LAST, "weekly digest,club news,", ("club news", "weekly digest")),
+        (NOTE_LAST, "weekly digest,club,not spam", ("club", "weekly digest")),
+        (NOTE_LAST, "weekly digest, club,", ("club", "weekly digest")),
+        (NOTE_LAST, "hello,ham,,", ("ham", "hello")),
+        (NOTE_LAST, "hello,ham,spam", ("ham", "hello")),
+        (NOTE_FILLED, "weekly digest,club,spam", ("club", "weekly digest")),
+        (("text,label,first", "{text},{label},{label}"), "digest,club,spam", ("club", "digest")),
+        (("text, label, note", "{text}, {label}, x"), "digest, club news, spam", ("club news", "digest")),
+        (LABEL_FIRST, "ham,hello, a note", ("ham", "hello")),
+    ],
+)
+def test_an_unquoted_comma_stays_in_its_text(tmp_path, layout, row, pair):
+    path, pairs = with_row(tmp_path, *layout, row)
+    result = corpus(path)
+    assert (result.pairs, result.said("failure")) == ([*pairs, pair], "")
+    assert inputs(path).texts == result.texts
+
+
+@pytest.mark.parametrize(
+    ("layout", "row"),
+    [
+        (NOTE_LAST, "你好,明天见,ham"),
+        (NOTE_LAST, "你好,明天见,,"),
+        (NOTE_LAST, "hello, see you,,"),
+        (NOTE_LAST, "hello, see you,"),
+        (NOTE_LEFT_OFF, "hello,world,ham"),
+        (NOTE_LEFT_OFF, "hello, you,club"),
+        (LABEL_FIRST, "ham,你好,明天见,"),
+        (("text,label", "{text},{label}"), "hello, see you,"),
+    ],
+)
+def test_half_a_text_is_no_label_and_its_row_is_named(tmp_path, layout, row):
+    path, pairs = with_row(tmp_path, *layout, row)
+    result = corpus(path)
+    assert result.pairs == pairs
+    assert "a.csv:8: " in result.said("failure") + result.said("warning")
+
+
+def test_unquoted_labels_before_an_empty_column(tmp_path):
+    path, _ = with_row(tmp_path, *NOTE_LAST, "both,spam,ham,\nhello, you,ham,")
+    assert corpus(path, multi_label=True).pairs[-2:] == [(("spam", "ham"), "both"), (("ham",), "hello, you")]

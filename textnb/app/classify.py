@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textnb.app import Record
 from textnb.app.decisions import DecisionOptions, record_of
 from textnb.app.ids import documents_named
-from textnb.app.inputs import Corpus, Inputs, reading_for
+from textnb.app.inputs import Corpus, Inputs
 from textnb.decision import Prediction, Rule
-from textnb.document import Document, Label
+from textnb.document import Document
 from textnb.features.normalize import locate
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
@@ -41,7 +41,7 @@ class ClassifyOptions(NamedTuple):
 def classify(source: str | Corpus, options: ClassifyOptions, progress: Progress) -> Iterator[Any]:
     """A rendered record for each document, by the model in a file or by one trained now on a corpus."""
     inputs, filing = options.inputs, options.filing
-    with closing(_model_of(source, options.jobs, progress)) as shared:
+    with closing(model_of(source, options.jobs, progress)) as shared:
         model = shared.current()
         rule, parts = options.decision.rule(model.labels, model.mail), inputs.parts(model)
         keep: Callable[[Document, Prediction], Any] = partial(_rendered, options)
@@ -78,36 +78,8 @@ def _with_excerpt(document: Document, prediction: Prediction) -> tuple[Document,
     return document.excerpt(), prediction
 
 
-def classify_table(source: str | Corpus, options: ClassifyOptions, output: str, progress: Progress) -> Record:
-    """Save the one table of the inputs with each row's label and probability. Counts `rows` and `unsure`."""
-    from textnb.sources.tabular.headers import RESULT_COLUMNS
-    from textnb.sources.tabular.writing import EditableTable, row_number
-
-    with closing(_model_of(source, options.jobs, progress)) as shared:
-        model = shared.current()
-    rule = options.decision.rule(model.labels, model.mail)
-    table = EditableTable(options.inputs.paths[0], output, reading_for(model, options.inputs.reading))
-    labels: dict[int, Label | None] = {}
-    probabilities: dict[int, float | None] = {}
-    with progress.stage("Classifying", table.rows.size):
-        for document, prediction in Classifying(model, rule, _with_excerpt).parts([table.rows], progress, 1):
-            row, empty = row_number(document), not (document.text or prediction.known)
-            cells = (None, None) if empty else _cells(record_of(document.id, prediction, 0))
-            labels[row], probabilities[row] = cells
-    table.save(dict(zip(RESULT_COLUMNS, (labels, probabilities), strict=True)))
-    return {"rows": len(labels), "unsure": sum(label is None for label in labels.values())}
-
-
-def _cells(record: Record) -> tuple[Label | None, float]:
-    """The label, or several joined, and how probable the least sure of them is. If unsure, the best is."""
-    label, probabilities = record.get("labels", record.get("label")), record["probabilities"]
-    chosen = label if isinstance(label, list) else [] if label is None else [label]
-    probability = min((probabilities[one] for one in chosen), default=max(probabilities.values(), default=0))
-    text = ", ".join(map(str, label)) or None if isinstance(label, list) else label
-    return text, round(probability, 4)
-
-
-def _model_of(source: str | Corpus, jobs: int | None, progress: Progress) -> SharedModel:
+def model_of(source: str | Corpus, jobs: int | None, progress: Progress) -> SharedModel:
+    """The model in a file, or one trained now on a corpus."""
     if isinstance(source, str):
         return SharedModel.open(source)
     from textnb.app.models import TrainOptions, trained

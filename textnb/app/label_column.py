@@ -38,9 +38,12 @@ class LabelColumn:
             raise CorpusError(
                 f"{path}: the column {self._name!r} is in use. Name another with --label-column."
             )
-        with_labels = () if self._new else _documents(replace(rows, labelled=True), progress)
+        # Corrections in textnb_label are labels too.
+        with_labels = (
+            () if self._new and not rows.results else _documents(replace(rows, labelled=True), progress)
+        )
         self.labelled = with_known_labels(with_labels, ())
-        self._others = _documents(rows, progress if self._new else Progress())
+        self._others = _documents(rows, progress if self._new and not rows.results else Progress())
         self.unlabelled = [row for row in self._others if row.text or row.fields]
         texts = " and ".join(repr(names[n]) for n in rows.columns.texts)
         where = f"{'the new ' * self._new}column {self._name!r}"
@@ -69,7 +72,9 @@ class LabelColumn:
     def save(self, answers: Sequence[Document]) -> None:
         """Write the table as it was opened, with these rows' labels."""
         # Every row gets a cell of a new column, since a table's columns are judged by its first rows.
-        cells: dict[int, str | int | None] = {row_number(row): None for row in self._others if self._new}
+        cells: dict[int, str | int | None] = dict.fromkeys(
+            map(row_number, [*self.labelled, *self._others] if self._new else ())
+        )
         for row in answers:
             label = str(row.label)
             cells[row_number(row)] = int(label) if _NUMBER.fullmatch(label) else label

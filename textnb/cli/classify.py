@@ -1,5 +1,6 @@
 """`textnb classify`, `explain`, `tokenize` and `pipe`: what a model makes of documents."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -111,9 +112,20 @@ def classify(
             raise click.UsageError(
                 "-o takes one table, and no --text, --lines, --format, --copy-to or --move-to."
             )
+        from textnb.app.classify_table import classify_table
+
         with reporting(quiet=True) as progress:
-            done = app.classify_table(source, chosen, output, progress)
+            done = classify_table(source, chosen, output, progress)
             say(f"Saved {output}: {plural(done['rows'], 'row')}, {done['unsure']:,} of them with no label.")
+            if done["corrections"]:
+                say(f"Kept {plural(done['corrections'], 'correction')} in textnb_label.")
+            if done["new_to_model"] and not corpora:
+                learn = shlex.join(
+                    ["textnb", "learn", "--corpus", output, *_learning_flags(model_path, inputs)]
+                )
+                say(
+                    f"{done['new_to_model']:,} of them guided this run only. To teach the model, run: {learn}"
+                )
         return
     # On a terminal the records show the progress, and a bar would get between them.
     with reporting(quiet=True, bars=not sys.stdout.isatty()) as progress:
@@ -125,6 +137,18 @@ def classify(
             write_records(
                 app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving
             )
+
+
+def _learning_flags(model_path: str, inputs: "Inputs") -> list[str]:
+    """The options by which `learn` finds the same model, and reads the table as this run did."""
+    reading = inputs.reading
+    flags = [
+        ("--model", model_path if options.was_given("model_path") else None),
+        ("--encoding", reading.encoding),
+        *(("--text-column", name) for name in reading.text_columns),
+        *(("--field-column", name) for name in reading.field_columns),
+    ]
+    return [word for flag, value in flags if value for word in (flag, value)]
 
 
 @click.command()

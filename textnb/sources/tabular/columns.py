@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from textnb.errors import CorpusError
+from textnb.labels import label_key
 from textnb.sources.parts import ColumnNames, ReadOptions
 from textnb.sources.tabular import shapes
+from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Results
 from textnb.sources.tabular.headers import (
     RESULT_COLUMNS,
     is_title_name,
@@ -57,7 +60,7 @@ def find_column(table: Table, name: str) -> int:
 
 
 def corpus_columns(table: Table, reading: ReadOptions) -> Columns:
-    """The columns of a labelled table."""
+    """The columns of a labelled table. It has none of labels if corrections are its only labels."""
     stated = _stated(table, reading, reading.label_column)
     found = _with_named_labels(table, stated, reading)
     found = _with_named_text(table, found)
@@ -68,12 +71,24 @@ def corpus_columns(table: Table, reading: ReadOptions) -> Columns:
             n for n in rest if not (reading.titles and found.texts and is_title_name(table.columns[n]))
         ]
         label = shapes.label_among(table, untitled or rest, bool(found.texts))
+        if _has_only_corrections(table, label):
+            return input_columns(table, replace(reading, unlabelled_only=False))
         if label is None:
             raise _no_label_column(table, rest)
         found = found._replace(label=label)
         rest.remove(label)
     found = found._replace(texts=found.texts or _text_by_shape(table, rest))
     return _with_title(table, found) if reading.titles and not stated.texts else found
+
+
+def _has_only_corrections(table: Table, label: int | None) -> bool:
+    """`label` is a column that looks like labels. If it has none of those beside it, it may hold authors."""
+    if not (results := Results.of(table)):
+        return False
+    ours = {label_key(row[results.label]).casefold() for row in table.sample} - {""}
+    if label is not None and any(label_key(row[label]).casefold() in ours for row in table.sample):
+        return False
+    return results.any_typed(table)
 
 
 def input_columns(table: Table, reading: ReadOptions) -> Columns:
@@ -132,7 +147,9 @@ def _with_remembered(table: Table, found: Columns, old: ColumnNames) -> Columns:
         indexes = {name: _index_of(table, name) for name in names}
         return {name: index for name, index in indexes.items() if index is not None and index not in taken}
 
-    texts, label = free(old.text), free([old.label]).get(old.label) if old.label else None
+    texts = free(old.text)
+    # Our guesses are taken for labels only in the run that names their column.
+    label = free([old.label]).get(old.label) if old.label and old.label != LABEL_COLUMN else None
     return Columns(
         found.texts or ([*texts.values()] if len(texts) == len(old.text) else []),
         found.fields or free(old.fields),
@@ -212,7 +229,9 @@ def _text_by_shape(table: Table, columns: list[int]) -> list[int]:
 def _no_label_column(table: Table, rest: list[int]) -> CorpusError:
     fix = "Name it with --label-column" if len(table.columns) > 1 else "Put a tab between label and text"
     layout = ""
-    if shapes.flags(table, ()):
+    if LABEL_COLUMN in table.columns:
+        layout = f" No label in {LABEL_COLUMN} is seen to be a correction. {HOW_TO_CLARIFY}."
+    elif shapes.flags(table, ()):
         layout = " If each column of 0 and 1 is a label, pass --multi-label."
     elif numbered_labels(table.columns):
         layout = " If a row may have a label in each numbered column, pass --multi-label."

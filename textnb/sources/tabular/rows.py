@@ -2,37 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
-from operator import itemgetter
 
 from textnb.document import Document
 from textnb.errors import listed
-from textnb.labels import Spellings, label_key
+from textnb.labels import label_key
 from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular import row_labels
 from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
-from textnb.sources.tabular.headers import is_sentence, label_rank, text_rank
+from textnb.sources.tabular.corrections import LABEL_COLUMN, Results
+from textnb.sources.tabular.headers import is_sentence, label_rank
+from textnb.sources.tabular.label_reader import NOTICES, LabelReader, RowLabel
 from textnb.sources.tabular.opening import open_corpus, open_table
-from textnb.sources.tabular.shapes import flag
+from textnb.sources.tabular.stray_separators import StraySeparators
 from textnb.sources.tabular.table import Streamed, Table
-
-# After this many notices of one kind in a part, the rest are only counted.
-_NOTICES = 5
-
-
-@dataclass
-class _Tally:
-    """What one reading of a labelled part has met."""
-
-    spellings: Spellings = field(default_factory=Spellings)
-    # Both by the content of the label cells.
-    labels: dict[object, str | tuple[str, ...]] = field(default_factory=dict)
-    rows: Counter[object] = field(default_factory=Counter)
-    unlabelled_lines: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,6 +33,9 @@ class TablePart:
     # The keys of the labels of the first rows.
     known: frozenset[str] = frozenset()
     opening: tuple[Notice, ...] = ()
+    strays: StraySeparators | None = None
+    # Our own columns, if a label that was typed there is to count as its row's label.
+    results: Results | None = None
     span: Span = Span()  # noqa: RUF009
     size: int = 0
     mail: bool = False
@@ -53,31 +43,38 @@ class TablePart:
     def __iter__(self) -> Iterator[Document | Notice]:
         yield from self.opening
         counts: Counter[str] = Counter()
-        tally = _Tally()
-        for item in self._documents(tally):
+        labels = LabelReader(self.table, self.columns, self.reading, self.known, self.results)
+        for item in self._documents(labels):
             if isinstance(item, Notice):
                 counts[item.kind] += 1
-                if counts[item.kind] > _NOTICES:
+                if counts[item.kind] > NOTICES:
                     continue
             yield item
         for kind, count in counts.items():
-            if count > _NOTICES:
+            if count > NOTICES:
                 yield Notice(
-                    "warning", f"{self.table.name}: and {count - _NOTICES:,} more {kind}s like these."
+                    "warning", f"{self.table.name}: and {count - NOTICES:,} more {kind}s like these."
                 )
-        yield from self._on_unlabelled_rows(tally)
-        yield from self._on_doubtful_labels(tally)
+        if self.labelled:
+            yield from labels.notices(self.span)
 
-    def _documents(self, tally: _Tally) -> Iterator[Document | Notice]:
-        name, width = self.table.name, len(self.table.columns)
-        texts, named = self.columns.texts, self.columns.fields.items()
-        label: str | tuple[str, ...] | Notice | None = self.label
-        fields: tuple[tuple[str, str], ...] = ()
-        skipping = self.columns.labelled and not self.labelled
-        label_cells = itemgetter(*(self.columns.of_labels or [0]))
-        for record in self.table.records(self.span):
+    def _records(self) -> Iterator[NumberedRow | Notice]:
+        """Each row with one cell for each column, or else why it cannot be read."""
+        width = len(self.table.columns)
+        for record in self.table.records(self.span, fit=self.strays is None):
+            if self.strays and not isinstance(record, Notice):
+                record = self.strays.mended(record)
             if not isinstance(record, Notice) and len(record[1]) > width:
                 record = self.rejoined(record)
+            yield record
+
+    def _documents(self, labels: LabelReader) -> Iterator[Document | Notice]:
+        name, width = self.table.name, len(self.table.columns)
+        texts, named = self.columns.texts, self.columns.fields.items()
+        label: RowLabel | Notice | None = self.label
+        fields: tuple[tuple[str, str], ...] = ()
+        skipping = (self.columns.labelled or self.results is not None) and not self.labelled
+        for record in self._records():
             if isinstance(record, Notice):
                 yield record
                 continue
@@ -89,85 +86,30 @@ class TablePart:
             if named:
                 fields = tuple((key, cell) for key, index in named if (cell := cells[index].strip()))
             if self.labelled:
-                key = label_cells(cells)
-                label = tally.labels.get(key) or self._first_of_its_label(key, cells, place, tally)
+                label = labels.read(cells, place)
             if isinstance(label, Notice):
                 yield label
             elif label is not None and not (text or fields):
                 if label and width > 1:
                     yield Notice("warning", f"{place}: the row has no text and is left out.")
             elif label == "":
-                tally.unlabelled_lines.append(line)
+                labels.unlabelled_lines.append(line)
             elif self.labelled:
-                tally.rows[key] += 1
+                labels.sizes[label] += 1
                 yield Document(text, fields, place, label)
-            elif not (skipping and self._has_label(cells)):
+            elif not (skipping and labels.has_label(cells)):
                 yield Document(text, fields, place, label)
-
-    def _has_label(self, cells: list[str]) -> bool:
-        if self.columns.flags:
-            return any(flag(cells[index]) is not False for index in self.columns.flags)
-        return any(label_key(cells[index]) not in ("", "[]") for index in self.columns.of_labels)
-
-    def _first_of_its_label(
-        self, key: object, cells: list[str], place: str, tally: _Tally
-    ) -> str | tuple[str, ...] | Notice:
-        """Read label cells that are new, or empty."""
-        own = [cells[index] for index in self.columns.of_labels]
-        if self.columns.flags:
-            found = row_labels.flagged_labels([self.table.columns[n] for n in self.columns.flags], own, place)
-        elif self._is_header(own[0], cells[self.columns.texts[-1]]):
-            return Notice("warning", f"{place}: a header stands among the rows, and is left out.")
-        elif self.reading.multi_label:
-            found = [
-                each for cell in own for each in row_labels.all_labels(cell, place, itemized=self.table.keyed)
-            ]
-        else:
-            found = [row_labels.one_label(own[0], self.known, place)]
-        labels = tuple(dict.fromkeys(str(tally.spellings[label]) for label in found))
-        tally.labels[key] = labels if self.reading.multi_label else labels[0]
-        return tally.labels[key]
-
-    def _is_header(self, label: str, text: str) -> bool:
-        # "spam" is a column's name less often than it is a label.
-        return (
-            not self.table.keyed and bool(label_rank(label) and text_rank(text)) and label.lower() != "spam"
-        )
-
-    def _on_unlabelled_rows(self, tally: _Tally) -> Iterator[Notice]:
-        name, lines, labelled = self.table.name, tally.unlabelled_lines, tally.rows.total()
-        bare = sum(count for key, count in tally.rows.items() if not tally.labels[key])
-        if 2 * bare > labelled:
-            yield Notice(
-                "note",
-                f"{name}: {bare:,} of {labelled:,} rows have no label, and count as examples of none. "
-                "Leave out any that are just not labelled yet.",
-            )
-        elif len(lines) <= min(_NOTICES, labelled) and not self.reading.unlabelled_used:
-            yield from (
-                Notice("warning", f"{name}:{n}: the row has no label and is left out.") for n in lines
-            )
-        elif lines:
-            share = f"{labelled:,} of {labelled + len(lines):,} rows are labelled"
-            where = "" if self.span == Span() else f" in the stretch from line {self.span.line:,}"
-            advice = f" To learn from the others too, train with --unlabelled {name}."
-            suggest = bool(labelled) and not self.reading.unlabelled_used
-            yield Notice("note", f"{name}: {share}{where}.{advice * suggest}")
-
-    def _on_doubtful_labels(self, tally: _Tally) -> Iterator[Notice]:
-        if self.columns.label is None or self.span.start or self.reading.multi_label:
-            return
-        sizes: Counter[str] = Counter()
-        for key, count in tally.rows.items():
-            sizes[str(tally.labels[key])] += count
-        column = f"{self.table.name}: the label column {self.table.columns[self.columns.label]!r}"
-        for doubt in row_labels.doubts(sizes):
-            yield Notice("warning", f"{column} {doubt}. If it is the wrong column, use --label-column.")
 
     def rejoined(self, record: NumberedRow) -> NumberedRow | Notice:
         """Put together a cell whose separators were not quoted, if nothing else can have happened."""
         line, cells = record
         start, column, separator = self.columns.texts[-1], self.columns.label, self.table.separator
+        if (
+            LABEL_COLUMN in self.table.columns[start:]
+            and cells[self.table.columns.index(LABEL_COLUMN)].strip()
+        ):
+            # The separator may as well be in a correction.
+            return Notice("failure", self.table.too_many_cells(record))
         if separator and self.reading.multi_label:
             cells = self._with_labels_joined(cells)
             if len(cells) == len(self.table.columns):
@@ -206,11 +148,10 @@ class TablePart:
         return [*cells[:start], ",".join(cells[start : last + 1]), *cells[last + 1 :]]
 
     def divided(self, source: Source) -> list[Part]:
-        # The rows with no label are counted in one part, so that one line can report them.
+        # Corrections, and the rows with no label, are counted in one part, so that one line can report them.
         column, sample = self.columns.label, self.table.sample
-        whole = (
-            self.labelled and column is not None and 20 * sum(not row[column] for row in sample) > len(sample)
-        )
+        gaps = column is not None and 20 * sum(not row[column] for row in sample) > len(sample)
+        whole = self.labelled and (gaps or self.results is not None)
         table = replace(self.table, sample=[])
         return [
             replace(
@@ -236,8 +177,8 @@ def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> Tab
     columns = input_columns(table, reading) if table.sample else Columns([0], {})
     labels = "" if label is None else f", every row labelled {label!r}"
     opening = _opening(table, columns, labels, reading)
-    return TablePart(
-        table, columns, reading, label=label, known=_known(table, columns, reading), opening=opening
+    return replace(
+        _part(table, columns, reading, corrected=reading.unlabelled_only), label=label, opening=opening
     )
 
 
@@ -249,12 +190,31 @@ def line_parts(file: TextFile, label: str | None, notice: Notice) -> list[Part]:
 
 def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
     columns = corpus_columns(table, reading)
-    if columns.label is None:
+    if not columns.labelled:
+        labels = f", label from the corrections in {LABEL_COLUMN}"
+    elif columns.label is None:
         labels = f", labels from the columns {listed((table.columns[n] for n in columns.of_labels), 8)}"
     else:
         labels = f", label from column {table.columns[columns.label]!r}"
     opening = _opening(table, columns, labels, reading)
-    return TablePart(table, columns, reading, True, known=_known(table, columns, reading), opening=opening)
+    return replace(_part(table, columns, reading, corrected=True), labelled=True, opening=opening)
+
+
+def _part(table: Table, columns: Columns, reading: ReadOptions, *, corrected: bool) -> TablePart:
+    """With `corrected`, a correction is its row's label, unless the user has named that column."""
+    results = Results.of(table) if corrected else None
+    strays, text = None, columns.texts[-1]
+    if table.separator and text + 1 < len(table.columns):
+        label = columns.numbered[0] if columns.numbered else _label_column(table, columns)
+        strays = StraySeparators(table, text, label, multi_label=reading.multi_label)
+    return TablePart(
+        table,
+        columns,
+        reading,
+        known=_known(table, columns, reading),
+        strays=strays,
+        results=results if results and results.label not in columns.taken else None,
+    )
 
 
 def _label_column(table: Table, columns: Columns) -> int | None:

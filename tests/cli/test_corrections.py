@@ -1,0 +1,243 @@
+"""A label typed into textnb_label is kept and learned. A guess there is refreshed, and never learned."""
+
+import csv
+import json
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sources.reading import as_csv, corpus, inputs, workbook, write
+from support import facts, records, run
+
+from textnb import Classifier, Tagger
+from textnb.app.labelling import Labelling, LabelOptions
+from textnb.progress import Progress
+from textnb.settings import Settings
+from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.corrections import Origin, Results, Signer
+
+LABEL, PROBABILITY = "textnb_label", "textnb_probability"
+TEXTS = ["win cash now", "lunch today", "win a raffle", "raffle raffle win", "zzz"]
+WRONG, ALIKE = TEXTS[2:4]
+FORMATS = ["csv", "xlsx", "jsonl"]
+
+
+@pytest.fixture(autouse=True)
+def _models(here):
+    Classifier().fit(["win cash", "lunch today"], ["spam", "ham"]).save("textnb.model")
+    Classifier().fit(["win cash", "lunch today"], ["money", "food"]).save("other.model")
+
+
+def load(name):
+    if name.endswith("jsonl"):
+        return [json.loads(line) for line in Path(name).read_text("utf-8").splitlines()]
+    if name.endswith("csv"):
+        return [*csv.DictReader(Path(name).read_text("utf-8").splitlines())]
+    header, *rows = openpyxl.load_workbook(name).active.values
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def save(name, rows):
+    grid = [[*rows[0]], *([*row.values()] for row in rows)]
+    if name.endswith("xlsx"):
+        workbook(Data=grid).save(name)
+    else:
+        write(Path(name), as_csv(grid) if name.endswith("csv") else "\n".join(map(json.dumps, rows)))
+    return name
+
+
+def sheet(name, texts=TEXTS):
+    return save(name, [{"id": n, "text": text} for n, text in enumerate(texts)])
+
+
+def edit(name, text, label=None, **cells):
+    cells |= {} if label is None else {LABEL: label}
+    save(name, [row | cells if text in (row["text"], None) else row for row in load(name)])
+
+
+def labels(name):
+    return {row["text"]: row[LABEL] or None for row in load(name)}
+
+
+def corrected(name, label="ham"):
+    run("classify", sheet(name), "-o", name)
+    assert labels(name)[WRONG] == "spam"
+    edit(name, WRONG, label)
+    return name
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_correction_outlasts_sorting_renaming_and_another_model(suffix):
+    name = save(f"renamed.{suffix}", load(corrected(f"a.{suffix}"))[::-1])
+    said = run("classify", name, "-o", name).stdout
+    assert "Kept 1 correction" in said
+    assert labels(name) == dict(zip(TEXTS, ["spam", "ham", "ham", "ham", None], strict=True))
+    run("classify", name, "-o", name, "-m", "other.model")
+    assert [labels(name)[text] for text in TEXTS[:3]] == ["money", "food", "ham"]
+    assert corpus(name).pairs == [("ham", WRONG)]
+    assert WRONG not in inputs(name, unlabelled_only=True).texts
+
+    assert records("classify", "--text", WRONG)[0]["label"] == "spam"
+    assert "took 1 correction" in run(*shlex.split(said.partition("run: textnb ")[2])).stderr
+    assert facts("info")["documents"] == {"ham": 2, "spam": 1}
+    assert "run:" not in run("classify", name, "-o", name).stdout
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_corrections_in_the_output_follow_their_rows_or_stop_the_run(suffix):
+    table, output = sheet(f"in.{suffix}", [*TEXTS, WRONG]), f"out.{suffix}"
+    run("classify", table, "-o", output)
+    rows = load(output)
+    rows[2][LABEL], rows[4][LABEL], rows[5][LABEL] = "ham", "sleep", "club"
+    save(output, rows[::-1])
+    save(table, [{"id": 9, "text": "cash"}, *load(table)])
+    for _ in range(2):
+        run("classify", table, "-o", output)
+        assert corpus(output).pairs == [("ham", WRONG), ("sleep", "zzz"), ("club", WRONG)]
+    before = Path(output).read_bytes()
+    refused = run("classify", sheet(table, TEXTS[:2]), "-o", output, code=1)
+    assert "3 corrections would be lost" in refused.stderr
+    assert Path(output).read_bytes() == before
+
+
+def test_two_corrections_of_one_row_stop_the_run():
+    run("classify", corrected("a.csv"), "-o", "b.csv")
+    edit("b.csv", WRONG, "club")
+    assert "Make the two agree" in run("classify", "a.csv", "-o", "b.csv", code=1).stderr
+
+
+@pytest.mark.parametrize(("suffix", "typed"), [("csv", "spam, club"), ("jsonl", 'sp"am')])
+def test_a_correction_that_breaks_its_row_is_not_lost(suffix, typed):
+    output = Path(f"out.{suffix}")
+    run("classify", sheet(f"in.{suffix}"), "-o", output)
+    write(output, output.read_text().replace("spam", typed, 1))
+    for table in (f"in.{suffix}", output):
+        run("classify", table, "-o", output, code=1)
+        assert typed in output.read_text()
+
+
+def test_a_correction_wins_over_the_label_column():
+    name = save(
+        "a.csv",
+        [{"text": t, "label": x} for t, x in zip(TEXTS, ["spam", "ham", "spam", "", ""], strict=True)],
+    )
+    run("classify", name, "-o", name)
+    edit(name, WRONG, "ham")
+    edit(name, "zzz", "ham")
+    said = run("train", name).stderr
+    assert "took 2 corrections" in said
+    assert said.count("Make the two agree") == 1
+    assert facts("info")["documents"] == {"ham": 3, "spam": 1}
+    run("classify", name, "-o", name, "--corpus", name)
+    assert corpus(name).pairs == [("spam", TEXTS[0]), ("ham", TEXTS[1]), ("ham", WRONG), ("ham", "zzz")]
+
+
+def test_a_column_of_authors_is_not_taken_for_labels_beside_corrections():
+    name = save("a.csv", [{"text": text, "by": "Li"} for text in TEXTS])
+    run("classify", name, "-o", name)
+    edit(name, WRONG, "ham")
+    assert corpus(name).pairs == [("ham", WRONG)]
+
+
+def test_a_model_does_not_remember_to_take_guesses_for_labels():
+    run("train", corrected("a.csv"), "--label-column", LABEL, "-m", "all.model")
+    assert len(records("learn", "--corpus", "a.csv", "-m", "all.model")) == 1
+
+
+def test_label_does_not_ask_for_a_corrected_row():
+    user = Labelling(LabelOptions(corrected("a.csv"), "a.csv", ReadOptions(), Settings()), Progress())
+    assert [(row.label, row.text) for row in user.labelled] == [("ham", WRONG)]
+    while user.question:
+        user.answer("asked")
+    assert [label for label, _ in corpus("a.csv").pairs] == ["asked", "asked", "ham", "asked", "asked"]
+
+
+@pytest.mark.parametrize(("suffix", "typed"), [("csv", "club; money"), ("jsonl", ["club", "money"])])
+def test_several_labels(suffix, typed):
+    Tagger().fit(["win cash", "lunch today"], [["money", "spam"], ["food"]]).save("textnb.model")
+    name = sheet(f"a.{suffix}")
+    run("classify", name, "-o", name)
+    edit(name, WRONG, typed)
+    run("classify", name, "-o", name)
+    assert labels(name)[WRONG] == typed
+    assert corpus(name, multi_label=True).pairs == [(("club", "money"), WRONG)]
+
+
+@pytest.mark.parametrize("typed", ["spam, ham", "x" * 300])
+def test_a_correction_that_is_no_label_is_kept(typed):
+    assert "kept but not learned" in run("classify", corrected("a.csv", typed), "-o", "a.csv").stderr
+    assert labels("a.csv")[WRONG] == typed
+
+
+@pytest.mark.parametrize("spoil", [lambda p: f"{float(p):.2f}", lambda p: f"{float(p):.0%}", lambda p: ""])
+def test_without_check_digits_nothing_is_lost_and_nothing_is_learned(spoil):
+    save("a.csv", [row | {PROBABILITY: spoil(row[PROBABILITY])} for row in load(corrected("a.csv"))])
+    for _ in range(2):
+        assert f"Empty the {PROBABILITY}" in run("learn", "--corpus", "a.csv", code=1).stderr
+        assert "a.csv:4: kept 1 label" in run("classify", "a.csv", "-o", "a.csv").stderr
+        assert (labels("a.csv")[WRONG], labels("a.csv")[ALIKE]) == ("ham", "spam")
+    edit("a.csv", WRONG, **{PROBABILITY: ""})
+    assert corpus("a.csv").pairs == [("ham", WRONG)]
+
+
+def test_the_model_recognises_a_correction_in_a_sheet_of_release_1_1():
+    found = records("classify", sheet("a.csv"))
+    rows = zip(TEXTS, found, strict=True)
+    save(
+        "a.csv",
+        [{"text": text, LABEL: r["label"], PROBABILITY: round(r["probability"], 4)} for text, r in rows],
+    )
+    edit("a.csv", WRONG, "ham")
+    run("classify", "a.csv", "-o", "a.csv")
+    assert corpus("a.csv").pairs == [("ham", WRONG)]
+
+
+def test_a_sheet_in_which_every_row_is_corrected():
+    run("classify", sheet("a.csv", [WRONG]), "-o", "a.csv")
+    edit("a.csv", WRONG, "ham")
+    run("classify", "a.csv", "-o", "a.csv")
+    assert corpus("a.csv").pairs == [("ham", WRONG)]
+
+
+MANY = [f"label {n}" for n in range(300)]
+SIGNER = Signer(MANY)
+
+
+@given(st.floats(0, 1), st.sampled_from(["", *MANY]), st.sampled_from(".,"))
+def test_check_digits_fit_the_guess_and_no_other_label(probability, guess, point):
+    signed = SIGNER.signed(probability, guess)
+    assert 0 < signed < 1
+    assert signed == pytest.approx(probability, abs=3e-4)
+    cell = str(signed).replace(".", point)
+    typed = {label for label in MANY if Results(0, 1).origin([label, cell]) is Origin.TYPED}
+    assert typed == {*MANY} - {guess}
+
+
+@pytest.mark.parametrize(
+    ("guess", "saved"), [("007", "7"), ("true", "TRUE"), ("3-5", "5-Mar"), ("垃圾", "??")]
+)
+def test_a_guess_that_a_spreadsheet_rewrote_is_not_typed(guess, saved):
+    assert Results(0, 1).origin([saved, str(SIGNER.signed(0.9, guess))]) is not Origin.TYPED
+
+
+def test_sheets_that_are_already_written_keep_their_meaning():
+    assert Signer(["spam", "垃圾"]).signed(0.9, "垃圾") == 0.90002488
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+@pytest.mark.parametrize(
+    ("before", "after"), [("csv", "csv"), ("csv", "xlsx"), ("xlsx", "csv"), ("xlsx", "xlsx")]
+)
+def test_a_correction_outlasts_libreoffice(here, before, after):
+    profile = f"-env:UserInstallation={(here / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", after, "--outdir", "saved"]
+    subprocess.run([*command, corrected(f"a.{before}")], check=True, capture_output=True)
+    result = corpus(f"saved/a.{after}")
+    assert result.pairs == [("ham", WRONG)]
+    assert "left out" not in result.said("note")

@@ -1,0 +1,154 @@
+"""The label of each row of a table, and what the user should hear of them afterwards."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+
+from textnb.document import Label
+from textnb.errors import listed, plural
+from textnb.labels import Spellings, label_key
+from textnb.progress import Notice
+from textnb.sources.parts import ReadOptions
+from textnb.sources.streams import Span
+from textnb.sources.tabular import row_labels
+from textnb.sources.tabular.columns import Columns
+from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.headers import label_rank, text_rank
+from textnb.sources.tabular.shapes import flag
+from textnb.sources.tabular.table import Table
+
+# After this many notices of one kind in a part, the rest are only counted.
+NOTICES = 5
+# A tuple for a multi-label model. The empty string is a row that is not labelled yet.
+RowLabel = str | tuple[str, ...]
+
+
+class LabelReader:
+    """For one reading of a part. With `results`, a correction in textnb_label is its row's label."""
+
+    def __init__(
+        self,
+        table: Table,
+        columns: Columns,
+        reading: ReadOptions,
+        known: frozenset[str],
+        results: Results | None,
+    ) -> None:
+        self.table, self.columns, self.reading = table, columns, reading
+        # The caller counts these, as it leaves out some rows.
+        self.sizes: Counter[RowLabel | None] = Counter()
+        self.unlabelled_lines: list[int] = []
+        self._known, self._results = known, results
+        self._label_cells = itemgetter(*columns.of_labels) if columns.labelled else None
+        self._by_cells: dict[object, RowLabel] = {}
+        self._spellings = Spellings()
+        self._origins: Counter[Origin] = Counter()
+        self._overruled: list[str] = []
+
+    def read(self, cells: list[str], place: str) -> RowLabel | Notice:
+        if self._results:
+            origin = self._results.origin(cells)
+            self._origins[origin] += 1
+            if origin is Origin.TYPED:
+                return self._correction(cells[self._results.label], cells, place)
+        if self._label_cells is None:
+            return ""
+        key = self._label_cells(cells)
+        if label := self._by_cells.get(key):
+            return label
+        first, text = cells[self.columns.of_labels[0]], cells[self.columns.texts[-1]]
+        if not self.columns.flags and self._is_header(first, text):
+            return Notice("warning", f"{place}: a header stands among the rows, and is left out.")
+        self._by_cells[key] = self._spelled(self._own_labels(cells, place))
+        return self._by_cells[key]
+
+    def has_label(self, cells: list[str]) -> bool:
+        corrected = self._results is not None and self._results.origin(cells) is Origin.TYPED
+        return corrected or self._has_own_label(cells)
+
+    def notices(self, span: Span) -> Iterator[Notice]:
+        """Once all the rows of this span are read."""
+        yield from self._on_corrections()
+        if self.columns.labelled:
+            yield from self._on_unlabelled_rows(span)
+            yield from self._on_doubtful_labels(span)
+
+    def _correction(self, typed: str, cells: list[str], place: str) -> RowLabel:
+        new = self._labels_in([typed], place)
+        if self._has_own_label(cells) and _keys(own := self._own_labels(cells, place)) != _keys(new):
+            self._overruled.append(
+                f"{place}: the correction {listed(new)} in {LABEL_COLUMN} is taken, and not the row's label "
+                f"{listed(own)}. Make the two agree."
+            )
+        return self._spelled(new)
+
+    def _has_own_label(self, cells: list[str]) -> bool:
+        if self.columns.flags:
+            return any(flag(cells[index]) is not False for index in self.columns.flags)
+        return any(label_key(cells[index]) not in ("", "[]") for index in self.columns.of_labels)
+
+    def _own_labels(self, cells: list[str], place: str) -> list[str]:
+        own = [cells[index] for index in self.columns.of_labels]
+        if self.columns.flags:
+            return row_labels.flagged_labels([self.table.columns[n] for n in self.columns.flags], own, place)
+        return self._labels_in(own, place)
+
+    def _labels_in(self, cells: list[str], place: str) -> list[str]:
+        if self.reading.multi_label:
+            keyed = self.table.keyed
+            return [each for cell in cells for each in row_labels.all_labels(cell, place, itemized=keyed)]
+        return [row_labels.one_label(cells[0], self._known, place)]
+
+    def _spelled(self, found: list[str]) -> RowLabel:
+        labels = tuple(dict.fromkeys(str(self._spellings[label]) for label in found))
+        return labels if self.reading.multi_label else labels[0]
+
+    def _is_header(self, label: str, text: str) -> bool:
+        # "spam" is a column's name less often than it is a label.
+        return (
+            not self.table.keyed and bool(label_rank(label) and text_rank(text)) and label.lower() != "spam"
+        )
+
+    def _on_corrections(self) -> Iterator[Notice]:
+        name = self.table.name
+        yield from (Notice("warning", message) for message in self._overruled)
+        if typed := self._origins[Origin.TYPED]:
+            yield Notice("note", f"{name}: took {plural(typed, 'correction')} from {LABEL_COLUMN}.")
+        if unclear := self._origins[Origin.UNCLEAR]:
+            yield Notice(
+                "note",
+                f"{name}: left out {plural(unclear, 'label')} in {LABEL_COLUMN}, since a rounded probability "
+                f"does not tell a correction from a guess. {HOW_TO_CLARIFY}.",
+            )
+
+    def _on_unlabelled_rows(self, span: Span) -> Iterator[Notice]:
+        name, lines, labelled = self.table.name, self.unlabelled_lines, self.sizes.total()
+        bare = self.sizes[()]
+        if 2 * bare > labelled:
+            yield Notice(
+                "note",
+                f"{name}: {bare:,} of {labelled:,} rows have no label, and count as examples of none. "
+                "Leave out any that are just not labelled yet.",
+            )
+        elif len(lines) <= min(NOTICES, labelled) and not self.reading.unlabelled_used:
+            yield from (
+                Notice("warning", f"{name}:{n}: the row has no label and is left out.") for n in lines
+            )
+        elif lines:
+            share = f"{labelled:,} of {labelled + len(lines):,} rows are labelled"
+            where = "" if span == Span() else f" in the stretch from line {span.line:,}"
+            advice = f" To learn from the others too, train with --unlabelled {name}."
+            suggest = bool(labelled) and not self.reading.unlabelled_used
+            yield Notice("note", f"{name}: {share}{where}.{advice * suggest}")
+
+    def _on_doubtful_labels(self, span: Span) -> Iterator[Notice]:
+        if self.columns.label is None or span.start or self.reading.multi_label:
+            return
+        sizes = Counter({str(label): count for label, count in self.sizes.items()})
+        column = f"{self.table.name}: the label column {self.table.columns[self.columns.label]!r}"
+        for doubt in row_labels.doubts(sizes):
+            yield Notice("warning", f"{column} {doubt}. If it is the wrong column, use --label-column.")
+
+
+def _keys(labels: Iterable[Label]) -> set[str]:
+    return {label_key(label).casefold() for label in labels}
