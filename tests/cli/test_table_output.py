@@ -8,6 +8,7 @@ import io
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -23,7 +24,11 @@ from support import records, run
 
 from textnb import Classifier
 from textnb.app.kept_labels import result_cells
+from textnb.app.label_column import LabelColumn
+from textnb.app.labelling import Labelling, LabelOptions
 from textnb.errors import CorpusError
+from textnb.progress import Progress
+from textnb.settings import Settings
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.writing import EditableTable, row_number
 
@@ -51,7 +56,7 @@ def back(name, content, encoding="utf-8"):
 
 
 def without_numbers(output, encoding="utf-8"):
-    return re.sub(r"[01]\.\d+", "P", output.read_bytes().decode(encoding))
+    return re.sub(r"[01]\.\d+|(?<=;)[01],\d+", "P", output.read_bytes().decode(encoding))
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])
@@ -81,21 +86,83 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
             "a_!_win cash\na_!_lunch\n",
             "_!__!_textnb_label_!_textnb_probability\na_!_win cash_!_垃圾_!_P\na_!_lunch_!_ham_!_P\n",
         ),
-        ("text\nwin, cash\n", 'text,@\n"win, cash",垃圾,P\n'),
+        ("id,text\n1,win,\n2,lunch, ,\n", "id,text,@\n1,win,垃圾,P,\n2,lunch,ham,P, ,\n"),
+        (
+            "id,text,by\n1,win\nA note\n\n2,lunch,Li\n",
+            "id,text,by,@\n1,win,,垃圾,P\nA note\n\n2,lunch,Li,ham,P\n",
+        ),
+        ('id,text\n1\t,\t"win, cash"\t\n', 'id,text,@\n1\t,\t"win, cash"\t,垃圾,P\n'),
         ("id,text\n1,win\nid,text\n2,lunch\n", "id,text,@\n1,win,垃圾,P\nid,text,@\n2,lunch,ham,P\n"),
         ("label,text\n1,a,win\n2,b,lunch\n", ",label,text,@\n1,a,win,垃圾,P\n2,b,lunch,ham,P\n"),
         ("textnb_label,text,by\n,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
+        ("textnb_label,text,by\nold,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
     ],
 )
 def test_untidy_tables(before, after):
     assert without_numbers(back("a.csv", before)) == after.replace("@", ",".join(OURS))
 
 
-def test_a_row_that_cannot_be_read_keeps_its_cells():
-    path = write(Path("a.csv"), "text,by,to\nwin,a,b\nlunch,c,d,e\n")
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text\nlunch\nwin, cash\n", "a.csv:3: the row has 2 cells, but the table has 1 column"),
+        ("text,by,to\nwin,a,b\nlunch,c,d,e\n", "a.csv:3: the row has 4 cells"),
+        ("label,text\n1,a,win\n2,b,lunch\n", "a.csv:1: the header has no cell for the column of row numbers"),
+        ('id,text\n1,"win\n2,lunch\n', "a.csv:2: a quote is opened and never closed"),
+        ("id::text\n1::win\n2::lunch:\n", "a.csv:3: a cell ends in part of the separator"),
+        ("A note\n" * 1001 + "id,text\n1,win\n", "a.csv:1002: the row has 2 cells"),
+        (
+            "內容\n明天下午開會，記得帶電腦\n".encode("big5") + b"\xa2\xcc\n",
+            "a.csv:3: a character would get another code",
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_table_that_would_change_is_refused_on_opening(content, message):
+    before = write(Path("a.csv"), content).read_bytes()
+    encoding = "big5" if isinstance(content, bytes) else "utf-8"
+    assert message in run("classify", "a.csv", "-o", "a.csv", "--encoding", encoding, code=1).stderr
+    with pytest.raises(CorpusError, match=message):
+        Labelling(LabelOptions("a.csv", "a.csv", ReadOptions(encoding=encoding), Settings()), Progress())
+    assert Path("a.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell", "written"),
+    [
+        (";", "12,50", "0,00001234"),
+        (";", "-1.234,50 €", "0,00001234"),
+        (";", "12", "0,00001234"),
+        (";", "1.234", "0,00001234"),
+        (";", "01.03.2025", "0,00001234"),
+        (";", "1'234.50", "0.00001234"),
+        ("\t", "0,125", "0,00001234"),
+        ("\t", "12", "0.00001234"),
+        (",", "12,50", '"0,00001234"'),
+        (",", "1,234", "0.00001234"),
+        (",", "1,234.50", "0.00001234"),
+    ],
+)
+def test_a_number_has_all_its_digits_and_the_tables_decimal_mark(separator, cell, written):
+    write(Path("a.csv"), as_csv([("text", "amount"), ("win", cell)], separator))
     for _ in range(2):
-        assert "a.csv:3: the row has" in run("classify", path, "-o", path, code=1).stderr
-        assert without_numbers(path).splitlines()[1:] == ["win,a,b,垃圾,P", "lunch,c,d,,,e"]
+        EditableTable("a.csv", "a.csv", ReadOptions()).save({OURS[0]: {2: "a"}, OURS[1]: {2: 1.234e-05}})
+        assert Path("a.csv").read_text("utf-8").endswith(f"{separator}a{separator}{written}\n")
+
+
+def test_a_number_in_json_has_no_exponent():
+    write(Path("a.jsonl"), '{"text": "win"}\n')
+    EditableTable("a.jsonl", "a.jsonl", ReadOptions()).save({"p": {1: 1e-08}})
+    assert Path("a.jsonl").read_text("utf-8") == '{"text": "win", "p": 0.00000001}\n'
+
+
+def test_label_keeps_the_labels_that_only_late_json_lines_have():
+    last = '{"text": "lunch", "label": "ham"}\n'
+    write(Path("a.jsonl"), '{"text": "win"}\n' * 600 + last)
+    column = LabelColumn("a.jsonl", "a.jsonl", ReadOptions(), Progress())
+    column.save([replace(column.unlabelled[0], label="spam")])
+    saved = Path("a.jsonl").read_text("utf-8")
+    assert saved == '{"text": "win", "label": "spam"}\n' + '{"text": "win"}\n' * 599 + last
 
 
 def test_the_cells_are_those_of_the_records():

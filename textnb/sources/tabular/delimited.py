@@ -12,7 +12,8 @@ from functools import cached_property
 
 from textnb.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
-from textnb.sources.tabular.headers import is_usual_name
+from textnb.sources.tabular.headers import RESULT_COLUMNS, is_usual_name
+from textnb.sources.tabular.sections import main_section
 
 # The rarer a sign is in text, the earlier it stands: the first wins a tie.
 _SEPARATORS = "\t|;,"
@@ -21,6 +22,7 @@ _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 _DOUBLED_QUOTE = re.compile('""')
 # Signs that may together be a separator, as in "|,|", "_!_" and "+++$+++".
 _SIGNS = re.compile(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
+_OPEN_QUOTE = re.compile(rf'"{_INSIDE_QUOTES}')
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,17 @@ class Delimited(Layout):
                 line += breaks
                 start = end
 
-    def written(self, record: str, cells: list[str]) -> list[str]:
-        """A record's cells as they stand in it, with their quotes."""
-        if not self.quoted or '"' not in record:
-            return record.split(self.separator)
-        found = [match[0][:-1] for match in self._cell.finditer(record + "\n")]
-        return found if len(found) == len(cells) else [*map(self.quote, cells)]
+    def written(self, record: str, count: int) -> list[str]:
+        """A record's `count` cells as they stand in it, with their quotes and padding."""
+        cells = record.split(self.separator)
+        return (
+            cells if len(cells) == count else [match[0][:-1] for match in self._cell.finditer(record + "\n")]
+        )
+
+    def leaves_a_quote_open(self, written: list[str]) -> bool:
+        """Whether other programs would read all that follows one of these cells as part of it."""
+        # TSV is often written with no quoting at all, and is then read that way too.
+        return self.quoted and self.separator != "\t" and any(map(_OPEN_QUOTE.fullmatch, written))
 
     def quote(self, cell: str) -> str:
         """The cell as it must be written."""
@@ -90,13 +97,19 @@ class Delimited(Layout):
     @cached_property
     def _cell(self) -> re.Pattern[str]:
         ends = rf"{re.escape(self.separator)}\n"
-        return re.compile(rf'(?: *+"({_INSIDE_QUOTES})" *+|([^{ends}]*+))([{ends}])')
+        quoted = rf'\ufeff?{self._padding}"({_INSIDE_QUOTES})"{self._padding}'
+        return re.compile(rf"(?:{quoted}|([^{ends}]*+))([{ends}])")
+
+    @property
+    def _padding(self) -> str:
+        """What may stand outside a cell's quotes."""
+        return r"[ \r]*+" if self.separator == "\t" else r"[ \r\t]*+"
 
     @cached_property
     def _settled_records(self) -> re.Pattern[str]:
         # A quote that is still open at the end of the text takes all the rest, so its record does not match.
-        separator = re.escape(self.separator)
-        quoted = rf'(?:\ufeff|\xef\xbb\xbf)?[ \r]*+"{_INSIDE_QUOTES}(?:"[ \r]*+(?![^{separator}\n])|\Z)'
+        separator, padding = re.escape(self.separator), self._padding
+        quoted = rf'(?:\ufeff|\xef\xbb\xbf)?{padding}"{_INSIDE_QUOTES}(?:"{padding}(?![^{separator}\n])|\Z)'
         cell = rf"(?>{quoted}|[^{separator}\n]*+)"
         return re.compile(rf"(?>{cell}(?:{separator}{cell})*+\n)*+")
 
@@ -108,7 +121,9 @@ def sniff(head: str, suffix: str, sample: Callable[[Layout], list[NumberedRow]])
         return Delimited(stated[1])
     long = _long_separator(head)
     layouts = [Delimited(separator) for separator in _SEPARATORS if separator in head]
-    if "\t" in head and _quotes_are_text(sample(Delimited("\t", quoted=False))):
+    if "\t" in head and usual != "\t" and _tabs_are_padding(head):
+        del layouts[0]
+    elif "\t" in head and _quotes_are_text(sample(Delimited("\t", quoted=False))):
         layouts[0] = Delimited("\t", quoted=False)
     if long:
         # It wins a tie with a sign that divides the lines into fewer cells, or that is part of it.
@@ -117,9 +132,35 @@ def sniff(head: str, suffix: str, sample: Callable[[Layout], list[NumberedRow]])
             one for one in rivals if one.separator == "\t" or head.count(one.separator) >= head.count(long)
         ]
         layouts = [*first, Delimited(long, quoted=False), *rivals]
-    scores = {layout: _regularity([cells for _, cells in sample(layout)]) for layout in layouts}
-    best = max(layouts, key=scores.__getitem__, default=None)
+    samples = _without_notes({layout: sample(layout) for layout in layouts})
+    scores = {layout: _regularity([cells for _, cells in records]) for layout, records in samples.items()}
+    best = max(scores, key=scores.__getitem__, default=None)
     return best if best and scores[best] > (0, 0.7) else Delimited(usual)
+
+
+def _tabs_are_padding(head: str) -> bool:
+    """Banks put a tab at the edge of each cell, so that a spreadsheet keeps long numbers as text."""
+    # With no spaces or quotes, and one tab for several, padding touches a separator or a line's end.
+    bare = re.sub(r"\t+", "\t", re.sub(r'[ "\r]+', "", head))
+    padding = len(re.findall(r"\t[,;|]|[,;|]\t", bare))
+    return padding > 5 * len(re.findall(r"[^,;|\n]\t(?=[^,;|\n])", bare))
+
+
+def _without_notes(samples: dict[Delimited, list[NumberedRow]]) -> dict[Delimited, list[NumberedRow]]:
+    """If some separator shows a header, keep only that table's lines, and the separators in its header."""
+    tables = [
+        (section.weight, records[section.header][0], records[section.last][0])
+        for records in samples.values()
+        if (section := main_section([[*map(str.strip, cells)] for _, cells in records])) and section.weight
+    ]
+    if not tables:
+        return samples
+    _, first, last = max(tables)
+    return {
+        layout: [(line, cells) for line, cells in records if first <= line <= last]
+        for layout, records in samples.items()
+        if any(line == first and len(cells) > 1 for line, cells in records)
+    }
 
 
 def _long_separator(head: str) -> str | None:
@@ -141,7 +182,12 @@ def _long_separator(head: str) -> str | None:
 def _regularity(rows: list[list[str]]) -> tuple[float, ...]:
     """A header of usual names counts most, then the share of rows that divide, then their equal length."""
     rows = [row for row in rows if "".join(row).strip()]
-    named = max((sum(map(is_usual_name, row)) for row in rows[:20] if len(row) > 1), default=0)
+    names = (
+        [cell for cell in row if is_usual_name(cell) or cell in RESULT_COLUMNS]
+        for row in rows[:20]
+        if len(row) > 1
+    )
+    named = max(map(len, names), default=0)
     # Titles stand above the first row that divides. A sign that cuts through quotes is no separator.
     titles = next((number for number, row in enumerate(rows[:10]) if len(row) > 1), 0)
     body = rows[titles:] if len(rows) > 2 * titles else rows

@@ -17,6 +17,7 @@ from textnb.sources.tabular.delimited import sniff
 from textnb.sources.tabular.headers import is_serial_name
 from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
 from textnb.sources.tabular.labelled_lines import fasttext_layout, label_word_layout
+from textnb.sources.tabular.sections import NOTE_ROWS
 from textnb.sources.tabular.table import Loaded, Sheet, Streamed, Table, headed_table, keyed_table, sample_of
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
@@ -78,7 +79,7 @@ def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
         return keyed_table(name, Streamed(file, arff), arff.names, "ARFF")
     if suffix != ".csv" and (fasttext := fasttext_layout(head)):
         return keyed_table(name, Streamed(file, fasttext), ("label", "text"), "fastText lines")
-    layout = sniff(head, suffix, partial(sample_of, file))
+    layout = sniff(head, suffix, partial(sample_of, file, notes=NOTE_ROWS))
     remarks = [f"{_SEPARATOR_NAMES.get(layout.separator, repr(layout.separator))}-separated"]
     if file.codec != "utf-8":
         remarks.append(f"in {file.codec}")

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Collection
 
 from textnb.labels import label_key
-from textnb.sources.tabular.headers import RESULT_COLUMNS, is_number, is_serial_name, label_rank
+from textnb.sources.tabular.headers import RESULT_COLUMNS, is_figure, is_number, is_serial_name, label_rank
 from textnb.sources.tabular.table import Table
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
 _FLAG = re.compile(r"(1|true|yes|y|x|[是√✓])|0|false|no|n|否|")
+# A number with one decimal mark, perhaps with the other between its thousands, and a sign or a currency.
+_DECIMAL = re.compile(r"\D{0,5}(?P<whole>\d[\d.,'\s]*)(?P<mark>[.,])(?P<fraction>\d+)\D{0,5}")
 
 
 def candidates(table: Table, taken: Collection[int | None]) -> list[int]:
@@ -97,6 +99,27 @@ def is_undivided(table: Table) -> bool:
 def repeats(table: Table, index: int) -> bool:
     values = _values(table, index)
     return len(set(values)) < 0.95 * len(values)
+
+
+def decimal_mark(table: Table) -> str:
+    """The point or comma that the table's own numbers have, and so the spreadsheet that will open it."""
+    marks = set()
+    for index, name in enumerate(table.columns):
+        # Our own numbers prove nothing, and "1,2" may be two labels.
+        if name not in RESULT_COLUMNS and not label_rank(name):
+            values = [value for value in _values(table, index) if len(value) < 40]
+            numbers = [found for value in values if (found := _DECIMAL.fullmatch(value))]
+            if 2 * max(len(numbers), sum(map(is_figure, values))) > len(_values(table, index)):
+                marks |= {found["mark"] for found in numbers if _is_decimal(*found.groups())}
+    # A comma outweighs a point, which times and versions have too. Spreadsheets save with semicolons
+    # where the comma is taken by numbers.
+    return "," if "," in marks or (not marks and table.separator == ";") else "."
+
+
+def _is_decimal(whole: str, mark: str, fraction: str) -> bool:
+    """Not "1.3.2025", nor "1,234", which may as well be over a thousand."""
+    thousands = len(fraction) == 3 and re.fullmatch(r"[1-9]\d{0,2}", whole)
+    return mark not in whole and not thousands
 
 
 def _label_of_two(table: Table, columns: list[int]) -> int | None:

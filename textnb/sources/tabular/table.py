@@ -11,7 +11,15 @@ from textnb.progress import Notice
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular.delimited import Delimited
-from textnb.sources.tabular.headers import RESULT_COLUMNS, find_header, follows_data, text_rank
+from textnb.sources.tabular.headers import RESULT_COLUMNS, text_rank
+from textnb.sources.tabular.sections import (
+    NOTE_ROWS,
+    SAMPLE_ROWS,
+    date_column,
+    find_header,
+    follows_data,
+    without_footer,
+)
 
 
 class Grid(Protocol):
@@ -82,6 +90,8 @@ class Table:
     keyed: bool = False
     # The name and margin of its sheet, if it is from a workbook.
     sheet: tuple[str, int] | None = None
+    # The column whose dates tell the rows from a footer.
+    dates: int | None = None
 
     def __iter__(self) -> Iterator[NumberedRow]:
         return ((line, [*map(str.strip, cells)]) for line, cells in self.whole_rows([]))
@@ -108,7 +118,10 @@ class Table:
         header_line, header = self.header or (0, None)
         # In a single column, an empty row is an empty value.
         keep_empty = self.keyed or width == 1
-        for record in self.grid.records(span):
+        records = self.grid.records(span)
+        if self.dates is not None and span.stop is None:
+            records = without_footer(records, self.dates, self.name)
+        for record in records:
             if isinstance(record, Notice):
                 yield record
                 continue
@@ -138,7 +151,7 @@ def keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Ta
 
 
 def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
-    records = _sample(grid)
+    records = _sample(grid, NOTE_ROWS + SAMPLE_ROWS)
     rows = [[*map(str.strip, cells)] for _, cells in records]
     index = find_header(rows, _expected_names(rows, reading))
     header, names, start, warning = None, [], 0, None
@@ -147,7 +160,11 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
         if follows_data(rows, index):
             warning = f"{name}:{header[0]}: the header stands among the rows. Those above it are read too."
             header, start = (0, header[1]), 0
-    body = [row for row in rows[start:] if any(row)]
+    body = rows[start : start + SAMPLE_ROWS]
+    if (dates := date_column(body)) is not None:
+        kept = without_footer(enumerate(body), dates, name)
+        body = [record[1] for record in kept if not isinstance(record, Notice)]
+    body = [row for row in body if any(row)]
     columns = _columns(names, body)
     _check_width(len(columns), name)
     if header is None:
@@ -157,7 +174,7 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
     sample = [fitted(row, len(columns)) for row in body if row != names]
     # To name our own columns, we give a header to a table that had none.
     named = header is not None and not {*RESULT_COLUMNS} <= {*names} <= {"", *RESULT_COLUMNS}
-    return Table(name, grid, columns, named, sample, tuple(remarks), warning, header)
+    return Table(name, grid, columns, named, sample, tuple(remarks), warning, header, dates=dates)
 
 
 def _expected_names(rows: list[list[str]], reading: ReadOptions) -> list[str]:
@@ -205,7 +222,7 @@ def fitted(cells: list[str], width: int) -> list[str]:
     return cells[:end] + [""] * (width - end)
 
 
-def _sample(grid: Grid) -> list[NumberedRow]:
+def _sample(grid: Grid, most: int = SAMPLE_ROWS) -> list[NumberedRow]:
     """The first records, up to a fault that follows them: reading the rows will report that."""
     records: list[NumberedRow] = []
     size = 0
@@ -214,7 +231,7 @@ def _sample(grid: Grid) -> list[NumberedRow]:
             if not isinstance(record, Notice):
                 records.append((record[0], record[1][: limits.COLUMNS + 1]))
                 size += sum(map(len, record[1])) + len(record[1])
-            if len(records) == 500 or (size > limits.MEGABYTE and len(records) > 4):
+            if len(records) == most or (size > limits.MEGABYTE and len(records) > 4):
                 break
     except CorpusError:
         if len(records) < 2:
@@ -222,8 +239,9 @@ def _sample(grid: Grid) -> list[NumberedRow]:
     return records
 
 
-def sample_of(file: TextFile, layout: Layout) -> list[NumberedRow]:
-    return _sample(Streamed(file, layout))
+def sample_of(file: TextFile, layout: Layout, notes: int = 0) -> list[NumberedRow]:
+    """The first records, and as many more as there may be `notes` above the header."""
+    return _sample(Streamed(file, layout), notes + SAMPLE_ROWS)
 
 
 def _check_width(width: int, name: str) -> None:

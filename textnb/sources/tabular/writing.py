@@ -1,4 +1,7 @@
-"""Setting cells of a table, and saving it with all else as it was."""
+"""Setting cells of a table, and saving it with all else as it was.
+
+Take our columns out of what is saved, and the input is left. A table that does not allow that is refused.
+"""
 
 import gzip
 import io
@@ -8,31 +11,35 @@ import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, pairwise
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 
 from textnb import limits
 from textnb.document import Document
-from textnb.errors import CorpusError
+from textnb.errors import CorpusError, plural
 from textnb.labels import is_formula
 from textnb.paths import expanded
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions
-from textnb.sources.streams import NumberedRow, Span
+from textnb.sources.streams import Layout, NumberedRow, Span
 from textnb.sources.tabular.delimited import Delimited
 from textnb.sources.tabular.headers import RESULT_COLUMNS
-from textnb.sources.tabular.jsonrows import JsonLines, with_members
+from textnb.sources.tabular.jsonrows import JsonLines, values_by_line, with_members
 from textnb.sources.tabular.opening import open_table
 from textnb.sources.tabular.rows import rows_of
-from textnb.sources.tabular.table import Streamed, fitted
+from textnb.sources.tabular.shapes import decimal_mark
+from textnb.sources.tabular.table import Streamed, Table, fitted
 from textnb.sources.tabular.xlsx import Value, with_cells
 
 # By the column's name, and then by the row's number. None empties a cell.
 Cells = Mapping[str, Mapping[int, Value]]
 # A row as it was read, its text, and its line end.
 _Record = tuple[NumberedRow, str, str]
+_TRIAL_COLUMN = "textnb_trial"
 
 
 def row_number(document: Document) -> int:
@@ -57,7 +64,11 @@ class EditableTable:
         self._data = source.read(limits.UNPACKED_SIZE)
         self.table = open_table(source._replace(piped=self._data, packed=False), reading)
         self._check_output(source.suffix, self._suffixes(source.suffix))
+        self.table = _with_late_members(self.table, ["label", reading.label_column, *RESULT_COLUMNS])
         self.rows = replace(rows_of(self.table, reading), size=len(self._data))
+        # A trial, so that a refusal comes before any work is done or any question asked.
+        if isinstance(self.table.grid, Streamed):
+            self._text_with(self.table.grid, {_TRIAL_COLUMN: {}})
 
     def save(self, cells: Cells) -> None:
         """Write the table as it was opened, with these cells set. A new name is a new last column.
@@ -121,6 +132,7 @@ class EditableTable:
         errors = "surrogatepass" if codec.startswith("utf-16") else "surrogateescape"
         try:
             text = self._data.decode(codec, errors)
+            self._check_bytes(text.encode(codec, errors), codec)
             mark = "\ufeff" if text.startswith("\ufeff") else ""
             lines = io.StringIO(text.removeprefix(mark), "" if grid.file.bare_cr else "\n").readlines()
             if isinstance(grid.layout, Delimited):
@@ -136,44 +148,80 @@ class EditableTable:
                 f"{self._name}: {what} cannot be written in {codec}. Save {self.table.name} as UTF-8 first."
             ) from error
 
+    def _check_bytes(self, encoded: bytes, codec: str) -> None:
+        """Big5 and Shift JIS have two codes for some characters, and only one of them can be written."""
+        if encoded != self._data:
+            pairs = enumerate(zip_longest(self._data.splitlines(), encoded.splitlines()), 1)
+            line = next(line for line, (old, new) in pairs if old != new)
+            raise self._refusal(line, f"a character would get another code in {codec}", "Save it as UTF-8")
+
     def _delimited(self, records: Iterator[_Record], layout: Delimited, cells: Cells) -> Iterator[str]:
         table, new = self.table, self._new_columns(cells)
-        header = table.header[1] if table.header else None
-        width = max(len(table.columns), len(header or ()))
+        first, header = table.header or (0, None)
+        width = len(header or table.columns)
+        if width < len(table.columns):
+            fix = f"Put {layout.separator!r} at the start of the line"
+            raise self._refusal(first, "the header has no cell for the column of row numbers", fix)
         places = {key: width + new.index(key) if key in new else table.columns.index(key) for key in cells}
-        wanted = {line for rows in cells.values() for line in rows}
+        names = {places[key]: key for key in new}
         unheaded = bool(new) and header is None
         for (line, parsed), text, end in records:
             if unheaded and any(parsed):
-                names = [self._header_for(new).get(index, "") for index in range(width)]
-                yield layout.separator.join([*names, *map(layout.quote, new)]) + (end or "\n")
+                old = [self._header_for(new).get(index, "") for index in range(width)]
+                yield layout.separator.join([*old, *map(layout.quote, new)]) + (end or "\n")
                 unheaded = False
-            if parsed == header and line not in wanted:
-                # R gives its column of row names no cell in the header.
-                row = [*[""] * (width - len(header)), *layout.written(text, parsed), *map(layout.quote, new)]
-                text = layout.separator.join(row)
-            elif line in wanted:
-                row = self._cells_as_written((line, parsed), text, layout, width)
-                row += [""] * (width + len(new) - len(row))
-                for key, rows in cells.items():
-                    if line in rows:
-                        row[places[key]] = layout.quote(_csv_text(rows[line]))
-                text = layout.separator.join(row)
-            elif len(parsed) > width:
-                # The surplus cells of a row that could not be read must not pass for those of a new column.
-                row = layout.written(text, parsed)
-                text = layout.separator.join([*row[:width], *[""] * len(new), *row[width:]])
+            if first <= line <= max(first, self._last_row):
+                values = {
+                    places[key]: self._text_of(rows[line]) for key, rows in cells.items() if line in rows
+                }
+                values = values or (names if parsed == header else {})
+                text = self._row_with(((line, parsed), text, end), layout, width, len(new), values)
             yield text + end
 
-    def _cells_as_written(self, record: NumberedRow, text: str, layout: Delimited, width: int) -> list[str]:
-        """A text whose separators were not quoted gets its quotes, or it would run into the new columns."""
-        line, parsed = record
-        if not any(map(str.strip, parsed[width:])):
-            return layout.written(text, parsed)[:width]
-        mended = self.rows.rejoined((line, fitted(parsed, len(self.table.columns))))
-        if isinstance(mended, Notice):
-            raise CorpusError(mended.message)
-        return [*map(layout.quote, mended[1])]
+    def _row_with(
+        self, record: _Record, layout: Delimited, width: int, added: int, values: dict[int, str]
+    ) -> str:
+        """A row of a table `width` wide, with room for the `added` columns, and `values` set by index."""
+        (line, parsed), text, _ = record
+        row = layout.written(text, len(parsed))
+        if layout.leaves_a_quote_open(row):
+            raise self._refusal(line, "a quote is opened and never closed", "Close it or take it out")
+        if len(row) != len(parsed) or any(map(str.strip, parsed[width:])):
+            cause = f"the row has {len(parsed)} cells, but the table has {plural(width, 'column')}"
+            raise self._refusal(line, cause, f"Put quotes around a cell that holds {layout.separator!r}")
+        # A note or an empty line among the rows is not padded for nothing.
+        if (len(row) >= width and text) or any(index >= len(row) for index in values if values[index]):
+            row += [""] * (width - len(row))
+            # Trailing separators stay at the end.
+            row[width:width] = [""] * added
+        for index, value in values.items():
+            if index < len(row):
+                row[index] = layout.quote(value)
+        text = layout.separator.join(row)
+        # With a separator such as "::", a last cell that ends in ":" would give that to the next.
+        if len(layout.separator) > 1 and text.split(layout.separator) != row:
+            raise self._refusal(line, "a cell ends in part of the separator", "Save the table as CSV")
+        return text
+
+    @cached_property
+    def _last_row(self) -> int:
+        """The line of the last row. What follows is a footer."""
+        return max((row[0] for row in self.table.records(Span()) if not isinstance(row, Notice)), default=0)
+
+    @cached_property
+    def _decimal_mark(self) -> str:
+        return decimal_mark(self.table)
+
+    def _text_of(self, value: Value) -> str:
+        if isinstance(value, float):
+            return _digits(value).replace(".", self._decimal_mark)
+        text = "" if value is None else str(value)
+        return f"'{text}" if is_formula(text) else text
+
+    def _refusal(self, line: int, cause: str, fix: str) -> CorpusError:
+        return CorpusError(
+            f"{self.table.name}:{line}: {cause}, so it cannot be written back as it is. {fix}."
+        )
 
     def _version_on_disk(self) -> tuple[int, int] | None:
         try:
@@ -211,20 +259,32 @@ def _with_their_text(grid: Streamed, lines: list[str]) -> Iterator[_Record]:
         yield row, text, whole[len(text) :]
 
 
+def _with_late_members(table: Table, names: list[str | None]) -> Table:
+    """JSON Lines are judged by their first rows. A member that only later ones have must not pass for new."""
+    if not (isinstance(table.grid, Streamed) and isinstance(table.grid.layout, JsonLines)):
+        return table
+    lines = table.grid.file.records(Layout(), Span())
+    values = values_by_line(line[1][0].strip() for line in lines if not isinstance(line, Notice))
+    found = {key for value in values if isinstance(value, dict) for key in value if key in names}
+    late = sorted(found - {*table.columns})
+    keys = (*table.columns, *late)
+    sample = [fitted(row, len(keys)) for row in table.sample]
+    return replace(table, grid=replace(table.grid, layout=JsonLines(keys)), columns=[*keys], sample=sample)
+
+
 def _json_lines(lines: list[str], cells: Cells, ascii_only: bool) -> Iterator[str]:
+    def as_json(value: Value) -> str:
+        return _digits(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=ascii_only)
+
     for line, text in enumerate(lines, 1):
-        members = {
-            key: json.dumps(rows[line], ensure_ascii=ascii_only)
-            for key, rows in cells.items()
-            if line in rows
-        }
-        is_object = text.lstrip("\ufeff \t").startswith("{")
+        members = {key: as_json(rows[line]) for key, rows in cells.items() if line in rows}
+        is_object = text.removeprefix("\ufeff").lstrip().startswith("{")
         yield with_members(text, members) if members and is_object else text
 
 
-def _csv_text(value: Value) -> str:
-    text = "" if value is None else str(value)
-    return f"'{text}" if is_formula(text) else text
+def _digits(number: float) -> str:
+    """All its digits, and no exponent: 0.00001234."""
+    return format(Decimal(str(number)), "f")
 
 
 def _cannot_write(path: str, what: str) -> CorpusError:
