@@ -150,6 +150,13 @@ def test_a_number_has_all_its_digits_and_the_tables_decimal_mark(separator, cell
         assert Path("a.csv").read_text("utf-8").endswith(f"{separator}a{separator}{written}\n")
 
 
+def test_lines_with_commas_get_their_cells_after_tabs():
+    output = back("a.txt", "win, cash\nlunch\nlunch today\n")
+    rows = ["\t".join(["", *OURS]), "win, cash\t垃圾\tP", "lunch\tham\tP", "lunch today\tham\tP"]
+    assert without_numbers(output).splitlines() == rows
+    assert "a name that ends in .tsv" in run("classify", "a.txt", "-o", "a.csv", code=1).stderr
+
+
 def test_a_number_in_json_has_no_exponent():
     write(Path("a.jsonl"), '{"text": "win"}\n')
     EditableTable("a.jsonl", "a.jsonl", ReadOptions()).save({"p": {1: 1e-08}})

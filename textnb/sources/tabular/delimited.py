@@ -142,7 +142,7 @@ def _tabs_are_padding(head: str) -> bool:
     """Banks put a tab at the edge of each cell, so that a spreadsheet keeps long numbers as text."""
     # With no spaces or quotes, and one tab for several, padding touches a separator or a line's end.
     bare = re.sub(r"\t+", "\t", re.sub(r'[ "\r]+', "", head))
-    padding = len(re.findall(r"\t[,;|]|[,;|]\t", bare))
+    padding = len(re.findall(r"(?<!\n)\t[,;|]|[,;|]\t(?!\n)", bare))
     return padding > 5 * len(re.findall(r"[^,;|\n]\t(?=[^,;|\n])", bare))
 
 

@@ -65,6 +65,10 @@ class EditableTable:
         self.table = open_table(source._replace(piped=self._data, packed=False), reading)
         self._check_output(source.suffix, self._suffixes(source.suffix))
         self.table = _with_late_members(self.table, ["label", reading.label_column, *RESULT_COLUMNS])
+        if self._is_lines_with_commas() and not self._name.lower().removesuffix(".gz").endswith(".csv"):
+            # After a tab, our cells leave each line as it is. After a comma, it would need quotes.
+            assert isinstance(self.table.grid, Streamed)
+            self.table = replace(self.table, grid=replace(self.table.grid, layout=Delimited("\t")))
         self.rows = replace(rows_of(self.table, reading), size=len(self._data))
         # A trial, so that a refusal comes before any work is done or any question asked.
         if isinstance(self.table.grid, Streamed):
@@ -78,6 +82,16 @@ class EditableTable:
         grid = self.table.grid
         data = self._text_with(grid, cells) if isinstance(grid, Streamed) else self._workbook_with(cells)
         self._replace_output(gzip.compress(data) if self._name.lower().endswith(".gz") else data)
+
+    def _is_lines_with_commas(self) -> bool:
+        table = self.table
+        if (
+            table.separator != ","
+            or len(table.columns) > 1
+            or len(table.header[1] if table.header else "") > 1
+        ):
+            return False
+        return any(len(row[1]) > 1 for row in table.records(Span()) if not isinstance(row, Notice))
 
     def _suffixes(self, suffix: str) -> tuple[str, ...]:
         """Those that the output may have."""
@@ -188,7 +202,10 @@ class EditableTable:
             raise self._refusal(line, "a quote is opened and never closed", "Close it or take it out")
         if len(row) != len(parsed) or any(map(str.strip, parsed[width:])):
             cause = f"the row has {len(parsed)} cells, but the table has {plural(width, 'column')}"
-            raise self._refusal(line, cause, f"Put quotes around a cell that holds {layout.separator!r}")
+            fix = f"Put quotes around a cell that holds {layout.separator!r}"
+            if self._is_lines_with_commas():
+                fix += ", or give the output a name that ends in .tsv"
+            raise self._refusal(line, cause, fix)
         # A note or an empty line among the rows is not padded for nothing.
         if (len(row) >= width and text) or any(index >= len(row) for index in values if values[index]):
             row += [""] * (width - len(row))
