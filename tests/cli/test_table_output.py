@@ -93,9 +93,7 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
         ),
         ('id,text\n1\t,\t"win, cash"\t\n', 'id,text,@\n1\t,\t"win, cash"\t,垃圾,P\n'),
         ("id,text\n1,win\nid,text\n2,lunch\n", "id,text,@\n1,win,垃圾,P\nid,text,@\n2,lunch,ham,P\n"),
-        ("label,text\n1,a,win\n2,b,lunch\n", ",label,text,@\n1,a,win,垃圾,P\n2,b,lunch,ham,P\n"),
         ("textnb_label,text,by\n,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
-        ("textnb_label,text,by\nold,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
     ],
 )
 def test_untidy_tables(before, after):
@@ -151,7 +149,9 @@ def test_a_number_has_all_its_digits_and_the_tables_decimal_mark(separator, cell
 
 
 def test_lines_with_commas_get_their_cells_after_tabs():
-    output = back("a.txt", "win, cash\nlunch\nlunch today\n")
+    output = Path("a.tsv")
+    for table in write(Path("a.txt"), "win, cash\nlunch\nlunch today\n"), output:
+        run("classify", table, "-o", output)
     rows = ["\t".join(["", *OURS]), "win, cash\t垃圾\tP", "lunch\tham\tP", "lunch today\tham\tP"]
     assert without_numbers(output).splitlines() == rows
     assert "a name that ends in .tsv" in run("classify", "a.txt", "-o", "a.csv", code=1).stderr

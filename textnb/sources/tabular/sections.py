@@ -106,9 +106,10 @@ def without_footer(
         cell = cells[dates].strip() if len(cells) > dates else ""
         if not is_date(cell) and len(held) < NOTE_ROWS:
             filled = _filled([*map(str.strip, cells)])
-            if held or not filled or (cell and filled <= max(1, len(cells) / 2)):
+            rule = filled == 1 and cells[0].startswith(("-----", "====="))
+            if held or rule or not filled or (cell and filled <= max(1, len(cells) / 2)):
                 held.append(record)
-                worded = worded or bool(cell)
+                worded = worded or rule or bool(cell)
                 continue
         yield from held
         yield record
