@@ -15,6 +15,9 @@ from sources.reading import ROWS, as_bytes, as_csv, corpus, inputs, workbook, wr
 from support import run
 
 from textnb import Classifier
+from textnb.app.labelling import Labelling, LabelOptions
+from textnb.progress import Progress
+from textnb.settings import Settings
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.opening import read_table
 
@@ -279,3 +282,17 @@ def test_without_our_members_json_lines_are_the_input(rows, ascii_only, separato
     output = Path("a.jsonl").read_bytes().decode()
     assert re.subn(r', "textnb_label": "\w+", "textnb_probability": [\d.]+', "", output) == (text, len(rows))
     assert [[*json.loads(line)] for line in output.split("\r\n")] == [[*one, *OURS] for one in objects]
+
+
+@pytest.mark.parametrize("name", ["icbc", "dkb", "bank-of-america", "summary-below"])
+def test_label_adds_only_its_column(name):
+    export = EXPORTS[name]
+    path = write(Path("a.csv"), export.content(4), export.encoding)
+    reading = ReadOptions(text_columns=(export.text_column,))
+    for label in ("first", "second"):
+        Labelling(LabelOptions("a.csv", "a.csv", reading, Settings()), Progress()).answer(label)
+    before, after = (parsed(text, export.separator) for text in (export.content(4), path.read_text("utf-8")))
+    header = export.above.count("\n")
+    column = after[header].index("label")
+    added = [row.pop(column) for row in after[header : header + 5]]
+    assert (sorted(added), after) == (["", "", "first", "label", "second"], before)

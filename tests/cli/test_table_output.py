@@ -157,6 +157,12 @@ def test_lines_with_commas_get_their_cells_after_tabs():
     assert "a name that ends in .tsv" in run("classify", "a.txt", "-o", "a.csv", code=1).stderr
 
 
+def test_a_stated_separator_stays_on_the_first_line():
+    path = write(Path("a.csv"), "sep=;\nwin cash at once, and then more;5\nlunch today at noon, as ever;6\n")
+    run("classify", path, "-o", path)
+    assert path.read_text("utf-8").splitlines()[:2] == ["sep=;", ";".join(["", "", *OURS])]
+
+
 def test_a_number_in_json_has_no_exponent():
     write(Path("a.jsonl"), '{"text": "win"}\n')
     EditableTable("a.jsonl", "a.jsonl", ReadOptions()).save({"p": {1: 1e-08}})

@@ -180,6 +180,10 @@ class EditableTable:
         names = {places[key]: key for key in new}
         unheaded = bool(new) and header is None
         for (line, parsed), text, end in records:
+            # Excel heeds "sep=;" only as the whole first line.
+            if line == 1 and parsed[0].startswith("sep=") and header is None:
+                yield text + end
+                continue
             if unheaded and any(parsed):
                 old = [self._header_for(new).get(index, "") for index in range(width)]
                 yield layout.separator.join([*old, *map(layout.quote, new)]) + (end or "\n")
