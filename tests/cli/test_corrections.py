@@ -144,6 +144,13 @@ def test_a_column_of_authors_is_not_taken_for_labels_beside_corrections():
     assert corpus(name).pairs == [("ham", WRONG)]
 
 
+def test_our_columns_are_known_in_another_spelling():
+    path = Path(corrected("a.csv"))
+    write(path, path.read_text().replace(LABEL, "Textnb Label").replace(PROBABILITY, PROBABILITY.upper()))
+    run("classify", path, "-o", path)
+    assert corpus(path).pairs == [("ham", WRONG)]
+
+
 def test_a_model_does_not_remember_to_take_guesses_for_labels():
     run("train", corrected("a.csv"), "--label-column", LABEL, "-m", "all.model")
     assert len(records("learn", "--corpus", "a.csv", "-m", "all.model")) == 1

@@ -301,6 +301,7 @@ def test_an_unquoted_comma_stays_in_its_text(tmp_path, layout, row, pair):
         (NOTE_LAST, "hello, see you,"),
         (NOTE_LEFT_OFF, "hello,world,ham"),
         (NOTE_LEFT_OFF, "hello, you,club"),
+        (NOTE_LEFT_OFF, "hello,how are you,club"),
         (LABEL_FIRST, "ham,你好,明天见,"),
         (("text,label", "{text},{label}"), "hello, see you,"),
     ],

@@ -25,6 +25,7 @@ class StraySeparators:
         self._name, self._separator = table.name, table.separator or ""
         self._text, self._multi_label = text, multi_label
         self._label = label if label is not None and label > text else None
+        self._too_many_cells = table.too_many_cells
         self._has_labels = label is not None
         # The user's own columns. Ours, if they follow those, are always in their place.
         self._whole_width = self._width = len(table.columns)
@@ -48,6 +49,9 @@ class StraySeparators:
         self._length = max(self._width, max(lengths, key=lengths.__getitem__, default=0))
         self._has_short_rows = any(length < self._width for length in lengths)
         regular = [cells for cells in rows if len(cells) <= self._length]
+        if self._label is not None:
+            regular = _with_recurring_label(regular, self._label) or regular
+        # The columns that are in use.
         self._filled = {n for cells in regular for n, cell in enumerate(cells) if cell.strip()}
         if self._label is not None:
             self._note_labels(rows, self._label)
@@ -65,6 +69,8 @@ class StraySeparators:
         # A row that was added by hand may run over into our columns.
         if ours and ours[0].startswith(" ") and ours[0].strip() and len(cells) != self._whole_width:
             strays = None
+        if strays is None and len(fitted(cells, self._whole_width)) > self._whole_width:
+            return Notice("failure", self._too_many_cells(record))
         if strays is None:
             return Notice(
                 "failure",
@@ -97,9 +103,13 @@ class StraySeparators:
             # The label is new, or the row has none.
             if not shifts and self._runs_on(cells, surplus) and not self._runs_on(cells, surplus + 1):
                 return surplus
+            if too_long and self._width > 2:
+                return surplus if not cells[column + surplus].strip() else None
             return 0 if too_long or not label.strip() else None
         if self._runs_on(cells, 1):
             return None if len(label.split()) > 1 or shifts or self._fills_an_empty_column(cells) else 0
+        if (len(label.split()) > 2 or is_sentence(label)) and self._fills_an_empty_column(cells):
+            return None if self._has_short_rows else 0
         # A new label, with an old one in a later column. That is plausible only if the column is in use.
         later = {column + shift for shift in shifts}
         if later and (self._has_short_rows or is_sentence(label) or not later <= self._filled):
@@ -165,7 +175,7 @@ class StraySeparators:
         ]
 
     def _note_labels(self, rows: list[list[str]], column: int) -> None:
-        rows = [cells for cells in rows if cells[column:]]
+        rows = [cells for cells in rows if cells[column:] and not self._fills_an_empty_column(cells)]
         texts = Counter(label for label, _ in {(cells[column], cells[self._text]) for cells in rows})
         self._label_cells = {
             cells[column]
@@ -173,3 +183,8 @@ class StraySeparators:
             if len(cells) <= self._length or texts[cells[column]] >= _RECURRING
         }
         self._labels = {key for cell in self._label_cells for key in self._keys(cell)}
+
+
+def _with_recurring_label(rows: list[list[str]], column: int) -> list[list[str]]:
+    counts = Counter(cells[column] for cells in rows if cells[column:])
+    return [cells for cells in rows if cells[column:] and counts[cells[column]] > 1]

@@ -11,7 +11,7 @@ from textnb.progress import Notice
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular.delimited import Delimited
-from textnb.sources.tabular.headers import RESULT_COLUMNS, text_rank
+from textnb.sources.tabular.headers import RESULT_COLUMNS, name_key, text_rank
 from textnb.sources.tabular.sections import (
     NOTE_ROWS,
     SAMPLE_ROWS,
@@ -206,6 +206,9 @@ def _columns(names: list[str], body: list[list[str]]) -> list[str]:
         if sum(len(row) >= width and row[width - 1] != "" for row in body) > len(body) / 10:
             break
         width -= 1
+    # Our guesses must not pass for labels once a tool has made "Textnb Label" of their column's name.
+    ours = {name_key(name): name for name in RESULT_COLUMNS}
+    names = [ours.get(name_key(name), name) for name in names]
     repeated = {name for name, count in Counter(names).items() if count > 1 and name}
     repeated |= {""} if any(map(str.isdecimal, names)) else set()
     return [
