@@ -129,9 +129,7 @@ class Rule:
         """One prediction for each row of `probabilities`, whose columns are `labels`."""
         if self.automatic and len(labels) > 1:
             raise ArgumentError(
-                'This model has no "auto" threshold. Only train and fit find one, by tuning on texts, so a '
-                "model lacks it if it was made by learning alone, is untuned, tiny or pruned, is for mail or "
-                "tables, or is from textnb 1.0. Give a number, or train again."
+                'A model of mail or of tables has no "auto" threshold. Give a number, or leave it out.'
             )
         if len(labels) < 2:
             sole: dict[Label, float] = dict.fromkeys(labels, 1.0)

@@ -28,6 +28,8 @@ class Document:
     path: Path | None = None
     # Why some of it was not read: a word for each cause, and a sentence for the user.
     unread: tuple[tuple[str, str], ...] = ()
+    # What it was read from, if its model may have to read that again in another way.
+    markup: "Markup | None" = None
 
     @property
     def warnings(self) -> list[str]:

@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
-from typing import cast
+from typing import Any, cast
 
 from textnb import limits
 from textnb.document import Label
-from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.progress import Notice
+from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError, listed
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen and direction marks: they come with pasting.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad\u200e\u200f\u202a\u202c"))
@@ -115,10 +114,59 @@ class Spellings(dict[Label, Label]):
         self[label] = self._by_key.setdefault(key, int(key) if as_int else label)
         return self[label]
 
+    def of_document(self, label: Any) -> Any:
+        """The spelling of a document's label, or of each of its tuple of them."""
+        if isinstance(label, tuple):
+            return tuple(sorted({self[each] for each in label}, key=str))
+        return None if label is None else self[label]
+
     def kept_apart(self, labels: list[Label]) -> list[Label]:
         """The spelling of each of a model's labels, except where that would join two of them."""
         uses = Counter(self[label] for label in labels)
         return [self[label] if uses[self[label]] == 1 else label for label in labels]
+
+
+def typed_key(label: Label) -> str:
+    """Like `label_key`, for what people type, who also vary the case and may add a full stop."""
+    key = label_key(label)
+    return label_key((key[:-1] if key.endswith((".", "。")) else key).casefold()) or key
+
+
+class TypedSpellings(Spellings):
+    """For labels from files and commands. A model from Python may have "a" and "A", and each stays itself."""
+
+    def __init__(self, labels: Collection[Label] = ()) -> None:
+        super().__init__(labels)
+        self._by_typed_key = {typed_key(label): label for label in reversed(self._given)}
+
+    def __missing__(self, label: Label) -> Label:
+        known = label_key(label) in self._by_key
+        spelled = super().__missing__(
+            label if known else self._by_typed_key.setdefault(typed_key(label), label)
+        )
+        self[label] = spelled
+        return spelled
+
+
+def joined_spellings(
+    sizes: Mapping[Label, int], known: Collection[Label] = ()
+) -> tuple[TypedSpellings, list[str]]:
+    """Each label's spelling among the `known`, or else its commonest, and a remark on each that varies."""
+    spellings = TypedSpellings(known)
+    alike: dict[Label, list[Label]] = {}
+    # Of equally common ones, the plainest: "spam", before "Spam" and "spam.".
+    for label in sorted(sizes, key=lambda label: (-sizes[label], len(str(label)), str(label).swapcase())):
+        alike.setdefault(spellings[label], []).append(label)
+    return spellings, [
+        f"{listed(others)} {'is' if len(others) == 1 else 'are'} taken for the label {label!r}."
+        for label, found in alike.items()
+        if (others := [other for other in found if label_key(other) != label_key(label)])
+    ]
+
+
+def typed_as(labels: Collection[Label], label: Label) -> Label:
+    """Like `spelled_as`, for a label from a file or a command."""
+    return label if label in labels else TypedSpellings(labels)[label]
 
 
 def spelled_as(labels: Collection[Label], label: Label) -> Label:
@@ -139,24 +187,6 @@ def checked_label(text: str, place: str) -> str:
             "If that is text, name the right column with --label-column."
         )
     return label
-
-
-def label_warnings(places: Mapping[str, str]) -> list[Notice]:
-    """Warn of labels that differ only in case or a final full stop, given where each label first occurs."""
-    spellings: dict[str, list[str]] = {}
-    for label, place in places.items():
-        spellings.setdefault(label_key(label).casefold().rstrip(".。") or label, []).append(
-            f"{label!r} ({place})"
-        )
-    return [
-        Notice(
-            "warning",
-            f"The labels {' and '.join(alike)} differ only in case or a full stop, and are kept apart. "
-            "If they are one label, spell it one way.",
-        )
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
 
 
 def plain_labels(labels: object) -> tuple[Label, ...]:

@@ -10,6 +10,11 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def anchored(path: str | os.PathLike[str]) -> str:
+    """The name of a file that still holds after a change of the current folder. "-" stays standard input."""
+    return "-" if path == "-" else str(expanded(path).absolute())
+
+
 def uri_of(path: Path) -> str:
     """A file: URI that names no host, as SQLite demands. A Windows share's server goes into the path."""
     uri = path.as_uri()

@@ -95,8 +95,6 @@ def test_the_automatic_threshold_turns_away_few_valid_queries(tmp_path):
         p.reason == "low-probability" for p in clf.classify_many(columns(pairs[1::2])[0], threshold="auto")
     ]
     assert 0 < np.mean(unsure) < 0.1
-    with pytest.raises(TextnbError, match=r"no .auto. threshold"):
-        Classifier(tune=False).fit(*columns(pairs)).classify("hello", threshold="auto")
 
 
 def test_the_estimate_for_newsgroups_is_near_its_test_accuracy(data):
@@ -163,9 +161,7 @@ def test_a_bare_string_of_unlabelled_texts_is_refused_by_name():
         Classifier().fit(["x", "y"], ["a", "b"], unlabelled="pool.txt")
 
 
-def test_errors_about_the_automatic_threshold_name_the_cause(spam):
-    with pytest.raises(TextnbError, match="pruned"):
-        Classifier().fit(*spam[0]).prune().classify("win", threshold="auto")
+def test_errors_about_the_automatic_threshold_name_the_cause():
     with pytest.raises(TextnbError, match='or "auto"'):
         Classifier().classify("win", threshold="automatic")
 
@@ -184,19 +180,3 @@ def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
     run("train", "t.csv")
     shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
     assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown
-
-
-def test_merging_a_guess_with_its_true_label_says_how_to_drop_the_guess(here, spam):
-    few, (texts, labels) = spam[0], (column[:60] for column in spam[1])
-    models = [Classifier().fit(*few, unlabelled=texts), Classifier().fit(texts, labels)]
-    guessed = sum(models[0]._model.current().guesses().values())
-    with pytest.warns(UserWarning, match=f"guessed a label for {guessed} texts"):
-        Classifier.merge(models)
-    models[0].save("a"), models[1].save("b")
-    assert "learn --corpus" in run("merge", "a", "b", "-o", "textnb.model").stderr
-    _write_few("true.tsv", [(texts, labels)])
-    run("learn", "--corpus", "true.tsv")
-    assert "guessed" not in facts("info")
-    assert facts("info")["features"] == len(
-        Classifier().fit(few[0] + texts, few[1] + labels)._model.current().counts.matrix()
-    )

@@ -73,7 +73,7 @@ def test_train_says_what_it_took_and_warns_with_the_place(tmp_path):
     write(tmp_path / "b.csv", "class,message\nspam,win\nham,lunch\nSpam,cash\n,lost\n")
     said = run("train", "b.csv").stderr
     assert "text from column 'message', label from column 'class'" in said
-    assert "'Spam' (b.csv:4)" in said
+    assert "'Spam' is taken for the label 'spam'" in said
     assert "b.csv:5: the row has no label" in said
 
 

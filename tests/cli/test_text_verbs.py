@@ -272,7 +272,7 @@ def test_real_files(data, name, least):
 
 
 def test_learn_points_out_a_new_label_and_refuses_a_table_of_others(coin):
-    assert "'Spam' is a new label, beside 'ham', 'spam'" in run("learn", "Spam", "--text", "a").stderr
+    assert "'spma' is a new label, beside 'ham', 'spam'" in run("learn", "spma", "--text", "a").stderr
     assert "--text-column" in run("learn", "spam", "coin.csv", code=1).stderr
     assert [r["result"] for r in records("learn", "spam", "coin.csv", "--text-column", "text")] == [
         "known",

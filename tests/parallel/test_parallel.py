@@ -92,7 +92,7 @@ def cluster(tmp_path_factory):
         "127.0.0.1:0",
     ]
     worker = ["worker", *common, "--nthreads", "1", "--no-nanny", "--local-directory", folder]
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[1:3]))}
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "dask", *arguments], cwd=folder, env=environment, stderr=subprocess.DEVNULL

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sources.reading import as_csv, corpus, inputs, write
 
 from textnb.errors import CorpusError
-from textnb.labels import clean_label, label_warnings
+from textnb.labels import clean_label
 from textnb.sources.parts import ColumnNames
 
 
@@ -22,13 +22,6 @@ def test_spaces_and_unicode_form_make_no_new_label(tmp_path):
 @given(st.text(st.characters()))
 def test_a_clean_label_stays_as_it_is(text):
     assert clean_label(clean_label(text)) == clean_label(text)
-
-
-@pytest.mark.parametrize("other", ["Spam", "spam."])
-def test_labels_that_barely_differ_get_a_warning_with_both_places(other):
-    (notice,) = label_warnings({"spam": "a.csv:2", "ham": "a.csv:3", other: "a.csv:9"})
-    assert notice.kind == "warning"
-    assert f"'spam' (a.csv:2) and {other!r} (a.csv:9)" in notice.message
 
 
 def test_rows_with_no_label_or_no_text_are_left_out_with_a_warning(tmp_path):

@@ -12,11 +12,10 @@ from textnb.api.arguments import Text, document_of, documents_of
 from textnb.decision import Rule, label_array
 from textnb.document import BATCH_DOCUMENTS, Document
 from textnb.errors import ArgumentTypeError, ModelError
-from textnb.model.lessons import merged
+from textnb.model.merging import merged
 from textnb.model.scores import Scores
 from textnb.model.shared import SharedModel
 from textnb.old_pickles import upgraded
-from textnb.progress import WarningProgress
 from textnb.settings import EncoderSource, Functions, TokenizerSource
 
 
@@ -92,9 +91,7 @@ class TextModelOwner(ModelOwner):
         """A new one with the counts of them all, and the tuning of the first."""
         listed = list(classifiers) if isinstance(classifiers, Iterable) else [None]
         models = [
-            each._model.current()
-            for each in listed
-            if isinstance(each, TextModelOwner) and each._KIND == cls._KIND
+            each._model for each in listed if isinstance(each, TextModelOwner) and each._KIND == cls._KIND
         ]
         if len(models) < len(listed):
             name = cls.__name__
@@ -102,7 +99,8 @@ class TextModelOwner(ModelOwner):
                 f"merge takes a list of {name.lower()}s. Load each file with {name}.load."
             )
         names = [f"model {n + 1}" for n in range(len(models))]
-        return cls._around(SharedModel(merged(models, names, WarningProgress())))
+        model = merged([each.current() for each in models], names)
+        return cls._around(SharedModel(model, [source for each in models for source in each.sources]))
 
     def forget(self, text: Text) -> bool:
         """Subtract every copy of a text. False if there was none."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from textnb.decision import Loss, Prediction, Rule, Tags, Threshold
 from textnb.document import Label
 from textnb.errors import CorpusError
-from textnb.labels import clean_label, spelled_as
+from textnb.labels import clean_label, typed_as
 from textnb.sources.parts import ReadOptions
 
 _LOSS_COLUMNS = ("true", "decided", "loss")
@@ -49,7 +49,7 @@ def _read_loss(path: str, labels: Collection[Label]) -> dict[tuple[Label, Label]
     for number, (line, cells) in enumerate(rows):
         true, decided, cost = (cells[n] for n in order)
         try:
-            pair = spelled_as(labels, clean_label(true)), spelled_as(labels, clean_label(decided))
+            pair = typed_as(labels, clean_label(true)), typed_as(labels, clean_label(decided))
             loss[pair] = float(cost.replace(",", "."))
         except ValueError:
             if number:

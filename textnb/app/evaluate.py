@@ -26,7 +26,7 @@ from textnb.evaluation.protocols import (
     suspects_of,
 )
 from textnb.evaluation.report import Evaluation, Study
-from textnb.labels import Spellings, plain_label, sorted_labels
+from textnb.labels import TypedSpellings, plain_label, sorted_labels
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
@@ -64,7 +64,7 @@ def on_saved_model(path: str, options: EvaluateOptions, progress: Progress) -> E
     model = SharedModel.load(path).current()
     rule = options.decision.rule(model.labels, model.mail)
     inputs = options.corpus.parts(model), options.out_of_scope_parts(model)
-    trials, spellings = Trials([], []), Spellings(model.labels)
+    trials, spellings = Trials([], []), TypedSpellings(model.labels)
     with progress.stage("Evaluating", sum(map(total_size, inputs))):
         for parts, found in zip(inputs, trials, strict=True):
             for trial in Classifying(model, rule, _trial, taught=False).parts(parts, progress, options.jobs):

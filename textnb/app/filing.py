@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from textnb.decision import Prediction
+from textnb.disk.writing import clear_drafts
 from textnb.document import Document, Label
 from textnb.errors import CorpusError
 from textnb.paths import expanded
@@ -40,9 +41,12 @@ class Filing:
     def survey(self, inputs: Iterable[str], labels: Iterable[Label]) -> None:
         """Look at the input before it is read."""
         folder, paths = self._folder.resolve(), [*map(expanded, inputs)]
+        homes = {folder / folder_name(str(label)) for label in labels}
+        for home in () if self._dry_run else homes:
+            clear_drafts(home)
         # If the labels' folders lie inside the input, what is in them may have been put there by hand.
         if any(folder.is_relative_to(path.resolve()) for path in paths):
-            self._spared = {folder / folder_name(str(label)) for label in labels}
+            self._spared = homes
         for path in paths if self._move else ():
             inside = (Path(parent, name) for parent, _, names in os.walk(path.resolve()) for name in names)
             for file in inside if path.is_dir() else [_real(path)]:

@@ -1,6 +1,7 @@
 """The documents and corpora that a user names."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -8,12 +9,12 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from textnb.document import Document, Label, Markup
-from textnb.labels import Spellings
+from textnb.labels import joined_spellings
 from textnb.model.model import Model
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
-from textnb.sources.locations import corpus_parts, input_parts
+from textnb.sources.locations import corpus_parts, input_parts, location_of
 from textnb.sources.parts import ColumnNames, ColumnsNotice, Item, Part, ReadOptions, total_size
 
 # One stray message in a corpus of texts does not make it mail.
@@ -66,14 +67,16 @@ def reading_for(model: Model, reading: ReadOptions) -> ReadOptions:
     )
 
 
-class ColumnRecorder(Progress):
-    """Passes all on, and notes which columns of tables were read, for a new model to remember."""
+class Recorder(Progress):
+    """Passes all on, and notes whether any input failed, and which columns of tables were read."""
 
     def __init__(self, progress: Progress) -> None:
+        self.failed = False
         self._progress = progress
         self._tables: list[ColumnNames] = []
 
     def tell(self, notice: Notice) -> None:
+        self.failed |= notice.kind == "failure"
         if isinstance(notice, ColumnsNotice) and notice.columns not in self._tables:
             self._tables.append(notice.columns)
         self._progress.tell(notice)
@@ -85,22 +88,25 @@ class ColumnRecorder(Progress):
         return self._progress.stage(verb, size, slow=slow)
 
     def table_columns(self) -> dict[str, Any]:
+        """For a new model to remember."""
         tables = [names._asdict() for names in self._tables[:_REMEMBERED_TABLES]]
         return {"tables": tables} if tables else {}
 
 
-def with_known_labels(documents: Iterable[Document], labels: Collection[Label]) -> list[Document]:
-    """The documents, each label spelled as among `labels`, or else as in the first document that has it."""
-    spellings = Spellings(labels)
-
-    def spelled(label: Any) -> Any:
-        return (
-            tuple(sorted({*map(spelled, label)}, key=str))
-            if isinstance(label, tuple)
-            else label and spellings[label]
-        )
-
-    return [replace(document, label=spelled(document.label)) for document in documents]
+def with_known_labels(
+    documents: Iterable[Document], labels: Collection[Label], progress: Progress | None = None
+) -> list[Document]:
+    """The documents, each label spelled as among `labels`, or else as most of them have it."""
+    documents = [*documents]
+    given = (
+        document.label if isinstance(document.label, tuple) else (document.label,) for document in documents
+    )
+    spellings, remarks = joined_spellings(
+        Counter(one for some in given for one in some if one is not None), labels
+    )
+    for remark in remarks:
+        (progress or Progress()).tell(Notice("note", remark))
+    return [replace(document, label=spellings.of_document(document.label)) for document in documents]
 
 
 class Inputs(NamedTuple):
@@ -140,6 +146,11 @@ class Corpus(NamedTuple):
     specs: Sequence[str]
     reading: ReadOptions = ReadOptions()
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Where its documents are, unless they come with textnb."""
+        return (*filter(None, map(location_of, self.specs)),)
+
     def parts(self, model: Model) -> list[Part]:
         """As this model reads them."""
         return corpus_parts(self.specs, reading_for(model, self.reading))
@@ -161,4 +172,4 @@ class Corpus(NamedTuple):
     def loaded(self, settings: Settings, progress: Progress) -> tuple[list[Document], Settings]:
         """Like `for_training`, with all the documents in memory, and one spelling for each label."""
         parts, settings = self.for_training(settings)
-        return with_known_labels(Model.empty(settings).documents(parts, progress), ()), settings
+        return with_known_labels(Model.empty(settings).documents(parts, progress), (), progress), settings

@@ -6,11 +6,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from textnb.app import Record
-from textnb.app.inputs import ColumnRecorder, Corpus, reading_for
+from textnb.app.inputs import Corpus, Recorder, reading_for
+from textnb.disk.privacy import telling_if_restricted
 from textnb.document import Document
+from textnb.errors import CorpusError
 from textnb.evaluation.metrics import wilson_interval
+from textnb.labels import TypedSpellings
 from textnb.model.explanation import one_sided_lessons, summary, telling_words
-from textnb.model.lessons import merged
+from textnb.model.merging import merged
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.parallel.counting import train_parts
@@ -19,7 +22,7 @@ from textnb.settings import Settings
 from textnb.sources.files import absolute
 from textnb.sources.locations import check_exists, unlabelled_parts
 from textnb.sources.parts import total_size
-from textnb.store import FORMAT, check_replaceable, replacing
+from textnb.store import FORMAT, check_replaceable, exists, replacing
 
 
 class TrainOptions(NamedTuple):
@@ -28,6 +31,8 @@ class TrainOptions(NamedTuple):
     jobs: int | None = None
     cluster: str | None = None
     unlabelled: Sequence[str] = ()
+    # The files that the settings' lists of words are from.
+    word_files: Sequence[str] = ()
 
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
@@ -35,7 +40,7 @@ def trained(options: TrainOptions, progress: Progress) -> Model:
         check_exists(path)
     reading = replace(options.corpus.reading, unlabelled_used=bool(options.unlabelled))
     parts, settings = options.corpus._replace(reading=reading).for_training(options.settings)
-    recorder = ColumnRecorder(progress)
+    recorder = Recorder(progress)
 
     def unlabelled(empty: Model) -> Iterator[Document]:
         reader = replace(empty, table_columns=recorder.table_columns())
@@ -58,16 +63,24 @@ def trained(options: TrainOptions, progress: Progress) -> Model:
 
 def train(options: TrainOptions, path: str, force: bool, progress: Progress) -> Record:
     check_replaceable(path, replacing(force))
-    return _saved(trained(options, progress), path, force)
+    recorder = Recorder(progress)
+    model = trained(options, recorder)
+    if recorder.failed and exists(path):
+        raise CorpusError(
+            f"Some of the corpus could not be read, so {path} is left as it was. "
+            "Mend or take out what is named above, or save the rest under a new name with -m."
+        )
+    with telling_if_restricted(path, progress):
+        return _saved(model, path, [*options.corpus.paths, *options.unlabelled, *options.word_files], force)
 
 
-def merge(paths: Sequence[str], output: str, force: bool, progress: Progress) -> Record:
+def merge(paths: Sequence[str], output: str, force: bool) -> Record:
     models = [SharedModel.load(path).current() for path in paths]
-    return _saved(merged(models, paths, progress), output, force)
+    return _saved(merged(models, paths, TypedSpellings), output, paths, force)
 
 
-def _saved(model: Model, path: str, force: bool) -> Record:
-    SharedModel(model).save(path, replacing(force))
+def _saved(model: Model, path: str, sources: Sequence[str], force: bool) -> Record:
+    SharedModel(model, sources).save(path, replacing(force))
     more: dict[str, Any] = {
         "held_out": model.tuning.sample,
         "blends": [blend.description for blend in model.blends.values()],

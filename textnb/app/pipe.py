@@ -6,17 +6,16 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-from textnb import limits
+from textnb import limits, store
 from textnb.api.arguments import fields_of
 from textnb.app import Record
 from textnb.app.decisions import record_of, rule_for
 from textnb.decision import Loss
 from textnb.document import Document, Label
 from textnb.errors import ArgumentError, TextnbError, listed
-from textnb.labels import plain_label, plain_labels, spelled_as
+from textnb.labels import TypedSpellings, plain_label, plain_labels, typed_as
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
-from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 
@@ -66,7 +65,7 @@ class _Session:
             progress.tell(Notice("note", f"There is no model at {path} yet. The first lesson starts one."))
 
     def _existing(self) -> SharedModel | None:
-        if not self._opened and expanded(self._path).exists():
+        if not self._opened and store.exists(self._path):
             self._opened = SharedModel.open(self._path)
         return self._opened
 
@@ -110,8 +109,12 @@ class _Session:
 
 def _labels(label: object, model: Model) -> object:
     if isinstance(label, str):
-        return model.written_labels(label)
-    return [plain_label(label)] if model.settings.multi_label and not isinstance(label, list) else label
+        given = model.written_labels(label)
+    elif model.settings.multi_label:
+        given = plain_labels(label if isinstance(label, list) else [label])
+    else:
+        given = plain_label(label)
+    return TypedSpellings(model.labels).of_document(given)
 
 
 def _loss(rows: object, labels: list[Label]) -> Loss | None:
@@ -120,6 +123,6 @@ def _loss(rows: object, labels: list[Label]) -> Loss | None:
     if not (isinstance(rows, list) and all(isinstance(row, list) and len(row) == 3 for row in rows)):
         raise ArgumentError('loss must be a list of [true, decided, cost], such as [["ham", "spam", 20]].')
     return {
-        (spelled_as(labels, plain_label(true)), spelled_as(labels, plain_label(decided))): cost
+        (typed_as(labels, plain_label(true)), typed_as(labels, plain_label(decided))): cost
         for true, decided, cost in rows
     }

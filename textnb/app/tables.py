@@ -12,7 +12,7 @@ from textnb.errors import listed
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.protocols import stratified_folds
 from textnb.evaluation.report import Evaluation
-from textnb.labels import spelled_as
+from textnb.labels import typed_as
 from textnb.progress import Notice, Progress
 from textnb.store import check_replaceable, replacing
 from textnb.tables import estimator
@@ -102,7 +102,7 @@ def evaluate(
 def _with_labels(model: TableModel, frame: Frame, label_column: str | None) -> Labelled:
     """A table to test a trained model on, with its labels in the type of the model's."""
     rows = labelled(frame, label_column or model.schema.label_in(frame))
-    labels = [spelled_as(model.labels, label) for label in rows.labels]
+    labels = [typed_as(model.labels, label) for label in rows.labels]
     if foreign := [label for label in labels if label not in model.labels]:
         rows.frame.warnings.append(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
     return rows._replace(labels=labels)

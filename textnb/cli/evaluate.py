@@ -85,7 +85,8 @@ def evaluate(
             way = f"{folds} folds" if folds else "Online"
         else:
             evaluation, way = app.on_saved_model(model_path, test, progress), model_path
-        show_evaluation(f"{way} on {', '.join(corpus.specs)}", evaluation, format, report)
+        sources = filter(None, [*corpus.paths, out_of_scope, None if folds or online else model_path])
+        show_evaluation(f"{way} on {', '.join(corpus.specs)}", evaluation, format, report, sources)
 
 
 @click.command()

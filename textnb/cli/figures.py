@@ -1,6 +1,6 @@
 """Showing an evaluation: on the terminal, as JSON, and as a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,14 +49,18 @@ folds_option = click.option(
 )
 
 
-def show_evaluation(title: str, evaluation: "Evaluation", format: str, page: Path | None) -> None:
+def show_evaluation(
+    title: str, evaluation: "Evaluation", format: str, page: Path | None, sources: Iterable[str]
+) -> None:
+    """The page quotes its `sources`, and so is no more open than they are."""
     from textnb.evaluation.metrics import measure
 
     figures = measure(evaluation.trials, evaluation.out_of_scope)
     if page:
+        from textnb.disk.writing import write_file
         from textnb.evaluation.report import report
 
-        page.write_bytes(report(title, figures, evaluation))
+        write_file(page, report(title, figures, evaluation), sources)
         complain("", f"Wrote {page}.")
     if format == "json":
         write_json(figures)

@@ -58,9 +58,8 @@ def train(
     from textnb.app import models
 
     with reporting() as progress:
-        facts = models.train(
-            models.TrainOptions(corpus, settings, jobs, cluster, unlabelled), model_path, force, progress
-        )
+        chosen = models.TrainOptions(corpus, settings, jobs, cluster, unlabelled, options.word_files())
+        facts = models.train(chosen, model_path, force, progress)
         _describe_saved(facts, model_path)
         _describe_tuning(facts)
 
@@ -187,8 +186,7 @@ def merge(paths: tuple[str, ...], output: str, force: bool) -> None:
     """
     from textnb.app import models
 
-    with reporting() as progress:
-        _describe_saved(models.merge(paths, output, force, progress), output)
+    _describe_saved(models.merge(paths, output, force), output)
 
 
 @click.command()

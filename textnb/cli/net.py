@@ -131,7 +131,7 @@ def fit(
     if output == "-":
         _write(network.to_bif())
         return
-    save_network(network.variables, output, "anything" if force else "unlearned")
+    save_network(network.variables, output, frame.sources, "anything" if force else "unlearned")
     sizes = f"{plural(len(network.variables), 'variable')}, {plural(len(network.edges), 'edge')}"
     say(f"Saved {output}: {sizes}.")
     rows = [(name, len(own.states), ", ".join(own.parents)) for name, own in network.variables.items()]

@@ -240,6 +240,11 @@ row_decision = gathered(
 )
 
 
+def word_files() -> list[str]:
+    """Those that --user-dict and --stop-words name."""
+    return [*filter(None, map(click.get_current_context().params.get, ("user_words", "stop_words")))]
+
+
 def _word_file(path: str | None) -> list[str]:
     if path is None:
         return []

@@ -228,4 +228,5 @@ def evaluate(
     with reporting() as progress:
         source = (settings, folds, seed) if folds else model_path
         evaluation = tables.evaluate(file, source, decision, progress)
-    show_evaluation(f"{f'{folds} folds' if folds else model_path} on {file.path}", evaluation, format, report)
+    title = f"{f'{folds} folds' if folds else model_path} on {file.path}"
+    show_evaluation(title, evaluation, format, report, [file.path] if folds else [file.path, model_path])

@@ -56,6 +56,12 @@ class Featurizer:
     mail: bool = False
     version: FeatureVersion = LATEST
     encoder: Encoder | None = None
+    # Those of the models that were merged into its own, where they differ from `version`.
+    merged_versions: tuple[FeatureVersion, ...] = ()
+
+    @property
+    def versions(self) -> tuple[FeatureVersion, ...]:
+        return self.version, *self.merged_versions
 
     def read(self, markup: Markup) -> Document:
         """The text and fields of a mail or a page. A page past a limit is a CorpusError with no place."""
@@ -70,7 +76,8 @@ class Featurizer:
         if not self.mail:
             text, fields = document.with_subject, (HIDDEN,) * (HIDDEN in fields)
         unread = tuple((cause, f"{markup.id}: {why}" if markup.id else why) for cause, why in document.unread)
-        return Document(text, fields, markup.id, markup.label, markup.path, unread)
+        kept = markup if self.merged_versions else None
+        return Document(text, fields, markup.id, markup.label, markup.path, unread, kept)
 
     def item(self, item: Item) -> Document | Notice:
         """Like `read`, for anything that a part yields, and with a failure as a notice."""

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 from urllib.parse import quote
 
+from textnb import store
 from textnb.errors import MailError
 from textnb.model.shared import SharedModel
 from textnb.paths import expanded
@@ -42,7 +43,7 @@ class UserModels:
         """The user's model. A missing one is made as a copy of `start`, if that is given."""
         path = self._folder / file_name(user)
         with self._lock:
-            if not path.exists():
+            if not store.exists(path):
                 if start is None:
                     return None
                 start.save(path, "unlearned")

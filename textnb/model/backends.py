@@ -54,8 +54,12 @@ class FileBackend:
         # The copy, and how far into the file it has got.
         self._copy: tuple[Model, Position] | None = None
 
+    @property
+    def path(self) -> str:
+        return self._file.path
+
     def pickled(self) -> dict[str, object]:
-        return {"path": self._file.path, "kinds": self._kinds, **self._given._asdict()}
+        return {"path": self.path, "kinds": self._kinds, **self._given._asdict()}
 
     def start_with(self, model: Model) -> None:
         """Store this model if the file has none."""

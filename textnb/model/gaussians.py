@@ -9,6 +9,7 @@ import numpy as np
 
 from textnb.arrays import Arrays, Floats, Ints, Keys
 from textnb.batch import Batch
+from textnb.bayes.threshold import MOST_DOCUMENTS
 from textnb.bayes.tuning import HeldOut
 from textnb.document import Label
 from textnb.features.encoder import VECTOR_SCALE
@@ -101,6 +102,20 @@ class Gaussians:
             rest = sums[own[1]] - vectors[tested] * held_out.copies[tested, None]
             likelihoods[own] = others._closeness(vectors[tested], rest, paired=True)
         return likelihoods
+
+    def own_familiarity(self, state: State) -> Floats:
+        """That of some of the model's documents, each with itself left out of its label's mean."""
+        _, labels, rows = state.vectors.entries()
+        if not len(labels):
+            return np.zeros(0)
+        sums = state.vectors.sums(np.arange(len(state.names)))
+        chosen = (sums[labels, -1] > rows[:, -1]).nonzero()[0][:MOST_DOCUMENTS]
+        labels, rows = labels[chosen], rows[chosen].astype(np.int64)
+        vectors = rows // rows[:, -1:]
+        closeness = self._closeness(vectors, sums)
+        closeness[np.arange(len(labels)), labels] = self._closeness(vectors, sums[labels] - rows, paired=True)
+        nearest: Floats = closeness[:, sums[:, -1] > 0].max(axis=1)
+        return nearest
 
     def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
         own, vectors, bias = self.weights

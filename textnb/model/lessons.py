@@ -1,4 +1,4 @@
-"""What changes a trained model: learning and forgetting, by the ledger; merging; and pruning."""
+"""What changes a trained model: learning and forgetting, by the ledger, and pruning."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,14 +10,14 @@ import numpy as np
 from textnb.arrays import KEY_BITS, Entries, Ints, Keys, find, low_bits, mix
 from textnb.bayes.counts import Counts, add_up
 from textnb.document import Document, Label
-from textnb.errors import ArgumentError, ModelError, plural
+from textnb.errors import ArgumentError, ModelError
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
 from textnb.labels import EVERY, spelled_as
+from textnb.model.guessed_features import GuessedFeatures
 from textnb.model.model import Model
-from textnb.model.state import Delta, Ledger, State, counts_of
+from textnb.model.state import Delta, Ledger, counts_of
 from textnb.model.vocabulary import spellings_of
-from textnb.progress import Notice, Progress
 
 Outcome = Literal["new", "known", "moved"]
 _LEDGERS = ("copies", "guessed", "taught")
@@ -30,6 +30,26 @@ def plan_lesson(
 
     A document that the ledger lacks is "new". The delta is None if there is nothing to do.
     """
+    delta, outcomes = _plan(model, documents, labels)
+    # A merged model may hold a document with the features of another version. That copy makes way.
+    for version in model.featurizer.merged_versions:
+        other = replace(model, featurizer=replace(model.featurizer, version=version))
+        reread = [other.featurizer.read(d.markup) if d.markup else d for d in documents]
+        own = {*model.identities(documents)}
+        places = [n for n, identity in enumerate(other.identities(reread)) if identity not in own]
+        others = [reread[n] for n in places]
+        if removal := others and _plan(other, others, ())[0]:
+            delta = Delta.total([removal, delta]) if delta else removal
+            wanted = {label if label == EVERY else spelled_as(model.labels, label) for label in labels}
+            for n, had in zip(places, other.labels_of(others), strict=True):
+                if had and outcomes[n] != "moved":
+                    outcomes[n] = "known" if {*had} == wanted else "moved"
+    return delta, outcomes
+
+
+def _plan(
+    model: Model, documents: Sequence[Document], labels: tuple[Label, ...]
+) -> tuple[Delta | None, list[Outcome]]:
     found: list[Words] = []
     batch = model.featurizer.batch(documents, found)
     labels = tuple(label if label == EVERY else spelled_as(model.labels, label) for label in labels)
@@ -143,40 +163,6 @@ def with_taught(model: Model, old: Model) -> Model:
     return replace(model, state=replace(model.state, taught=taught), learned=bool(taught))
 
 
-def merged(models: Sequence[Model], names: Sequence[str], progress: Progress) -> Model:
-    """The model of all their documents, with the first one's tuning."""
-    if not models:
-        raise ArgumentError("There are no models to merge. Give at least one.")
-    first = models[0]
-    for model, name in zip(models, names, strict=True):
-        obstacles = [
-            *(blend.blocks_merging for blend in model.blends.values()),
-            len(model.sealed) and "pruned",
-        ]
-        if obstacle := next(filter(None, obstacles), None):
-            raise ModelError(
-                f"{name} is {obstacle}, and so cannot be merged exactly. Train on all the documents."
-            )
-        theirs, ours = model.featurizer.encoder, first.featurizer.encoder
-        if theirs and ours and not ours.matches(theirs.signature()):
-            raise ModelError(f"{names[0]} and {name} have different encoders. Train them with the same one.")
-        for setting, value in model.feature_settings().items():
-            if value != (expected := first.feature_settings()[setting]):
-                raise ModelError(
-                    f"The models' features differ: {setting} is {expected!r:.60} in {names[0]} and "
-                    f"{value!r:.60} in {name}. Train them with the same {setting}."
-                )
-    state = sum((model.state.in_order() for model in models), State())
-    # A guess cannot be subtracted without its text, which no model keeps.
-    if twice := find(state.copies.matrix().keys, state.guessed.matrix().keys)[1].sum():
-        cause = (
-            f"One model guessed a label for {plural(int(twice), 'text')} that another was given a label for"
-        )
-        fix = "To drop those guesses, learn the labelled texts again, as with `textnb learn --corpus`."
-        progress.tell(Notice("warning", f"{cause}, and both labels count. {fix}"))
-    return replace(first, state=state, learned=any(model.learned for model in models))
-
-
 def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     """Without the features counted fewer than `min_count` times, or not among the most counted."""
     for name, value in (
@@ -202,8 +188,13 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     seals = _seals(np.concatenate([identities, guessed.keys]), labels)
     return replace(
         model,
-        tuning=model.tuning._replace(accuracy=None, sample=0, threshold=None),
-        state=replace(model.state, features=Counts(matrix, model.counts.documents), copies=Ledger()),
+        tuning=model.tuning._replace(accuracy=None, sample=0),
+        state=replace(
+            model.state,
+            features=Counts(matrix, model.counts.documents),
+            copies=Ledger(),
+            guessed_features=GuessedFeatures(),
+        ),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
         sealed=np.union1d(model.sealed, np.concatenate([identities, seals])),
     )

@@ -13,6 +13,7 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
 from textnb.bayes.scorer import Scorer
 from textnb.bayes.scoring import Evidence
+from textnb.bayes.threshold import simulated_sureness, threshold_of
 from textnb.bayes.tuning import Tuning
 from textnb.decision import softmax
 from textnb.document import BATCH_DOCUMENTS, Document, Label, Markup, batched
@@ -244,7 +245,18 @@ class Model:
     ) -> Scores:
         # Merged models may have been taught different labels, and then neither stands.
         labels = [self.state.names[next(iter(row))] if len(row) == 1 else None for row in taught]
-        return Scores(self.labels, softmax(logs), known, labels, self.tuning.threshold, familiarity)
+        return Scores(self.labels, softmax(logs), known, labels, lambda: self.threshold, familiarity)
+
+    @cached_property
+    def threshold(self) -> float | None:
+        """What "auto" stands for: what training measured, or else what the counts suggest."""
+        # Mail goes by its cut-offs.
+        if self.tuning.threshold is not None or self.mail:
+            return self.tuning.threshold
+        if isinstance(gaussians := self.blends.get("encoder"), Gaussians):
+            return threshold_of(gaussians.own_familiarity(self.state))
+        counts = self.state.in_order().features
+        return max(threshold_of(simulated_sureness(counts, self.tuning, self.settings.seed)), 0)
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -1,5 +1,6 @@
 """What a model makes of some documents, before and after a rule has decided."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,8 +22,8 @@ class Scores:
     known: Floats  # (documents,)
     # For each document, what `learn` gave it, if anything.
     taught: list[Any]
-    # The model's own threshold. It is one on `familiarity`, (documents,), if a blend gives that.
-    threshold: float | None
+    # Works out the model's own threshold. It is one on `familiarity`, (documents,), if a blend gives that.
+    threshold: Callable[[], float | None]
     familiarity: Floats | None
 
     def evidence(self) -> Floats:
@@ -34,9 +35,9 @@ class Scores:
     def decide(self, rule: Rule, *, taught: bool = True) -> list[Any]:
         """The rule's Prediction for each document. With `taught`, a label given by `learn` stands."""
         far = None
-        if rule.automatic and self.threshold is not None:
-            far = None if self.familiarity is None else (self.familiarity < self.threshold).tolist()
-            rule = replace(rule, threshold=None if far else self.threshold)
+        if rule.automatic and (threshold := self.threshold()) is not None:
+            far = None if self.familiarity is None else (self.familiarity < threshold).tolist()
+            rule = replace(rule, threshold=None if far else threshold)
         predictions = rule.decide(self.labels, self.probabilities, self.evidence())
         for n, (prediction, label) in enumerate(zip(predictions, self.taught, strict=True)):
             if prediction.known == _SOME_EVIDENCE:
@@ -56,7 +57,7 @@ class TagScores(Scores):
         if rule.loss:
             raise ArgumentError("A loss does not work on a multi-label model. Give a threshold.")
         threshold = float(
-            (self.threshold if rule.automatic or rule.threshold is None else rule.threshold) or 0
+            (self.threshold() if rule.automatic or rule.threshold is None else rule.threshold) or 0
         )
         orders = (-self.probabilities).argsort(axis=1, kind="stable").tolist()
         results = []

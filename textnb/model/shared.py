@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, cast
 
 from textnb.decision import Prediction, Rule
+from textnb.disk.privacy import PRIVATE, closed_bits
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, ModelError
 from textnb.model.active import Pool
@@ -21,6 +22,7 @@ from textnb.model.scores import Scores
 from textnb.model.state import Delta
 from textnb.model.storage import model_of, snapshot_of
 from textnb.model.training import count, peek, train
+from textnb.paths import expanded
 from textnb.settings import Functions, Settings
 from textnb.store import ModelFile, Replace, Snapshot, save
 
@@ -59,7 +61,9 @@ if hasattr(os, "register_at_fork"):
 class SharedModel:
     """The current Model, in memory or in a file, behind a lock."""
 
-    def __init__(self, model: Model | FileBackend) -> None:
+    def __init__(self, model: Model | FileBackend, sources: Iterable[str] = ()) -> None:
+        # The files that it was made from. A saved copy is no more open than they are.
+        self.sources = (model.path,) if isinstance(model, FileBackend) else (*sources,)
         self._backend = MemoryBackend(model) if isinstance(model, Model) else model
         self._lock = _new_lock()
 
@@ -81,7 +85,7 @@ class SharedModel:
     ) -> "SharedModel":
         """A copy in memory."""
         with closing(FileBackend(ModelFile(path), kinds, given)) as backend:
-            return cls(backend.current())
+            return cls(backend.current(), [backend.path])
 
     @classmethod
     def open(
@@ -90,14 +94,17 @@ class SharedModel:
         kinds: tuple[str, ...] = KINDS,
         new: Mapping[str, Any] | None = None,
         table_columns: Mapping[str, Any] | None = None,
+        sources: Iterable[str] = (),
     ) -> "SharedModel":
         """The model in a file, which every change goes to.
 
         With `new`, a missing one is created with those settings, and an old one must agree with them.
+        The file is made no more open than the `sources` that it is about to learn from.
         """
         stated = new or {}
         settings = Settings(**stated)
-        file = ModelFile(path, create=new is not None, private=settings.mail)
+        closed = closed_bits(sources, expanded(path))
+        file = ModelFile(path, create=new is not None, closed=PRIVATE if settings.mail else closed)
         backend = FileBackend(file, kinds, Functions(stated.get("tokenizer"), stated.get("encoder")))
         # An encoder is known by its vectors, not by its name.
         wanted = {
@@ -115,6 +122,7 @@ class SharedModel:
                         f"The model was made with {name}={chosen[name]!r:.60}, not {value!r:.60}. "
                         f"Leave {name} out, or use another file."
                     )
+            file.restrict(closed)
             on_failure.pop_all()
         return cls(backend)
 
@@ -185,7 +193,11 @@ class SharedModel:
         def plan(model: Model) -> tuple[Delta | None, None]:
             if (model.feature_settings(), model.format) != (before.feature_settings(), before.format):
                 raise ModelError("The model was replaced by one with other features meanwhile. Try again.")
-            return model.state.matched(state.as_delta()) if state.names else None, None
+            if not state.names:
+                return None, None
+            delta = model.state.matched(state.as_delta())
+            removal = model.state.guess_removal(state.copies.matrix().keys)
+            return Delta.total([removal, delta]) if removal else delta, None
 
         with self._lock:
             self._backend.change(plan)
@@ -212,4 +224,4 @@ class SharedModel:
                 self._backend.replace(lambda model: model)
                 return
             snapshot = snapshot_of(self._backend.current())
-        save(path, snapshot, replace)
+        save(path, snapshot, self.sources, replace)

@@ -14,6 +14,7 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.matrix import KeyedMatrix, bounds_of
 from textnb.document import Label
 from textnb.labels import EVERY, Spellings, sorted_labels
+from textnb.model.guessed_features import GuessedFeatures
 from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import Vocabulary
 
@@ -133,7 +134,7 @@ class Delta(NamedTuple):
                 if values.size:
                     found[name].append(Entries(keys, place[labels], values))
         parts = {name: Entries(*map(np.concatenate, zip(*some, strict=True))) for name, some in found.items()}
-        return cls([*numbers], parts)
+        return cls([*numbers], parts, any(delta.forgets for delta in deltas))
 
     @classmethod
     def counting(
@@ -142,6 +143,9 @@ class Delta(NamedTuple):
         """The delta of so many more copies of some documents. The keys of `steps` are places in the batch."""
         documents, columns, copies = steps.keys.astype(np.int64), steps.labels, steps.values
         parts = {"features": counts_of(batch, steps), ledger: Entries(identities[documents], columns, copies)}
+        if ledger == "guessed":
+            taken = counts_of(batch, steps._replace(values=documents))
+            parts["guessed_features"] = Entries(identities[taken.values], taken.labels, taken.keys)
         if batch.vectors is not None:
             parts["vectors"] = Entries(
                 identities[documents], columns, batch.vectors[documents] * copies[:, None]
@@ -171,6 +175,7 @@ class State:
     words: Vocabulary = field(default_factory=Vocabulary)
     # The documents that self-training counted under a label of its own choice.
     guessed: Ledger = field(default_factory=Ledger)
+    guessed_features: GuessedFeatures = field(default_factory=GuessedFeatures)
     vectors: Vectors = field(default_factory=Vectors)
 
     @cached_property
@@ -203,9 +208,9 @@ class State:
         """For a state in which each column has a label of its own, as after `in_order`."""
         return Delta(self.names, {name: part.entries() for name, part in self._parts().items()})
 
-    def matched(self, delta: Delta) -> Delta:
+    def matched(self, delta: Delta, spellings: type[Spellings] = Spellings) -> Delta:
         """The delta with its labels spelled as here. `plus` takes them as they are, as a journal needs."""
-        return delta._replace(labels=Spellings(self.columns).kept_apart(delta.labels))
+        return delta._replace(labels=spellings(self.columns).kept_apart(delta.labels))
 
     def __add__(self, other: "State") -> "State":
         return self.plus(self.matched(other.as_delta())) if self.names else other
@@ -221,7 +226,34 @@ class State:
 
     def compacted(self) -> "State":
         """In order, and with no trace of what was forgotten."""
-        return replace(self.in_order(), words=self.words.among(self.features.matrix().keys))
+        return replace(
+            self.in_order(),
+            words=self.words.among(self.features.matrix().keys),
+            guessed_features=self.guessed_features.among(self.guessed.matrix().keys),
+        )
+
+    def guess_removal(self, identities: Keys) -> Delta | None:
+        """The delta that takes back the guesses of these texts, as far as their features were kept."""
+        if not self.guessed:
+            return None
+        owners, _, features = self.guessed_features.among(identities).entries()
+        guesses = self.guessed.entries()
+        kept = np.isin(guesses.keys, owners)
+        keys, columns, copies = guesses.keys[kept], guesses.labels[kept], guesses.values[kept]
+        if not len(keys):
+            return None
+        used, labels = np.unique(columns, return_inverse=True)
+        starts = owners.searchsorted(keys)
+        lengths = owners.searchsorted(keys, "right") - starts
+        parts = {
+            "guessed": Entries(keys, labels, -copies),
+            "features": Entries(
+                features[ranges(starts, lengths)], labels.repeat(lengths), -copies.repeat(lengths)
+            ),
+        }
+        if len(self.vectors.entries().keys):
+            parts["vectors"] = self.vectors.of_copies(Entries(keys, columns, -copies))._replace(labels=labels)
+        return Delta([self.names[n] for n in used.tolist()], parts, forgets=True)
 
     def arrays(self) -> Arrays:
         # Format 1 has no guesses.

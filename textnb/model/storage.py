@@ -24,7 +24,7 @@ from textnb.store import Snapshot, check_known
 # The parts that format 1 lacks are in that JSON too, if there are any.
 _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
-_FACTS = "settings features columns signature logistic char_ngrams labels formula calibration estimate"
+_FACTS = "settings features columns signature logistic char_ngrams labels formula calibration estimate merged"
 
 
 def snapshot_of(model: Model) -> Snapshot:
@@ -41,6 +41,8 @@ def snapshot_of(model: Model) -> Snapshot:
     if model.format > 1:
         facts |= {"features": model.featurizer.version.number, "columns": model.table_columns}
         facts["estimate"]["threshold"] = tuning.threshold
+    if merged := model.featurizer.merged_versions:
+        facts["merged"] = [version.number for version in merged]
     if encoder := model.featurizer.encoder:
         facts["signature"] = encoder.signature()
     facts |= model.more_facts()
@@ -54,13 +56,14 @@ def snapshot_of(model: Model) -> Snapshot:
 def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
     facts, arrays = snapshot.facts, snapshot.arrays
     version, formula, calibration = facts.get("features", 1), facts["formula"], facts["calibration"]
-    check_known(name, "feature version", [version], [*VERSIONS])
+    check_known(name, "feature version", [version, *facts.get("merged", ())], [*VERSIONS])
     check_known(name, "part", facts, [*_FACTS.split(), *BLENDS])
     tuned = Formula._fields + Calibration._fields + Tuning._fields
     check_known(name, "setting", [*formula, *calibration, *facts["estimate"]], tuned)
     check_known(name, "setting", [formula["variant"], formula["prior"]], [*VARIANTS, *PRIORS])
     settings = Settings.of_facts(facts["settings"], given, name)
     featurizer = settings.featurizer(facts["char_ngrams"], VERSIONS[version])
+    featurizer = replace(featurizer, merged_versions=(*map(VERSIONS.__getitem__, facts.get("merged", ())),))
     if settings.encoder:
         encoder = Encoder(cast(str, settings.encoder), settings.download, facts["signature"])
         featurizer = replace(featurizer, encoder=encoder)

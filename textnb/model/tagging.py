@@ -99,7 +99,7 @@ class TagModel(Model):
     ) -> Scores:
         # Merged models may have been taught different labels, and then none stand.
         given = [[self.state.names[n] for n in row] if len({*row.values()}) == 1 else None for row in taught]
-        return TagScores(self.labels, logistic(logs), known, given, self.tuning.threshold, familiarity)
+        return TagScores(self.labels, logistic(logs), known, given, lambda: self.threshold, familiarity)
 
 
 def tuned_for_tags(model: Model, drawn: Sequence[tuple[Document, tuple[Label, ...]]]) -> Model:

@@ -1,6 +1,5 @@
 """From labelled documents to a model: count in shards, add the shards, then tune."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -13,6 +12,7 @@ from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.refinement import Examples
+from textnb.bayes.threshold import threshold_of
 from textnb.bayes.tuning import HeldOut, Tuning, affordable, leave_out, tune, untuned
 from textnb.decision import softmax
 from textnb.document import Document, Label, batched
@@ -32,8 +32,6 @@ from textnb.settings import Settings
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
 _FIRST_DOCUMENTS = 1000
 _SHORT_TEXT = 300
-# By the threshold "auto", of the held-out documents.
-_TURNED_AWAY = 0.05
 
 
 def peek(documents: Iterable[Document], settings: Settings) -> tuple[Model, Iterator[Document]]:
@@ -221,10 +219,9 @@ def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats, sizes: Ints
         if trial.likelihoods is None
         else trial.likelihoods.max(axis=1)
     )
-    # Less a standard error, so that a small sample errs on the side of answering.
-    share = _TURNED_AWAY - math.sqrt(_TURNED_AWAY * (1 - _TURNED_AWAY) / len(right))
-    threshold = float(np.quantile(sureness, max(share, 0)))
-    return tuning._replace(accuracy=float(right.mean() * testable), sample=len(right), threshold=threshold)
+    return tuning._replace(
+        accuracy=float(right.mean() * testable), sample=len(right), threshold=threshold_of(sureness)
+    )
 
 
 def train(

@@ -39,6 +39,14 @@ class Vectors:
                 found[label] = entries.values[n].astype(np.int64) + found.get(label, 0)
         return {label: row for label, row in found.items() if row.any()}
 
+    def of_copies(self, steps: Entries) -> Entries:
+        """The vectors of so many copies of some documents that it holds under these labels."""
+        rows = np.zeros((len(steps.keys), self._sums.shape[1]), np.int64)
+        for n, (identity, label, copies) in enumerate(zip(*(part.tolist() for part in steps), strict=True)):
+            if (row := self.of(identity).get(label)) is not None:
+                rows[n] = row * copies // row[-1]
+        return steps._replace(values=rows)
+
     def plus(self, entries: Entries, documents: Ints) -> "Vectors":
         if not entries.values.size:
             return self

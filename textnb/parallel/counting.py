@@ -3,11 +3,12 @@
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, TextnbError, import_extra
-from textnb.labels import EVERY, label_warnings
+from textnb.labels import Spellings, joined_spellings
 from textnb.model.model import Model
 from textnb.model.training import Shard, check_extras, count, finish, peek
 from textnb.parallel.pool import Work, mapped, share_out, workers_for
@@ -30,37 +31,56 @@ def train_parts(
     check_extras(settings, unlabelled is not None)
     if cluster and settings.encoder:
         raise ArgumentError("encoder and cluster do not work together. Leave one out.")
+    counting = partial(_counted, parts, settings, jobs, cluster, sampled=unlabelled is not None)
+    empty, shard = counting(Spellings(), progress)
+    if not shard.state.names:
+        raise CorpusError("There are no labelled documents to train on. Check the corpus.")
+    spellings, remarks = joined_spellings(replace(empty, state=shard.state).sizes())
+    # Only now is it known which spelling is the commonest.
+    if remarks:
+        empty, shard = counting(spellings, Progress())
+    for remark in remarks:
+        progress.tell(Notice("note", remark))
+    return finish(shard, empty, unlabelled and unlabelled(empty), progress)
+
+
+def _counted(
+    parts: Sequence[Part],
+    settings: Settings,
+    jobs: int | None,
+    cluster: str | None,
+    spellings: Spellings,
+    progress: Progress,
+    *,
+    sampled: bool,
+) -> tuple[Model, Shard]:
+    """The empty model whose features suit the documents, and their counts."""
     # An encoder uses every core by itself.
     workers = 1 if settings.encoder else workers_for(parts, jobs)
     reader = Model.empty(settings)
     if not parts or (not cluster and min(workers, len(parts)) < 2):
         empty, documents = peek(reader.documents(parts, progress), settings)
-        shard = count(documents, empty, unlabelled is not None)
-    else:
-        empty = peek(reader.documents(parts, Progress()), settings)[0]
-        work = partial(_count_parts, empty, unlabelled is not None)
-        if cluster:
-            shard = count_on_cluster(cluster, work, parts, progress)
-        else:
-            import scipy.sparse  # noqa: F401 (forked workers then have it, and need not each import it)
+        return empty, count(_respelled(documents, spellings), empty, sampled)
+    empty = peek(reader.documents(parts, Progress()), settings)[0]
+    work = partial(_count_parts, empty, spellings, sampled)
+    if cluster:
+        return empty, count_on_cluster(cluster, work, parts, progress)
+    import scipy.sparse  # noqa: F401 (forked workers then have it, and need not each import it)
 
-            with closing(mapped(work, share_out(parts, workers), workers, progress, ahead=2)) as shards:
-                shard = sum(shards, next(shards))
-    if not shard.places:
-        raise CorpusError("There are no labelled documents to train on. Check the corpus.")
-    for warning in label_warnings(
-        {
-            str(label): place
-            for label, place in shard.places.items()
-            if label in shard.state.columns and label != EVERY
-        }
-    ):
-        progress.tell(warning)
-    return finish(shard, empty, unlabelled and unlabelled(empty), progress)
+    with closing(mapped(work, share_out(parts, workers), workers, progress, ahead=2)) as shards:
+        return empty, sum(shards, next(shards))
 
 
-def _count_parts(empty: Model, sampled: bool, parts: Sequence[Part], progress: Progress) -> Shard:
-    return count(empty.documents(parts, progress), empty, sampled)
+def _count_parts(
+    empty: Model, spellings: Spellings, sampled: bool, parts: Sequence[Part], progress: Progress
+) -> Shard:
+    return count(_respelled(empty.documents(parts, progress), spellings), empty, sampled)
+
+
+def _respelled(documents: Iterable[Document], spellings: Spellings) -> Iterable[Document]:
+    if not spellings:
+        return documents
+    return (replace(document, label=spellings.of_document(document.label)) for document in documents)
 
 
 def count_on_cluster(

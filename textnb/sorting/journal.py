@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from textnb.disk.writing import clear_drafts
 from textnb.sorting import moving
 from textnb.sorting.contents import digest_of
 from textnb.sorting.library import folder_of, stamp_text
@@ -54,7 +55,7 @@ class Journal:
         if move:
             start, end = self._ends(move)
             if not self._dry_run:
-                moving.remove_drafts(end.parent)
+                clear_drafts(end.parent)
             if self._has_arrived(move, start, end):
                 self._finish(move)
             else:

@@ -7,13 +7,14 @@ import shutil
 import signal
 import stat
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+
+from textnb.disk.writing import draft_in, sync, sync_folder
 
 NAME_BYTES = 255
 # A file that was written less than this long ago may not be finished.
@@ -27,7 +28,6 @@ _UNFINISHED = (
 )
 # Firefox and aria2 take the final name at once, and keep one of these beside it.
 _BESIDE_UNFINISHED = (".part", ".aria2")
-_DRAFT = ".textnb-draft-"
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1
 _renameat2 = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
 
@@ -151,34 +151,19 @@ def remove(path: Path, stamp: Stamp) -> None:
 def copy(path: Path, target: Path, stamp: Stamp | None = None) -> None:
     """Make `target` appear whole and on disk, with the file's dates and permissions, if the name is free."""
     # The draft is private until it has the original's permissions.
-    descriptor, name = tempfile.mkstemp(prefix=_DRAFT, dir=target.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as written, path.open("rb") as original:
+    with draft_in(target.parent, 0o600) as (draft, written):
+        with written, path.open("rb") as original:
             shutil.copyfileobj(original, written)
             written.flush()
             # Some file systems, such as FAT, keep no permissions.
             with suppress(OSError):
                 shutil.copystat(path, draft)
-            os.fsync(descriptor)
+            sync(written)
         if stamp:
             _check_unchanged(path, stamp)
         _rename(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
-    # The new name must be on disk before the old one goes. Windows cannot open a folder.
-    with suppress(OSError):
-        descriptor = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def remove_drafts(folder: Path) -> None:
-    """Clear up after a copy that was killed."""
-    for draft in folder.glob(f"{_DRAFT}*"):
-        draft.unlink(missing_ok=True)
+    # The new name must be on disk before the old one goes.
+    sync_folder(target.parent)
 
 
 def _rename(path: Path, target: Path) -> None:

@@ -82,8 +82,7 @@ class Verdict(NamedTuple):
 
 
 def _is_turned_away(scores: Scores) -> bool:
-    """By the threshold "auto", which a very small library lacks."""
-    return scores.threshold is not None and scores.decide(Rule(threshold="auto"))[0].label is None
+    return scores.decide(Rule(threshold="auto"))[0].label is None
 
 
 class Judge:
@@ -91,7 +90,9 @@ class Judge:
         self, texts: SharedModel, examples: Sequence[tuple[str, str, str]], threshold: SortingThreshold
     ) -> None:
         """`examples` has the folder, name and kind of each file that `texts` has counted."""
-        self._texts, self._automatic = texts, threshold == "auto"
+        self._texts = texts
+        # A very small library has no threshold that was measured.
+        self._automatic = threshold == "auto" and texts.current().tuning.threshold is not None
         # The model's own threshold does not cover names, and where folders are alike it is too low to act on.
         self._threshold = THRESHOLD if threshold == "auto" else threshold
         labels = {folder: label_of(folder) for folder in {folder for folder, _, _ in examples}}

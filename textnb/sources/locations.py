@@ -47,6 +47,13 @@ def input_parts(paths: Sequence[str], reading: ReadOptions) -> list[Part]:
     return bundle(found, reading)
 
 
+def location_of(spec: str) -> str | None:
+    """The path or URL that a corpus is read from. None for a starter set."""
+    if _is_imap_url(spec) or os.path.lexists(absolute(spec)):
+        return spec
+    return None if spec.startswith("starter:") else spec.partition("=")[2] or spec
+
+
 def check_exists(name: str) -> None:
     """Raise for a mistyped path, without using up a pipe."""
     if not (name == "-" or _is_imap_url(name) or os.path.lexists(absolute(name))):

@@ -47,6 +47,8 @@ class ReadOptions:
     remembered: tuple[ColumnNames, ...] = ()
     # Whether a subject or title counts beside a text column that nobody named.
     titles: bool = True
+    # The one label that all the documents are about to be taught.
+    teaching: str | None = None
 
 
 class Part(Protocol):

@@ -3,10 +3,11 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
+from textnb.disk.privacy import PRIVATE, closed_bits, restrict
 from textnb.errors import ModelError
 from textnb.paths import expanded, uri_of
 from textnb.store import schema
@@ -36,7 +37,8 @@ class UnreadableError(ModelError):
 class ModelFile:
     """A connection to one model file, for one thread at a time."""
 
-    def __init__(self, path: str | os.PathLike[str], *, create: bool = False, private: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = False, closed: int = 0) -> None:
+        """A file that is created lacks the `closed` permission bits."""
         self._db: sqlite3.Connection | None = None
         self._opened: tuple[int, ...] | None = None
         self.name = os.fspath(path)
@@ -44,7 +46,7 @@ class ModelFile:
         if create:
             with self._os_errors(), _CREATING, suppress(FileExistsError):
                 flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY
-                os.close(os.open(self._path.resolve(), flags, 0o600 if private else 0o666))
+                os.close(os.open(self._path.resolve(), flags, 0o666 & ~closed))
 
     @property
     def path(self) -> str:
@@ -78,9 +80,8 @@ class ModelFile:
             finally:
                 db.rollback()
 
-    def make_private(self) -> None:
-        with suppress(PermissionError):  # Someone else's file, shared with us on purpose.
-            self._path.chmod(0o600)
+    def restrict(self, closed: int) -> None:
+        restrict(self._path, closed)
 
     def shrink(self) -> None:
         """Give back the space of a larger model that was replaced. Failing to is harmless."""
@@ -198,7 +199,7 @@ class Transaction:
     def replace(self, snapshot: Snapshot) -> Position:
         # A mail model holds the words of private mail. If it replaces one, that one's mode was chosen.
         if snapshot.kind == "mail" and self.stored_kind() != "mail":
-            self._file.make_private()
+            self._file.restrict(PRIVATE)
         return schema.write_snapshot(self._db, snapshot)
 
     def stored_kind(self) -> str | None:
@@ -219,6 +220,14 @@ def load(path: str | os.PathLike[str], *kinds: str) -> Snapshot:
     """Read a model of a kind that keeps no journal."""
     with closing(ModelFile(path)) as file, file.transaction() as transaction:
         return transaction.snapshot(*kinds)
+
+
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Whether something is stored there. The file is empty while another process starts a model in it."""
+    try:
+        return expanded(path).stat().st_size > 0 or not expanded(path).is_file()
+    except OSError:
+        return False
 
 
 def stored_kind(path: str | os.PathLike[str]) -> str | None:
@@ -249,11 +258,17 @@ def check_replaceable(path: str | os.PathLike[str], replace: Replace) -> None:
                     raise ModelError(f"{error} {fix}") from error
 
 
-def save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace = "model") -> None:
-    """Write in place, not by renaming, so that programs that have the file open see the new model."""
+def save(
+    path: str | os.PathLike[str], snapshot: Snapshot, sources: Iterable[str] = (), replace: Replace = "model"
+) -> None:
+    """Write in place, not by renaming, so that programs that have the file open see the new model.
+
+    The file is no more open than the `sources` that the model was made from.
+    """
     check_replaceable(path, replace)
+    closed = closed_bits(sources, expanded(path))
     try:
-        _save(path, snapshot, replace)
+        _save(path, snapshot, closed, replace)
     except UnreadableError:
         if replace != "anything":
             raise
@@ -261,13 +276,14 @@ def save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace = "m
             expanded(path).resolve().unlink()
         except OSError as error:
             raise ModelError(f"Cannot replace {path}: {error.strerror}.") from error
-        _save(path, snapshot, replace)
+        _save(path, snapshot, closed, replace)
 
 
-def _save(path: str | os.PathLike[str], snapshot: Snapshot, replace: Replace) -> None:
-    with closing(ModelFile(path, create=True, private=snapshot.kind == "mail")) as file:
+def _save(path: str | os.PathLike[str], snapshot: Snapshot, closed: int, replace: Replace) -> None:
+    with closing(ModelFile(path, create=True, closed=PRIVATE if snapshot.kind == "mail" else closed)) as file:
         with file.transaction(write=True) as transaction:
             transaction.check_replaceable(replace)
+            file.restrict(closed)
             transaction.replace(snapshot)
         file.shrink()
 

@@ -10,6 +10,7 @@ from textnb.arrays import Floats
 from textnb.decision import Prediction, Rule
 from textnb.errors import ModelError, listed
 from textnb.labels import sorted_labels
+from textnb.paths import anchored
 from textnb.tables.factors import FactorValues, TableModel, places_among, posterior
 from textnb.tables.frame import Frame
 from textnb.tables.methods import METHODS, Method, TableOptions
@@ -34,10 +35,12 @@ class Estimator(NamedTuple):
 
     method: Method
     model: TableModel
+    # The files that it was made from.
+    sources: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Estimator":
-        return cls.restored(store.load(path, "table"), os.fspath(path))
+        return cls.restored(store.load(path, "table"), os.fspath(path))._replace(sources=(anchored(path),))
 
     @classmethod
     def restored(cls, snapshot: store.Snapshot, name: str) -> "Estimator":
@@ -50,7 +53,7 @@ class Estimator(NamedTuple):
         return self.model.snapshot(asdict(self.method.settings))
 
     def save(self, path: str | os.PathLike[str], replace: store.Replace = "model") -> None:
-        store.save(path, self.snapshot(), replace)
+        store.save(path, self.snapshot(), self.sources, replace)
 
     def scored(self, frame: Frame) -> Iterator[Scored]:
         model = self.model
@@ -100,7 +103,8 @@ def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> tuple[E
     used = {examples.column, *schema.places(frame).values()}
     if new := [name for place, name in enumerate(frame.names) if place not in used]:
         examples.frame.warnings.append(f"The first rows had no column {listed(new)}, so it is left out.")
-    return _counted(estimator.method, schema, examples, estimator.model), examples.frame.warnings
+    further = _counted(estimator.method, schema, examples, estimator.model)
+    return further._replace(sources=(*{*estimator.sources, *further.sources},)), examples.frame.warnings
 
 
 def _counted(method: Method, schema: Schema, examples: Labelled, earlier: TableModel | None) -> Estimator:
@@ -112,4 +116,4 @@ def _counted(method: Method, schema: Schema, examples: Labelled, earlier: TableM
     model = TableModel.of(schema, labels, pairs, rows, codes, method.settings.alpha)
     if earlier:
         model.add(earlier)
-    return Estimator(method, method.with_parents(model, earlier, frame, rows, codes))
+    return Estimator(method, method.with_parents(model, earlier, frame, rows, codes), frame.sources)

@@ -15,6 +15,7 @@ import numpy as np
 from textnb.arrays import Bools, Floats, Ints
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.labels import normal_form
+from textnb.paths import anchored
 from textnb.sources.tabular.headers import name_key
 
 # "None" and "-" are not here: they are often real categories.
@@ -162,6 +163,11 @@ class Frame:
     @property
     def source(self) -> str:
         return self.file or "The table"
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The file that it was read from, if any."""
+        return (anchored(self.file),) if self.file else ()
 
     def place(self, row: int) -> str:
         return f"{self.file}:{self.lines[row]}" if self.file else f"Row {self.lines[row]}"

@@ -12,6 +12,7 @@ from textnb import limits
 from textnb.arrays import Floats, Ints
 from textnb.decision import Loss, Prediction, Rule, label_array, softmax
 from textnb.errors import ArgumentError, CorpusError, ModelError, listed
+from textnb.paths import anchored
 from textnb.tables.contingency import smoothed, tally
 from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.graph import Variable, checked, eliminate, refuse_cycle, states_of, table_shape, write_dot
@@ -29,6 +30,9 @@ class BayesianNetwork:
 
     `fit` estimates the tables from rows. It uses `edges` if they are given, and learns them otherwise.
     """
+
+    # The files that it was made from.
+    _sources: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -81,6 +85,7 @@ class BayesianNetwork:
             counts = tally([codes[member] for member in (*parents, name)], shape)
             variables[name] = Variable(states[name], parents, smoothed(counts, self._alpha, -1))
         self._variables, self._warnings = checked(variables), frame.warnings
+        self._sources = frame.sources
         return self
 
     def _learned(self, frame: Frame, codes: dict[str, Ints]) -> dict[str, list[str]]:
@@ -210,12 +215,14 @@ class BayesianNetwork:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write BIF if the name ends in .bif, the graph alone if in .dot, and a model file otherwise."""
-        save_network(self.variables, path)
+        save_network(self.variables, path, self._sources)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a BIF file or a model file. "-" is BIF on standard input."""
-        return cls.from_tables(load_network(path))
+        network = cls.from_tables(load_network(path))
+        network._sources = (anchored(path),)
+        return network
 
 
 def _pairs(edges: Edges) -> list[list[ColumnName]]:

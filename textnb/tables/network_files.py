@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from textnb import limits, store
 from textnb.arrays import Floats
+from textnb.disk.writing import write_file
 from textnb.errors import ModelError
 from textnb.paths import expanded
 from textnb.sources.files import Source
@@ -194,25 +195,17 @@ def load_network(path: str | os.PathLike[str]) -> dict[str, Variable]:
 
 
 def save_network(
-    variables: Mapping[str, Variable], path: str | os.PathLike[str], replace: store.Replace = "model"
+    variables: Mapping[str, Variable],
+    path: str | os.PathLike[str],
+    sources: Sequence[str],
+    replace: store.Replace = "model",
 ) -> None:
     if writer := {".bif": write_bif, ".dot": write_dot}.get(Path(path).suffix.lower()):
-        _write(path, writer(variables))
+        try:
+            write_file(expanded(path), writer(variables).encode(), sources)
+        except OSError as error:
+            raise ModelError(f"Cannot write {path}: {error.strerror}. Check the folder.") from error
     else:
         facts = {"variables": [(name, own.states, own.parents) for name, own in variables.items()]}
         tables = {name: own.table for name, own in variables.items()}
-        store.save(path, store.Snapshot("network", facts, tables), replace)
-
-
-def _write(path: str | os.PathLike[str], text: str) -> None:
-    """Put the file in place whole, so that a full disk leaves the old one."""
-    target = expanded(path).resolve()
-    draft = target.with_name(f".textnb-{os.getpid()}")
-    try:
-        try:
-            draft.write_text(text, encoding="utf-8", newline="\n")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ModelError(f"Cannot write {path}: {error.strerror}. Check the folder.") from error
+        store.save(path, store.Snapshot("network", facts, tables), sources, replace)

@@ -1,5 +1,6 @@
 """The labels of a table's rows: given beside it, or found in one of its columns."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from textnb.arrays import Ints
 from textnb.document import Label
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.labels import Spellings, checked_label, label_warnings, plain_label, sorted_labels
+from textnb.labels import Spellings, checked_label, joined_spellings, plain_label, sorted_labels
 from textnb.sources.tabular.headers import label_rank, name_key
 from textnb.tables.frame import ColumnCells, ColumnName, Frame, category
 from textnb.tables.rows import column_names, gather, is_collection
@@ -47,6 +48,8 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
             for cell, text in zip(cells.distinct, cells.categories, strict=True)
         ]
     spellings = Spellings()
+    if frame.file and not is_collection(labels):
+        spellings = _as_typed(found, cells, frame)
     found = [None if label is None else spellings[label] for label in found]
     names = sorted_labels(label for label in found if label is not None)
     if not names:
@@ -57,10 +60,18 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
         more = f", as are {len(bare) - 1:,} more" if len(bare) > 1 else ""
         frame.warnings.append(f"{frame.place(bare[0])}: the row has no label and is left out{more}.")
         frame, codes = frame.take((codes >= 0).nonzero()[0]), codes[codes >= 0]
-    firsts = np.unique(codes, return_index=True)[1]
-    spelled = {str(label): frame.place(row) for label, row in zip(names, firsts, strict=True)}
-    frame.warnings.extend(notice.message for notice in label_warnings(spelled))
     return Labelled(frame, names, codes, column)
+
+
+def _as_typed(found: list[Label | None], cells: ColumnCells, frame: Frame) -> Spellings:
+    """For a file's labels, whose distinct cells are `found`."""
+    sizes: Counter[Label] = Counter()
+    for label, rows in zip(found, np.bincount(cells.index, minlength=len(found)).tolist(), strict=True):
+        if label is not None:
+            sizes[label] += rows
+    spellings, remarks = joined_spellings(sizes)
+    frame.warnings.extend(f"{frame.source}: {remark}" for remark in remarks)
+    return spellings
 
 
 def _checked(label: object) -> Label | None:

@@ -116,6 +116,21 @@ def input_columns(table: Table, reading: ReadOptions) -> Columns:
     return found if reading.unlabelled_only else found._replace(label=None)
 
 
+def label_columns(table: Table, reading: ReadOptions) -> list[int]:
+    """All the columns that plainly hold labels, in a table that is not being read for them."""
+    named = {old.label for old in reading.remembered if old.width == _bare_width(table)} | {
+        reading.label_column
+    }
+    fields = {*reading.field_columns, *(name for old in reading.remembered for name in old.fields)}
+    found = [n for n, name in enumerate(table.columns) if label_rank(name) or name in named]
+    if reading.multi_label:
+        found += [*shapes.flags(table, ()), *numbered_labels(table.columns)]
+    if not (found or table.has_header):
+        rest = shapes.candidates(table, ())
+        found = [*{*rest} - {*shapes.without_label(table, rest)}]
+    return [n for n in found if table.columns[n] not in fields]
+
+
 def missing_fields(columns: Columns, reading: ReadOptions) -> list[str]:
     """The fields that each of the model's own tables had, and that this one lacks."""
     first, *others = [old.fields for old in reading.remembered] or [[]]

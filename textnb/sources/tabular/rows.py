@@ -6,15 +6,21 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from textnb.document import Document
-from textnb.errors import listed
-from textnb.labels import label_key
+from textnb.errors import CorpusError, listed
+from textnb.labels import label_key, typed_key
 from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular import row_labels
-from textnb.sources.tabular.columns import Columns, corpus_columns, input_columns, missing_fields
-from textnb.sources.tabular.corrections import LABEL_COLUMN, Results
+from textnb.sources.tabular.columns import (
+    Columns,
+    corpus_columns,
+    input_columns,
+    label_columns,
+    missing_fields,
+)
+from textnb.sources.tabular.corrections import LABEL_COLUMN, Origin, Results
 from textnb.sources.tabular.headers import is_sentence, label_rank
 from textnb.sources.tabular.label_reader import NOTICES, LabelReader, RowLabel
 from textnb.sources.tabular.opening import open_corpus, open_table
@@ -169,7 +175,26 @@ def table_parts(source: Source, reading: ReadOptions, label: str | None, *, labe
     """A table's rows: with their own labels if `labelled`, else all with `label`."""
     if labelled:
         return _labelled_rows(*open_corpus(source, reading)).divided(source)
-    return rows_of(open_table(source, reading), reading, label).divided(source)
+    table = open_table(source, reading)
+    if reading.teaching is not None and not reading.text_columns:
+        _refuse_other_labels(table, reading, reading.teaching)
+    return rows_of(table, reading, label).divided(source)
+
+
+def _refuse_other_labels(table: Table, reading: ReadOptions, label: str) -> None:
+    """Learning a training table under one label would move all its rows to that label."""
+    columns, results, harmless = label_columns(table, reading), Results.of(table), {typed_key(label), ""}
+    for record in table.records(Span()) if columns or results else ():
+        if isinstance(record, Notice) or len(record[1]) > len(table.columns):
+            continue
+        corrected = [results.label] if results and results.origin(record[1]) is Origin.TYPED else []
+        for column in corrected or columns:
+            if typed_key(record[1][column]) not in harmless:
+                raise CorpusError(
+                    f"{table.name} has other labels in its column {table.columns[column]!r}. "
+                    f"To learn each row under its own, run: textnb learn --corpus {table.name}. "
+                    f"To give every row the label {label!r}, name its --text-column."
+                )
 
 
 def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> TablePart:

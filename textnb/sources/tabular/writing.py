@@ -7,8 +7,6 @@ import gzip
 import io
 import json
 import os
-import secrets
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -17,6 +15,7 @@ from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 
 from textnb import limits
+from textnb.disk.writing import clear_drafts, write_file
 from textnb.document import Document
 from textnb.errors import CorpusError, plural
 from textnb.labels import is_formula
@@ -54,6 +53,8 @@ class EditableTable:
 
     def __init__(self, path: str, output: str, reading: ReadOptions) -> None:
         self._name, self._output = output, Path(os.path.realpath(expanded(output)))
+        self._source = path
+        clear_drafts(self._output.parent)
         # To notice another program's change to the file that is about to be replaced.
         self._version = self._version_on_disk()
         if os.path.isdir(expanded(path)):  # noqa: PTH112
@@ -252,23 +253,14 @@ class EditableTable:
         return status.st_mtime_ns, status.st_size
 
     def _replace_output(self, data: bytes) -> None:
-        draft = self._output.with_name(f".textnb-{secrets.token_hex(8)}")
+        if self._version_on_disk() != self._version:
+            raise CorpusError(f"{self._name}: another program changed it, so it is left as it is.")
         try:
-            with draft.open("xb") as file:
-                if self._version_on_disk() != self._version:
-                    raise CorpusError(f"{self._name}: another program changed it, so it is left as it is.")
-                if self._version:
-                    shutil.copymode(self._output, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._output)
+            write_file(self._output, data, [self._source])
         except OSError as error:
             raise CorpusError(
                 f"{self._name}: cannot be written: {error.strerror or error}. If it is open, close it."
             ) from error
-        finally:
-            draft.unlink(missing_ok=True)
         self._version = self._version_on_disk()
 
 

@@ -1,0 +1,51 @@
+"""The threshold "auto" of a model that training did not give one."""
+
+import random
+
+import numpy as np
+import pytest
+from support import bag_of_letters, columns, starter, text_set
+
+from textnb import Classifier
+
+WAYS = {
+    "pruned": lambda *examples: Classifier().fit(*examples).prune(),
+    "untuned": lambda *examples: Classifier(tune=False).fit(*examples),
+    "taught": lambda *examples: taught(Classifier(), *examples),
+    "encoded": lambda *examples: taught(Classifier(encoder=bag_of_letters), *examples),
+}
+
+
+def taught(clf, texts, labels):
+    for text, label in zip(texts, labels, strict=True):
+        clf.learn(text, label)
+    return clf
+
+
+def turned_away(clf, texts):
+    return np.mean([prediction.label is None for prediction in clf.classify_many(texts, threshold="auto")])
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_it_turns_away_few_valid_queries_and_more_of_what_is_off_topic(way):
+    pairs = [*zip(*starter("intents"), strict=True)]
+    clf = WAYS[way](*columns(pairs[::2]))
+    valid = turned_away(clf, columns(pairs[1::2])[0])
+    assert valid < 0.15
+    assert turned_away(clf, ["zzzz qq", "1234567"] if way == "encoded" else starter("topics")[0]) > valid
+
+
+@pytest.mark.parametrize("name", ["sms-en", "news-zh", "reviews-zh"])
+@pytest.mark.parametrize("way", ["pruned", "untuned"])
+def test_it_turns_away_about_a_twentieth_of_real_texts(data, name, way):
+    pairs = [*zip(*text_set(data, name, "train"), strict=True)]
+    random.Random(1).shuffle(pairs)
+    assert 0.005 < turned_away(WAYS[way](*columns(pairs[:1500])), columns(pairs[-1000:])[0]) < 0.1
+
+
+@pytest.mark.parametrize("encoder", [None, bag_of_letters])
+def test_with_one_text_a_label_it_turns_nothing_away(encoder):
+    clf = Classifier(encoder=encoder)
+    assert clf.classify("win", threshold="auto").reason == "untrained"
+    clf.learn("win cash", "spam"), clf.learn("lunch now", "ham")
+    assert clf.classify("win", threshold="auto").label == "spam"
