@@ -105,6 +105,11 @@ def test_corrections_in_the_output_follow_their_rows_or_stop_the_run(suffix):
     assert Path(output).read_bytes() == before
 
 
+def test_a_correction_in_another_case_is_the_models_label():
+    run("classify", corrected("a.csv", "Ham."), "-o", "a.csv")
+    assert (labels("a.csv")[WRONG], labels("a.csv")[ALIKE]) == ("Ham.", "ham")
+
+
 def test_two_corrections_of_one_row_stop_the_run():
     run("classify", corrected("a.csv"), "-o", "b.csv")
     edit("b.csv", WRONG, "club")

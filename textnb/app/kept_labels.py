@@ -10,7 +10,7 @@ from textnb.app.decisions import record_of
 from textnb.decision import Rule
 from textnb.document import Document, Label
 from textnb.errors import CorpusError, plural
-from textnb.labels import clean_label, label_key
+from textnb.labels import clean_label, typed_key
 from textnb.model.model import Model
 from textnb.paths import expanded
 from textnb.progress import Notice
@@ -68,7 +68,7 @@ def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
         for row, prediction in zip(group, model.score(group).decide(rule), strict=True):
             guess, probability = result_cells(record_of(row.id, prediction, 0))
             old = kept[row_number(row)]
-            if guess is not None and _key(guess) == _key(old.label):
+            if guess is not None and typed_key(guess) == typed_key(old.label):
                 del kept[row_number(row)]
             # The model gives that very probability to another label.
             elif guess is not None and old.probability == round(probability, 4) and _is_telling(probability):
@@ -130,8 +130,8 @@ def _with_carried(
                     kept.get(line), old._replace(row=free.pop(line), carried=True), old.row.id
                 )
                 del waiting[old_line]
-    placed = {(_content(each.row), _key(each.label)) for each in kept.values()}
-    if lost := [old for old in waiting.values() if (_content(old.row), _key(old.label)) not in placed]:
+    placed = {(_content(each.row), typed_key(each.label)) for each in kept.values()}
+    if lost := [old for old in waiting.values() if (_content(old.row), typed_key(old.label)) not in placed]:
         what = "correction" if all(old.typed for old in lost) else "possible correction"
         raise CorpusError(
             f"{lost[0].row.id}: {rows.table.name} lacks this row, so {plural(len(lost), what)} would be "
@@ -144,7 +144,7 @@ def _reconciled(own: Kept | None, carried: Kept, place: str) -> Kept:
     """Of a row's label in the table and that in the earlier output, the one to keep."""
     if own is None or (carried.typed and not own.typed):
         return carried
-    if _key(own.label) == _key(carried.label):
+    if typed_key(own.label) == typed_key(carried.label):
         return own
     if not own.typed:
         return carried
@@ -182,7 +182,3 @@ def _contents(table: Table, names: list[str]) -> dict[int, Hashable]:
 
 def _content(row: Document) -> Hashable:
     return " ".join(row.text.split()), row.fields
-
-
-def _key(label: Label) -> str:
-    return label_key(label).casefold()

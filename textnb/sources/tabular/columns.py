@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from textnb.errors import CorpusError
-from textnb.labels import label_key
+from textnb.labels import typed_key
 from textnb.sources.parts import ColumnNames, ReadOptions
 from textnb.sources.tabular import shapes
 from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Results
@@ -85,8 +85,8 @@ def _has_only_corrections(table: Table, label: int | None) -> bool:
     """`label` is a column that looks like labels. If it has none of those beside it, it may hold authors."""
     if not (results := Results.of(table)):
         return False
-    ours = {label_key(row[results.label]).casefold() for row in table.sample} - {""}
-    if label is not None and any(label_key(row[label]).casefold() in ours for row in table.sample):
+    ours = {typed_key(row[results.label]) for row in table.sample} - {""}
+    if label is not None and any(typed_key(row[label]) in ours for row in table.sample):
         return False
     return results.any_typed(table)
 

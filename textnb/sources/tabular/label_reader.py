@@ -1,12 +1,11 @@
 """The label of each row of a table, and what the user should hear of them afterwards."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 
-from textnb.document import Label
 from textnb.errors import listed, plural
-from textnb.labels import Spellings, label_key
+from textnb.labels import Spellings, label_key, typed_key
 from textnb.progress import Notice
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Span
@@ -75,7 +74,8 @@ class LabelReader:
 
     def _correction(self, typed: str, cells: list[str], place: str) -> RowLabel:
         new = self._labels_in([typed], place)
-        if self._has_own_label(cells) and _keys(own := self._own_labels(cells, place)) != _keys(new):
+        own = self._own_labels(cells, place) if self._has_own_label(cells) else []
+        if own and {*map(typed_key, own)} != {*map(typed_key, new)}:
             self._overruled.append(
                 f"{place}: the correction {listed(new)} in {LABEL_COLUMN} is taken, and not the row's label "
                 f"{listed(own)}. Make the two agree."
@@ -148,7 +148,3 @@ class LabelReader:
         column = f"{self.table.name}: the label column {self.table.columns[self.columns.label]!r}"
         for doubt in row_labels.doubts(sizes):
             yield Notice("warning", f"{column} {doubt}. If it is the wrong column, use --label-column.")
-
-
-def _keys(labels: Iterable[Label]) -> set[str]:
-    return {label_key(label).casefold() for label in labels}

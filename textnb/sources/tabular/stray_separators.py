@@ -7,7 +7,7 @@ Under text,label,note the row `hello, see you,ham,` fits once its empty last cel
 from collections import Counter
 from itertools import islice
 
-from textnb.labels import label_key
+from textnb.labels import typed_key
 from textnb.progress import Notice
 from textnb.sources.streams import NumberedRow, Span
 from textnb.sources.tabular.headers import RESULT_COLUMNS, is_sentence
@@ -151,7 +151,7 @@ class StraySeparators:
 
     def _keys(self, cell: str) -> set[str]:
         labels = divided(cell) if self._multi_label else [cell]
-        return {label_key(label).casefold() for label in labels} - {""}
+        return {typed_key(label) for label in labels} - {""}
 
     def _is_label(self, cell: str) -> bool:
         keys = self._keys(cell)
