@@ -3,8 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from textnb import old_pickles
-
 if TYPE_CHECKING:
     from textnb.api.classifier import Classifier
     from textnb.api.tagger import Tagger
@@ -23,7 +21,6 @@ _HOMES = {
     "Tags": "textnb.decision",
     "TextnbError": "textnb.errors",
 }
-old_pickles.install()
 
 
 def __dir__() -> list[str]:

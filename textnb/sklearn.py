@@ -48,9 +48,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.stop_words = stop_words
         self.encoder = encoder
 
-    # A pickle of release 1 has no such attribute.
-    encoder: EncoderSource = None
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False

@@ -1,8 +1,6 @@
 """Models of each released format, made from the project's own corpora. Never make these files again."""
 
-import dataclasses
 import json
-import pickle
 import shutil
 import sqlite3
 import time
@@ -10,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import facts, python, records, run
+from support import facts, records, run
 
 from textnb import Classifier, TextnbError
 from textnb.document import Document, Markup
@@ -134,48 +132,6 @@ def test_features_keep_their_keys(case):
     batch = featurizer.batch([featurizer.read(Markup(text.encode())) if mail else Document(text)])
     assert " ".join(f"{key >> 16:012x}" for key in batch.keys.tolist()) == case["keys"]
     assert identities_of(batch).tolist() == [case["identity"]]
-
-
-def unpickled(name):
-    return pickle.loads((FOLDER / "pickles" / f"{name}.pickle").read_bytes())
-
-
-@pytest.mark.parametrize("name", MORE["pickles"])
-def test_a_pickle_gives_the_same_scores_also_when_pickled_again(name):
-    first = unpickled(name)
-    for model in (first, pickle.loads(pickle.dumps(first))):
-        assert_scores(getattr(model, "classifier_", model), MORE["pickles"][name], name)
-
-
-@pytest.mark.parametrize("name", ["classifier", "estimator", "mail", "tan", "results"])
-def test_a_pickle_loads_in_a_program_that_has_imported_nothing_of_ours(name):
-    code = "import pathlib, pickle, sys; print(bool(pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())))"
-    assert python(code, FOLDER / "pickles" / f"{name}.pickle") == "True\n"
-
-
-def test_a_pickled_model_still_learns_and_forgets():
-    model, (trained, _, _, _, taught, *_) = unpickled("classifier"), MORE["pickles"]["classifier"]
-    assert (model.learn(trained["input"], "other"), model.forget(taught["input"])) == ("moved", True)
-    assert "science" not in model.classes_
-
-
-def test_the_pickle_of_an_opened_model_opens_its_file(here):
-    class Relocating(pickle.Unpickler):
-        def find_class(self, module, name):
-            return here.joinpath if name == "PosixPath" else super().find_class(module, name)
-
-    copied("journal.model", here)
-    with (FOLDER / "pickles/opened.pickle").open("rb") as file, Relocating(file).load() as model:
-        assert_scores(model, MORE["journal"])
-        model.learn("on disk", "new")
-    assert "new" in Classifier.load("journal.model").classes_
-
-
-def test_pickled_results_networks_and_untrained_tables_load():
-    assert json.loads(json.dumps([*map(dataclasses.asdict, unpickled("results"))])) == MORE["results"]
-    assert unpickled("network").query("label", given={"size": "s"}) == pytest.approx(MORE["pickled network"])
-    table = unpickled("untrained-table").fit([["a"], ["b"]], ["x", "y"])
-    assert table.classify(["a"]).probability == pytest.approx(1.5 / 2)
 
 
 def test_a_sorter_remembers_what_was_rescued_undone_and_last_moved(tmp_path):

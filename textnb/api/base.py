@@ -15,7 +15,6 @@ from textnb.errors import ArgumentTypeError, ModelError
 from textnb.model.merging import merged
 from textnb.model.scores import Scores
 from textnb.model.shared import SharedModel
-from textnb.old_pickles import upgraded
 from textnb.settings import EncoderSource, Functions, TokenizerSource
 
 
@@ -34,7 +33,6 @@ class ModelOwner:
         return vars(self) | {"_model": self._model.pickled()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = upgraded(state)
         vars(self).update(state, _model=SharedModel.unpickled(state["_model"]))
 
     def __enter__(self) -> Self:

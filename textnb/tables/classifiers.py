@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from textnb.decision import Loss, Prediction, Rule, label_array
 from textnb.document import Label
 from textnb.errors import ModelError
-from textnb.old_pickles import upgraded
 from textnb.store import Snapshot
 from textnb.tables.estimator import Estimator, Scored, read_examples, train, train_further
 from textnb.tables.factors import FactorValues, posterior
@@ -31,7 +30,6 @@ class _TableClassifier:
         return vars(self) | {"_settings": vars(self._settings), "_estimator": data}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = upgraded(state)
         data = state["_estimator"]
         estimator = data and Estimator.restored(Snapshot.from_bytes(data), "The pickled model")
         vars(self).update(state, _settings=TableOptions(**state["_settings"]), _estimator=estimator)
