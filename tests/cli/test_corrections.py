@@ -253,3 +253,13 @@ def test_a_correction_outlasts_libreoffice(here, before, after):
     result = corpus(f"saved/a.{after}")
     assert result.pairs == [("ham", WRONG)]
     assert "left out" not in result.said("note")
+
+
+def test_the_answers_that_label_saved_in_the_output_are_not_overwritten():
+    answered = "text,label\nwin cash now,spam\nlunch today,\n"
+    Path("in.csv").write_text("text\nwin cash now\nlunch today\n"), Path("out.csv").write_text(answered)
+    said = run("classify", "in.csv", "-o", "out.csv", "--corpus", "starter:spam", code=1).stderr
+    assert "out.csv has 1 label that in.csv lacks" in said
+    assert Path("out.csv").read_text() == answered
+    Path("in.csv").write_text(answered.replace("spam", "ham"))
+    run("classify", "in.csv", "-o", "out.csv", "--corpus", "starter:spam")

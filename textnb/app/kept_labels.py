@@ -1,6 +1,7 @@
 """The labels in textnb_label that a new run must not overwrite, in its table and in its earlier output."""
 
 import os
+import shlex
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from textnb.model.model import Model
 from textnb.paths import expanded
 from textnb.progress import Notice
 from textnb.sources.streams import Layout, Span
+from textnb.sources.tabular.columns import label_columns
 from textnb.sources.tabular.corrections import LABEL_COLUMN, Origin, Results
 from textnb.sources.tabular.headers import RESULT_COLUMNS
 from textnb.sources.tabular.opening import read_table
@@ -38,7 +40,11 @@ def kept_labels(rows: TablePart, path: str, output: str, model: Model, rule: Rul
     """By row of the table at `path`: its own labels to keep, and those of the file that it will replace."""
     kept = _labels_in(rows, model, rule)
     earlier = _earlier_output(path, output, rows)
-    return _with_carried(kept, rows, earlier, model, rule) if earlier else kept
+    if earlier:
+        _refuse_to_lose_answers(rows, earlier)
+    if earlier and LABEL_COLUMN in earlier.table.columns:
+        return _with_carried(kept, rows, earlier, model, rule)
+    return kept
 
 
 def result_cells(record: Record) -> tuple[Label | None, float]:
@@ -82,18 +88,42 @@ def _is_telling(probability: float) -> bool:
 
 
 def _earlier_output(path: str, output: str, rows: TablePart) -> TablePart | None:
-    """The rows of the file that is about to be replaced, if that is another table with our labels."""
+    """The rows of the file that is about to be replaced, if that is another table with labels."""
     if not os.path.isfile(expanded(output)) or (path != "-" and expanded(output).samefile(expanded(path))):  # noqa: PTH113
         return None
     if not expanded(output).stat().st_size:
         return None
     try:
         table = read_table(output, rows.reading)
-        return rows_of(table, rows.reading) if LABEL_COLUMN in table.columns else None
+        has_labels = LABEL_COLUMN in table.columns or label_columns(table, rows.reading)
+        return rows_of(table, rows.reading) if has_labels else None
     except CorpusError as error:
         raise CorpusError(
             f"{error} This file may hold corrections, so it is not replaced. Mend it, or name a new output."
         ) from error
+
+
+def _refuse_to_lose_answers(rows: TablePart, earlier: TablePart) -> None:
+    """`label` may have saved its answers in the output, for rows that have no label in the table."""
+    answered = {_content(row): row for row in _with_label(earlier)}
+    for row in _with_label(rows) if answered else ():
+        answered.pop(_content(row), None)
+    if answered and (lost := {_content(row) for row in _documents(rows)} & answered.keys()):
+        name = earlier.table.name
+        raise CorpusError(
+            f"{name} has {plural(len(lost), 'label')} that {rows.table.name} lacks, so it is not replaced. "
+            f"To keep them, run: textnb classify {shlex.quote(name)} -o {shlex.quote(name)}"
+        )
+
+
+def _with_label(rows: TablePart) -> Iterator[Document]:
+    columns = label_columns(rows.table, rows.reading)
+    lines = (
+        {line for line, cells in _records(rows.table) if any(cells[n].strip() for n in columns)}
+        if columns
+        else ()
+    )
+    return (row for row in (_documents(rows) if lines else ()) if row_number(row) in lines)
 
 
 def _with_carried(
