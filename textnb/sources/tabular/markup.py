@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from textnb import limits
 from textnb.errors import CorpusError
 from textnb.sources.documents.html import read_html
 from textnb.sources.tabular.headers import is_usual_name
 from textnb.sources.tabular.table import Sheet
+from textnb.sources.tabular.totals import without_totals
+from textnb.sources.tabular.unfolding import Unfolded
 
 # A tree parser's time grows with the square of the depth, and a table needs no tree.
 _TAG = re.compile(
@@ -29,8 +30,8 @@ class _GrowingTable:
         # By column: a cell that spans rows, and the last of them.
         self._spanning: dict[int, tuple[str, int]] = {}
 
-    def add(self, text: str, attributes: str) -> int:
-        """Add a cell to the last row, and say by how many cells that grew."""
+    def add(self, text: str, attributes: str) -> list[str]:
+        """Add a cell to the last row, and return the cells by which that grew."""
         given = Counter({name: int(value) for name, value in _NUMBERED.findall(attributes.lower())})
         row, number = self.rows[-1], len(self.rows)
         before = len(row)
@@ -42,7 +43,7 @@ class _GrowingTable:
         # A label that is merged down a column belongs to each of its rows.
         while (above := self._above(len(row))) is not None:
             row.append(above)
-        return len(row) - before
+        return row[before:]
 
     def _above(self, column: int) -> str | None:
         text, last = self._spanning.get(column, ("", 0))
@@ -61,21 +62,21 @@ def read_markup_table(text: str, name: str) -> Sheet:
 
     best = max(sheets, key=likeness)
     others = [n for n, rows in sheets.items() if n != best and sum(len(row) > 1 for row in rows) > 1]
-    return Sheet([(line, row or [""]) for line, row in enumerate(sheets[best], 1)], best, others[:20])
+    rows = [(line, row or [""]) for line, row in enumerate(sheets[best], 1)]
+    return Sheet(without_totals(rows, 0, None, best), best, others[:20])
 
 
 def _tables(text: str, name: str) -> Iterator[_GrowingTable]:
     opened: list[_GrowingTable] = []
     cell: re.Match[str] | None = None
-    size = 0
+    total = Unfolded(name)
     for tag in _TAG.finditer(text + "</table>"):
         if not tag[3]:
             continue
         if cell:
-            size += opened[-1].add(_text_of(text[cell.end() : tag.start()], name), cell[4])
+            added = opened[-1].add(_text_of(text[cell.end() : tag.start()], name), cell[4])
+            total.add(len(added), sum(map(len, added)))
             cell = None
-        if size > limits.SHEET_CELLS:
-            raise CorpusError(f"{name}: the table has over {limits.SHEET_CELLS:,} cells. Save it as CSV.")
         kind = tag[2] + tag[3].lower()
         if kind == "table":
             opened.append(_GrowingTable())

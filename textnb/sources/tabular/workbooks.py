@@ -1,22 +1,19 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
-import zipfile
 from typing import TYPE_CHECKING
 
 from textnb import limits
-from textnb.errors import CorpusError
 from textnb.sources.files import Source, library_errors, open_zip
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import is_usual_name
 from textnb.sources.tabular.jsonrows import cell_text
 from textnb.sources.tabular.table import Sheet
+from textnb.sources.tabular.totals import without_totals
+from textnb.sources.tabular.unfolding import Unfolded, measure_xls, measure_zipped
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
-
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*+(?<!/)>')
 
 
 def read_sheet(source: Source) -> Sheet:
@@ -24,9 +21,11 @@ def read_sheet(source: Source) -> Sheet:
 
     with library_errors(source, "a workbook"):
         data = source.read(limits.UNPACKED_SIZE)
-        if data.startswith(b"PK"):
-            with open_zip(data, source.name) as archive:
-                _refuse_vast_sheets(archive, source.name)
+        archive = open_zip(data, source.name) if data.startswith(b"PK") else None
+        if archive:
+            measure_zipped(archive, Unfolded(source.name))
+        elif data:
+            measure_xls(data, Unfolded(source.name))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
             book.get_sheet_by_name(sheet.name)
@@ -35,12 +34,9 @@ def read_sheet(source: Source) -> Sheet:
         ]
         best = max(sheets, key=_likeness_to_a_table)
         others = [sheet.name for sheet in sheets if sheet is not best and min(sheet.height, sheet.width) > 1]
-        return Sheet(_records(best), best.name, others, best.start[1] if best.start else 0)
-
-
-def column_number(letters: str) -> int:
-    """1 for "A", and 27 for "AA"."""
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+        margin = best.start[1] if best.start else 0
+        rows = without_totals(_records(best, Unfolded(source.name)), margin, archive, best.name)
+        return Sheet(rows, best.name, others, margin)
 
 
 def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
@@ -49,29 +45,14 @@ def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
     return named, min(sheet.height, 2) * min(sheet.width, 2)
 
 
-def _records(sheet: "CalamineSheet") -> list[NumberedRow]:
+def _records(sheet: "CalamineSheet", merged: Unfolded) -> list[NumberedRow]:
     top, left = sheet.start or (0, 0)
     rows = [[cell if type(cell) is str else cell_text(cell) for cell in row] for row in sheet.to_python()]
     # A label that is merged down a column belongs to each of its rows.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-        if first >= top and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
+        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            text, below = rows[first - top][column - left], rows[first - top + 1 : last - top + 1]
+            merged.add(len(below), len(below) * len(text))
+            for row in below:
+                row[column - left] = text
     return list(enumerate(rows, top + 1))
-
-
-def _refuse_vast_sheets(archive: zipfile.ZipFile, name: str) -> None:
-    """calamine aborts the process if it cannot allocate a sheet's grid, and one far cell makes that vast."""
-    for member in archive.namelist():
-        if not member.startswith("xl/worksheets/"):
-            continue
-        height, columns = 0, {b"A"}
-        for cell in _FILLED_CELL.finditer(archive.read(member)):
-            columns.add(cell[1])
-            height = max(height, int(cell[2]))
-        last = max(columns, key=lambda letters: (len(letters), letters))
-        if height * column_number(last.decode()) > limits.SHEET_CELLS:
-            raise CorpusError(
-                f"{name}: a sheet reaches to {last.decode()}{height}, over the limit of "
-                f"{limits.SHEET_CELLS:,} cells. Delete what lies outside the table, or save it as CSV."
-            )

@@ -32,7 +32,7 @@ from textnb.sources.tabular.opening import open_table
 from textnb.sources.tabular.rows import rows_of
 from textnb.sources.tabular.shapes import decimal_mark
 from textnb.sources.tabular.table import Streamed, Table, fitted
-from textnb.sources.tabular.xlsx import Value, with_cells
+from textnb.sources.tabular.xlsx import Edit, Value, with_cells
 
 # By the column's name, and then by the row's number. None empties a cell.
 Cells = Mapping[str, Mapping[int, Value]]
@@ -132,14 +132,15 @@ class EditableTable:
         table, new = self.table, self._new_columns(cells)
         assert table.sheet
         name, margin = table.sheet
-        old = {margin + table.columns.index(key): rows for key, rows in cells.items() if key not in new}
+        old = {margin + 1 + table.columns.index(key): rows for key, rows in cells.items() if key not in new}
         records = [record for record in table.grid.records(Span()) if not isinstance(record, Notice)]
         headers = [line for line, row in records if table.header and row == table.header[1]]
         if new and not table.header:
             headers = [records[0][0] - 1 if records else 1]
-            old |= {margin + n: {headers[0]: text} for n, text in self._header_for(new).items()}
-        added = [{**cells[key], **dict.fromkeys(headers, key)} for key in new]
-        return with_cells(self._data, table.name, name, old, added)
+            old |= {margin + 1 + n: {headers[0]: text} for n, text in self._header_for(new).items()}
+        read = [margin + 1 + n for n in (*self.rows.columns.texts, *self.rows.columns.fields.values())]
+        added = {key: cells[key] for key in new}
+        return with_cells(self._data, table.name, Edit(name, read, old, added, headers))
 
     def _text_with(self, grid: Streamed, cells: Cells) -> bytes:
         codec = grid.file.codec

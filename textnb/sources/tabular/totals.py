@@ -1,0 +1,102 @@
+"""The rows of a sheet that add up the others, and so are no documents."""
+
+import math
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from xml.etree import ElementTree
+
+from textnb.sources.streams import NumberedRow
+from textnb.sources.tabular.headers import is_number, name_key
+from textnb.sources.tabular.xlsx_parts import Package
+from textnb.sources.tabular.xlsx_references import Area
+
+_CAPTION = re.compile(
+    r"(grand |sub ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal|[合总總小共] ?[计計]"
+)
+# A formula such as SUM(B2:B7) in column B. The groups are the column, the cell's row, and the range's rows.
+_SUM_OF_COLUMN = re.compile(
+    r"""r=["']([A-Z]+)(\d+)["'][^<>]*+>\s*+<(?:\w+:)?f\b[^<>]*+>(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\("""
+    r"(?:\d+,\s*)?\$?\1\$?(\d+):\$?\1\$?(\d+)\)<"
+)
+
+
+def without_totals(
+    rows: list[NumberedRow], margin: int, archive: zipfile.ZipFile | None, sheet: str
+) -> list[NumberedRow]:
+    """`margin` is the number of columns before each row's cells."""
+    tables, sums = _declared(archive, sheet) if archive else ([], {})
+    totals = {*_added_up(rows, sums)}
+    for area in tables:
+        for line, cells in rows[max(area.bottom - rows[0][0], 0) :][:1] if rows else ():
+            # Beside a short table there may be a row of a longer one.
+            if line == area.bottom:
+                cells[:] = ["" if area.holds((line, n)) else cell for n, cell in enumerate(cells, margin + 1)]
+                totals |= set() if any(cells) else {line}
+    return [row for row in rows if row[0] not in totals] if totals else rows
+
+
+def _declared(archive: zipfile.ZipFile, sheet: str) -> tuple[list[Area], dict[int, int]]:
+    """Of an .xlsx sheet: the tables that end in totals, and how many rows above it a row's formula sums."""
+    # Other formats have no such parts, and a damaged one need not keep the cells from being read.
+    with suppress(KeyError, ValueError, ElementTree.ParseError):
+        package = Package(archive)
+        path = package.sheets()[sheet.lower()]
+        xml = package[path]
+        found = _SUM_OF_COLUMN.findall(xml) if "f>" in xml else []
+        sums = {int(row): int(last) - int(first) + 1 for _, row, first, last in found if int(last) < int(row)}
+        return [table.area for table in package.tables(path) if table.has_totals], sums
+    return [], {}
+
+
+def _added_up(rows: list[NumberedRow], sums: dict[int, int]) -> Iterator[int]:
+    """Rows of numbers that sum those above. A caption alone is not enough: "Total" also sells fuel."""
+    if rows and 2 * sums.get(rows[-1][0], 0) >= len(rows) and len(_words(rows[-1][1])) <= 1:
+        yield rows[-1][0]
+    captioned = {line for line, cells in rows if _has_caption(cells)}
+    if not captioned:
+        return
+    # By column: the sum of all the rows so far, and of those since the last subtotal.
+    overall: dict[int, float] = defaultdict(float)
+    recent: dict[int, float] = defaultdict(float)
+    count = 0
+    for line, cells in rows:
+        numbers = _numbers(cells)
+        adds_up = count > 1 and any(
+            number and math.isclose(number, above[column], abs_tol=0.005)
+            for column, number in numbers.items()
+            for above in (overall, recent)
+        )
+        if line in captioned and (adds_up or line in sums):
+            recent.clear()
+            yield line
+            continue
+        count += bool(numbers)
+        for column, number in numbers.items():
+            overall[column] += number
+            recent[column] += number
+
+
+def _has_caption(cells: list[str]) -> bool:
+    first = next(filter(None, cells), "")
+    return (
+        len(first) < 20
+        and not first.isdecimal()
+        and bool(_CAPTION.fullmatch(name_key(first)))
+        and len(_words(cells)) == 1
+    )
+
+
+def _words(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip() and not is_number(cell)]
+
+
+def _numbers(cells: list[str]) -> dict[int, float]:
+    numbers = {}
+    for column, cell in enumerate(cells):
+        if is_number(cell):
+            with suppress(ValueError):
+                numbers[column] = float(cell)
+    return numbers

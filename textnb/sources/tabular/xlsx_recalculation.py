@@ -1,0 +1,129 @@
+"""Making a spreadsheet program work out anew the formulas that depend on cells which we have set.
+
+Excel does so when the workbook asks. LibreOffice ignores that, and only works out formulas that have no
+stored result. All other results must stay, since they are all that textnb or pandas can read of a formula.
+"""
+
+import re
+from bisect import bisect_left, insort
+from collections.abc import Collection, Iterable, Iterator
+from xml.etree import ElementTree
+
+from textnb.sources.tabular.xlsx_parts import WORKBOOK, Package, SheetXml, tags, without
+from textnb.sources.tabular.xlsx_references import Area, Place, references
+
+# Where the schema puts calcPr: after the last of these.
+_BEFORE_SETTINGS = re.compile(
+    r".*<(?:/(\w+:|)(?:sheets|functionGroups|externalReferences|definedNames)"
+    r"|(\w+:|)(?:functionGroups|externalReferences|definedNames)\b[^>]*/)>",
+    re.DOTALL,
+)
+# An area, with the name of its sheet.
+_Source = tuple[str, Area]
+
+
+def recalculate(package: Package, sheet: str, changed: Collection[Place], kept: Collection[Place]) -> None:
+    """`changed` and `kept` are cells of `sheet`. Those that are kept do not lose their results."""
+    # Excel offers a repair if this list of formulas is out of date, and makes a new one if there is none.
+    for path in package.related(WORKBOOK, "calcChain").values():
+        package.remove(path, WORKBOOK)
+    paths = package.sheets()
+    sheets = {n: package.sheet(path) for n, path in paths.items() if n == sheet or tags(package[path], "f")}
+    if not any(xml.has_formulas() for xml in sheets.values()):
+        return
+    package[WORKBOOK] = _asking_for_recalculation(package[WORKBOOK])
+    touched = set()
+    for name, place in _dependents(package, sheets, _CellSet((sheet, place) for place in sorted(changed))):
+        if name != sheet or place not in kept:
+            sheets[name].drop_result(place)
+            touched.add(name)
+    for name in touched:
+        package[paths[name]] = sheets[name]
+
+
+def _asking_for_recalculation(xml: str) -> str:
+    for tag in tags(xml, "calcPr"):
+        asking = without(tag, "fullCalcOnLoad").replace("calcPr", 'calcPr fullCalcOnLoad="1"', 1)
+        return xml if 'fullCalcOnLoad="1"' in tag else xml.replace(tag, asking)
+    return _BEFORE_SETTINGS.sub(r'\g<0><\1\2calcPr fullCalcOnLoad="1"/>', xml, 1)
+
+
+class _CellSet:
+    """A set of cells that can tell quickly whether an area holds any."""
+
+    def __init__(self, cells: Iterable[tuple[str, Place]]) -> None:
+        self._rows: dict[str, dict[int, list[int]]] = {}
+        for sheet, place in cells:
+            self.add(sheet, place)
+
+    def add(self, sheet: str, place: Place) -> None:
+        insort(self._rows.setdefault(sheet, {}).setdefault(place[1], []), place[0])
+
+    def meets(self, sheet: str, area: Area) -> bool:
+        return any(
+            area.left <= column <= area.right
+            and bisect_left(rows, area.top) < bisect_left(rows, area.bottom + 1)
+            for column, rows in self._rows.get(sheet, {}).items()
+        )
+
+
+def _dependents(
+    package: Package, sheets: dict[str, SheetXml], stale: _CellSet
+) -> Iterator[tuple[str, Place]]:
+    """The formulas that read a stale cell, directly or through other formulas."""
+    names = _Names(package)
+    pending = [
+        (sheet, place, formula.array, [*names.sources(formula.text, sheet, place, set())])
+        for sheet, xml in sheets.items()
+        for place, formula in xml.formulas().items()
+    ]
+    while True:
+        fresh = []
+        for sheet, place, array, sources in pending:
+            if not any(stale.meets(*source) for source in sources):
+                fresh.append((sheet, place, array, sources))
+                continue
+            yield sheet, place
+            for cell in sheets[sheet].cells_in(array) if array else [place]:
+                stale.add(sheet, cell)
+        if len(fresh) == len(pending):
+            return
+        # By turns down and up, so that a long chain of formulas takes one pass whichever way it runs.
+        pending = fresh[::-1]
+
+
+class _Names:
+    """What the names in a workbook's formulas stand for."""
+
+    def __init__(self, package: Package) -> None:
+        paths = package.sheets()
+        self._sheets = [*paths]
+        self._tables = [(sheet, table) for sheet, path in paths.items() for table in package.tables(path)]
+        self._defined: dict[str, list[str]] = {}
+        for node in ElementTree.fromstring(package[WORKBOOK]).iterfind(".//{*}definedName"):
+            self._defined.setdefault(node.attrib["name"].lower(), []).append(node.text or "")
+
+    def sources(self, formula: str, home: str, place: Place, seen: set[str]) -> Iterator[_Source]:
+        """The areas that a formula at this place reads. `seen` has the names that were followed."""
+        for sheet, area, name, columns in references(formula):
+            if area:
+                yield from (
+                    (one, Area.of(area)) for one in (self._sheets if ":" in sheet else [sheet or home])
+                )
+            elif name in self._defined and name not in seen:
+                seen.add(name)
+                for meaning in self._defined[name]:
+                    yield from self.sources(meaning, home, place, seen)
+            else:
+                yield from self._in_tables(name, columns, home, place)
+
+    def _in_tables(self, name: str, columns: str, home: str, place: Place) -> Iterator[_Source]:
+        # In brackets, "'" takes the meaning from the next character.
+        columns = re.sub("'(.)", r"\1", columns).lower()
+        for sheet, table in self._tables:
+            if table.name == name or (not name and sheet == home and table.area.holds(place)):
+                area = table.area
+                named = [n for n, own in enumerate(table.columns, area.left) if f"[{own.lower()}]" in columns]
+                if "[#this row]" in columns:
+                    area = area._replace(top=place[0], bottom=place[0])
+                yield sheet, area._replace(left=named[0], right=named[-1]) if named else area
