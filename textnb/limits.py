@@ -7,11 +7,14 @@ DOCUMENT_SIZE = 20 * MEGABYTE
 # An explanation names every word and pair.
 EXPLAINED_SIZE = 2 * MEGABYTE
 # What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
+# A text that a file stores once counts for each cell that holds it.
 UNPACKED_SIZE = 200 * MEGABYTE
+# The memory of the process that reads PDFs.
+PDF_MEMORY = 1_000 * MEGABYTE
 # A zip or tar archive, with those inside it. Together they also come under UNPACKED_SIZE.
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_DEPTH = 3
-# Rows times columns, filled or not: a sheet is held as a dense grid.
+# Rows times columns, filled or not, of all a workbook's sheets: each is held as a dense grid.
 SHEET_CELLS = 10_000_000
 COLUMNS = 20_000
 

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,12 +11,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from textnb import limits
-from textnb.document import Markup
+from textnb.document import Document, Markup
 from textnb.errors import CorpusError, TextnbError
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
-from textnb.sources.files import PART_SIZE, Source, absolute, is_clutter, is_sealed, named_errors, unreadable
+from textnb.sources.files import (
+    PART_SIZE,
+    Source,
+    absolute,
+    is_clutter,
+    is_sealed,
+    named_errors,
+    too_large,
+    unreadable,
+)
 from textnb.sources.parts import Item, Part, ReadOptions
 
 # Opening a file takes about as long as reading this many bytes.
@@ -84,11 +93,60 @@ class LooseFile(NamedTuple):
 Found = LooseFile | Notice | Part
 
 
+@contextmanager
+def one_file(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an error that names it, so that a run can go on."""
+    try:
+        yield
+    except TextnbError:
+        raise
+    except OSError as error:
+        raise unreadable(name, error) from error
+    except MemoryError:
+        raise CorpusError(f"{name}: there is not enough memory to read it. Split it up.") from None
+    except Exception as error:
+        raise CorpusError(
+            f"{name}: cannot be read ({type(error).__name__}: {error}). Open it and save a plain copy."
+        ) from error
+
+
+def _unless_too_long(item: Item) -> Item:
+    """A cell of a format that is read whole can be over the limit, which the model would end the run for."""
+    if isinstance(item, Document):
+        texts = [item.text, *(text for _, text in item.fields)] if item.fields else [item.text]
+        if max(map(len, texts)) > limits.DOCUMENT_SIZE:
+            return Notice("failure", str(too_large(item.id, limits.DOCUMENT_SIZE, "its text")))
+    return item
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A part of a large table, whose errors do not end the batch."""
+
+    part: Part
+    name: str
+
+    @property
+    def size(self) -> int:
+        return self.part.size
+
+    @property
+    def mail(self) -> bool:
+        return self.part.mail
+
+    def __iter__(self) -> Iterator[Item]:
+        try:
+            with one_file(self.name):
+                yield from map(_unless_too_long, self.part)
+        except TextnbError as error:
+            yield Notice("failure", str(error))
+
+
 @dataclass(frozen=True)
 class _FileRun:
-    """Files and the like whose errors do not end the batch."""
+    """Files whose errors do not end the batch."""
 
-    items: tuple[Found, ...]
+    items: tuple[LooseFile | Notice, ...]
     reading: ReadOptions
     size: int
 
@@ -101,12 +159,14 @@ class _FileRun:
 
     def __iter__(self) -> Iterator[Item]:
         for item in self.items:
+            if isinstance(item, Notice):
+                yield item
+                continue
             try:
-                found = item.identified().read(self.reading) if isinstance(item, LooseFile) else item
-                yield from [found] if isinstance(found, Notice) else found
+                with one_file(item.source.name):
+                    yield from map(_unless_too_long, item.identified().read(self.reading))
             except TextnbError as error:
-                path = item.source.path if isinstance(item, LooseFile) and item.source.piped is None else None
-                yield _failure(error, path)
+                yield _failure(error, item.source.path if item.source.piped is None else None)
 
 
 def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
@@ -161,7 +221,7 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
                 yield from mail or ()
         except OSError as error:
             yield _failure(unreadable(name, error), entry)
-        except CorpusError as error:
+        except TextnbError as error:
             yield Notice("failure", str(error))
 
 
@@ -184,12 +244,13 @@ def plan_file(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
     """Divide a large mailbox or table. Any other file is left for a run."""
     if file.source.size <= PART_SIZE:
         return [file]
-    file = file.identified()
-    if file.is_mail(reading):
-        divisible = not file.held and formats.format_of(file.source).kind != "mail"
-        return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
-    if file.table:
-        return [_FileRun((part,), reading, part.size) for part in file.table_parts(reading)]
+    with one_file(file.source.name):
+        file = file.identified()
+        if file.is_mail(reading):
+            divisible = not file.held and formats.format_of(file.source).kind != "mail"
+            return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
+        if file.table:
+            return [_Rows(part, file.source.name) for part in file.table_parts(reading)]
     return [file]
 
 
@@ -216,10 +277,8 @@ def _run(items: list[LooseFile | Notice], reading: ReadOptions) -> _FileRun:
     )
 
 
-def _shows_as_mail(file: LooseFile | Part, reading: ReadOptions) -> bool:
-    if not isinstance(file, LooseFile):
-        return file.mail
+def _shows_as_mail(file: LooseFile, reading: ReadOptions) -> bool:
     # What cannot be read is reported in its turn.
-    with suppress(CorpusError):
+    with suppress(TextnbError), one_file(file.source.name):
         return file.identified().is_mail(reading)
     return reading.mail

@@ -9,7 +9,7 @@ from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
 from textnb.sources.files import Source
-from textnb.sources.folders import LooseFile
+from textnb.sources.folders import LooseFile, one_file
 from textnb.sources.parts import Item, ReadOptions
 from textnb.sources.streams import TextFile
 
@@ -28,14 +28,15 @@ def preview(source: Source, most: int, read: Callable[[Markup], Document]) -> Pr
     """
     texts, size, problem = [], 0, None
     try:
-        source = formats.identified(source)
-        for item in _opening(source, most):
-            if isinstance(item, Notice):
-                problem = problem or (item.message if item.kind == "failure" else None)
-                continue
-            texts.append((read(item) if isinstance(item, Markup) else item).with_subject)
-            if (size := size + len(texts[-1])) >= most:
-                break
+        with one_file(source.name):
+            source = formats.identified(source)
+            for item in _opening(source, most):
+                if isinstance(item, Notice):
+                    problem = problem or (item.message if item.kind == "failure" else None)
+                    continue
+                texts.append((read(item) if isinstance(item, Markup) else item).with_subject)
+                if (size := size + len(texts[-1])) >= most:
+                    break
     except TextnbError as error:
         problem = str(error)
     return Preview(formats.format_of(source), "\n".join(texts)[:most], problem)
@@ -78,6 +79,7 @@ def _archive(source: Source, most: int) -> Iterator[Item]:
     yield Document("\n".join(member.name[len(source.name) + 1 :] for member in members)[: most // 2])
     for member in members:
         try:
-            yield from _opening(member, most)
+            with one_file(member.name):
+                yield from _opening(member, most)
         except TextnbError as error:
             yield Notice("warning", str(error))

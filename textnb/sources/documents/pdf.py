@@ -8,26 +8,49 @@ from typing import Any
 from textnb import limits
 from textnb.errors import CorpusError, import_extra
 from textnb.sources.files import Source, library_errors
+from textnb.sources.isolation import isolated
 
 
 def read_pdf(source: Source, encoding: str | None) -> Iterator[str]:
     """The text of each page that has any."""
-    pdfium = import_extra("pypdfium2", "documents", f"{source.name}: reading a PDF")
-    blank = True
-    with (
-        library_errors(source, "a PDF"),
-        closing(pdfium.PdfDocument(source.read(limits.UNPACKED_SIZE))) as pdf,
-    ):
-        pdf.init_forms()
-        for page in pdf:
-            with closing(page):
-                text = "\n".join([page.get_textpage().get_text_bounded(), *_typed(pdfium.raw, pdf, page)])
-            # PDFium writes U+0002 where a hyphen and a line break divide a word.
-            if text := text.replace("\r\n", "\n").replace("\r", "\n").replace("\x02", "").strip():
-                blank = False
-                yield text
+    import_extra("pypdfium2", "documents", f"{source.name}: reading a PDF")
+    data, start, blank = source.read(limits.UNPACKED_SIZE), 0, True
+    # The sorter asks for no more than the first of these.
+    for enough in limits.SORTED_TEXT, limits.DOCUMENT_SIZE:
+        with library_errors(source, "a PDF"):
+            try:
+                # Drawings that draw each other unfold inside PDFium, where no size can be known beforehand.
+                pages, is_all = isolated(_pages, data, start, enough)
+            except ChildProcessError:
+                raise CorpusError(
+                    f"{source.name}: the PDF is damaged, or reading it goes over the limit of "
+                    f"{limits.PDF_MEMORY // limits.MEGABYTE:,} MB of memory. Print it to a new PDF."
+                ) from None
+        start, blank = start + len(pages), blank and not any(pages)
+        yield from filter(None, pages)
+        if is_all:
+            break
     if blank:
         raise CorpusError(f"{source.name}: the PDF has no text. If it is a scan, run OCR on it first.")
+
+
+def _pages(data: bytes, start: int, enough: int) -> tuple[list[str], bool]:
+    """The pages' texts from `start` until they pass `enough` characters, and whether that is all."""
+    import pypdfium2 as pdfium
+
+    pages: list[str] = []
+    size = 0
+    with closing(pdfium.PdfDocument(data)) as pdf:
+        pdf.init_forms()
+        for number in range(start, len(pdf)):
+            if size > enough:
+                return pages, False
+            with closing(pdf[number]) as page:
+                text = "\n".join([page.get_textpage().get_text_bounded(), *_typed(pdfium.raw, pdf, page)])
+            # PDFium writes U+0002 where a hyphen and a line break divide a word.
+            pages.append(text.replace("\r\n", "\n").replace("\r", "\n").replace("\x02", "").strip())
+            size += len(pages[-1])
+    return pages, True
 
 
 def _typed(api: Any, pdf: Any, page: Any) -> Iterator[str]:

@@ -58,9 +58,7 @@ class Unfolded:
         self._cells += cells
         self._size += size
         if self._cells > limits.SHEET_CELLS:
-            raise CorpusError(
-                f"{self._name}: it is over the limit of {limits.SHEET_CELLS:,} cells. Split it up."
-            )
+            raise CorpusError(f"{self._name}: it has over {limits.SHEET_CELLS:,} cells. Save it as CSV.")
         if self._size > limits.UNPACKED_SIZE:
             what = "with its repeated cells and texts written out, it"
             raise too_large(self._name, limits.UNPACKED_SIZE, what)
