@@ -10,7 +10,6 @@ import argparse
 import io
 import pickle
 import sys
-from contextlib import suppress
 from functools import cache, partialmethod
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -69,9 +68,6 @@ OLD_MODULES: dict[str, dict[str, type]] = {
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """The pickled attributes of a public class, in today's form."""
-    if "user_words" in state:
-        # The estimator for scikit-learn has gained a parameter.
-        return {"encoder": None} | state
     if "_engine" not in state:
         return state
     state = dict(state)
@@ -117,12 +113,7 @@ def accept_old_pickles() -> None:
         modules[f"textnb.{name}"] = module = ModuleType(f"textnb.{name}")
         vars(module).update(classes)
     sys.modules.update(modules)
-    kinds: list[Any] = [Classifier, MailFilter, NaiveBayes, SPODE, TAN, AODE]
-    with suppress(ImportError):
-        from textnb.sklearn import TextClassifier
-
-        kinds.append(TextClassifier)
-    for kind in kinds:
+    for kind in Classifier, MailFilter, NaiveBayes, SPODE, TAN, AODE:
         kind.__setstate__ = partialmethod(set_upgraded_state, kind.__setstate__)
 
 

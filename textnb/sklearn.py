@@ -48,6 +48,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.stop_words = stop_words
         self.encoder = encoder
 
+    # For an estimator that was pickled before it had this parameter.
+    encoder: EncoderSource = None
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False

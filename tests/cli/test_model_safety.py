@@ -131,3 +131,12 @@ def test_two_processes_start_one_model_and_lose_no_lesson():
             process.stdin.close()
         assert b"error" not in one.stdout.read() + other.stdout.read()
     assert sizes() == {"a": 20, "b": 20}
+
+
+def test_a_page_that_breaks_its_reader_ends_no_run(monkeypatch):
+    write("t.csv", TABLE), write("in/a.html", "<html><p>win</p>"), write("in/b.txt", "win")
+    run("train", "t.csv")
+    monkeypatch.setattr("textnb.features.featurizer.Featurizer.read", lambda *_: 1 / 0)
+    result = run("classify", "in", code=1)
+    assert "in/a.html: cannot be read" in result.stderr
+    assert result.stdout.startswith("in/b.txt\tspam")

@@ -21,6 +21,7 @@ from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
 from textnb.progress import Notice
 from textnb.sources.documents.whole import unless_blank
+from textnb.sources.files import one_file
 from textnb.sources.parts import Item
 
 # A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
@@ -84,9 +85,10 @@ class Featurizer:
         if not isinstance(item, Markup):
             return item
         try:
-            document = self.read(item)
+            with one_file(item.id):
+                document = self.read(item)
         except CorpusError as error:
-            return Notice("failure", f"{item.id}: {error}")
+            return Notice("failure", f"{item.id}: {str(error).removeprefix(f'{item.id}: ')}")
         return unless_blank(document) if isinstance(item.content, str) else document
 
     def words(self, document: Document) -> list[str]:

@@ -35,7 +35,7 @@ def digest_of(path: Path) -> bytes:
 
 
 class ContentReader:
-    """A file whose text cannot be had has none. Only a missing extra is worth a warning, and only one."""
+    """A file whose text cannot be had has none. A missing extra is warned of only once."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress, self._warned = progress, False
@@ -57,6 +57,8 @@ class ContentReader:
         if lacks and not self._warned:
             self._warned = True
             self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))
+        elif problem and not lacks and format.kind != "unread":
+            self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
         # "an image" and "a Word file" give "image" and "word".
         kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
         # By bytes, since a Chinese character says about as much as three letters.

@@ -233,3 +233,20 @@ def library_errors(source: Source, kind: str) -> Iterator[None]:
             f"{source.name}: cannot be read as {kind} ({str(error) or type(error).__name__}). "
             "If it is damaged or has a password, open it and save a plain copy."
         ) from error
+
+
+@contextmanager
+def one_file(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an error that names it, so that a run can go on."""
+    try:
+        yield
+    except TextnbError:
+        raise
+    except OSError as error:
+        raise unreadable(name, error) from error
+    except MemoryError:
+        raise CorpusError(f"{name}: there is not enough memory to read it. Split it up.") from None
+    except Exception as error:
+        raise CorpusError(
+            f"{name}: cannot be read ({type(error).__name__}: {error}). Open it and save a plain copy."
+        ) from error

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -23,6 +23,7 @@ from textnb.sources.files import (
     is_clutter,
     is_sealed,
     named_errors,
+    one_file,
     too_large,
     unreadable,
 )
@@ -91,23 +92,6 @@ class LooseFile(NamedTuple):
 
 
 Found = LooseFile | Notice | Part
-
-
-@contextmanager
-def one_file(name: str) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file into an error that names it, so that a run can go on."""
-    try:
-        yield
-    except TextnbError:
-        raise
-    except OSError as error:
-        raise unreadable(name, error) from error
-    except MemoryError:
-        raise CorpusError(f"{name}: there is not enough memory to read it. Split it up.") from None
-    except Exception as error:
-        raise CorpusError(
-            f"{name}: cannot be read ({type(error).__name__}: {error}). Open it and save a plain copy."
-        ) from error
 
 
 def _unless_too_long(item: Item) -> Item:

@@ -8,8 +8,8 @@ from textnb.errors import TextnbError
 from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
-from textnb.sources.files import Source
-from textnb.sources.folders import LooseFile, one_file
+from textnb.sources.files import Source, one_file
+from textnb.sources.folders import LooseFile
 from textnb.sources.parts import Item, ReadOptions
 from textnb.sources.streams import TextFile
 
