@@ -34,6 +34,8 @@ SECTIONS = {
     "learning": accuracy.learning,
     "labelling": labelling.least_sure,
     "unlabelled": few_examples.unlabelled,
+    "guessed-rows": few_examples.guessed_rows,
+    "repeated-rows": few_examples.repeated_rows,
     "threshold": few_examples.threshold,
     "encoder": few_examples.encoder,
     "encoder-costs": few_examples.encoder_costs,

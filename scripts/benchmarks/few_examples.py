@@ -16,6 +16,7 @@ from textnb import Classifier
 from textnb.features.encoder import DEFAULT_ENCODER
 
 INTENTS = ("intents-en", "intents-zh")
+GUESSED = ("news-zh", "reviews-en", "intents-zh")
 _ONE_TEXT = "import sys, textnb; textnb.Classifier.load(sys.argv[1]).classify('hello')"
 
 
@@ -31,6 +32,59 @@ def unlabelled(data, _):
     table["**mean**"] = np.mean([*table.values()], axis=0)
     rows = ([name, f"{a:.1f}", f"{b:.1f}", f"{b - a:+.1f}"] for name, (a, b) in table.items())
     print_table(["Set", "100 labels", "with the rest unlabelled", "Gain"], rows)
+
+
+def _honesty(classifier, texts, labels):
+    """Percent right, calibration error, the share at 0.9 or more, and the share that is also right."""
+    found = [*classifier.classify_many(texts)]
+    sure = np.array([p.probability >= 0.9 for p in found])
+    right = np.array([p.best == label for p, label in zip(found, labels, strict=True)])
+    return [*judged(classifier, texts, labels), sure.mean(), (sure & right).mean()]
+
+
+def guessed_rows(data, _):
+    def figures(name, seed):
+        pairs = [*zip(*text_set(data, name, "train"), strict=True)]
+        random.Random(seed).shuffle(pairs)
+        few, pool, fresh = (
+            [*map(list, zip(*some, strict=True))] for some in (pairs[:100], pairs[100:2100], pairs[2100:4100])
+        )
+        classifier = Classifier().fit(*few, unlabelled=pool[0])
+        return [*_honesty(classifier, *pool), judged(classifier, *fresh)[1]]
+
+    def rows():
+        for draws, seeds in (("0", [0]), ("10 to 19", range(10, 20))):
+            table = {name: np.mean([figures(name, seed) for seed in seeds], axis=0) for name in GUESSED}
+            table["**all**"] = np.mean([*table.values()], axis=0)
+            for name, (accuracy, error, sure, right, fresh) in table.items():
+                shares = [accuracy, error, 100 * sure, 100 * right / sure if sure else np.nan, fresh]
+                yield [name, draws, *_shown(shares, (1, 3, 1, 1, 3))]
+
+    columns = ["Set", "Seeds", "Accuracy", "Calibration error", "At 0.9 or more, %", "Of those, right"]
+    print_table([*columns, "Calibration error on fresh texts"], rows())
+
+
+def repeated_rows(data, _):
+    def figures(name, seed):
+        chance, pairs = random.Random(seed), [*zip(*text_set(data, name, "train"), strict=True)]
+        pairs = chance.sample(pairs, 1500)
+        rows = chance.choices(pairs, [1 / (n + 5) for n in range(len(pairs))], k=3000)
+        rows = [(text, chance.choice(pairs)[1] if chance.random() < 0.1 else label) for text, label in rows]
+        classifier, met = Classifier().fit(*zip(*rows[:1000], strict=True)), dict(rows[:1000])
+        every, repeated, unseen = (
+            judged(classifier, *zip(*(row for row in rows[1000:] if (row[0] in met) in kinds), strict=True))
+            for kinds in ([True, False], [True], [False])
+        )
+        tuning = classifier._model.current().tuning
+        on_rows = getattr(tuning, "accuracy_with_repeats", None) or np.nan
+        return [100 * on_rows, every[0], 100 * tuning.accuracy, unseen[0], repeated[1], unseen[1]]
+
+    def row(name):
+        means = np.mean([figures(name, seed) for seed in range(10, 15)], axis=0)
+        return [name, *_shown(means, (1, 1, 1, 1, 3, 3))]
+
+    columns = ["Set", "Rows like these: estimate", "found", "Unseen texts: estimate", "found"]
+    print_table([*columns, "Calibration error: repeated", "unseen"], map(row, ["intents-en", *GUESSED]))
 
 
 def _draws(data, name, each):

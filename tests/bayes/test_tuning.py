@@ -32,7 +32,9 @@ def test_leaving_one_out_equals_training_without_it(variant, pairs):
     )
     copies = model.state.copies.look_up(identities, labels)
     chosen = can_leave_out(model.counts, labels, copies)
-    scores = held_out_scores(model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.tuning)
+    scores, _ = held_out_scores(
+        model.counts, batch.select(chosen), labels[chosen], copies[chosen], model.tuning
+    )
     for n, left_out in zip(chosen.nonzero()[0], softmax(scores), strict=True):
         rest = [pairs[m] for m in ((identities != identities[n]) | (labels != labels[n])).nonzero()[0]]
         retrained = Classifier(**settings).fit(*columns(rest)).predict_proba([pairs[n][0]])[0]

@@ -107,7 +107,7 @@ def test_a_file_holds_the_vectors_and_knows_its_encoder(tmp_path, monkeypatch):
 
 def test_unlabelled_texts_move_the_means_and_a_lesson_takes_its_guess_back():
     clf = Classifier(encoder=meanings).fit(*TRAINING, unlabelled=["money", "repay it", "order", "a package"])
-    assert clf.classify("money").known > 0
+    assert clf.classify("money order").known > 0
     for text in ("money", "repay it", "order", "a package"):
         clf.forget(text)
     assert repr(clf) == "<Classifier: 2 labels, 6 documents>"

@@ -148,4 +148,5 @@ def _record(suspect: Suspect) -> Record:
         "probability": suspect.probability,
         "conflict": suspect.twin and suspect.twin.id,
         "text": suspect.document.excerpt().text,
+        "copies": suspect.copies,
     }

@@ -37,6 +37,10 @@ class Calibration(NamedTuple):
         tailed: Floats = np.where(known[:, None], -self.tail * np.log1p(gaps / self.tail), scores)
         return tailed
 
+    def times(self, factor: float) -> "Calibration":
+        """The calibration whose log scores are these times `factor`."""
+        return Calibration(self.temperature / factor, self.exponent, self.tail and self.tail * factor)
+
     def scale(self, known: Floats) -> Floats:
         """What to multiply each document's scores by."""
         divisors = self.temperature * (known + 1) ** self.exponent
@@ -84,23 +88,28 @@ def fit_shift(
     labels: Ints,
     spreads: Sequence[float],
     bounds: Sequence[tuple[float, float]],
+    rows: Ints | None = None,
 ) -> Floats:
     """The most likely shift of some parameters from their defaults.
 
     `model` gives the logits for a shift, and their derivative by each parameter. A normal prior with
     the given spreads keeps a handful of documents, all right by luck, from promising certainty.
+    Each document counts as so many `rows`, or else as one.
     """
     from scipy.optimize import minimize
 
     documents, precisions = np.arange(len(labels)), np.array(spreads) ** -2.0
+    weights = np.ones(len(labels)) if rows is None else rows
+    total = float(weights.sum())
 
     def cost(shift: Floats) -> tuple[float, Floats]:
         logits, slopes = model(shift)
         errors = softmax(logits)
-        surprise = (logits.max(axis=1) - np.log(errors.max(axis=1)) - logits[documents, labels]).sum()
+        surprise = (logits.max(axis=1) - np.log(errors.max(axis=1)) - logits[documents, labels]) * weights
         errors[documents, labels] -= 1
+        errors *= weights[:, None]
         gradient = np.array([(errors * slope).sum() for slope in slopes]) + precisions * shift
-        return float(surprise + precisions @ shift**2 / 2) / len(labels), gradient / len(labels)
+        return float(surprise.sum() + precisions @ shift**2 / 2) / total, gradient / total
 
     best: Floats = minimize(cost, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", bounds=bounds).x
     return best

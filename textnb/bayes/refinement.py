@@ -102,7 +102,9 @@ class Refinement:
     def familiarity(self, batch: Batch, model: _WithLabels) -> None:
         """A margin only compares labels."""
 
-    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
+    def explain(
+        self, batch: Batch, model: _WithLabels, best: Label, rival: Label | None
+    ) -> tuple[float, Floats]:
         if best not in self._column_of or rival is None or rival not in self._column_of:
             return 1.0, np.zeros(len(batch.keys))
         incidence, lengths = self._look_up(batch)

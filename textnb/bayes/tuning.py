@@ -32,6 +32,8 @@ class Tuning(NamedTuple):
     sample: int = 0
     # The probability, or with an encoder the familiarity, that 5% of those documents fell below.
     threshold: float | None = None
+    # The share right among rows like the training ones, repeats and all. None if that is much the same.
+    accuracy_with_repeats: float | None = None
 
 
 def untuned(variant: str, alpha: float | None, prior: str) -> Tuning:
@@ -122,21 +124,23 @@ def _costs(counts: Counts, batch: Batch) -> Floats:
     )
 
 
-def affordable(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Bools:
-    """The first documents that can be left out, as many as fit in bounded time and memory."""
-    possible = can_leave_out(counts, labels, copies)
-    return possible & ((_costs(counts, batch) * possible).cumsum() <= _CELLS)
+def affordable(counts: Counts, batch: Batch, wanted: Bools) -> Bools:
+    """The first of the wanted documents, as many as can be left out in bounded time and memory."""
+    return wanted & ((_costs(counts, batch) * wanted).cumsum() <= _CELLS)
 
 
-def held_out_scores(counts: Counts, batch: Batch, labels: Ints, copies: Ints, tuning: Tuning) -> Floats:
-    """Calibrated leave-one-out scores, documents × labels, worked out a bounded share at a time."""
+def held_out_scores(
+    counts: Counts, batch: Batch, labels: Ints, copies: Ints, tuning: Tuning
+) -> tuple[Floats, Floats]:
+    """Calibrated leave-one-out scores, documents × labels, and the known features, a share at a time."""
     shares = _costs(counts, batch).cumsum() // _CELLS
-    scores = np.empty((batch.size, len(counts.documents)))
+    scores, known = np.empty((batch.size, len(counts.documents))), np.empty(batch.size)
     for share in np.unique(shares):
         chosen = shares == share
         evidence = leave_out(counts, batch.select(chosen), labels[chosen], copies[chosen])
         scores[chosen] = tuning.calibration.apply(evidence.scores(tuning.formula), evidence.known)
-    return scores
+        known[chosen] = evidence.known
+    return scores, known
 
 
 def leave_out(counts: Counts, batch: Batch, labels: Ints, copies: Ints) -> Evidence:

@@ -100,7 +100,8 @@ def audit(corpus: "Corpus", top: int | None, settings: "Settings", format: str |
     """List the training documents that are most likely mislabelled.
 
     Each is judged by a model of all the others. The records have id, label, suggested, probability (of
-    the label that it has), conflict (the id of a duplicate with another label) and text.
+    the label that it has), conflict (the id of a duplicate with another label), text and copies (a
+    repeated text is listed once).
 
     \b
     Example:
@@ -112,8 +113,9 @@ def audit(corpus: "Corpus", top: int | None, settings: "Settings", format: str |
     with reporting() as progress:
         suspects, documents = app.suspects(corpus, settings, progress)
         write_records(suspects[: top or None], format, as_row=_row)
-        twins = sum(suspect["conflict"] is not None for suspect in suspects)
-        found = f"{len(suspects):,} of {plural(documents, 'document')} are in doubt"
+        twins = sum(suspect["copies"] for suspect in suspects if suspect["conflict"] is not None)
+        doubted = sum(suspect["copies"] for suspect in suspects)
+        found = f"{doubted:,} of {plural(documents, 'document')} are in doubt"
         more = " To list them all, use -k 0." if top and top < len(suspects) else ""
         complain("", f"{found}, {twins:,} of them duplicates with different labels.{more}")
 
@@ -121,4 +123,6 @@ def audit(corpus: "Corpus", top: int | None, settings: "Settings", format: str |
 def _row(record: Record) -> Record:
     shown = {"id": "id", "label": "label", "probability": "P(label)", "suggested": "suggested"}
     text = f"(also {record['conflict']}) {record['text']}" if record["conflict"] else record["text"]
+    if record["copies"] > 1:
+        text = f"({record['copies']:,} times) {text}"
     return {heading: record[key] for key, heading in shown.items()} | {"text": text}

@@ -87,6 +87,13 @@ def _measure(facts: Record) -> str:
     return "micro F1" if facts["kind"] == "multi-label" else "accuracy"
 
 
+def _describe_repeats(facts: Record) -> None:
+    if (accuracy := facts.get("estimated_accuracy_with_repeats")) is not None:
+        say(
+            f"That is for unseen texts. On rows like these, repeats included, the accuracy is {accuracy:.1%}."
+        )
+
+
 def _describe_tuning(facts: Record) -> None:
     formula = "variant {variant}, alpha {alpha:g}".format_map(facts["settings"])
     if facts["kind"] == "multi-label":
@@ -106,6 +113,7 @@ def _describe_tuning(facts: Record) -> None:
         if "interval" in facts:
             estimate += " (95% interval {:.1%} to {:.1%})".format(*facts["interval"])
         say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
+        _describe_repeats(facts)
         lone = sum(size == 1 for size in facts["documents"].values())
         if "interval" in facts and lone > _FEW_UNTESTED * _documents(facts):
             missed = f"the {plural(lone, 'label')} with only one document"
@@ -137,6 +145,7 @@ def info(model_path: str, top: int, format: str) -> None:
     if facts["estimated_accuracy"] is not None:
         measure = _measure(facts)
         say(f"{measure[0].upper()}{measure[1:]}, as estimated in training: {facts['estimated_accuracy']:.1%}")
+        _describe_repeats(facts)
     _describe_guesses(facts)
     if facts["learned"]:
         say("It has learned since it was trained.")

@@ -17,22 +17,29 @@ _WEAK = 0.1
 
 
 class Mistakes(NamedTuple):
-    """Positions among some trials, the most confident first."""
+    """Positions among some trials, the most confident first. A repeated mistake is listed once."""
 
     surest: list[int]
     # By (true, called).
     by_pair: dict[tuple[object, Label | None], list[int]]
+    # How often each was made, by its position.
+    times: dict[int, int]
 
     @classmethod
     def among(cls, trials: Sequence[Trial]) -> "Mistakes":
         """One that is chosen among all the trials is also chosen among those of its own fold."""
         wrong = [n for n, trial in enumerate(trials) if trial.best not in (None, trial.document.label)]
         wrong.sort(key=lambda n: -trials[n].probability)
-        by_pair = defaultdict(list)
+        alike = defaultdict(list)
         for n in wrong:
+            document = trials[n].document
+            alike[document.text.casefold(), document.label, trials[n].best].append(n)
+        times = {found[0]: len(found) for found in alike.values()}
+        by_pair = defaultdict(list)
+        for n in times:
             by_pair[trials[n].document.label, trials[n].best].append(n)
-        surest = [n for n in wrong if trials[n].answerable][:_SUREST]
-        return cls(surest, {pair: found[:_OF_A_PAIR] for pair, found in by_pair.items()})
+        surest = [n for n in times if trials[n].answerable][:_SUREST]
+        return cls(surest, {pair: found[:_OF_A_PAIR] for pair, found in by_pair.items()}, times)
 
 
 def explained(model: Model, documents: Iterable[Document], trials: Sequence[Trial]) -> list[Trial]:

@@ -1,7 +1,7 @@
 """Testing on the training documents themselves: by folds, online, and for labels that look wrong."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import groupby
@@ -142,6 +142,8 @@ class Suspect(NamedTuple):
     probability: float | None
     # The first document that reads the same and has another label.
     twin: Document | None = None
+    # How many documents read the same and have this label. `document` is the first.
+    copies: int = 1
 
 
 def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
@@ -166,10 +168,12 @@ def suspects_of(model: Model, documents: Sequence[Document]) -> list[Suspect]:
     firsts: dict[int, dict[object, Document]] = defaultdict(dict)
     for identity, document in zip(identities, documents, strict=True):
         firsts[identity].setdefault(document.label, document)
+    copies = Counter(zip(identities, (document.label for document in documents), strict=True))
     suspects = []
     for identity, suspect in zip(identities, judged, strict=True):
         label = suspect.document.label
         twin = next((other for other in firsts[identity].values() if other.label != label), None)
-        if twin or suspect.suggested not in (None, label):
-            suspects.append(suspect._replace(twin=twin))
+        # Taking the count out leaves none for the later copies.
+        if (count := copies.pop((identity, label), 0)) and (twin or suspect.suggested not in (None, label)):
+            suspects.append(suspect._replace(twin=twin, copies=count))
     return sorted(suspects, key=lambda suspect: suspect.probability or 0)

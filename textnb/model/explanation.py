@@ -14,6 +14,7 @@ from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import word_keys
 from textnb.labels import plain_label, spelled_as
+from textnb.model.guesses import without_guess
 from textnb.model.model import Model
 from textnb.progress import Notice
 
@@ -59,6 +60,7 @@ def explain(model: Model, document: Document, against: object = None) -> Explain
     if len(model.labels) < 2 - model.settings.multi_label:
         return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), document.text, [])
     batch = model.featurizer.encoded([document])
+    model = without_guess(model, batch)
     stages = [model.own_scores(batch)[0]]
     for blend in model.blends.values():
         stages.append(blend.scores(stages[-1], batch, model))
@@ -71,7 +73,7 @@ def explain(model: Model, document: Document, against: object = None) -> Explain
     gaps = [float(scores[0, top] @ (1, -1)[: len(top)]) for scores in stages]
     weights, others = model.terms(batch, top)
     for (key, blend), gap in zip(model.blends.items(), gaps[1:], strict=True):
-        share, margins = blend.explain(batch, best, rival)
+        share, margins = blend.explain(batch, model, best, rival)
         weights = share * weights + margins
         others = {name: share * weight for name, weight in others.items()}
         others[f"({key})"] = gap - float(weights.sum()) - sum(others.values())
@@ -115,6 +117,8 @@ def summary(model: Model) -> dict[str, Any]:
     tuning, more = model.tuning, dict[str, Any]()
     if guesses := model.guesses():
         more["guessed"] = guesses
+    if tuning.accuracy is not None and tuning.accuracy_with_repeats is not None:
+        more["estimated_accuracy_with_repeats"] = tuning.accuracy_with_repeats
     if model.settings.multi_label:
         more |= {"all_documents": model.n_documents(), "threshold": tuning.threshold}
     return {

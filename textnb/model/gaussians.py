@@ -126,7 +126,7 @@ class Gaussians:
         nearest = self.likelihoods(batch, model).max(axis=1, initial=-np.inf)
         return np.where(cast(Ints, batch.vectors).any(axis=1), nearest, -np.inf)
 
-    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
+    def explain(self, batch: Batch, model: "Model", best: Label, rival: Label | None) -> tuple[float, Floats]:
         return self.weights[0], np.zeros(len(batch.keys))
 
     def restricted(self, keys: Keys) -> "Gaussians":

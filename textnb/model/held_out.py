@@ -33,6 +33,16 @@ class HeldOutScores(NamedTuple):
     known: Floats  # (documents,): how many features are known
     likelihoods: Floats | None = None  # (documents, labels), from an encoder
 
+    def missing(self, lone: Bools) -> "HeldOutScores":
+        """With the label of each `lone` document last, since a model without that document lacks it."""
+
+        def demoted(scores: Floats) -> Floats:
+            own = lone[:, None] & (np.arange(scores.shape[1]) == self.held_out.columns[:, None])
+            return np.where(own, scores.min(axis=1, keepdims=True), scores)
+
+        likelihoods = None if self.likelihoods is None else demoted(self.likelihoods)
+        return self._replace(scores=demoted(self.scores), likelihoods=likelihoods)
+
 
 class _Drawn(NamedTuple):
     document: Document
@@ -151,14 +161,21 @@ def _stored_vectors(model: Model, identities: Keys, columns: Ints) -> Ints:
     return vectors
 
 
+def has_one_label(model: Model, identities: Keys) -> Bools:
+    """Only such a text is new to a model that lacks its copies under its label."""
+    return np.array([len(model.state.copies.get(n)) == 1 for n in identities.tolist()], np.bool_)
+
+
 def held_out_probabilities(model: Model, documents: Sequence[Document]) -> tuple[Keys, list[Floats | None]]:
     """Each training document's identity, and its probabilities, (labels,), from a model of the others."""
     batch = model.featurizer.batch(documents)
     identities = identities_of(batch)
     columns = np.array([model.state.columns[plain_label(document.label)] for document in documents])
     copies = model.state.copies.look_up(identities, columns)
+    # Of a text with several labels only one copy is left out, so that a stray one cannot outvote fifty.
+    copies = np.where(has_one_label(model, identities), copies, np.minimum(copies, 1))
     possible = can_leave_out(model.counts, columns, copies) & (batch.lengths() > 0)
-    scores = held_out_scores(
+    scores, _ = held_out_scores(
         model.counts, batch.select(possible), columns[possible], copies[possible], model.tuning
     )
     rows = iter(softmax(scores[:, model.columns]))

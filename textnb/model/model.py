@@ -22,6 +22,8 @@ from textnb.features.featurizer import Featurizer
 from textnb.features.keys import identities_of
 from textnb.labels import EVERY, plain_label
 from textnb.model.gaussians import Gaussians
+from textnb.model.guesses import scores_without_guesses
+from textnb.model.repeats import Repeats
 from textnb.model.scores import Scores
 from textnb.model.state import Delta, State
 from textnb.progress import Notice, Progress
@@ -48,7 +50,7 @@ class Blend(Protocol):
     def familiarity(self, batch: Batch, model: "Model") -> Floats | None:
         """How like the nearest label each document is, (documents,), if it can tell: -inf for no evidence."""
 
-    def explain(self, batch: Batch, best: Label, rival: Label | None) -> tuple[float, Floats]:
+    def explain(self, batch: Batch, model: "Model", best: Label, rival: Label | None) -> tuple[float, Floats]:
         """For one document's gap: the weight of the scores so far, and what it adds, (features,)."""
 
     def restricted(self, keys: Keys) -> Self:
@@ -62,7 +64,7 @@ class Blend(Protocol):
 
 
 # By their names in the model file and in explanations.
-BLENDS: dict[str, type[Blend]] = {"refinement": Refinement, "encoder": Gaussians}
+BLENDS: dict[str, type[Blend]] = {"refinement": Refinement, "encoder": Gaussians, "repeats": Repeats}
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,10 +231,11 @@ class Model:
         return self.score_batch(self.featurizer.encoded(documents))
 
     def score_batch(self, batch: Batch) -> Scores:
-        (logs, known), taught, familiarity = self.log_scores(batch), self.state.taught, None
-        for blend in self.blends.values():
-            if familiarity is None:
-                familiarity = blend.familiarity(batch, self)
+        if self.state.guessed:
+            logs, known, familiarity = scores_without_guesses(self, batch)
+        else:
+            (logs, known), familiarity = self.log_scores(batch), self.familiarity(batch)
+        taught = self.state.taught
         return self._scores(
             logs,
             known / np.maximum(batch.lengths(), 1),
@@ -290,6 +293,16 @@ class Model:
     def log_scores(self, batch: Batch) -> tuple[Floats, Floats]:
         """Like `own_scores`, after the blends: logarithms of probabilities, up to a constant for each row."""
         scores, known = self.own_scores(batch)
+        return self.blended(scores, batch), known
+
+    def blended(self, scores: Floats, batch: Batch) -> Floats:
         for blend in self.blends.values():
             scores = blend.scores(scores, batch, self)
-        return scores, known
+        return scores
+
+    def familiarity(self, batch: Batch) -> Floats | None:
+        """That of the first blend that can tell."""
+        for blend in self.blends.values():
+            if (familiarity := blend.familiarity(batch, self)) is not None:
+                return familiarity
+        return None

@@ -43,6 +43,8 @@ def snapshot_of(model: Model) -> Snapshot:
         facts["estimate"]["threshold"] = tuning.threshold
     if merged := model.featurizer.merged_versions:
         facts["merged"] = [version.number for version in merged]
+    if tuning.accuracy is not None and tuning.accuracy_with_repeats is not None:
+        facts["estimate"]["accuracy_with_repeats"] = tuning.accuracy_with_repeats
     if encoder := model.featurizer.encoder:
         facts["signature"] = encoder.signature()
     facts |= model.more_facts()

@@ -7,21 +7,20 @@ from typing import cast
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Entries, Floats, Ints
+from textnb.arrays import NO_ENTRIES, Entries, Floats
 from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.refinement import Examples
-from textnb.bayes.threshold import threshold_of
-from textnb.bayes.tuning import HeldOut, Tuning, affordable, leave_out, tune, untuned
-from textnb.decision import softmax
+from textnb.bayes.tuning import HeldOut, affordable, can_leave_out, leave_out, tune, untuned
 from textnb.document import Document, Label, batched
 from textnb.errors import ArgumentError, import_extra
 from textnb.features.keys import identities_of
 from textnb.features.words import Words
 from textnb.labels import Spellings, check_label_count, sorted_labels
+from textnb.model.estimates import RepeatsTrial, estimated, rows_repeat, tried_on_repeats
 from textnb.model.gaussians import Gaussians
-from textnb.model.held_out import HeldOutScores, Sample, held_out_of
+from textnb.model.held_out import HeldOutScores, Sample, has_one_label, held_out_of
 from textnb.model.model import Model
 from textnb.model.state import Ledger, State, counts_of
 from textnb.model.vectors import Vectors
@@ -32,6 +31,10 @@ from textnb.settings import Settings
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
 _FIRST_DOCUMENTS = 1000
 _SHORT_TEXT = 300
+# Guesses bear each other out, so a whole group of texts can be sure and wrong, which a hundred labels
+# seldom show. With guesses, calibration starts from a short tail, and its log scores are scaled down.
+# With these, confidence matched accuracy over thirty draws of 100 labels from three training sets.
+_TAIL_WITH_GUESSES, _CAUTION_WITH_GUESSES = 1.0, 0.9
 
 
 def peek(documents: Iterable[Document], settings: Settings) -> tuple[Model, Iterator[Document]]:
@@ -134,12 +137,14 @@ def finish(
         return tuned_for_tags(model, drawn)
     if len(model.labels) < 2:
         return model
+    held_out = held_out_of(model, drawn) if drawn else None
+    repeating = model.settings.tunes and rows_repeat(model)
     trial = supervised = None
-    if drawn:
-        held_out = held_out_of(model, drawn)
-        if (chosen := affordable(model.counts, held_out.batch, held_out.columns, held_out.copies)).any():
-            model, supervised = _tuned(model, held_out.select(chosen))
-            trial = supervised
+    if held_out:
+        unseen = held_out.select(has_one_label(model, held_out.identities)) if repeating else held_out
+        # A sample of rows may lack some of the labels that the rest of the rows have.
+        model, supervised = _tuned(model, unseen, more_labels=repeating or unlabelled is not None)
+        trial = supervised
     if unlabelled is not None:
         from textnb.model.self_training import self_trained
 
@@ -157,71 +162,59 @@ def finish(
             shard.examples, model.labels, keys, trial.held_out if trial else None, scores
         )
         model = replace(model, blends={"refinement": refinement})
+    repeats = tried_on_repeats(model, held_out) if held_out and repeating else RepeatsTrial()
+    if repeats.blend:
+        model = replace(model, blends={**model.blends, "repeats": repeats.blend})
     if trial and supervised:
-        labelled = replace(model, state=state)
-        scores = scores - _flattery(labelled, supervised)
-        model = replace(model, tuning=_estimated(model.tuning, trial, scores, labelled.counts.documents))
+        tuning = estimated(replace(model, state=state), supervised, trial, scores, repeats)
+        model = replace(model, tuning=tuning)
     return model
 
 
-def _tuned(model: Model, held_out: HeldOut) -> tuple[Model, HeldOutScores]:
-    settings, tuning = model.settings, model.tuning
-    evidence = leave_out(model.counts, held_out.batch, held_out.columns, held_out.copies)
+def _tuned(model: Model, sample: HeldOut, more_labels: bool) -> tuple[Model, HeldOutScores | None]:
+    """With the best formula, and its scores for as much of the sample as can be tested.
+
+    With `more_labels`, each label's only text is tested too. It stands for the texts of labels that the
+    model has never met, which it gets wrong however sure it is.
+    """
+    settings, counts = model.settings, model.counts
+    testable = can_leave_out(counts, sample.columns, sample.copies)
+    chosen = affordable(counts, sample.batch, testable | more_labels)
+    if not (chosen & testable).any():
+        return model, None
+    held_out, lone = sample.select(chosen & testable), ~testable[chosen]
+    evidence = leave_out(counts, held_out.batch, held_out.columns, held_out.copies)
     if settings.tunes:
         formula, scores = tune(evidence, held_out.columns, settings.variants, settings.alpha, settings.prior)
-        tuning = untuned(*formula)
+        model = replace(model, tuning=untuned(*formula))
     else:
-        scores = evidence.scores(tuning.formula)
+        scores = evidence.scores(model.tuning.formula)
+    if lone.any():
+        held_out = sample.select(chosen)
+        evidence = leave_out(counts, held_out.batch, held_out.columns, held_out.copies)
+        scores = evidence.scores(model.tuning.formula)
     trial = HeldOutScores(held_out, scores, evidence.known)
     if isinstance(gaussians := model.blends.get("encoder"), Gaussians):
         trial = trial._replace(likelihoods=gaussians.left_out(held_out, model))
-    return replace(model, tuning=tuning), trial
+    return model, trial.missing(lone)
 
 
 def _calibrated(model: Model, trial: HeldOutScores) -> tuple[Model, Floats]:
     """With the calibration and weights that suit the held-out scores, and those scores under them."""
     calibration, columns = model.tuning.calibration, trial.held_out.columns
+    caution = _CAUTION_WITH_GUESSES if model.state.guessed else 1.0
     if model.settings.tunes:
-        calibration = fit_calibration(trial.scores, trial.known, columns, calibration)
+        start = calibration._replace(tail=_TAIL_WITH_GUESSES) if model.state.guessed else calibration
+        calibration = fit_calibration(trial.scores, trial.known, columns, start).times(caution)
     model = replace(model, tuning=model.tuning._replace(calibration=calibration))
     scores = calibration.apply(trial.scores, trial.known)
     if trial.likelihoods is None:
         return model, scores
     gaussians = cast(Gaussians, model.blends["encoder"])
     weights = fit_weights([scores, trial.likelihoods], columns, gaussians.weights[:2], 0.7)
+    weights = [weight * caution for weight in weights]
     model = replace(model, blends={"encoder": replace(gaussians, weights=(*weights, 0.0))})
     return model, weights[0] * scores + weights[1] * trial.likelihoods
-
-
-def _flattery(model: Model, trial: HeldOutScores) -> Floats:
-    """What near duplicates add to the held-out scores, (documents, labels).
-
-    Calibration can ignore them: their gaps are so wide that they say nothing of the doubtful cases.
-    """
-    flattery, tuning = np.zeros(trial.scores.shape), model.tuning
-    echoed = trial.held_out.fresh.lengths() < trial.held_out.batch.lengths()
-    echoed |= trial.held_out.near_copies > trial.held_out.copies
-    if echoed.any():
-        some = trial.held_out.select(echoed)
-        flattery[echoed] = tuning.calibration.apply(trial.scores[echoed], trial.known[echoed])
-        fresh = leave_out(model.counts, some.fresh, some.columns, some.near_copies)
-        flattery[echoed] -= tuning.calibration.apply(fresh.scores(tuning.formula), fresh.known)
-    return flattery
-
-
-def _estimated(tuning: Tuning, trial: HeldOutScores, scores: Floats, sizes: Ints) -> Tuning:
-    # Without its only document a label is gone, so each of those would have been missed.
-    testable = 1 - np.count_nonzero(sizes == 1) / sizes.sum()
-    right = scores.argmax(axis=1) == trial.held_out.columns
-    # A document with no known feature is turned away under any threshold.
-    sureness = (
-        softmax(scores).max(axis=1) * (trial.known > 0)
-        if trial.likelihoods is None
-        else trial.likelihoods.max(axis=1)
-    )
-    return tuning._replace(
-        accuracy=float(right.mean() * testable), sample=len(right), threshold=threshold_of(sureness)
-    )
 
 
 def train(
