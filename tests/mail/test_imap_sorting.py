@@ -3,7 +3,7 @@ from imapclient import IMAPClient
 from mail.samples import mail
 
 from textnb import TextnbError
-from textnb.mail.sorting import imap
+from textnb.mailbox import imap
 from textnb.mail.sorting.sorter import Sorter
 
 

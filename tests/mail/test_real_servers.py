@@ -13,7 +13,7 @@ from support import records, run
 
 from textnb import sorters
 from textnb.mail import MailFilter
-from textnb.mail.sorting import imap as imap_sorting
+from textnb.mailbox import imap as imap_sorting
 from textnb.mail.sorting import run as sort_run
 from textnb.mail.sorting.sorter import Sorter
 from textnb.sources.mail import imap, locations

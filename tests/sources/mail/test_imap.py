@@ -11,7 +11,7 @@ from sources.reading import MAIL, read_all
 from textnb import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
-from textnb.sources.mail import imap_folder
+from textnb.mailbox import imap_folder
 from textnb.sources.mail.imap import ImapUrl, connect
 from textnb.sources.mail.locations import mail_parts
 

@@ -13,7 +13,7 @@ from textnb.features.mail import parse_message
 from textnb.mail.accounts.history import History
 from textnb.mail.accounts.saved import Account
 from textnb.mail.accounts.survey import MESSAGE_BYTES
-from textnb.mail.sorting.imap import ImapMailbox
+from textnb.mailbox.imap import ImapMailbox
 from textnb.mail.sorting.mailbox import Mailbox, Routes
 from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering

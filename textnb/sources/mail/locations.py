@@ -36,7 +36,7 @@ class _MailPart:
 def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or IMAP URL, or None if it is not mail. With `force`, any file and "-" are mail."""
     if imap.is_imap_url(location):
-        from textnb.sources.mail.imap_folder import list_messages, read_messages
+        from textnb.mailbox.imap_folder import list_messages, read_messages
 
         folder, sizes = list_messages(imap.ImapUrl.parse(location))
         return _parts(partial(read_messages, folder), sizes.items(), lambda pair: pair[1], label, remote=True)

@@ -15,7 +15,7 @@ from textnb.labels import is_spam
 from textnb.mail.sorting.roles import is_trash_name, role_of
 from textnb.progress import Notice
 from textnb.sources.mail.imap import Connection, ImapUrl
-from textnb.sources.mail.imap_folder import RemoteFolder
+from textnb.mailbox.imap_folder import RemoteFolder
 
 _POLL_SECONDS = 5
 # Reasons to refuse a move that hold for every message alike.
