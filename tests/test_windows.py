@@ -12,8 +12,8 @@ import pytest
 from support import run
 
 from textnb.errors import MailError
-from textnb.mail.sorting import maildir_folder
 from textnb.mail.spamd import listening
+from textnb.mailbox import maildir_folder
 from textnb.paths import path_of, uri_of
 
 WINDOWS = SimpleNamespace(platform="win32")

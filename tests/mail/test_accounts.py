@@ -19,7 +19,7 @@ from textnb.mail.accounts import survey
 from textnb.mail.accounts.saved import saved_accounts
 from textnb.mail.accounts.senders import SenderRules, facts_of
 from textnb.mail.accounts.service import service
-from textnb.mail.sorting.roles import role_of
+from textnb.mail.roles import role_of
 
 SENT, REPLY = (Path(__file__).with_name(f"{name}-zh-invoice.eml").read_bytes() for name in ("sent", "reply"))
 SPAM, BILL = mail("spam"), mail("bills")

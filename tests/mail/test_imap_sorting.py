@@ -3,8 +3,8 @@ from imapclient import IMAPClient
 from mail.samples import mail
 
 from textnb import TextnbError
-from textnb.mailbox import imap
 from textnb.mail.sorting.sorter import Sorter
+from textnb.mailbox import imap
 
 
 def sorter(box, model, warn=pytest.fail, **to):

@@ -14,10 +14,10 @@ import pytest
 from imapclient import IMAPClient
 from mail.samples import TEXTNB, documents, mail
 
-from textnb.mail.sorting import maildir_folder
 from textnb.mail.sorting.memory import Memory
 from textnb.mail.sorting.sorter import Sorter
 from textnb.mail.verdicts import MailRule
+from textnb.mailbox import maildir_folder
 
 KINDS = ["maildir", "imap", "imap-without-move", "imap-bare"]
 UNTAUGHT = {"ham": 10, "spam": 10}

@@ -6,9 +6,10 @@ import pytest
 from mail.samples import documents, mail, make_maildir
 
 from textnb import TextnbError
-from textnb.mail.sorting import maildir_folder
-from textnb.mail.sorting.maildir import Maildir
+from textnb.labels import is_spam
 from textnb.mail.sorting.sorter import Sorter
+from textnb.mailbox import maildir_folder
+from textnb.mailbox.maildir import Maildir
 
 
 def sort(inbox, model, **to):
@@ -106,7 +107,7 @@ def test_layouts(here, folders, name, expected):
     for folder in folders:
         make_maildir(here / folder)
     mailbox = Maildir(folders[0])
-    assert (mailbox.folder(name) if name else mailbox.junk()).path == here / expected
+    assert (mailbox.folder(name) if name else mailbox.junk(is_spam)).path == here / expected
 
 
 @pytest.mark.parametrize(

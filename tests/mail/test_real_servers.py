@@ -13,10 +13,10 @@ from support import records, run
 
 from textnb import sorters
 from textnb.mail import MailFilter
-from textnb.mailbox import imap as imap_sorting
 from textnb.mail.sorting import run as sort_run
 from textnb.mail.sorting.sorter import Sorter
-from textnb.sources.mail import imap, locations
+from textnb.mailbox import imap as imap_sorting
+from textnb.mailbox import imap_connection, locations
 
 SPAM = [b"Message-ID: <%d@example.com>\n" % number + mail("spam", number) for number in range(5)]
 
@@ -114,7 +114,7 @@ def test_training_on_many_folders_and_cores_logs_in_once(box, server, monkeypatc
 
 @pytest.mark.parametrize("reason", ["[LIMIT] Too many", "[UNAVAILABLE] Maximum number of connections"])
 def test_a_busy_server_is_asked_again_and_is_no_wrong_password(server, monkeypatch, reason):
-    monkeypatch.setattr(imap, "_BUSY_WAITS_SECONDS", (0,))
+    monkeypatch.setattr(imap_connection, "_BUSY_WAITS_SECONDS", (0,))
     server.refused = {"LOGIN": reason}
     error = run("mail", "sort", server.url, code=1).stderr
     assert ("is busy" in error, "password" in error, server.heard.count("LOGIN")) == (True, False, 2)

@@ -198,4 +198,4 @@ def test_reading_a_text_file_loads_no_other_reader(tmp_path):
     path = write(tmp_path / "a.txt", "你好")
     count, *modules = subprocess.check_output([sys.executable, "-c", program, path], text=True).split()
     assert count == "1"
-    assert not {"textnb.sources.mail", "textnb.sources.tabular", "chardet", "numpy"} & {*modules}
+    assert not {"textnb.mailbox", "textnb.sources.tabular", "chardet", "numpy"} & {*modules}

@@ -73,7 +73,7 @@ class Filing:
             source = _ROW_OR_MESSAGE.sub("", document.id)
             raise CorpusError(f"{source}: not filed, as its documents are not files of their own.")
         if self._move and document.path.parent.name in ("cur", "new"):
-            from textnb.sources.mail.folders import is_maildir
+            from textnb.mailbox.files import is_maildir
 
             # A synchroniser would take mail that leaves a Maildir for deleted.
             if is_maildir(mailbox := document.path.parent.parent):

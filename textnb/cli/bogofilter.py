@@ -187,7 +187,7 @@ class _Job:
 
     def pass_through(self) -> int:
         def stamp(raw: bytes) -> bytes:
-            from textnb.sources.mail.stored import split_messages
+            from textnb.mailbox.files import split_messages
 
             bogofilter, messages = self._open(), ("M" in self._flags and split_messages(raw)) or [raw]
             before = raw[: len(raw) - sum(map(len, messages))]

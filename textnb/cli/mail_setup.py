@@ -67,8 +67,8 @@ def _proposed(account: "Account", force: bool, progress: Progress) -> tuple["Pro
     """The proposal, and the password if it had to be typed."""
     from textnb.mail.accounts import survey
     from textnb.mail.accounts.setup import propose
-    from textnb.sources.mail.credentials import SecretError, in_environment
-    from textnb.sources.mail.imap import ImapUrl, is_imap_url
+    from textnb.mailbox.credentials import SecretError, in_environment
+    from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
 
     most, budget = survey.TRAINING_MESSAGES, survey.DOWNLOAD_BYTES // limits.MEGABYTE
     download = f", and downloading at most {budget} MB" * is_imap_url(account.mailbox)
@@ -88,8 +88,8 @@ def _proposed(account: "Account", force: bool, progress: Progress) -> tuple["Pro
 
 
 def _with_password(account: "Account", password: str) -> "Account":
-    from textnb.sources.mail.credentials import keep_in_keyring
-    from textnb.sources.mail.imap import ImapUrl
+    from textnb.mailbox.credentials import keep_in_keyring
+    from textnb.mailbox.imap_connection import ImapUrl
 
     kept = keep_in_keyring(ImapUrl.parse(account.mailbox).login, password)
     if not kept:
@@ -151,7 +151,7 @@ def _show(proposal: "Proposal") -> None:
 
 def _say_what_is_next(account: "Account") -> None:
     from textnb.mail.accounts.service import service
-    from textnb.sources.mail.imap import is_imap_url
+    from textnb.mailbox.imap_connection import is_imap_url
 
     say(f"Saved the account {account.name} in {account.path}, which you may edit.")
     say("To sort the mail that comes from now on, run `textnb mail sort`.")

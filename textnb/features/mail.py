@@ -8,10 +8,10 @@ from itertools import islice
 from textnb import limits
 from textnb.document import Document
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
+from textnb.mailbox.body import is_text, read_body
+from textnb.mailbox.charsets import decode_header
+from textnb.mailbox.mime import Entity, parse_tree
 from textnb.sources.allowance import Allowance
-from textnb.sources.mail.body import is_text, read_body
-from textnb.sources.mail.charsets import decode_header
-from textnb.sources.mail.mime import Entity, parse_tree
 
 # A long list of recipients would outvote the text.
 _RECIPIENTS = 3

@@ -12,10 +12,10 @@ from textnb.document import Document
 from textnb.errors import CorpusError
 from textnb.mail.stamping import splice
 from textnb.mail.verdicts import MailRule, Verdict, spamicity, teach, unteach
+from textnb.mailbox.files import read_message_file
+from textnb.mailbox.locations import mail_parts
 from textnb.model.shared import SharedModel
 from textnb.progress import Notice
-from textnb.sources.mail.locations import mail_parts
-from textnb.sources.mail.stored import read_message_file
 
 _NAME = "X-Bogosity"
 _EVIDENCE_SHOWN = 20

@@ -6,28 +6,21 @@ from collections.abc import Mapping
 from textnb.decision import Prediction
 from textnb.labels import is_spam
 from textnb.mail.verdicts import spamicity
+from textnb.mailbox.headers import split_headers
 
 HEADER = "X-Textnb"
 
-_BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 # What must stay in front: an envelope line, a line with a byte order mark, and lines that would
 # otherwise read as the continuation of our header.
 _OPENING = re.compile(rb"(?:(?:From |\xef\xbb\xbf).*+\n)?(?:[ \t].*+\n)*+")
 _PLAIN_LABEL = re.compile(r"[\w./+-]+(?: [\w./+-]+)*", re.ASCII)
 
 
-def halves(raw: bytes) -> tuple[bytes, bytes]:
-    """The header lines, and the rest from the blank line on."""
-    blank = _BLANK_LINE.search(raw)
-    end = blank.start() if blank else len(raw)
-    return raw[:end], raw[end:]
-
-
 def splice(raw: bytes, headers: Mapping[str, str | None], *, last: bool = False) -> bytes:
     """Remove every copy of these headers, then add those that have a value, at the top or last."""
     if b"\r" in raw and b"\n" not in raw:
         return splice(raw.replace(b"\r", b"\n"), headers, last=last).replace(b"\n", b"\r")
-    head, rest = halves(raw)
+    head, rest = split_headers(raw)
     start = rb"(?i:%s)[ \t]*+:" % b"|".join(re.escape(name.encode()) for name in headers)
     # Some readers take a bare CR for the end of a line, so a forgery can hide behind one.
     head = re.sub(rb"(?<=[^\r\n])(?:\r%s[^\r\n]*+)++" % start, b"", head)

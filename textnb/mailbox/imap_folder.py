@@ -1,19 +1,21 @@
-"""Listing and reading one IMAP folder, on servers that cut lists short or withhold a message."""
+"""One IMAP folder, on servers that cut lists short, withhold a message, or lack MOVE and UIDPLUS."""
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, cast
 
+from imapclient import DELETED
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+from imapclient.imapclient import TRASH
 from imapclient.response_parser import parse_fetch_response
 
 from textnb import limits
 from textnb.document import Markup
 from textnb.errors import MailError
+from textnb.mailbox.folders import RefusedFolderError, is_trash_name
+from textnb.mailbox.imap_connection import BUSY, Connection, ImapUrl
 from textnb.progress import Notice
-from textnb.sources.mail.folders import RefusedFolderError
-from textnb.sources.mail.imap import BUSY, Connection, ImapUrl
 
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
 _UIDS_PER_COMMAND = 500
@@ -21,27 +23,139 @@ _UIDS_PER_COMMAND = 500
 _UIDS_PER_SEARCH = 80_000
 # These refusals are about the account, so asking for each message in turn would only make matters worse.
 _THROTTLED = re.compile(r"\[(?:LIMIT|OVERQUOTA|THROTTLED)\]")
+# Reasons to refuse a move that hold for every message alike.
+_NOT_THE_MESSAGE = re.compile(r"\[(?:OVERQUOTA|NOPERM|TRYCREATE|READ-ONLY|LIMIT|THROTTLED)\]")
 _MOST_HANG_UPS = 10
 _ASK_AGAIN_SECONDS = 3600
 
 
-class RemoteFolder:
-    """Reading leaves every flag as it was."""
+class ImapFolder:
+    """A key is UIDVALIDITY:UID, since a server may renumber a folder. Reading leaves every flag as it was."""
 
-    def __init__(self, connection: Connection, url: ImapUrl) -> None:
-        self.connection, self.url = connection, url
+    remote = True
+
+    def __init__(
+        self, connection: Connection, url: ImapUrl, title: str = "", flags: Sequence[bytes] = ()
+    ) -> None:
+        self._connection, self._url = connection, url
+        self.id, self.name, self.title, self.flags = str(url), url.folder, title, flags
+        self.is_trash = TRASH in flags or is_trash_name(url.folder)
         # The UIDVALIDITY of the last listing.
         self.validity = 0
+        # The status that the last search was made at, and the UIDs that it found undeleted and deleted.
         self._listing: tuple[object, set[int], set[int]] = None, set(), set()
+        # What `keys` last gave.
+        self._keys: set[str] = set()
         # For each message that the server would not give: until when to believe it, and why.
         self._withheld: dict[int, tuple[float, str]] = {}
         self._hang_ups = 0
 
+    def exists(self) -> bool:
+        # LIST reads * and % as wildcards, and so may answer with other names.
+        listing = self._connection.client.list_folders("", self.name)
+        return any(same_name(str(name), self.name) for _, _, name in listing)
+
+    def keys(self) -> list[str]:
+        keys = [*map(self._key, self._uids())] if self.exists() else []
+        self._keys = set(keys)
+        return keys
+
+    def newest_first(self) -> list[str]:
+        return self.keys()[::-1]
+
+    def has_new_mail(self) -> bool:
+        """Leaves the folder selected."""
+        return not self._keys.issuperset(map(self._key, self._uids()))
+
+    def place(self, key: str) -> str:
+        return self._url.message_id(_uid(key))
+
+    def sizes(self, keys: Sequence[str]) -> dict[str, int]:
+        return {self._key(uid): size for uid, size in self._sizes(self._select(keys)).items()}
+
+    def read(self, keys: Sequence[str], most: int | None = None) -> Iterator[tuple[str, bytes] | Notice]:
+        return self._keyed(self._messages(self._sizes(self._select(keys)), most))
+
+    def headers(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
+        return self._keyed(self._fetch(self._select(keys), f"BODY.PEEK[HEADER.FIELDS ({' '.join(names)})]"))
+
+    def listing(self) -> list[tuple[int, int]]:
+        """(UID, size) of each message, for `documents`. Unlike `keys`, it fails if the folder is missing."""
+        with self._connection.reported(self._url):
+            return [*self._sizes(self._uids()).items()]
+
+    def documents(self, messages: list[tuple[int, int]]) -> Iterator[Markup | Notice]:
+        """Some of the listing's messages, as input to a model. Any thread or process may ask, much later."""
+        with self._connection.turn, self._connection.reported(self._url):
+            self._connection.revive()
+            self._select([])
+            found = dict(self._messages(dict(messages)))
+        for uid, _ in messages:
+            id, raw = self._url.message_id(uid), found[uid]
+            if isinstance(raw, bytes):
+                yield Markup(raw, id)
+            else:
+                yield raw or Notice("failure", f"{id}: no longer there.")
+
+    def move(self, keys: Sequence[str], target: Self) -> list[str | Notice]:
+        client = self._connection.client
+        if not target.exists():
+            client.create_folder(target.name)
+            client.subscribe_folder(target.name)
+        results: list[str | Notice] = []
+        for group in self._groups(self._select(keys, readonly=False)):
+            refused = {}
+            if error := self._transfer(group, target):
+                refused = {uid: cause for uid in group if (cause := self._transfer([uid], target))}
+                if len(refused) == len(group) > 1:
+                    raise error
+            gone = [uid for uid in group if uid not in refused]
+            if gone and not client.has_capability("MOVE"):
+                self._delete(gone)
+            results += map(self._key, gone)
+            results += (
+                Notice("failure", f"{self._url.message_id(uid)}: the server will not move it ({cause}).")
+                for uid, cause in refused.items()
+            )
+        return results
+
+    def remove(self, keys: Sequence[str]) -> None:
+        for group in self._groups(self._select(keys, readonly=False)):
+            self._delete(group)
+
+    def _transfer(self, uids: Sequence[int], target: Self) -> Exception | None:
+        """Move or copy. A refusal that one of the messages may be the cause of is returned."""
+        client = self._connection.client
+        try:
+            (client.move if client.has_capability("MOVE") else client.copy)(uids, target.name)
+        except IMAPClientError as error:
+            if isinstance(error, IMAPClientAbortError) or _NOT_THE_MESSAGE.search(str(error)):
+                raise
+            return cast(Exception, error)
+        return None
+
+    def _delete(self, uids: Sequence[int]) -> None:
+        client = self._connection.client
+        client.add_flags(uids, [DELETED], silent=True)
+        # A plain EXPUNGE would also destroy mail that the user has only flagged as deleted.
+        if client.has_capability("UIDPLUS"):
+            client.uid_expunge(uids)
+
+    def _key(self, uid: int) -> str:
+        return f"{self.validity}:{uid}"
+
+    def _keyed(
+        self, found: Iterable[tuple[int, bytes | Notice | None]]
+    ) -> Iterator[tuple[str, bytes] | Notice]:
+        for uid, raw in found:
+            if raw is not None:
+                yield raw if isinstance(raw, Notice) else (self._key(uid), raw)
+
     def _status(self, *, readonly: bool = True) -> tuple[int, int, int | None]:
         """Select the folder, and give its UIDVALIDITY, its number of messages and its next UID."""
-        client = self.connection.client
+        client = self._connection.client
         try:
-            status = client.select_folder(self.url.folder, readonly)
+            status = client.select_folder(self.name, readonly)
         except IMAPClientAbortError:
             raise
         except IMAPClientError as error:
@@ -49,16 +163,17 @@ class RemoteFolder:
                 raise
             names = ", ".join(sorted(str(name) for _, _, name in client.list_folders()))
             raise RefusedFolderError(
-                f"{self.url}: cannot open the folder ({error}). The server has: {names}."
+                f"{self._url}: cannot open the folder ({error}). The server has: {names}."
             ) from error
         return int(status.get(b"UIDVALIDITY", 0)), int(status.get(b"EXISTS", 0)), status.get(b"UIDNEXT")
 
-    def select(self, *, readonly: bool = True) -> None:
-        """Open the folder, in which the UIDs of the last listing must still mean what they meant."""
+    def _select(self, keys: Sequence[str], *, readonly: bool = True) -> list[int]:
+        """Open the folder as it was last listed, and give the UIDs of those keys that are of that listing."""
         if self._status(readonly=readonly)[0] != self.validity:
-            raise MailError(f"{self.url}: the server has renumbered the folder. Run the command again.")
+            raise MailError(f"{self._url}: the server has renumbered the folder. Run the command again.")
+        return [_uid(key) for key in keys if key == self._key(_uid(key))]
 
-    def uids(self) -> list[int]:
+    def _uids(self) -> list[int]:
         """Select the folder, and list the mail that is not flagged as deleted."""
         status = validity, count, next_uid = self._status()
         if validity != self.validity:
@@ -83,36 +198,30 @@ class RemoteFolder:
 
     def _at_once(self, most: int) -> int:
         """RFC 9738 lets a server state how many messages one command may touch."""
-        stated = re.search(rb"MESSAGELIMIT=([1-9]\d*)", b" ".join(self.connection.client.capabilities()))
+        stated = re.search(rb"MESSAGELIMIT=([1-9]\d*)", b" ".join(self._connection.client.capabilities()))
         return min(most, int(stated[1])) if stated else most
 
-    def groups(self, uids: Sequence[int]) -> Iterator[Sequence[int]]:
+    def _groups(self, uids: Sequence[int]) -> Iterator[Sequence[int]]:
         """As many at a time as one command may name."""
         most = self._at_once(_UIDS_PER_COMMAND)
         return (uids[start : start + most] for start in range(0, len(uids), most))
 
     def _search(self, criteria: str) -> set[int]:
         # IMAPClient's own search fails on an answer of several lines.
-        result, lines = self.connection.client._imap.uid("SEARCH", criteria)
+        result, lines = self._connection.client._imap.uid("SEARCH", criteria)
         if result != "OK":
             raise IMAPClientError(f"search failed: {lines[-1].decode(errors='replace')}")
         return {int(word) for line in lines for word in (line or b"").split() if word.isdigit()}
 
-    def sizes(self, uids: Sequence[int]) -> dict[int, int]:
+    def _sizes(self, uids: Sequence[int]) -> dict[int, int]:
         """Of messages in the selected folder. 0 where the server will not say."""
         found = self._fetch(uids, "RFC822.SIZE")
         return {uid: size if isinstance(size, int) else 0 for uid, size in found}
 
-    def headers(
-        self, uids: Sequence[int], names: Sequence[str]
-    ) -> Iterator[tuple[int, bytes | Notice | None]]:
-        """Some of each message's headers, a failure, or None if it has left the selected folder."""
-        return self._fetch(uids, f"BODY.PEEK[HEADER.FIELDS ({' '.join(names)})]")
-
-    def messages(
+    def _messages(
         self, sizes: Mapping[int, int], most: int | None = None
     ) -> Iterator[tuple[int, bytes | Notice | None]]:
-        """Like `headers`, for whole messages or their first `most` bytes."""
+        """Whole messages or their first `most` bytes, with no more than the size limit in one reply."""
         group: list[int] = []
         item, held = "BODY.PEEK[]" if most is None else f"BODY.PEEK[]<0.{most}>", 0
         for uid, size in sizes.items():
@@ -129,9 +238,10 @@ class RemoteFolder:
         yield from self._fetch(group, item)
 
     def _fetch(self, uids: Sequence[int], item: str) -> Iterator[tuple[int, Any]]:
+        """For each message: the item, a failure, or None if it has left the selected folder."""
         now = time.monotonic()
         self._withheld = {uid: held for uid, held in self._withheld.items() if held[0] > now}
-        for group in self.groups(uids):
+        for group in self._groups(uids):
             found, _ = self._ask([uid for uid in group if uid not in self._withheld], item)
             for uid in group:
                 yield uid, found[uid] if uid in found else self._fetch_alone(uid, item)
@@ -147,13 +257,13 @@ class RemoteFolder:
         cause = self._withheld[uid][1]
         return Notice(
             "failure",
-            f"{self.url.message_id(uid)}: the server will not give this message ({cause}). "
+            f"{self._url.message_id(uid)}: the server will not give this message ({cause}). "
             "Look at it in your mail program.",
         )
 
     def _ask(self, uids: Sequence[int], item: str) -> tuple[dict[int, Any], str]:
         """The values that came, and the reason why any did not."""
-        client, cause = self.connection.client, "it sent nothing"
+        client, cause = self._connection.client, "it sent nothing"
         try:
             replies = client.fetch(uids, [item])
         except IMAPClientError as error:
@@ -167,8 +277,8 @@ class RemoteFolder:
                 raise
             replies = parse_fetch_response(came.pop("FETCH", [None]))
             if hung_up:
-                self.connection.drop()
-                self.select()
+                self._connection.drop()
+                self._select([])
         # Servers spell the item back in their own ways. A choice of headers may be empty; a message is not.
         name, nothing = item[:4].encode(), (None, b"") if "[]" in item else (None,)
         values = ((uid, pair) for uid in uids for pair in replies.get(uid, {}).items())
@@ -178,21 +288,9 @@ class RemoteFolder:
         return found, cause
 
 
-def list_messages(url: ImapUrl) -> tuple[RemoteFolder, dict[int, int]]:
-    """The folder, and the size of each message that is not flagged as deleted, by UID."""
-    folder = RemoteFolder(Connection.shared(url), url)
-    with folder.connection.reported(url):
-        return folder, folder.sizes(folder.uids())
+def _uid(key: str) -> int:
+    return int(key.partition(":")[2])
 
 
-def read_messages(folder: RemoteFolder, messages: list[tuple[int, int]]) -> Iterator[Markup | Notice]:
-    """Some messages of a listed folder, given as (UID, size)."""
-    with folder.connection.turn, folder.connection.reported(folder.url):
-        folder.connection.revive()
-        folder.select()
-        found = dict(folder.messages(dict(messages)))
-    for uid, _ in messages:
-        id, raw = folder.url.message_id(uid), found[uid]
-        yield (
-            Markup(raw, id) if isinstance(raw, bytes) else raw or Notice("failure", f"{id}: no longer there.")
-        )
+def same_name(name: str, other: str) -> bool:
+    return name == other or name.upper() == other.upper() == "INBOX"

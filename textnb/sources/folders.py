@@ -57,12 +57,12 @@ class LooseFile(NamedTuple):
             return row.kind == "mail"
         if reading.mail or not formats.may_be_mail(source):
             return reading.mail and row.holds_text
-        from textnb.sources.mail import folders
+        from textnb.mailbox.files import is_mail_file, opens_like_mail
 
         if not self.held:
-            return folders.is_mail_file(Path(source.path))
+            return is_mail_file(Path(source.path))
         with source.open() as stream:
-            return source.suffix in (".eml", ".mbox") or folders.opens_like_mail(stream)
+            return source.suffix in (".eml", ".mbox") or opens_like_mail(stream)
 
     @property
     def held(self) -> bool:
@@ -76,7 +76,7 @@ class LooseFile(NamedTuple):
         if source.suffix == ".eml" and source.content and not (source.packed or is_sealed(source.content)):
             return [Markup(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
-            from textnb.sources.mail.locations import held_parts, read_mail_file
+            from textnb.mailbox.locations import held_parts, read_mail_file
 
             if self.held:
                 return chain(*held_parts(source.read(limits.UNPACKED_SIZE), source.name, self.label))
@@ -155,8 +155,8 @@ class _FileRun:
 
 def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
     """If the only input is a pipe that holds mail, its messages. A pipe cannot be planned twice."""
-    from textnb.sources.mail.folders import opens_like_mail
-    from textnb.sources.mail.locations import held_parts
+    from textnb.mailbox.files import opens_like_mail
+    from textnb.mailbox.locations import held_parts
 
     match parts:
         case [_FileRun(items=[LooseFile(source=Source(piped=bytes(data), name=name))])]:
@@ -219,7 +219,7 @@ def members(archive: Source, label: str | None) -> list[LooseFile | Notice]:
 
 def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or URL, or None if it is not mail."""
-    from textnb.sources.mail.locations import mail_parts
+    from textnb.mailbox.locations import mail_parts
 
     return mail_parts(str(absolute(name)) if name.startswith("~") else name, label, force=force)
 

@@ -168,7 +168,7 @@ def _labelled_rows(source: Source, reading: ReadOptions) -> list[Part]:
 def _is_imap_url(name: str) -> bool:
     if "://" not in name:
         return False
-    from textnb.sources.mail.imap import is_imap_url
+    from textnb.mailbox.imap_connection import is_imap_url
 
     return is_imap_url(name)
 
@@ -183,7 +183,7 @@ def _starter(spec: str) -> Source:
 
 
 def _folder_corpus(folder: Path, name: str, reading: ReadOptions) -> Iterator[Found]:
-    from textnb.sources.mail.folders import is_maildir
+    from textnb.mailbox.files import is_maildir
 
     entries = visible_entries(folder, name)
     names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112

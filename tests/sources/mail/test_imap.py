@@ -12,8 +12,8 @@ from textnb import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
 from textnb.mailbox import imap_folder
-from textnb.sources.mail.imap import ImapUrl, connect
-from textnb.sources.mail.locations import mail_parts
+from textnb.mailbox.imap_connection import ImapUrl, connect
+from textnb.mailbox.locations import mail_parts
 
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]
 

@@ -14,11 +14,10 @@ from sources.reading import read_all
 from textnb import limits
 from textnb.errors import CorpusError
 from textnb.features.mail import parse_message
+from textnb.mailbox.files import is_mail_file, split_messages
+from textnb.mailbox.locations import mail_parts, read_mail_file
 from textnb.progress import Notice
 from textnb.sources.files import PART_SIZE
-from textnb.sources.mail.folders import is_mail_file
-from textnb.sources.mail.locations import mail_parts, read_mail_file
-from textnb.sources.mail.stored import split_messages
 
 MESSAGES = [
     b"From: ann@example.com\nTo: me@example.org\nMessage-ID: <%d@example.com>\nSubject: %d\n\n"

@@ -7,9 +7,9 @@ import pytest
 from sources.reading import read_all
 
 from textnb.features.mail import parse_message
+from textnb.mailbox.files import maildir_messages
+from textnb.mailbox.locations import mail_parts
 from textnb.sources.documents.html import read_html
-from textnb.sources.mail.folders import maildir_messages
-from textnb.sources.mail.locations import mail_parts
 
 
 def messages_in(mbox):

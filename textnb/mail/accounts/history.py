@@ -7,8 +7,8 @@ from textnb.document import Label
 from textnb.labels import is_spam
 from textnb.mail.accounts.lists import list_of
 from textnb.mail.accounts.senders import Fact
-from textnb.mail.sorting.mailbox import Folder
 from textnb.mail.sorting.memory import EARLIER, Memory
+from textnb.mailbox.folders import Folder
 
 _MOST_LESSONS = 2_000
 _SCHEMA = """

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from textnb.decision import Prediction
 from textnb.document import Label
-from textnb.mail.sorting.identity import headers_of
 from textnb.mail.verdicts import MailRule
+from textnb.mailbox.headers import headers_of
 
 _LEAST_MESSAGES, _LEAST_SHARE = 3, 0.9
 

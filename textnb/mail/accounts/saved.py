@@ -14,13 +14,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from textnb.errors import ArgumentError, MailError, listed
-from textnb.mail.sorting.mailbox import Folder
-from textnb.mail.sorting.roles import Role
+from textnb.mail.roles import Role, role_of
 from textnb.mail.verdicts import MailRule
+from textnb.mailbox.credentials import Credentials
+from textnb.mailbox.files import is_maildir
+from textnb.mailbox.folders import Folder
+from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
 from textnb.paths import expanded
-from textnb.sources.mail.credentials import Credentials
-from textnb.sources.mail.folders import is_maildir
-from textnb.sources.mail.imap import ImapUrl, is_imap_url
 
 _TEMPLATE = """\
 # An account of `textnb mail sort`. Running `textnb mail setup` again keeps what you change here.
@@ -111,7 +111,7 @@ class Account:
         )
 
     def role(self, folder: Folder) -> Role:
-        return self.folders.get(folder.title, folder.role)
+        return self.folders.get(folder.title) or role_of(folder.title, folder.flags)
 
     def has_model(self, path: str) -> bool:
         return os.path.realpath(expanded(path)) == os.path.realpath(expanded(self.model))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from email.utils import getaddresses
 from typing import Literal
 
-from textnb.mail.sorting.identity import headers_of
+from textnb.mailbox.headers import headers_of
 
 RuleName = Literal["allow", "block", "reply", "correspondent", "list"]
 # What a sent message shows: ("own", an address), ("recipient", an address) or ("id", its Message-ID).

@@ -16,9 +16,11 @@ from textnb.mail.accounts.lists import homes, label_with_list, list_of
 from textnb.mail.accounts.saved import Account, find_account, new_account, saved_accounts
 from textnb.mail.accounts.senders import own
 from textnb.mail.accounts.survey import Survey, Surveyed, survey
+from textnb.mail.roles import Role
 from textnb.mail.sorting.memory import remembering
-from textnb.mail.sorting.roles import Role
-from textnb.mail.sorting.sorter import opened
+from textnb.mailbox.credentials import Credentials
+from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
+from textnb.mailbox.opening import open_mailbox
 from textnb.model.lessons import with_taught
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
@@ -26,8 +28,6 @@ from textnb.model.training import train
 from textnb.paths import expanded
 from textnb.progress import Notice, Progress
 from textnb.settings import Settings
-from textnb.sources.mail.credentials import Credentials
-from textnb.sources.mail.imap import ImapUrl, is_imap_url
 from textnb.store import Replace, check_replaceable, replacing
 
 HAM, SPAM = "ham", "spam"
@@ -164,7 +164,7 @@ def propose(account: Account, credentials: Credentials, force: bool, progress: P
     overwrite: Replace = "model" if again and not force else replacing(force)
     if expanded(account.model).parent != account.memory.parent or expanded(account.model).exists():
         check_replaceable(account.model, overwrite)
-    with opened(account.mailbox, credentials) as mailbox:
+    with open_mailbox(account.mailbox, credentials) as mailbox:
         found = survey(mailbox, account, warn, progress)
     examples = [*_examples(found.folders, progress)]
     if not examples:

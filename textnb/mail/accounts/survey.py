@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from textnb import limits
+from textnb.labels import is_spam
 from textnb.mail.accounts.saved import Account
 from textnb.mail.accounts.senders import SENT_HEADERS, Fact, facts_of
+from textnb.mail.roles import Role
 from textnb.mail.sorting.identity import by_opening
-from textnb.mail.sorting.mailbox import UNSURE, Folder, Mailbox
-from textnb.mail.sorting.roles import Role
+from textnb.mail.sorting.routes import UNSURE
 from textnb.mail.sorting.tracking import FolderReader, batches
+from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
 from textnb.progress import Progress
-from textnb.sources.mail.folders import RefusedFolderError
 
 # What a saved account reads of a message. The rest is nearly always attachments.
 MESSAGE_BYTES = 64_000
@@ -77,7 +78,7 @@ def survey(mailbox: Mailbox, account: Account, warn: Callable[[str], None], prog
     older = [(each, each.keys[len(each.messages) : _RECOGNISED_MESSAGES]) for each in (*spam, found[0])]
     for each, batch in _within_budget(reader, older):
         each.digests |= reader.digests(each.folder, batch)
-    junk = mailbox.junk()
+    junk = mailbox.junk(is_spam)
     titles = [each.folder.title for each in spam]
     return Survey(found, junk.title if junk.title in titles or not titles else titles[0], facts)
 

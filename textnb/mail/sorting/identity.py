@@ -7,26 +7,17 @@ import hashlib
 import re
 from email.utils import parsedate_tz
 
-from textnb.mail.stamping import halves
-from textnb.sources.mail.charsets import decode_header
+from textnb.mailbox.charsets import decode_header
+from textnb.mailbox.headers import headers_of, split_headers
 
 # What `by_headers` reads.
 HEADERS = ("Message-ID", "Date", "From", "Subject", "Received")
 # What filters, mail clients and synchronisers add to a stored message.
 _CHANGEABLE = re.compile(rb"(?im)^(?:From |x-[^\s:]*+:|status:|content-length:|lines:).*+\n(?:[ \t].*+\n)*+")
-_HEADER = re.compile(rb"(?m)^([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
 _ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _LONGEST = 2_000
 # Well within what is read of a message when only its start is.
 _OPENING_BYTES = 10_000
-
-
-def headers_of(raw: bytes) -> dict[str, list[bytes]]:
-    """The values of a message's headers, by their names in lower case."""
-    found: dict[str, list[bytes]] = {}
-    for name, value in _HEADER.findall(halves(raw)[0]):
-        found.setdefault(name.decode().lower(), []).append(b" ".join(value.split()))
-    return found
 
 
 def by_headers(raw: bytes) -> bytes | None:
@@ -41,7 +32,9 @@ def by_headers(raw: bytes) -> bytes | None:
 def by_opening(raw: bytes) -> bytes:
     """That digest, or else one with the start of the body in place of the Message-ID."""
     id, rest = _stable_headers(raw)
-    return _hashed((id or b"".join(halves(raw)[1][: 3 * _OPENING_BYTES].split())[:_OPENING_BYTES]) + rest)
+    return _hashed(
+        (id or b"".join(split_headers(raw)[1][: 3 * _OPENING_BYTES].split())[:_OPENING_BYTES]) + rest
+    )
 
 
 def _stable_headers(raw: bytes) -> tuple[bytes, bytes]:
@@ -62,7 +55,7 @@ def _stable_headers(raw: bytes) -> tuple[bytes, bytes]:
 
 def by_bytes(raw: bytes) -> bytes:
     """The digest in a memory that release 1 made: of all that moving leaves alone on most servers."""
-    head, rest = halves(raw.replace(b"\r\n", b"\n"))
+    head, rest = split_headers(raw.replace(b"\r\n", b"\n"))
     return _hashed(_CHANGEABLE.sub(b"", head) + rest.rstrip(b"\n"))
 
 

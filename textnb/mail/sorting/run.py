@@ -13,13 +13,13 @@ from textnb.mail.accounts.lists import label_with_list
 from textnb.mail.accounts.saved import Account
 from textnb.mail.accounts.senders import SENT_HEADERS, RuleName, SenderRules, facts_of
 from textnb.mail.accounts.survey import SENT_MESSAGES
-from textnb.mail.sorting.mailbox import Folder, Mailbox, Routes
+from textnb.mail.roles import Role, role_of
 from textnb.mail.sorting.memory import EARLIER, UNDONE, Memory
-from textnb.mail.sorting.roles import Role
+from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
 from textnb.mail.verdicts import MailRule, likeliest, spam_label
+from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
 from textnb.model.shared import SharedModel
-from textnb.sources.mail.folders import RefusedFolderError
 
 # One lesson changes few verdicts, and mostly on new mail. This is the most that it makes us download again.
 _AGAIN_BYTES = 5 * limits.MEGABYTE
@@ -95,7 +95,7 @@ class SortRun:
             yield from self._judge(batch)
 
     def _role(self, folder: Folder) -> Role:
-        return self.account.role(folder) if self.account else folder.role
+        return self.account.role(folder) if self.account else role_of(folder.title, folder.flags)
 
     def _note_basis(self, *, own_lessons: bool) -> None:
         """The basis is all that verdicts depend on. While it holds, mail that was left is not read again."""

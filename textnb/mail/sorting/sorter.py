@@ -13,30 +13,19 @@ from textnb.features.mail import parse_message
 from textnb.mail.accounts.history import History
 from textnb.mail.accounts.saved import Account
 from textnb.mail.accounts.survey import MESSAGE_BYTES
-from textnb.mailbox.imap import ImapMailbox
-from textnb.mail.sorting.mailbox import Mailbox, Routes
-from textnb.mail.sorting.maildir import Maildir
 from textnb.mail.sorting.memory import Memory, memory_of, remembering
+from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.run import Event, SortRun, parsed, subject_of
 from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
 from textnb.mail.verdicts import MailRule
+from textnb.mailbox.folders import Mailbox
+from textnb.mailbox.imap_connection import UnavailableError
+from textnb.mailbox.opening import open_mailbox
 from textnb.model.shared import SharedModel
 from textnb.sorters import keep_running
-from textnb.sources.mail.credentials import Credentials
-from textnb.sources.mail.imap import ImapUrl, UnavailableError, connect, is_imap_url
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60
-
-
-@contextmanager
-def opened(location: str, credentials: Credentials | None = None) -> Iterator[Mailbox]:
-    if is_imap_url(location):
-        url = ImapUrl.parse(location)
-        with connect(url, credentials) as connection:
-            yield ImapMailbox(connection, url)
-    else:
-        yield Maildir(location)
 
 
 @dataclass(frozen=True)
@@ -103,7 +92,7 @@ class Sorter:
         return f"In {self.location}, {'; '.join(reasons) or 'there is no mail'}."
 
     def _opened(self) -> AbstractContextManager[Mailbox]:
-        return opened(self.location, self.account.credentials if self.account else None)
+        return open_mailbox(self.location, self.account.credentials if self.account else None)
 
     def _open_model(self) -> SharedModel:
         return (SharedModel.load if self.dry_run else SharedModel.open)(self.model_path, ("mail",))

@@ -7,8 +7,8 @@ from typing import TypeVar
 from textnb import limits
 from textnb.mail.accounts.history import History
 from textnb.mail.sorting import identity
-from textnb.mail.sorting.mailbox import Folder, Mailbox
 from textnb.mail.sorting.memory import Memory, Pending
+from textnb.mailbox.folders import Folder, Mailbox
 from textnb.progress import Notice
 
 _T = TypeVar("_T")

@@ -14,10 +14,10 @@ import olefile
 
 from textnb import limits
 from textnb.document import Markup
+from textnb.mailbox.charsets import decode_text
 from textnb.progress import Notice
 from textnb.sources.documents.whole import Piece
 from textnb.sources.files import Source, library_errors
-from textnb.sources.mail.charsets import decode_text
 
 _SUBJECT, _HEADERS, _BODY, _RTF, _HTML = "0037", "007D", "1000", "1009", "1013"
 # A person's name, Internet address, and address of any kind.

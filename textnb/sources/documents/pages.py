@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
+from textnb.mailbox.charsets import decode_html
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.whole import Piece, read_plain
 from textnb.sources.files import Source, library_errors
-from textnb.sources.mail.charsets import decode_html
 
 _LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 

@@ -2,17 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from imapclient import imap_utf7
 
 from textnb.errors import MailError
-from textnb.labels import is_spam
-from textnb.mail.sorting.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
+from textnb.mailbox.files import is_maildir
+from textnb.mailbox.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
 from textnb.paths import expanded, path_of
-from textnb.sources.mail.folders import is_maildir
 
 _POLL_SECONDS = 0.5
 # How deep folders that lie side by side are looked for.
@@ -86,9 +85,9 @@ class Maildir:
     def folder_with_id(self, id: str) -> MaildirFolder:
         return MaildirFolder(Path(path_of(id)))
 
-    def junk(self) -> MaildirFolder:
+    def junk(self, is_junk_name: Callable[[str], bool]) -> MaildirFolder:
         for path in self._beside if self._side_by_side else self._around:
-            if is_spam(plain_name(path).removeprefix(".INBOX")):
+            if is_junk_name(plain_name(path).removeprefix(".INBOX")):
                 return self._at(path)
         return self.folder("Junk")
 

@@ -1,98 +1,21 @@
-"""What the sorter needs of a mail store, be it a Maildir or an IMAP account, and where each label goes."""
+"""Which label goes to which folder, and so what it means when the user moves mail there."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Protocol, Self
 
 from textnb.document import Label
 from textnb.errors import ArgumentError, listed
 from textnb.labels import clean_label, is_spam, plain_label, spelled_as
-from textnb.mail.sorting.roles import Role
+from textnb.mail.roles import role_of
 from textnb.mail.verdicts import spam_label
-from textnb.progress import Notice
+from textnb.mailbox.folders import Folder, Mailbox
 
 UNSURE = "unsure"
 # difflib's ratio for two letters swapped in a name of four.
 _NEARLY = 0.75
 
 
-class Folder(Protocol):
-    """A folder, which is made when mail is first moved to it. A key names one message while it is there."""
-
-    @property
-    def id(self) -> str:
-        """A URL, the same however the user spelled the folder."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def title(self) -> str:
-        """The name as a mail program shows it, with "/" between levels. `Mailbox.folder` takes it."""
-
-    @property
-    def role(self) -> Role: ...
-
-    @property
-    def is_trash(self) -> bool: ...
-
-    @property
-    def remote(self) -> bool:
-        """Whether reading it costs a download."""
-
-    @property
-    def validity(self) -> int:
-        """What changes if the messages get new keys, as of the last listing."""
-
-    def exists(self) -> bool: ...
-
-    def keys(self) -> list[str]:
-        """Those of the messages that are not flagged as deleted. The methods below act on this listing."""
-
-    def newest_first(self) -> list[str]:
-        """A listing like that of `keys`."""
-
-    def sizes(self, keys: Sequence[str]) -> dict[str, int]: ...
-
-    def place(self, key: str) -> str:
-        """Where a person would look for the message."""
-
-    def read(self, keys: Sequence[str], most: int | None = None) -> Iterator[tuple[str, bytes] | Notice]:
-        """The messages that are still there, or their first `most` bytes. Unread mail stays unread."""
-
-    def headers(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
-        """Like `read`, but perhaps with no more of each message than these headers."""
-
-    def move(self, keys: Sequence[str], target: Self) -> list[str | Notice]:
-        """Move those that are still there, and say which. If cut short, it may leave mail in both."""
-
-    def remove(self, keys: Sequence[str]) -> None:
-        """Finish a move that was cut short after its copies were made."""
-
-
-class Mailbox(Protocol):
-    """The folder to sort, and the way to those around it."""
-
-    @property
-    def inbox(self) -> Folder: ...
-
-    def folder(self, name: str) -> Folder: ...
-
-    def folders(self) -> Sequence[Folder]:
-        """All that the user has."""
-
-    def folder_with_id(self, id: str) -> Folder: ...
-
-    def junk(self) -> Folder:
-        """The junk folder that there is, or else one to be made."""
-
-    def wait(self, seconds: float) -> None:
-        """Return soon after the inbox differs from its last listing, and after `seconds` at the latest."""
-
-
 class Routes:
-    """Which label goes to which folder, and so what it means when the user moves mail there."""
-
     def __init__(self, mailbox: Mailbox, to: Mapping[str, str], labels: Sequence[Label]) -> None:
         """`to` gives a folder's name for some labels, or for "unsure". If it is empty, spam goes to junk."""
         self._mailbox, self.inbox, self._labels = mailbox, mailbox.inbox, labels
@@ -102,7 +25,7 @@ class Routes:
             targets = {self._label(text, folder): folder for text, folder in named.items()}
         elif len(labels) < 2 or any(map(is_spam, labels)):
             spam = {spam_label(labels), *filter(is_spam, labels)}
-            targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk())
+            targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk(is_spam))
         else:
             raise ArgumentError(
                 f"None of the model's labels ({self._listed()}) is named spam or junk. "
@@ -128,7 +51,8 @@ class Routes:
         if is_spam(label):
             return spam_label([*self._labels, label])
         # A new topic in the junk folder would learn spam as good mail.
-        if folder.role == "spam" or any(type(known) is not type(label) for known in self._labels):
+        is_junk = role_of(folder.title, folder.flags) == "spam"
+        if is_junk or any(type(known) is not type(label) for known in self._labels):
             raise ArgumentError(
                 f"--to names the label {text!r}, but the model's labels are: {self._listed()}."
             )

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from textnb.labels import is_spam
+from textnb.mailbox.folders import TRASH_NAMES, is_trash_name
 
 Role = Literal["spam", "good", "sent", "topic", "ignored"]
 
-_TRASH = r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|垃圾桶"
-_TRASH_NAME = re.compile(rf"(?:.*[./])?(?:{_TRASH})", re.IGNORECASE)
 # RFC 6154 and RFC 8457. Gmail's All Mail, Starred and Important only show again what lies in other folders.
 _FLAGS: dict[bytes, Role] = {
     **dict.fromkeys([rb"\trash", rb"\drafts", rb"\all", rb"\flagged", rb"\important"], "ignored"),
@@ -20,15 +19,11 @@ _FLAGS: dict[bytes, Role] = {
 _PARENT = re.compile(r"(?:inbox|\[gmail\]|\[google mail\])[./]", re.IGNORECASE)
 # Each also covers the folders inside it.
 _NAMES: dict[Role, str] = {
-    "ignored": rf"{_TRASH}|drafts?|outbox|unsent messages|templates|all mail|starred|unsure|sync issues"
+    "ignored": rf"{TRASH_NAMES}|drafts?|outbox|unsent messages|templates|all mail|starred|unsure|sync issues"
     "|conversation history|草稿[箱夹匣]?|发件箱|寄件匣|所有[邮郵]件|病毒(?:邮件|文件夹)",
     "sent": "sent(?:[ -]?(?:mail|items|messages))?|已[发發]送(?:[邮郵]件)?|已发邮件|寄件備份",
     "good": "archives?|archived|ham|归档|存档|封存",
 }
-
-
-def is_trash_name(name: str) -> bool:
-    return _TRASH_NAME.fullmatch(name) is not None
 
 
 def role_of(title: str, flags: Sequence[bytes] = ()) -> Role:

@@ -14,9 +14,9 @@ from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
 from textnb import limits
+from textnb.mailbox.charsets import BASE64_DIGITS, decode_base64
+from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 from textnb.sources.allowance import Allowance
-from textnb.sources.mail.charsets import BASE64_DIGITS, decode_base64
-from textnb.sources.mail.stored import ENVELOPE, HEADER_NAME
 
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 _VALUE = rb"[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)"
@@ -104,7 +104,11 @@ class Entity:
     def __init__(self, message: _Message, start: int, end: int, depth: int, kind: str) -> None:
         """`kind` is the type that it has if it states none."""
         self._message, self.start, self._end = message, start, end
-        head, self._body = _halves(message.data, start, end)
+        # The place of the line break before the body.
+        self._body = headers_end(message.data, start, end)
+        head = message.data[start : self._body]
+        if head and self._body == end:
+            head += b"\n"
         # Past the limit on text, headers are still found, but stray lines are no longer picked from them.
         cut = head.find(b"\n", max(limits.MAIL_TEXT - start, limits.MAIL_HEADER_SIZE)) + 1 or len(head)
         is_mail = depth or _SIGN_OF_MAIL.search(b"\n" + head)
@@ -206,14 +210,6 @@ def _canonical(raw: bytes) -> bytes:
         # Twice, for mail whose LF was turned into CRLF once too often.
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return _QUOTED_FROM.sub(b"\nFrom ", raw).strip(b"\n")
-
-
-def _halves(data: bytes, start: int, end: int) -> tuple[bytes, int]:
-    """The header block, with its last line ended, and the place of the line break before the body."""
-    if start == end or data.startswith(b"\n", start):
-        return b"", start
-    blank = data.find(b"\n\n", start, end)
-    return (data[start:end] + b"\n", end) if blank < 0 else (data[start : blank + 1], blank + 1)
 
 
 @cache

@@ -18,10 +18,9 @@ from uuid import uuid4
 from imapclient import imap_utf7
 
 from textnb.errors import CorpusError, MailError
-from textnb.mail.sorting.roles import is_trash_name, role_of
+from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file, unreadable, whole_file
+from textnb.mailbox.folders import RefusedFolderError, is_trash_name
 from textnb.progress import Notice
-from textnb.sources.mail.folders import RefusedFolderError, is_maildir, maildir_messages
-from textnb.sources.mail.stored import read_message_file, unreadable, whole_file
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
@@ -45,12 +44,13 @@ def reported(place: Path, kind: type[MailError] = MailError) -> Iterator[None]:
 class MaildirFolder:
     remote = False
     validity = 0
+    flags = ()
 
     def __init__(self, path: Path, title: str = "") -> None:
         self.path = Path(os.path.realpath(path))
         self.id, self.name = self.path.as_uri(), str(path)
         self.is_trash = is_trash_name(plain_name(path))
-        self.title, self.role = title, role_of(title)
+        self.title = title
         self._files: dict[str, Path] = {}
         self._listed: list[int] = []
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice
 
 from textnb import limits
+from textnb.mailbox.charsets import decode_html, decode_text
+from textnb.mailbox.mime import Entity
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.html import Html, HtmlReader
-from textnb.sources.mail.charsets import decode_html, decode_text
-from textnb.sources.mail.mime import Entity
 
 _CALENDAR_TEXT = re.compile(
     r'(?im)^(?:summary|description|location|comment|url)(?:;(?:"[^"\n]*+"|[^:"\n])*+)?:(.*+)'

@@ -1,4 +1,4 @@
-"""From a path or URL to the messages there."""
+"""From a path or URL to the messages there, as a model's input."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from textnb.document import Markup
 from textnb.errors import CorpusError
+from textnb.mailbox import files
+from textnb.mailbox.files import Stored, split_messages
+from textnb.mailbox.imap_connection import Connection, ImapUrl, is_imap_url
 from textnb.progress import Notice
 from textnb.sources.files import PART_SIZE
-from textnb.sources.mail import folders, imap, stored
-from textnb.sources.mail.stored import Stored, split_messages
 from textnb.sources.parts import Item, Part
 
 _T = TypeVar("_T")
@@ -35,11 +36,13 @@ class _MailPart:
 
 def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] | None:
     """The mail at a path or IMAP URL, or None if it is not mail. With `force`, any file and "-" are mail."""
-    if imap.is_imap_url(location):
-        from textnb.mailbox.imap_folder import list_messages, read_messages
+    if is_imap_url(location):
+        # Importing IMAPClient takes longer than classifying a message does.
+        from textnb.mailbox.imap_folder import ImapFolder
 
-        folder, sizes = list_messages(imap.ImapUrl.parse(location))
-        return _parts(partial(read_messages, folder), sizes.items(), lambda pair: pair[1], label, remote=True)
+        url = ImapUrl.parse(location)
+        folder = ImapFolder(Connection.shared(url), url)
+        return _parts(folder.documents, folder.listing(), lambda pair: pair[1], label, remote=True)
     if location == "-":
         return held_parts(sys.stdin.buffer.read(), location, label) if force else None
     path = Path(location)
@@ -48,8 +51,8 @@ def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] |
             return held_parts(path.read_bytes(), location, label)
         messages = _local_messages(path, force)
     except (OSError, CorpusError) as error:
-        raise CorpusError(stored.unreadable(location, error).message) from error
-    return None if messages is None else _parts(stored.read_stored, messages, lambda m: m.size, label)
+        raise CorpusError(files.unreadable(location, error).message) from error
+    return None if messages is None else _parts(files.read_stored, messages, lambda m: m.size, label)
 
 
 def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
@@ -57,9 +60,9 @@ def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
     try:
         messages = _messages_in_file(path, id)
     except (OSError, CorpusError) as error:
-        yield stored.unreadable(id, error)
+        yield files.unreadable(id, error)
     else:
-        yield from _MailPart(partial(stored.read_stored, messages), 0, label)
+        yield from _MailPart(partial(files.read_stored, messages), 0, label)
 
 
 def held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
@@ -71,24 +74,24 @@ def held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
 
 def _local_messages(path: Path, force: bool) -> list[Stored] | None:
     if path.is_file():
-        return _messages_in_file(path, str(path)) if force or folders.is_mail_file(path) else None
+        return _messages_in_file(path, str(path)) if force or files.is_mail_file(path) else None
     if not path.is_dir():
         return None
-    files: list[Path] | None
-    if folders.is_maildir(path):
-        files = folders.maildir_messages(path)
+    paths: list[Path] | None
+    if files.is_maildir(path):
+        paths = files.maildir_messages(path)
     elif path.suffix == ".mbox":
         # Apple Mail exports a mailbox as a folder around one mbox file.
         if (export := path / "mbox").is_file():
-            return stored.messages_in_file(export, str(export))
-        files = folders.apple_messages(path)
+            return files.messages_in_file(export, str(export))
+        paths = files.apple_messages(path)
     else:
-        files = folders.mh_messages(path)
-    return None if files is None else [stored.whole_file(file, str(file)) for file in files]
+        paths = files.mh_messages(path)
+    return None if paths is None else [files.whole_file(file, str(file)) for file in paths]
 
 
 def _messages_in_file(path: Path, id: str) -> list[Stored]:
-    return [] if path.suffix.lower() == ".msf" else stored.messages_in_file(path, id)
+    return [] if path.suffix.lower() == ".msf" else files.messages_in_file(path, id)
 
 
 def _parts(

@@ -1,42 +1,47 @@
-"""Messages in local files, and where those of an mbox begin and end. Any process can read them later."""
+"""Mail on disk: which files are mail, where their messages are, and reading those in any process."""
 
 import importlib
+import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from typing import BinaryIO
 
 from textnb import limits
 from textnb.document import Markup
 from textnb.errors import CorpusError
+from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 from textnb.progress import Notice
 from textnb.sources.files import is_sealed, packing
-
-HEADER_NAME = rb"[A-Za-z0-9][\w.+-]{0,100}+"
-# Not every writer quotes "From " in a body, so a line of prose must not pass: an envelope
-# line has a time of day, or one word at most.
-ENVELOPE = rb"From (?:[^\n]{0,300}?\d:\d\d[^\n]{0,100}+|\S{0,300}+[ \t\r]{0,9}+)\n"
 
 _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
 _FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
 _LATER = re.compile(rb"\n(" + _OPENING + rb")")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
 _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
 _USUAL_SIZE = 100_000
+# The separator is ":", or ";" or "!" on file systems that forbid a colon.
+_TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
+_MH_MARKERS = {".mh_sequences", ".claws_mark", ".sylpheed_mark"}
+_MAIL_SUFFIXES = {".eml", ".emlx", ".msf"}
+_DOCUMENT_SUFFIXES = {".txt", ".text", ".md", ".html", ".htm", ".csv", ".tsv", ".json", ".jsonl", ".log"}
+_HEADER_LINE = re.compile(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
+_SNIFFED_BYTES = 16_384
 
 
-def is_mbox(data: bytes | mmap) -> bool:
+def _is_mbox(data: bytes | mmap) -> bool:
     """Whether the bytes open with an envelope line and a header."""
     return _FIRST.match(data) is not None
 
 
-def message_spans(data: bytes | mmap) -> Iterator[tuple[int, int]]:
+def _message_spans(data: bytes | mmap) -> Iterator[tuple[int, int]]:
     """The start and end of each message, envelope line included. Bytes that are no mbox are one message."""
     first = _FIRST.match(data)
     if first is None:
@@ -47,13 +52,12 @@ def message_spans(data: bytes | mmap) -> Iterator[tuple[int, int]]:
 
 def split_messages(data: bytes) -> list[bytes]:
     """The messages in bytes that are an mbox or a single message. Blank input has none."""
-    return [data[start:end] for start, end in message_spans(data)] if data.strip() else []
+    return [data[start:end] for start, end in _message_spans(data)] if data.strip() else []
 
 
-def is_deleted(data: bytes | mmap, start: int, end: int) -> bool:
+def _is_deleted(data: bytes | mmap, start: int, end: int) -> bool:
     """Thunderbird only marks mail that was deleted or moved away, until it compacts the folder."""
-    blank = _BLANK_LINE.search(data, start, end)
-    statuses = _THUNDERBIRD_STATUS.findall(data, start, blank.end() if blank else end)
+    statuses = _THUNDERBIRD_STATUS.findall(data, start, headers_end(data, start, end))
     # Thunderbird writes its own pair first; any later copy came from the sender.
     first = dict(reversed(statuses))
     return any(int(flags, 16) & _THUNDERBIRD_DELETED[kind] for kind, flags in first.items())
@@ -77,7 +81,7 @@ class Stored:
         with self.path.open("rb") as file:
             file.seek(self.start)
             raw = file.read(size)
-        if len(raw) < size or not is_mbox(raw):
+        if len(raw) < size or not _is_mbox(raw):
             raise CorpusError("the mbox was rewritten while it was being read. Run the command again.")
         return raw
 
@@ -128,7 +132,7 @@ def whole_file(path: Path, id: str) -> Stored:
         return Stored(path, id, 0)
 
 
-def is_named_mbox(path: Path) -> bool:
+def _is_named_mbox(path: Path) -> bool:
     """Whether the name, or Thunderbird's index beside it, says that the file is an mbox."""
     return path.suffix.lower() in (".mbox", ".mbx") or Path(f"{path}.msf").exists()
 
@@ -142,17 +146,17 @@ def messages_in_file(path: Path, id: str) -> list[Stored]:
         if whole.size == 0:
             return []
         with mmap(file.fileno(), 0, access=ACCESS_READ) as data:
-            spans = list(message_spans(data))
-            if len(spans) == 1 and not is_named_mbox(path):
+            spans = list(_message_spans(data))
+            if len(spans) == 1 and not _is_named_mbox(path):
                 return [whole]
-            if not is_mbox(data):
+            if not _is_mbox(data):
                 raise CorpusError(
                     'not an mbox, which opens with a "From " line. If it is one message, name it .eml.'
                 )
             return [
                 Stored(path, f"{id}#{number}", end - start, start)
                 for number, (start, end) in enumerate(spans, 1)
-                if not is_deleted(data, start, end)
+                if not _is_deleted(data, start, end)
             ]
 
 
@@ -165,3 +169,73 @@ def read_stored(messages: Iterable[Stored]) -> Iterator[Markup | Notice]:
             continue
         if raw is not None:
             yield Markup(raw, message.id, None, message.path if message.start is None else None)
+
+
+def is_maildir(folder: Path) -> bool:
+    """Whether the folder has the two sub-folders in which a Maildir keeps its messages."""
+    return (folder / "cur").is_dir() and (folder / "new").is_dir()
+
+
+def maildir_messages(folder: Path) -> list[Path]:
+    """The files in new/ and cur/ by name, which is by age, less those flagged as trashed."""
+    files = (
+        file
+        for name in ("new", "cur")
+        for file in (folder / name).iterdir()
+        if not file.name.startswith(".") and not _TRASHED.search(file.name) and file.is_file()
+    )
+    return sorted(files, key=lambda file: file.name)
+
+
+def mh_messages(folder: Path) -> list[Path] | None:
+    """The numbered files in order, or None if this is no MH folder."""
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_file()]
+    numbers = sorted(filter(str.isdecimal, names), key=int)
+    # MH deletes a message by putting "," or "#" before its number.
+    only_numbers = numbers and all(name.isdecimal() or name[0] in ".,#" for name in names)
+    if _MH_MARKERS.intersection(names) or (only_numbers and is_mail_file(folder / numbers[0])):
+        return [folder / number for number in numbers]
+    return None
+
+
+def apple_messages(folder: Path) -> list[Path]:
+    """The .emlx files of an Apple Mail folder, less those of the mailboxes inside it."""
+    own = (
+        file
+        for file in folder.rglob("*.emlx")
+        if not any(parent.suffix == ".mbox" for parent in file.relative_to(folder).parents)
+    )
+    return sorted(own, key=lambda file: (len(file.name.partition(".")[0]), file.name))
+
+
+def is_mail_file(path: Path) -> bool:
+    """Whether a file belongs to the mail reader: by its name or, if that does not tell, its first bytes."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix in _MAIL_SUFFIXES or _is_named_mbox(path):
+            return True
+        if suffix in _DOCUMENT_SUFFIXES or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return opens_like_mail(file)
+    except OSError:
+        return False
+
+
+def opens_like_mail(file: BinaryIO, *, memos: bool = False) -> bool:
+    """A memo or a news article has From and Subject too, so look for what only mail programs write.
+
+    With `memos`, those two headers are enough.
+    """
+    data = file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8)
+    position = data.index(b"\n", data.index(b"From ")) + 1 if (envelope := _is_mbox(data)) else 0
+    names = set()
+    while header := _HEADER_LINE.match(data, position):
+        names.add(header[1].lower())
+        position = header.end()
+    if envelope or names & {b"received", b"return-path", b"delivered-to"}:
+        return bool(names & {b"from", b"message-id", b"return-path", b"x-gm-thrid", b"x-mozilla-status"})
+    if memos and {b"from", b"subject"} <= names and b"newsgroups" not in names:
+        return True
+    return {b"from", b"to"} <= names and bool(names & {b"message-id", b"mime-version"})

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote
 
 from textnb.errors import MailError
-from textnb.sources.mail.credentials import PASSWORD, TOKEN, Credentials, SecretError
+from textnb.mailbox.credentials import PASSWORD, TOKEN, Credentials, SecretError
 
 if TYPE_CHECKING:
     from imapclient import IMAPClient

@@ -1,0 +1,94 @@
+"""What a Maildir and an IMAP account have in common: folders of messages that can be read and moved."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, Self
+
+from textnb.errors import MailError
+from textnb.progress import Notice
+
+TRASH_NAMES = r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|垃圾桶"
+_TRASH_NAME = re.compile(rf"(?:.*[./])?(?:{TRASH_NAMES})", re.IGNORECASE)
+
+
+class RefusedFolderError(MailError):
+    """One folder cannot be opened or listed, though others may be."""
+
+
+def is_trash_name(name: str) -> bool:
+    return _TRASH_NAME.fullmatch(name) is not None
+
+
+class Folder(Protocol):
+    """A folder, which is made when mail is first moved to it. A key names one message while it is there."""
+
+    @property
+    def id(self) -> str:
+        """A URL, the same however the user spelled the folder."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def title(self) -> str:
+        """The name as a mail program shows it, with "/" between levels. `Mailbox.folder` takes it."""
+
+    @property
+    def flags(self) -> Sequence[bytes]:
+        """What a server says of it, such as its special use (RFC 6154)."""
+
+    @property
+    def is_trash(self) -> bool: ...
+
+    @property
+    def remote(self) -> bool:
+        """Whether reading it costs a download."""
+
+    @property
+    def validity(self) -> int:
+        """What changes if the messages get new keys, as of the last listing."""
+
+    def exists(self) -> bool: ...
+
+    def keys(self) -> list[str]:
+        """Those of the messages that are not flagged as deleted. The methods below act on this listing."""
+
+    def newest_first(self) -> list[str]:
+        """A listing like that of `keys`."""
+
+    def sizes(self, keys: Sequence[str]) -> dict[str, int]: ...
+
+    def place(self, key: str) -> str:
+        """Where a person would look for the message."""
+
+    def read(self, keys: Sequence[str], most: int | None = None) -> Iterator[tuple[str, bytes] | Notice]:
+        """The messages that are still there, or their first `most` bytes. Unread mail stays unread."""
+
+    def headers(self, keys: Sequence[str], names: Sequence[str]) -> Iterator[tuple[str, bytes] | Notice]:
+        """Like `read`, but perhaps with no more of each message than these headers."""
+
+    def move(self, keys: Sequence[str], target: Self) -> list[str | Notice]:
+        """Move those that are still there, and say which. If cut short, it may leave mail in both."""
+
+    def remove(self, keys: Sequence[str]) -> None:
+        """Finish a move that was cut short after its copies were made."""
+
+
+class Mailbox(Protocol):
+    """The folder to sort, and the way to those around it."""
+
+    @property
+    def inbox(self) -> Folder: ...
+
+    def folder(self, name: str) -> Folder: ...
+
+    def folders(self) -> Sequence[Folder]:
+        """All that the user has."""
+
+    def folder_with_id(self, id: str) -> Folder: ...
+
+    def junk(self, is_junk_name: Callable[[str], bool]) -> Folder:
+        """The junk folder that there is, by its flag or its name, or else one to be made."""
+
+    def wait(self, seconds: float) -> None:
+        """Return soon after the inbox differs from its last listing, and after `seconds` at the latest."""

@@ -1,1 +1,0 @@
-"""Mail messages and mailboxes, read and never written."""
