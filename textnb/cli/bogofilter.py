@@ -21,7 +21,7 @@ from textnb.errors import ArgumentError, plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
-    from textnb.mail.bogosity import Bogofilter, Judgement
+    from textnb.mail.bogofilter import Bogofilter, Judgement
 
 USAGE = """\
 Usage: textnb-bogofilter [FLAGS] < message
@@ -175,7 +175,7 @@ class _Job:
         self._failed = False
 
     def _open(self) -> "Bogofilter":
-        from textnb.mail.bogosity import Bogofilter
+        from textnb.mail.bogofilter import Bogofilter
 
         flags = self._flags
         create = any(letter in flags for letter in "snu")
@@ -199,7 +199,7 @@ class _Job:
         return self._exit_code()
 
     def run(self) -> int:
-        from textnb.mail.bogosity import is_past_a_limit
+        from textnb.mail.bogofilter import is_past_a_limit
 
         bogofilter = self._open()
         if any(letter in self._flags for letter in "snSN"):
@@ -230,7 +230,7 @@ class _Job:
             mail_pipe.tell("", f"# {plural(count, 'message')}")
 
     def _can_register(self, document: Document) -> bool:
-        from textnb.mail.bogosity import is_past_a_limit
+        from textnb.mail.bogofilter import is_past_a_limit
 
         refused = is_past_a_limit(document)
         self._failed |= refused

@@ -15,7 +15,7 @@ from textnb.progress import Progress
 
 if TYPE_CHECKING:
     from textnb.mail.accounts.saved import Account
-    from textnb.mail.accounts.setup import Proposal, Share
+    from textnb.mail.setup.proposal import Proposal, Share
 
 # With fewer, the share of spam that is caught is both low and uncertain.
 _ENOUGH_SPAM = 25
@@ -44,7 +44,7 @@ def setup(mailbox: str, yes: bool, model_path: str | None, force: bool) -> None:
       textnb mail setup imaps://me@example.com@imap.example.com
       textnb mail setup ~/Maildir --yes
     """
-    from textnb.mail.accounts.setup import account_for
+    from textnb.mail.setup.proposal import account_for
 
     with reporting() as progress:
         proposal, typed = _proposed(account_for(mailbox, model_path), force, progress)
@@ -66,7 +66,7 @@ def _at_a_terminal() -> bool:
 def _proposed(account: "Account", force: bool, progress: Progress) -> tuple["Proposal", str]:
     """The proposal, and the password if it had to be typed."""
     from textnb.mail.accounts import survey
-    from textnb.mail.accounts.setup import propose
+    from textnb.mail.setup.proposal import propose
     from textnb.mailbox.credentials import SecretError, in_environment
     from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
 
@@ -117,7 +117,7 @@ def _percent(share: "Share") -> str:
 
 
 def _show(proposal: "Proposal") -> None:
-    from textnb.mail.accounts.setup import SPAM
+    from textnb.mail.setup.proposal import SPAM
 
     to, folders = proposal.account.to, proposal.survey.folders
     rows = [[each.folder.title, each.role, len(each.messages), len(each.keys)] for each in folders]
