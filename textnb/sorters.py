@@ -1,13 +1,15 @@
 """What the sorters of mail and of files share: a memory that one run holds at a time, and the watch loop."""
 
+import functools
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from textnb.errors import TextnbError
+from textnb.progress import Notice, Progress
 
 _PATIENCE_SECONDS = 600
 _LONGEST_RETRY_SECONDS = 300
@@ -74,15 +76,26 @@ def _copy(path: Path, kind: MemoryKind) -> sqlite3.Connection:
     return copy
 
 
+class TellOnce(Progress):
+    """Passes each notice on only the first time."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._tell = functools.cache(progress.tell)
+
+    def tell(self, notice: Notice) -> None:
+        self._tell(notice)
+
+
 def keep_running(
     runs: Callable[[Callable[[], None]], Iterator[_Event]],
-    warn: Callable[[str], None],
+    progress: Progress,
+    kind: Literal["note", "warning"],
     passing: tuple[type[TextnbError], ...] = (),
 ) -> Iterator[_Event]:
     """The events of `runs(worked)`, an endless loop that calls `worked` after each run.
 
-    Once a run has worked, a failure is reported, and the loop is started again after a growing delay.
-    A failure of a `passing` kind is treated so from the start.
+    Once a run has worked, a failure is told as a notice of this `kind`, and the loop is started again after
+    a growing delay. A failure of a `passing` type is treated so from the start.
     """
     delay, has_worked = 1, False
 
@@ -96,6 +109,6 @@ def keep_running(
         except TextnbError as error:
             if not (has_worked or isinstance(error, passing)):
                 raise
-            warn(f"{error} Trying again in {delay} s.")
+            progress.tell(Notice(kind, f"{error} Trying again in {delay} s."))
             time.sleep(delay)
             delay = min(2 * delay, _LONGEST_RETRY_SECONDS)

@@ -1,5 +1,6 @@
 """Small mails with plain verdicts, a model that knows them, and mailboxes as a mail client sees them."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import uuid
 from contextlib import suppress
 
 import pytest
+import support
 
 from textnb.mail import MailFilter
 
@@ -41,7 +43,24 @@ def trained(path=None, kinds=("ham", "spam"), names=None):
 
 
 def documents(path):
-    return MailFilter.load(path)._model.current().sizes()
+    return support.facts("info", "-m", path)["documents"]
+
+
+def sorting(verb, mailbox, model, *options, to=None, warnings=None):
+    """The records of `mail sort` or `mail undo`. It may warn only if a list is given for that."""
+    routes = [f"--to={label}={folder}" for label, folder in (to or {}).items()]
+    result = support.run("mail", verb, mailbox, "-m", model, *routes, *options, "--format", "jsonl")
+    warned = re.findall(r"(?m)^Warning: (.*)", result.stderr)
+    if warnings is None:
+        assert warned == []
+    else:
+        warnings += warned
+    return [*map(json.loads, result.stdout.splitlines())]
+
+
+def refusal(mailbox, model, *options):
+    """The error with which `mail sort` ends."""
+    return support.run("mail", "sort", mailbox, "-m", model, *options, code=1).stderr
 
 
 def unstamped(raw, name=b"X-Textnb"):

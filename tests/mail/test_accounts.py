@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import keyring.backend
 import pytest
@@ -15,11 +16,9 @@ from support import records, run
 
 from textnb.cli import mail_setup
 from textnb.mail import MailFilter
-from textnb.mail.accounts import survey
-from textnb.mail.accounts.saved import saved_accounts
-from textnb.mail.accounts.senders import SenderRules, facts_of
-from textnb.mail.accounts.service import service
 from textnb.mail.roles import role_of
+from textnb.mail.setup import survey
+from textnb.mail.setup.service import service
 
 SENT, REPLY = (Path(__file__).with_name(f"{name}-zh-invoice.eml").read_bytes() for name in ("sent", "reply"))
 SPAM, BILL = mail("spam"), mail("bills")
@@ -51,6 +50,19 @@ def kind():
 @pytest.fixture
 def box(new_box, kind):
     return filled(new_box(kind))
+
+
+def saved_accounts():
+    """What each account's file says, and where the docs say that it and the memory are."""
+    return [
+        SimpleNamespace(
+            name=path.stem,
+            path=path,
+            memory=Path.home() / f".local/share/textnb/{path.stem}.sort",
+            **tomllib.loads(path.read_text()),
+        )
+        for path in sorted(Path.home().glob("config/textnb/accounts/*.toml"))
+    ]
 
 
 def set_up(box, *options):
@@ -166,11 +178,12 @@ def test_wanted_mail_is_never_junked(box):
     ],
     ids=range(9),
 )
-def test_rules(headers, rule):
+def test_rules(box, headers, rule):
     sent = b"From: me@me.example\nTo: ann@a.example,\n me+note@me.example, alias@me.example\n"
-    facts = {*facts_of(sent + b"Message-ID: <1@me.example>\n\n")}
-    rules = SenderRules(["Good@bad.example"], ["@bad.example"], facts.__contains__)
-    assert rules.rule_for(f"{headers}\n\nHello".encode()) == rule
+    box.deliver("Sent", sent + b"Message-ID: <1@me.example>\n\n")
+    edit(set_up(box), "allow = []\nblock = []", 'allow = ["Good@bad.example"]\nblock = ["@bad.example"]')
+    box.deliver("INBOX", f"{headers}\n".encode() + SPAM)
+    assert done("sort") == [("moved" if rule in (None, "block") else "kept", "spam", rule)]
 
 
 def test_setting_up_again_keeps_settings_and_corrections(box):
@@ -290,6 +303,9 @@ def test_a_typed_password_goes_to_the_keyring_and_into_no_file(box, here, monkey
     assert PASSWORD not in run("mail", "setup", box.location, **typed).output
     assert (done("sort"), [*ring.kept.values()]) == ([], [PASSWORD])
     assert not any(PASSWORD.encode() in file.read_bytes() for file in here.rglob("*") if file.is_file())
+    ring.kept = dict.fromkeys(ring.kept, "stale")
+    assert "Warning: imap" in run("mail", "setup", box.location, **typed).stderr
+    assert [*ring.kept.values()] == [PASSWORD]
     ring.kept.clear()
     edit(
         saved_accounts()[0], '# password_command = "pass show mail"', f'password_command = "echo {PASSWORD}"'
@@ -297,22 +313,27 @@ def test_a_typed_password_goes_to_the_keyring_and_into_no_file(box, here, monkey
     assert done("sort") == []
 
 
-@pytest.mark.parametrize(
-    ("role", "titles"),
-    [
-        ("spam", ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件"]),
-        ("good", ["INBOX", "Archive", "Archives/2023"]),
-        ("sent", ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送"]),
-        (
-            "ignored",
-            ["Trash/Old", "Deleted Items", "Drafts", "[Gmail]/All Mail", "[Gmail]/Important", "草稿箱"],
-        ),
-        ("topic", ["Sentiment", "Important", "Lists/spamassassin", "INBOX/Bills", "其他文件夹/账单"]),
-    ],
-)
-def test_folders_are_known_by_name_or_by_flag(role, titles):
-    assert {*map(role_of, titles)} == {role}
-    assert role_of(titles[0], [rb"\HasNoChildren", rb"\All"]) == "ignored"
+def test_folders_are_known_by_name_or_by_flag(box):
+    titles = {
+        "spam": ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件"],
+        "good": ["Archive", "Archives/2023"],
+        "sent": ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送"],
+        "ignored": [
+            "Trash/Old",
+            "Deleted Items",
+            "Drafts",
+            "[Gmail]/All Mail",
+            "[Gmail]/Important",
+            "草稿箱",
+        ],
+        "topic": ["Sentiment", "Important", "Lists/spamassassin", "INBOX/Bills", "其他文件夹/账单"],
+    }
+    roles = {title: role for role, some in titles.items() for title in some}
+    for title in roles:
+        make_maildir(box.path / f".{title.replace('/', '.')}")
+    found = set_up(box).folders
+    assert ({title: found[title] for title in roles}, role_of("INBOX")) == (roles, "good")
+    assert {role_of(title, [rb"\HasNoChildren", rb"\All"]) for title in ("INBOX", *roles)} == {"ignored"}
 
 
 def test_the_services_run_the_watcher(monkeypatch):

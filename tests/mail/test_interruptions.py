@@ -12,11 +12,9 @@ from pathlib import Path
 
 import pytest
 from imapclient import IMAPClient
-from mail.samples import TEXTNB, documents, mail
+from mail.samples import TEXTNB, documents, mail, sorting
 
 from textnb.mail.sorting.memory import Memory
-from textnb.mail.sorting.sorter import Sorter
-from textnb.mail.verdicts import MailRule
 from textnb.mailbox import maildir_folder
 
 KINDS = ["maildir", "imap", "imap-without-move", "imap-bare"]
@@ -36,8 +34,8 @@ def cutoff(round):
 
 
 def run(box, model, verb="sort", round=0):
-    sorter = Sorter(box.location, str(model), pytest.fail, rule=MailRule(spam_cutoff=cutoff(round)))
-    return [event.action for event in getattr(sorter, verb)()]
+    options = ["--spam-cutoff", cutoff(round)] if verb == "sort" else []
+    return [record["action"] for record in sorting(verb, box.location, model, *options)]
 
 
 def was_cut_short(box, model, verb, step):
@@ -110,9 +108,11 @@ def test_a_rescue_between_the_cut_and_the_rerun_stands(new_box, model, kind):
 def test_sorters_at_once_take_turns(new_box, model, kind):
     box = new_box(kind)
     box.deliver("INBOX", *SPAM)
+    command = [*TEXTNB, "mail", "sort", box.location, "-m", model]
     with ThreadPoolExecutor() as pool:
-        runs = [*pool.map(lambda _: run(box, model), range(3))]
-    assert sorted(map(len, runs)) == [0, 0, 3]
+        runs = [*pool.map(lambda _: subprocess.run(command, capture_output=True, check=True), range(3))]
+    assert sorted(len(done.stdout.splitlines()) for done in runs) == [0, 0, 3]
+    assert not any(b"Warning" in done.stderr for done in runs)
     assert (box.holds("Junk"), documents(model)) == (SPAM, UNTAUGHT)
 
 

@@ -3,13 +3,12 @@
 import shutil
 
 import pytest
-from mail.samples import documents, mail, too_many_parts, trained
+from mail.samples import documents, mail, refusal, sorting, too_many_parts, trained
 from support import run
 
-from textnb import TextnbError
 from textnb.mail import MailFilter
-from textnb.mail.sorting import tracking
-from textnb.mail.sorting.sorter import Sorter
+from textnb.mail.sorting.reader import FolderReader
+from textnb.settings import Settings
 
 SPAM, HAM, UNSURE, BILL = map(mail, ("spam", "ham", "unsure", "bills"))
 UNTAUGHT = {"ham": 10, "spam": 10}
@@ -24,9 +23,9 @@ def box(request, new_box):
 
 @pytest.fixture
 def sort(box, model):
-    def run(verb="sort", warn=pytest.fail, **settings):
-        events = getattr(Sorter(box.location, str(model), warn, **settings), verb)()
-        return [(event.action, event.label) for event in events]
+    def run(verb="sort", *, dry_run=False, **settings):
+        done = sorting(verb, box.location, model, *["--dry-run"] * dry_run, **settings)
+        return [(record["action"], record["label"]) for record in done]
 
     return run
 
@@ -55,6 +54,7 @@ def test_a_rescue_is_learned_once_and_outlasts_training(box, sort, model):
     box.move(SPAM, "Junk", "INBOX")
     assert [sort(), sort()] == [[("learned", "ham")], []]
     assert MailFilter.load(model).classify(SPAM).label == "ham"
+    assert b"jackpot" not in model.with_name("mail.model.sort").read_bytes()
     model.unlink()
     trained(model)
     assert sort() == []
@@ -129,10 +129,10 @@ def test_a_rescue_to_any_good_folder_teaches(box, sort, model):
 def test_a_new_topic_is_learned_from_moves(box, sort):
     warnings, to = [], {"bills": "Bills"}
     box.deliver("INBOX", BILL)
-    assert sort(to=to, warn=warnings.append) == []
+    assert sort(to=to, warnings=warnings) == []
     assert "'bills' is a new label" in warnings[0]
     box.move(BILL, "INBOX", "Bills")
-    assert sort(to=to, warn=warnings.append) == [("learned", "bills")]
+    assert sort(to=to, warnings=warnings) == [("learned", "bills")]
 
 
 def test_unsure_mail_can_have_a_folder_which_teaches_nothing(box, sort, model):
@@ -149,7 +149,7 @@ def test_unsure_mail_can_have_a_folder_which_teaches_nothing(box, sort, model):
 def test_a_name_that_is_nearly_a_folder_gets_a_warning(box, sort):
     warnings = []
     box.deliver("Newsletters", mail("ham", 1))
-    sort(to={"ham": "Newsleters"}, warn=warnings.append, dry_run=True)
+    sort(to={"ham": "Newsleters"}, warnings=warnings, dry_run=True)
     assert [warning.endswith("Did you mean 'Newsletters'?") for warning in warnings] == [True]
 
 
@@ -164,7 +164,7 @@ def test_left_mail_is_read_again_only_when_the_model_changes(box, sort, model, m
     sort()
     sort()
     with monkeypatch.context() as patch:
-        patch.setattr(tracking.FolderReader, "read", lambda *_: pytest.fail("read again"))
+        patch.setattr(FolderReader, "read", lambda *_: pytest.fail("read again"))
         assert sort() == []
     with MailFilter.open(model) as live:
         live.learn(HAM, "spam")
@@ -195,6 +195,14 @@ def test_mail_brought_back_stays_until_the_options_or_the_model_change(box, sort
     assert sort(to={"spam": "Bad"}) == [("moved", "spam")]
 
 
+def test_a_setting_that_a_later_release_gives_every_model_is_no_change(sort, monkeypatch):
+    sort()
+    sort("undo")
+    facts = Settings.facts
+    monkeypatch.setattr(Settings, "facts", lambda settings: facts(settings) | {"later": True})
+    assert sort() == []
+
+
 def test_training_on_the_same_mail_with_other_settings_is_a_change(box, sort, model):
     box.deliver("INBOX", b"Subject: You have won\n\nClaim your free prize now\n")
     for alpha in (0.05, 0.1):
@@ -206,18 +214,15 @@ def test_training_on_the_same_mail_with_other_settings_is_a_change(box, sort, mo
 def test_mail_past_a_limit_is_judged_with_a_warning(box, sort):
     box.deliver("INBOX", too_many_parts(), too_many_parts() + b"--b\n" + SPAM)
     warnings = []
-    assert sort(warn=warnings.append) == [("moved", "spam")] * 2
+    assert sort(warnings=warnings) == [("moved", "spam")] * 2
     assert ["1,000 parts" in warning for warning in warnings] == [True, True]
     assert len(box.holds("INBOX")) == 3
 
 
-def test_mistakes_move_nothing(box, sort, model):
-    with pytest.raises(TextnbError, match="labels are: ham, spam"):
-        sort(to={"spma": "Junk"})
+def test_mistakes_move_nothing(box, model):
+    assert "labels are: ham, spam" in refusal(box.location, model, "--to", "spma=Junk")
     trained(model, ["ham", "bills"])
-    with pytest.raises(TextnbError, match="--to LABEL=FOLDER"):
-        sort()
+    assert "--to LABEL=FOLDER" in refusal(box.location, model)
     shutil.copy(model, f"{model}.sort")
-    with pytest.raises(TextnbError, match=r"mail\.model\.sort is damaged"):
-        sort(to={"ham": "Other"})
+    assert "mail.model.sort is damaged" in refusal(box.location, model, "--to", "ham=Other")
     assert len(box.holds("INBOX")) == 3

@@ -16,6 +16,7 @@ from textnb.mail import spamd as server
 from textnb.mail.spamd import Spamd, points
 from textnb.mail.verdicts import MailRule
 from textnb.model.shared import SharedModel
+from textnb.progress import WarningProgress
 
 SPAM, HAM = mail("spam"), mail("ham")
 
@@ -144,7 +145,7 @@ def test_telling_over_tcp_and_a_model_that_goes_missing(model):
 def test_silent_clients_hold_a_place_only_until_their_time_is_up(model, here, monkeypatch):
     def serve():
         with suppress(OSError):
-            server.serve(listener, Spamd(SharedModel.load(model), MailRule(), False), pytest.fail)
+            server.serve(listener, Spamd(SharedModel.load(model), MailRule(), False, WarningProgress()))
 
     monkeypatch.setattr(server, "CONNECTIONS", 2)
     monkeypatch.setattr(server, "REQUEST_SECONDS", 1.0)

@@ -95,6 +95,9 @@ class Flags:
     def __contains__(self, letter: str) -> bool:
         return letter in self.letters
 
+    def has_any(self, letters: str) -> bool:
+        return any(letter in self for letter in letters)
+
     @property
     def model(self) -> Path:
         if "d" not in self and (named := os.environ.get("TEXTNB_MODEL")):
@@ -164,7 +167,9 @@ def _run(arguments: list[str]) -> int:
                 raise ArgumentError(f"-O would empty {output}, which is the input. Name another file.")
             stack.enter_context(redirect_stdout(stack.enter_context(output.open("w"))))
         job = _Job(flags, stack)
-        return job.pass_through() if "p" in flags else job.run()
+        if "p" in flags:
+            return job.pass_through()
+        return job.register() if flags.has_any("snSN") else job.classify()
 
 
 class _Job:
@@ -172,84 +177,64 @@ class _Job:
         self._flags, self._stack = flags, stack
         # That of the last message.
         self._code = _EXIT_CODES["unsure"]
-        self._failed = False
+        self._progress = mail_pipe.LogProgress()
 
     def _open(self) -> "Bogofilter":
+        # Late, so that -p passes mail on even where NumPy fails to load.
         from textnb.mail.bogofilter import Bogofilter
 
         flags = self._flags
-        create = any(letter in flags for letter in "snu")
-        bogofilter = Bogofilter(flags.model, flags.spam_cutoff, flags.ham_cutoff, create=create)
+        create = flags.has_any("snu")
+        bogofilter = Bogofilter(
+            flags.model, flags.spam_cutoff, flags.ham_cutoff, self._progress, create=create
+        )
         return self._stack.enter_context(closing(bogofilter))
 
     def _exit_code(self) -> int:
-        return _ERROR if self._failed else 0 if "e" in self._flags else self._code
+        return _ERROR if self._progress.failed else 0 if "e" in self._flags else self._code
 
     def pass_through(self) -> int:
         def stamp(raw: bytes) -> bytes:
-            from textnb.mailbox.files import split_messages
-
-            bogofilter, messages = self._open(), ("M" in self._flags and split_messages(raw)) or [raw]
-            before = raw[: len(raw) - sum(map(len, messages))]
-            stamped = (j.stamp(m) for m in messages for j in self._judge(bogofilter, [bogofilter.parse(m)]))
-            return before + b"".join(stamped)
+            stamped, judgements = self._open().stamp(raw, mbox="M" in self._flags, update="u" in self._flags)
+            for judgement in judgements:
+                self._note(judgement)
+            return stamped
 
         # With -e the caller delivers what we write, as it does for `textnb mail filter`.
-        self._failed = not mail_pipe.pass_through(stamp) and "e" not in self._flags
-        return self._exit_code()
+        return self._exit_code() if mail_pipe.pass_through(stamp) or "e" in self._flags else _ERROR
 
-    def run(self) -> int:
-        from textnb.mail.bogofilter import is_past_a_limit
+    def register(self) -> int:
+        bogofilter, flags = self._open(), self._flags
+        # Learning moves a message from its old label, so beside -s or -n, -N and -S add nothing.
+        forget = not flags.has_any("sn")
+        spam = "S" in flags if forget else "s" in flags
+        count = bogofilter.register(self._documents(bogofilter, mbox=True), spam=spam, forget=forget)
+        if "v" in flags:
+            mail_pipe.tell("", f"# {plural(count, 'message')}")
+        return _ERROR if self._progress.failed else 0
 
-        bogofilter = self._open()
-        if any(letter in self._flags for letter in "snSN"):
-            self._register(bogofilter)
-            return _ERROR if self._failed else 0
+    def classify(self) -> int:
+        bogofilter, flags = self._open(), self._flags
         # Under -b the caller waits for each answer, and under -u each verdict bears on the next.
-        most = 1 if "b" in self._flags or "u" in self._flags else BATCH_DOCUMENTS
+        most = 1 if flags.has_any("bu") else BATCH_DOCUMENTS
         past_a_limit = False
-        for documents in batched(self._documents(bogofilter, mbox="M" in self._flags), most):
-            past_a_limit |= any(map(is_past_a_limit, documents))
-            for document, judgement in zip(documents, self._judge(bogofilter, documents), strict=True):
+        for documents in batched(self._documents(bogofilter, mbox="M" in flags), most):
+            judgements = bogofilter.judge(documents, update="u" in flags)
+            for document, judgement in zip(documents, judgements, strict=True):
+                past_a_limit |= judgement.past_a_limit
+                self._note(judgement)
                 self._print(bogofilter, document, judgement)
         # A batch's verdicts are in its output. Beside a warning, any other code would pass for a failure.
-        if past_a_limit and {*"bBM"} & (letters := {*self._flags.letters}) and {*"tTv"} & letters:
+        if past_a_limit and flags.has_any("bBM") and flags.has_any("tTv"):
             self._code = 0
         return self._exit_code()
 
-    def _register(self, bogofilter: "Bogofilter") -> None:
-        flags, count = self._flags, 0
-        read = self._documents(bogofilter, mbox=True)
-        for documents in batched(filter(self._can_register, read)):
-            count += len(documents)
-            if "s" in flags or "n" in flags:
-                bogofilter.learn(documents, spam="s" in flags)
-            else:
-                bogofilter.forget(documents, spam="S" in flags)
-        if "v" in flags:
-            mail_pipe.tell("", f"# {plural(count, 'message')}")
+    def _note(self, judgement: "Judgement") -> None:
+        self._code = _EXIT_CODES[judgement.verdict]
+        if "l" in self._flags:
+            import syslog
 
-    def _can_register(self, document: Document) -> bool:
-        from textnb.mail.bogofilter import is_past_a_limit
-
-        refused = is_past_a_limit(document)
-        self._failed |= refused
-        for warning in document.warnings:
-            mail_pipe.tell(
-                *(("Error", f"{warning} It is not registered.") if refused else ("Warning", warning))
-            )
-        return not refused and bool(document.text or document.fields)
-
-    def _judge(self, bogofilter: "Bogofilter", documents: list[Document]) -> Iterator["Judgement"]:
-        for warning in (warning for document in documents for warning in document.warnings):
-            mail_pipe.tell("Warning", warning)
-        for judgement in bogofilter.judge(documents, update="u" in self._flags):
-            self._code = _EXIT_CODES[judgement.verdict]
-            if "l" in self._flags:
-                import syslog
-
-                syslog.syslog(syslog.LOG_INFO | syslog.LOG_MAIL, judgement.header)
-            yield judgement
+            syslog.syslog(syslog.LOG_INFO | syslog.LOG_MAIL, judgement.header)
 
     def _print(self, bogofilter: "Bogofilter", document: Document, judgement: "Judgement") -> None:
         path, letters = document.id or "", self._flags.letters
@@ -274,16 +259,4 @@ class _Job:
         else:
             paths = filter(None, self._flags.paths) if "B" in self._flags else [""]
         for path in paths:
-            for item in _read(bogofilter, path, mbox):
-                if isinstance(item, str):
-                    self._failed = True
-                    mail_pipe.tell("Error", item)
-                # Claws waits for a line about each path, so one that cannot be read gets a line too.
-                yield Document("", id=path) if isinstance(item, str) else item
-
-
-def _read(bogofilter: "Bogofilter", path: str, mbox: bool) -> Iterator[Document | str]:
-    try:
-        yield from bogofilter.read(path, mbox, mail_pipe.read)
-    except OSError as error:
-        yield mail_pipe.cause(error)
+            yield from bogofilter.read(path, mail_pipe.read, mbox=mbox)

@@ -1,12 +1,11 @@
 """`textnb mail`: setup, sort, undo, filter and serve."""
 
 import functools
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -20,9 +19,8 @@ from textnb.errors import ArgumentError, TextnbError, plural
 from textnb.paths import expanded
 
 if TYPE_CHECKING:
+    from textnb.mail.accounts import Account
     from textnb.mail.sorting.run import Event
-    from textnb.mail.sorting.sorter import Sorter
-    from textnb.mail.verdicts import MailRule
 
 # sysexits.h: the mail server keeps the message, and tries again later.
 _TEMPORARY_FAILURE = 75
@@ -50,17 +48,12 @@ _sorter_model = _model_option(
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
 
 
-def _rule(cutoffs: dict[str, Any]) -> "MailRule":
-    from textnb.mail.verdicts import MailRule
-
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
     try:
-        return MailRule(**cutoffs)
+        yield
     except ArgumentError as error:
         raise click.UsageError(str(error)) from error
-
-
-def _warn(message: str) -> None:
-    mail_pipe.tell("Warning", message)
 
 
 @click.group()
@@ -120,7 +113,8 @@ def filter_(model_path: str, cutoffs: dict[str, Any]) -> None:
     def stamp(raw: bytes) -> bytes:
         from textnb.mail import MailFilter
 
-        return MailFilter.load(model_path).stamp(raw, warn=_warn, **cutoffs)
+        warn = functools.partial(mail_pipe.tell, "Warning")
+        return MailFilter.load(model_path).stamp(raw, warn=warn, **cutoffs)
 
     _pipe(stamp)
 
@@ -134,22 +128,6 @@ def _routes(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
         if routes.setdefault(label, folder) != folder:
             raise click.BadParameter(f"{label!r} has two folders. Give it one.")
     return routes
-
-
-def _sorters(mailbox: str | None, model: str | None, dry_run: bool) -> list["Sorter"]:
-    """That of a mailbox with a model of the user's own, or else those of the saved accounts meant."""
-    from textnb.mail.accounts.saved import chosen_accounts
-    from textnb.mail.sorting.sorter import Sorter
-
-    own_model = model or os.environ.get("TEXTNB_MODEL")
-    if accounts := chosen_accounts(mailbox, model, own_model):
-        return [Sorter(a.mailbox, model or a.model, _warn, a.to, a.rule(), dry_run, a) for a in accounts]
-    if not (mailbox and own_model):
-        missing = "That is no saved account" if mailbox else "No account is saved"
-        raise click.UsageError(
-            f"{missing}. Run `textnb mail setup MAILBOX`, or give a MAILBOX and a --model."
-        )
-    return [Sorter(mailbox, own_model, _warn, dry_run=dry_run)]
 
 
 @mail.command()
@@ -188,27 +166,26 @@ def sort(
       textnb mail sort --dry-run
       textnb mail sort ~/Maildir -m mail.model --to spam=Junk --to bills=Bills --watch
     """
-    from textnb.mail.sorting.sorter import Sorter
+    from textnb.mail.accounts import accounts_to_sort
+    from textnb.mail.sorting.sorter import Sorter, of_all
 
     if watch and dry_run:
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch. Leave one of them out.")
-    given = {name: value for name, value in cutoffs.items() if value is not None}
-    sorters = [
-        replace(
-            sorter, to={**sorter.to, **to}, rule=_rule(vars(sorter.rule) | given), earlier_too=earlier_too
-        )
-        for sorter in _sorters(mailbox, model_path, dry_run)
-    ]
+    with _as_usage_error():
+        accounts = [account.with_options(to, **cutoffs) for account in accounts_to_sort(mailbox, model_path)]
+    progress = mail_pipe.LogProgress()
+    sorters = [Sorter(account, progress, dry_run=dry_run, earlier_too=earlier_too) for account in accounts]
     if watch:
         end_quietly_on_sigterm()
-    with _reported(sorters, Sorter.watch if watch else Sorter.sort, format, watch=watch) as done:
-        moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
-        sum_up(
-            f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}."
-        )
-        for sorter in sorters:
-            if dry_run and sorter.stayed and not done["moved"]:
-                sum_up(sorter.why_nothing_moved())
+    runs = [sorter.watch() if watch else sorter.sort() for sorter in sorters]
+    done = _write(of_all(runs, progress, endless=watch), accounts, format, at_once=watch)
+    moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
+    sum_up(f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}.")
+    for sorter in sorters:
+        if dry_run and sorter.stayed and not done["moved"]:
+            sum_up(sorter.why_nothing_moved())
+    if progress.failed:
+        raise click.exceptions.Exit(1)
 
 
 @mail.command()
@@ -226,51 +203,45 @@ def undo(mailbox: str | None, dry_run: bool, model_path: str | None, format: str
     Example:
       textnb mail undo
     """
-    from textnb.mail.sorting.sorter import Sorter
+    from textnb.mail.accounts import accounts_to_sort
+    from textnb.mail.sorting.sorter import Sorter, of_all
 
-    with _reported(_sorters(mailbox, model_path, dry_run), Sorter.undo, format) as done:
-        sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
-        if done and not dry_run:
-            sum_up("That mail stays until you change the model or the options of the sort.")
+    with _as_usage_error():
+        accounts = accounts_to_sort(mailbox, model_path)
+    progress = mail_pipe.LogProgress()
+    runs = [Sorter(account, progress, dry_run=dry_run).undo() for account in accounts]
+    done = _write(of_all(runs, progress), accounts, format)
+    sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
+    if done and not dry_run:
+        sum_up("That mail stays until you change the model or the options of the sort.")
+    if progress.failed:
+        raise click.exceptions.Exit(1)
 
 
-@contextmanager
-def _reported(
-    sorters: Sequence["Sorter"],
-    verb: Callable[["Sorter"], Iterator["Event"]],
-    format: str | None,
-    *,
-    watch: bool = False,
-) -> Iterator[Counter[str]]:
-    """Write a record for each event. The block gets their counts by action, unless every sorter failed."""
-    from textnb.mail.sorting.sorter import at_once, in_turn
-
+def _write(
+    events: Iterator["Event"], accounts: Sequence["Account"], format: str | None, *, at_once: bool = False
+) -> Counter[str]:
+    """Write a record for each event, and count them by action."""
     done: Counter[str] = Counter()
-    failures: list[BaseException] = []
-    hidden = () if sorters[0].account else ("rule",)
-
-    def fail(error: TextnbError) -> None:
-        failures.append(error)
-        if len(failures) < len(sorters):
-            mail_pipe.tell("Error", str(error))
+    hidden = () if accounts[0].is_saved else ("rule",)
+    failure: BaseException | None = None
 
     def records() -> Iterator[Record]:
+        nonlocal failure
         try:
-            for event in (at_once if watch and sorters[1:] else in_turn)([*map(verb, sorters)], fail):
+            for event in events:
                 done[event.action] += 1
                 yield {name: value for name, value in asdict(event).items() if name not in hidden}
-        except KeyboardInterrupt as error:
-            failures.append(error)  # A table is written late, and must still show what has moved.
+        except (TextnbError, KeyboardInterrupt) as error:
+            failure = error  # A table is written late, and must still show what has moved.
 
     def as_row(record: Record) -> Record:
         return {name: value for name, value in record.items() if name != "id"}
 
-    write_records(records(), format, as_row=as_row, at_once=watch)
-    if failures and (len(failures) >= len(sorters) or isinstance(failures[-1], KeyboardInterrupt)):
-        raise failures[-1]
-    yield done
-    if failures:
-        raise click.exceptions.Exit(1)
+    write_records(records(), format, as_row=as_row, at_once=at_once)
+    if failure:
+        raise failure
+    return done
 
 
 @mail.command()
@@ -306,19 +277,21 @@ def serve(
       spamc -U ~/textnb.sock < message.eml
     """
     from textnb.mail import spamd
+    from textnb.mail.verdicts import MailRule
 
     if path is not None and port is not None:
         raise click.UsageError("Give --socket or --port, not both.")
     if not (model_path or model_dir):
         raise click.UsageError("Name the model with --model, or a folder of them with --model-dir.")
-    rule = _rule(cutoffs)
+    with _as_usage_error():
+        rule = MailRule(**cutoffs)
     address: Path | int = _SPAMD_PORT if port is None else port
     if path is not None:
         address = expanded(path)
     end_quietly_on_sigterm()
     with (
-        spamd.Spamd.opened(model_path, model_dir, rule, allow_tell) as server,
+        spamd.Spamd.opened(model_path, model_dir, rule, allow_tell, mail_pipe.LogProgress()) as server,
         spamd.listening(address) as listener,
     ):
         mail_pipe.tell("", f"Listening on {path or '{}:{}'.format(*listener.getsockname())}.")
-        spamd.serve(listener, server, _warn)
+        spamd.serve(listener, server)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from textnb import limits
 from textnb.cli.output import complain
 from textnb.errors import TextnbError
+from textnb.progress import Notice, Progress
 
 _CHUNK = 1 << 20
 
@@ -24,6 +25,16 @@ def tell(kind: str, message: str) -> None:
         sys.stderr.flush()
     except (OSError, AttributeError):
         sys.stderr = io.StringIO()  # Or else Python would flush it again, and exit with 120.
+
+
+class LogProgress(Progress):
+    """Every notice as a line on stderr. A limit on warnings would silence a server or a watcher."""
+
+    failed = False
+
+    def tell(self, notice: Notice) -> None:
+        self.failed |= notice.kind == "failure"
+        tell({"warning": "Warning", "failure": "Error"}.get(notice.kind, ""), notice.message)
 
 
 def read(size: int = -1) -> bytes:

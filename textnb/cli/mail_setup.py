@@ -1,24 +1,19 @@
 """`textnb mail setup`: show what set-up has found, ask, and say what comes next."""
 
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
-from textnb import limits
 from textnb.cli import options
 from textnb.cli.output import complain, say, write_table
 from textnb.cli.progress import reporting
 from textnb.errors import MailError, plural
-from textnb.progress import Progress
 
 if TYPE_CHECKING:
-    from textnb.mail.accounts.saved import Account
-    from textnb.mail.setup.proposal import Proposal, Share
-
-# With fewer, the share of spam that is caught is both low and uncertain.
-_ENOUGH_SPAM = 25
+    from textnb.mail.accounts import Account
+    from textnb.mail.setup.proposal import Proposal
+    from textnb.mail.setup.self_test import Share
 
 
 @click.command()
@@ -44,61 +39,29 @@ def setup(mailbox: str, yes: bool, model_path: str | None, force: bool) -> None:
       textnb mail setup imaps://me@example.com@imap.example.com
       textnb mail setup ~/Maildir --yes
     """
-    from textnb.mail.setup.proposal import account_for
+    from textnb.mail.accounts import account_to_set_up
+    from textnb.mail.setup.proposal import propose
 
+    account, ask = account_to_set_up(mailbox, model_path), _ask_password if _at_a_terminal() else None
     with reporting() as progress:
-        proposal, typed = _proposed(account_for(mailbox, model_path), force, progress)
+        proposal = propose(account, progress, force=force, ask_password=ask)
     _show(proposal)
-    if not (yes or _agrees()):
-        raise MailError("Nothing was saved. To accept, answer y or add --yes.")
-    if typed:
-        proposal = replace(proposal, account=_with_password(proposal.account, typed))
-    corrections = proposal.accept()
+    with reporting() as progress:
+        proposal.warn_of_little_spam(progress)
+        if not (yes or _agrees()):
+            raise MailError("Nothing was saved. To accept, answer y or add --yes.")
+        account, corrections = proposal.accept(progress)
     kept = f", and kept {plural(corrections, 'correction')}" * bool(corrections)
     say(f"Trained on {plural(len(proposal.documents), 'message')}{kept}.")
-    _say_what_is_next(proposal.account)
+    _say_what_is_next(account)
 
 
 def _at_a_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def _proposed(account: "Account", force: bool, progress: Progress) -> tuple["Proposal", str]:
-    """The proposal, and the password if it had to be typed."""
-    from textnb.mail.accounts import survey
-    from textnb.mail.setup.proposal import propose
-    from textnb.mailbox.credentials import SecretError, in_environment
-    from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
-
-    most, budget = survey.TRAINING_MESSAGES, survey.DOWNLOAD_BYTES // limits.MEGABYTE
-    download = f", and downloading at most {budget} MB" * is_imap_url(account.mailbox)
-    complain("", f"Reading each folder's newest {most:,} messages{download}.")
-    given = in_environment() or account.password_command or account.token_command
-    if is_imap_url(account.mailbox) and not given:
-        account = replace(account, keyring=True)
-    try:
-        return propose(account, account.credentials, force, progress), ""
-    except SecretError as error:
-        if given or not _at_a_terminal():
-            raise
-        if "refused" in str(error):
-            complain("Warning", str(error))
-    typed = click.prompt(f"Password for {ImapUrl.parse(account.mailbox).login}", hide_input=True, err=True)
-    return propose(account, replace(account.credentials, typed=typed), force, progress), typed
-
-
-def _with_password(account: "Account", password: str) -> "Account":
-    from textnb.mailbox.credentials import keep_in_keyring
-    from textnb.mailbox.imap_connection import ImapUrl
-
-    kept = keep_in_keyring(ImapUrl.parse(account.mailbox).login, password)
-    if not kept:
-        complain(
-            "Warning",
-            "No keyring would take the password. Before you sort, set $TEXTNB_IMAP_PASSWORD, "
-            "or password_command in the account's file.",
-        )
-    return replace(account, keyring=kept)
+def _ask_password(login: str) -> str:
+    return str(click.prompt(f"Password for {login}", hide_input=True, err=True))
 
 
 def _agrees() -> bool:
@@ -117,9 +80,7 @@ def _percent(share: "Share") -> str:
 
 
 def _show(proposal: "Proposal") -> None:
-    from textnb.mail.setup.proposal import SPAM
-
-    to, folders = proposal.account.to, proposal.survey.folders
+    to, folders, results = proposal.account.to, proposal.survey.folders, proposal.results
     rows = [[each.folder.title, each.role, len(each.messages), len(each.keys)] for each in folders]
     write_table(
         ["folder", "kind", "read", "of"],
@@ -127,31 +88,24 @@ def _show(proposal: "Proposal") -> None:
     )
     say()
     say("Tested on the latest quarter of that mail, held out:")
-    say(f"  Good mail lost: {_percent(proposal.lost)}")
-    say(f"  Spam caught:    {_percent(proposal.caught)}")
-    if proposal.topics:
+    say(f"  Good mail lost: {_percent(results.lost)}")
+    say(f"  Spam caught:    {_percent(results.caught)}")
+    if results.topics:
         say()
-        results = [
+        topics = [
             [t.label, _percent(t.precision), _percent(t.recall), "yes" if t.label in to else "no"]
-            for t in proposal.topics
+            for t in results.topics
         ]
-        write_table(["topic", "precision", "recall", "filed"], results)
+        write_table(["topic", "precision", "recall", "filed"], topics)
     say()
     say("New mail will be filed like this, and the rest stays in the inbox:")
-    for label, folder in (to or {SPAM: proposal.survey.junk}).items():
+    for label, folder in proposal.routes.items():
         say(f"  {label} to {folder}")
     sys.stdout.flush()
-    if (spam := sum(document.label == SPAM for document in proposal.documents)) < _ENOUGH_SPAM:
-        complain(
-            "Warning",
-            f"With {plural(spam, 'message')} of spam to learn from, {'little' if spam else 'none'} will be "
-            f"caught at first. It learns as you move spam to {to.get(SPAM, proposal.survey.junk)}.",
-        )
 
 
 def _say_what_is_next(account: "Account") -> None:
-    from textnb.mail.accounts.service import service
-    from textnb.mailbox.imap_connection import is_imap_url
+    from textnb.mail.setup.service import service
 
     say(f"Saved the account {account.name} in {account.path}, which you may edit.")
     say("To sort the mail that comes from now on, run `textnb mail sort`.")
@@ -159,9 +113,7 @@ def _say_what_is_next(account: "Account") -> None:
         return
     unit = service(sys.platform)
     say(f"To keep it sorted, save these lines as {unit.path}, and run `{unit.start}`.")
-    if is_imap_url(account.mailbox) and not (
-        account.keyring or account.password_command or account.token_command
-    ):
+    if account.needs_variables:
         say(
             "A service does not see your shell's variables: first set password_command in the account's file."
         )

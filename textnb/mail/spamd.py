@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from textnb.mail.user_models import UserModels
 from textnb.mail.verdicts import MailRule, spamicity, teach
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
+from textnb.progress import Notice, Progress
 from textnb.settings import Settings
 
 if TYPE_CHECKING:
@@ -139,17 +140,18 @@ class Spamd:
     model: SharedModel
     rule: MailRule
     allow_tell: bool
+    progress: Progress
     users: UserModels | None = None
 
     @classmethod
     @contextmanager
     def opened(
-        cls, path: str | None, folder: str | None, rule: MailRule, allow_tell: bool
+        cls, path: str | None, folder: str | None, rule: MailRule, allow_tell: bool, progress: Progress
     ) -> Iterator["Spamd"]:
         users = UserModels(folder) if folder else None
         model = SharedModel.open(path, ("mail",)) if path else SharedModel(Model.empty(Settings(mail=True)))
         with closing(model):
-            spamd = cls(model, rule, allow_tell, users)
+            spamd = cls(model, rule, allow_tell, progress, users)
             spamd._warm_up()
             yield spamd
 
@@ -164,15 +166,15 @@ class Spamd:
         user = request.headers.get("user", "").encode("latin-1")
         return self.users.of(user, start=self.model if create else None) or self.model
 
-    def answer(self, request: Request, warn: Callable[[str], None]) -> bytes:
+    def answer(self, request: Request) -> bytes:
         if request.verb == "PING":
             return b"SPAMD/1.5 0 PONG\r\n"
         if request.verb == "SKIP":
             return b""
         if request.verb == "TELL":
-            return _reply([_OK, *self._tell(request, warn)])
+            return _reply([_OK, *self._tell(request)])
         model = self._model_for(request, create=False)
-        prediction = model.classify(self._read(model, request, warn), self.rule)
+        prediction = model.classify(self._read(model, request), self.rule)
         score = points(prediction, self.rule)
         body = self._body(request, prediction, score)
         # Exim says 1.2, and needs the verdict directly after the status line.
@@ -203,13 +205,13 @@ class Spamd:
         }
         return splice(message, headers)
 
-    def _read(self, model: SharedModel, request: Request, warn: Callable[[str], None]) -> Document:
+    def _read(self, model: SharedModel, request: Request) -> Document:
         document = model.current().read(request.message)
         for warning in document.warnings:
-            warn(warning)
+            self.progress.tell(Notice("warning", warning))
         return document
 
-    def _tell(self, request: Request, warn: Callable[[str], None]) -> list[str]:
+    def _tell(self, request: Request) -> list[str]:
         if not self.allow_tell:
             raise RefusalError(EX_UNAVAILABLE, "learning is off: start the server with --allow-tell")
         learn, forget = ("local" in request.headers.get(name, "") for name in ("set", "remove"))
@@ -218,7 +220,7 @@ class Spamd:
             raise RefusalError(EX_PROTOCOL, "Set needs a Message-class of spam or ham, and no Remove")
         # Even forgetting makes the user a model, since it must not change the one that all share.
         model = self._model_for(request, create=learn or forget)
-        documents = [self._read(model, request, warn)]
+        documents = [self._read(model, request)]
         if learn and teach(model, documents, spam=kind == "spam"):
             return ["DidSet: local"]
         return ["DidRemove: local"] if forget and model.forget(documents)[0] else []
@@ -261,14 +263,14 @@ def _clear_stale(path: Path) -> None:
                 path.unlink()
 
 
-def serve(listener: socket.socket, spamd: Spamd, warn: Callable[[str], None]) -> NoReturn:
+def serve(listener: socket.socket, spamd: Spamd) -> NoReturn:
     """Answer clients until interrupted."""
     free = threading.Semaphore(CONNECTIONS)
 
     def attend(connection: socket.socket) -> None:
         try:
             with connection, suppress(OSError):  # The client has gone, or has taken too long.
-                _converse(connection, spamd, warn)
+                _converse(connection, spamd)
         finally:
             free.release()
 
@@ -282,11 +284,11 @@ def serve(listener: socket.socket, spamd: Spamd, warn: Callable[[str], None]) ->
             threading.Thread(target=attend, args=[connection], daemon=True).start()
 
 
-def _converse(connection: socket.socket, spamd: Spamd, warn: Callable[[str], None]) -> None:
+def _converse(connection: socket.socket, spamd: Spamd) -> None:
     stream = io.BufferedReader(_Deadline(connection))
     try:
         request = read_request(stream)
-        reply = _answer(spamd, request, warn) if request else b""
+        reply = _answer(spamd, request) if request else b""
     except RefusalError as refusal:
         reply = refusal.reply
     connection.settimeout(REQUEST_SECONDS)
@@ -297,13 +299,13 @@ def _converse(connection: socket.socket, spamd: Spamd, warn: Callable[[str], Non
         pass
 
 
-def _answer(spamd: Spamd, request: Request, warn: Callable[[str], None]) -> bytes:
+def _answer(spamd: Spamd, request: Request) -> bytes:
     try:
-        return spamd.answer(request, warn)
+        return spamd.answer(request)
     except RefusalError:
         raise
     except Exception as error:
-        warn(f"A message was not filtered: {error}")
+        spamd.progress.tell(Notice("warning", f"A message was not filtered: {error}"))
         raise RefusalError(EX_TEMPFAIL, "the filter failed: see its log") from error
 
 

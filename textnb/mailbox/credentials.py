@@ -14,7 +14,11 @@ _COMMAND_TIMEOUT_SECONDS = 120
 
 
 class SecretError(MailError):
-    """There is no password or token, or the server has refused it."""
+    """There is no password or token that works."""
+
+
+class RefusedSecretError(SecretError):
+    """There is one, and the server has refused it."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote
 
 from textnb.errors import MailError
-from textnb.mailbox.credentials import PASSWORD, TOKEN, Credentials, SecretError
+from textnb.mailbox.credentials import PASSWORD, TOKEN, Credentials, RefusedSecretError, SecretError
 
 if TYPE_CHECKING:
     from imapclient import IMAPClient
@@ -188,7 +188,7 @@ class Connection:
                 self.drop()
                 self._url = replace(url, tls=True)
                 return
-            raise SecretError(
+            raise RefusedSecretError(
                 f"{url}: the login was refused ({cause}). Check the user name and the secret: "
                 "most providers want an app password, an authorisation code or an OAuth2 token."
             ) from None

@@ -1,6 +1,5 @@
 """The runs of the sorter of files: sort once, keep sorting, and undo."""
 
-import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +9,8 @@ from pathlib import Path
 
 from textnb.errors import CorpusError, ModelError
 from textnb.paths import expanded
-from textnb.progress import Notice, Progress
-from textnb.sorters import keep_running
+from textnb.progress import Progress
+from textnb.sorters import TellOnce, keep_running
 from textnb.sorting import THRESHOLD, SortingThreshold, moving
 from textnb.sorting.contents import digest_of
 from textnb.sorting.journal import Journal
@@ -25,16 +24,6 @@ _HOME = ".textnb"
 _WATCH_SECONDS = 60
 # FAT keeps a file's time to two seconds.
 _SAME_TIME = 2 * 10**9
-
-
-class _Once(Progress):
-    """Passes each notice on only the first time."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._tell = functools.cache(progress.tell)
-
-    def tell(self, notice: Notice) -> None:
-        self._tell(notice)
 
 
 @dataclass(frozen=True)
@@ -64,7 +53,7 @@ class FileSorter:
 
     def watch(self) -> Iterator[FileEvent]:
         """Sort whenever an inbox changes. A file that stays is listed once."""
-        sorter = replace(self, progress=_Once(self.progress))
+        sorter = replace(self, progress=TellOnce(self.progress))
         stayed: set[tuple[str, str | None]] = set()
 
         def runs(worked: Callable[[], None]) -> Iterator[FileEvent]:
@@ -84,7 +73,7 @@ class FileSorter:
                     busy = any(reason == moving.OPEN for _, reason in stayed)
                     due = time.monotonic() + (moving.SETTLE_SECONDS if busy else _WATCH_SECONDS)
 
-        return keep_running(runs, lambda message: self.progress.tell(Notice("note", message)))
+        return keep_running(runs, self.progress, "note")
 
     def undo(self) -> Iterator[FileEvent]:
         """Bring back what the last run moved, as far as it is still as it was put."""

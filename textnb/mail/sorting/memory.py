@@ -1,22 +1,20 @@
 """What the sorter remembers. It has a file of its own, so that training the model again loses none of it."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager
+from enum import IntEnum
 from typing import NamedTuple
 
 from textnb.errors import MailError
-from textnb.paths import expanded
+from textnb.mail.accounts import Account
+from textnb.mail.sorting.basis import Basis
+from textnb.mail.sorting.history import History
 from textnb.sorters import MemoryKind, open_memory
 
 # Long enough to know a message that comes back from the trash.
 _KEEP_GONE_SECONDS = 90 * 24 * 3600
-
-# Values of `sure` for mail in the inbox, beside 0 and 1: brought back by undo, and there before set-up.
-UNDONE, EARLIER = 2, 3
 
 _SCHEMA = """
 PRAGMA user_version = 1;                    -- 0 where digests are of whole messages
@@ -42,6 +40,18 @@ CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT, running INTEGER NOT NU
 """
 
 
+class Status(IntEnum):
+    """The column `sure`. It is NULL for mail that is yet to be judged or, if gone from junk, to be sought."""
+
+    # Of mail in the inbox: why it stays there.
+    UNSURE = 0
+    SURE = 1
+    UNDONE = 2
+    BEFORE_SETUP = 3
+    # Of mail that has left the junk folder: the other folders have been searched for it.
+    SOUGHT = 1
+
+
 class Pending(NamedTuple):
     id: int
     source: str
@@ -50,24 +60,21 @@ class Pending(NamedTuple):
     digest: bytes
 
 
-def memory_of(model: str) -> Path:
-    """The file beside a model that holds the memory."""
-    return Path(f"{os.path.realpath(expanded(model))}.sort")
-
-
 @contextmanager
-def remembering(path: Path, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
-    """The memory, which no other sorter has until the block ends. A dry run gets a copy."""
-    with open_memory(path, MemoryKind(b"tnbs", _SCHEMA, MailError), dry_run=dry_run) as db:
-        yield Memory(db, inbox)
+def remembering(account: Account, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
+    """The account's memory, which no other sorter has until the block ends. A dry run gets a copy."""
+    with (
+        open_memory(account.memory, MemoryKind(b"tnbs", _SCHEMA, MailError), dry_run=dry_run) as db,
+        closing(sqlite3.connect(":memory:")) as empty,
+    ):
+        yield Memory(db, inbox, History(db if account.is_saved else empty))
 
 
 class Memory:
     """The memory as the sorter of one inbox sees it. Each method is one transaction."""
 
-    def __init__(self, db: sqlite3.Connection, inbox: str) -> None:
-        self.db = db
-        self._inbox = inbox
+    def __init__(self, db: sqlite3.Connection, inbox: str, history: History) -> None:
+        self._db, self._inbox, self.history = db, inbox, history
         self.by_headers = bool(db.execute("PRAGMA user_version").fetchone()[0])
         with db:
             db.execute("INSERT OR IGNORE INTO inboxes (inbox) VALUES (?)", [inbox])
@@ -77,26 +84,28 @@ class Memory:
     def present(self, folder: str) -> dict[str, bytes]:
         """The digest of each key, oldest first."""
         query = "SELECT key, digest FROM mail WHERE folder = ? AND key NOTNULL ORDER BY id"
-        return dict(self.db.execute(query, [folder]))
+        return dict(self._db.execute(query, [folder]))
 
     def note_gone(self, folder: str, keys: Iterable[str]) -> None:
         query = """UPDATE mail SET key = NULL, since = ?, sure = CASE folder WHEN ? THEN sure END
             WHERE folder = ? AND key = ?"""
-        with self.db:
-            self.db.executemany(query, [(time.time(), self._inbox, folder, key) for key in keys])
+        with self._db:
+            self._db.executemany(query, [(time.time(), self._inbox, folder, key) for key in keys])
 
     def missing(self, folder: str) -> int:
         """How many messages have left a folder, and have been neither found elsewhere nor sought."""
         query = "SELECT count(*) FROM mail WHERE folder = ? AND key ISNULL AND sure ISNULL"
-        return int(self.db.execute(query, [folder]).fetchone()[0])
+        return int(self._db.execute(query, [folder]).fetchone()[0])
 
     def note_sought(self, folder: str) -> None:
-        with self.db:
-            self.db.execute("UPDATE mail SET sure = 1 WHERE folder = ? AND key ISNULL", [folder])
+        with self._db:
+            self._db.execute(
+                "UPDATE mail SET sure = ? WHERE folder = ? AND key ISNULL", [Status.SOUGHT, folder]
+            )
 
     def note_arrived(self, folder: str, mail: Iterable[tuple[str, bytes]], others: Collection[str]) -> None:
         """Record (key, digest) pairs. The user brought any that an earlier run saw in the `others`."""
-        with self.db as db:
+        with self._db as db:
             for key, digest in mail:
                 query = "SELECT folder, key, id, brought, sure FROM mail WHERE digest = ? ORDER BY id"
                 rows = db.execute(query, [digest]).fetchall()
@@ -117,47 +126,54 @@ class Memory:
         """The keys of mail that the user has moved here from one of the `others`, and not merely copied."""
         query = """SELECT here.key, there.folder FROM mail here JOIN mail there USING (digest)
             WHERE here.folder = ? AND here.brought AND here.key NOTNULL AND there.key ISNULL"""
-        return [*{key: None for key, origin in self.db.execute(query, [folder]) if origin in others}]
+        return [*{key: None for key, origin in self._db.execute(query, [folder]) if origin in others}]
 
     def note_corrected(self, folder: str, digests: Iterable[bytes], others: Collection[str]) -> None:
-        with self.db as db:
+        with self._db as db:
             for digest in digests:
                 db.execute("UPDATE mail SET brought = 0 WHERE digest = ? AND folder = ?", [digest, folder])
                 db.execute("DELETE FROM last_run WHERE digest = ? AND inbox = ?", [digest, self._inbox])
                 query = "DELETE FROM mail WHERE digest = ? AND folder = ? AND key ISNULL"
                 db.executemany(query, [(digest, other) for other in others])
 
-    def basis(self) -> str:
+    def basis(self) -> Basis | None:
         query = "SELECT ifnull(basis, '') FROM inboxes WHERE inbox = ?"
-        return str(self.db.execute(query, [self._inbox]).fetchone()[0])
+        return Basis.parse(self._db.execute(query, [self._inbox]).fetchone()[0])
 
-    def left(self, sure: int) -> list[str]:
-        """The keys of the inbox's mail that was left in this state, newest first."""
+    def left(self, status: Status) -> list[str]:
+        """The keys of the inbox's mail that was left with this status, newest first."""
         query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure = ?
             AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id DESC"""
-        return [key for (key,) in self.db.execute(query, [self._inbox, sure, self._inbox])]
+        return [key for (key,) in self._db.execute(query, [self._inbox, status, self._inbox])]
 
-    def note_basis(self, basis: str, stale: Iterable[str]) -> None:
+    def note_basis(self, basis: Basis, stale: Iterable[str]) -> None:
         """What the inbox is judged by from now on, and the keys of the mail to judge again."""
-        with self.db as db:
-            db.execute("UPDATE inboxes SET basis = ? WHERE inbox = ?", [basis, self._inbox])
+        with self._db as db:
+            db.execute("UPDATE inboxes SET basis = ? WHERE inbox = ?", [str(basis), self._inbox])
             query = "UPDATE mail SET sure = NULL WHERE folder = ? AND key = ?"
             db.executemany(query, [(self._inbox, key) for key in stale])
 
     def unjudged(self) -> list[str]:
         query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure ISNULL
             AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id"""
-        return [key for (key,) in self.db.execute(query, [self._inbox] * 2)]
+        return [key for (key,) in self._db.execute(query, [self._inbox] * 2)]
 
-    def note_left(self, verdicts: Iterable[tuple[str, bool]]) -> None:
-        """Record (key, whether we were sure) for mail that stays in the inbox."""
+    def note_left(self, mail: Iterable[tuple[str, Status]]) -> None:
+        """Record (key, status) for mail that stays in the inbox."""
         query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
-        with self.db:
-            self.db.executemany(query, [(sure, self._inbox, key) for key, sure in verdicts])
+        with self._db:
+            self._db.executemany(query, [(status, self._inbox, key) for key, status in mail])
+
+    def reopen(self, status: Status) -> None:
+        """The inbox's mail of this status is to be judged after all."""
+        with self._db:
+            self._db.execute(
+                "UPDATE mail SET sure = NULL WHERE folder = ? AND sure = ?", [self._inbox, status]
+            )
 
     def intend(self, source: str, keys: Sequence[str], target: str) -> list[Pending]:
         """Write down moves before making them. The first of a run from the inbox replaces the last run."""
-        with self.db as db:
+        with self._db as db:
             query = "UPDATE inboxes SET running = ? WHERE inbox = ? AND running != ?"
             sorting = source == self._inbox
             if db.execute(query, [sorting, self._inbox, sorting]).rowcount and sorting:
@@ -168,10 +184,8 @@ class Memory:
                 (digest,) = db.execute(query, [source, key]).fetchone()
                 # What comes back counts as judged, or else the next run would undo the undoing.
                 query = "INSERT INTO mail (folder, digest, since, sure) VALUES (?, ?, ?, ?)"
-                id = (
-                    db.execute(query, [target, digest, time.time(), None if sorting else UNDONE]).lastrowid
-                    or 0
-                )
+                status = None if sorting else Status.UNDONE
+                id = db.execute(query, [target, digest, time.time(), status]).lastrowid or 0
                 query = "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)"
                 db.execute(query, [id, self._inbox, source, key, target, digest])
                 moves.append(Pending(id, source, key, target, digest))
@@ -179,15 +193,15 @@ class Memory:
 
     def pending(self) -> list[Pending]:
         query = "SELECT id, source, key, target, digest FROM pending WHERE inbox = ? ORDER BY id"
-        return [Pending(*row) for row in self.db.execute(query, [self._inbox])]
+        return [Pending(*row) for row in self._db.execute(query, [self._inbox])]
 
     def copies(self, move: Pending) -> int:
         """How many of this message have reached the target since the move was written down."""
         query = "SELECT count(*) FROM mail WHERE digest = ? AND folder = ? AND key NOTNULL AND id > ?"
-        return int(self.db.execute(query, [move.digest, move.target, move.id]).fetchone()[0])
+        return int(self._db.execute(query, [move.digest, move.target, move.id]).fetchone()[0])
 
     def finish(self, moves: Iterable[Pending]) -> None:
-        with self.db as db:
+        with self._db as db:
             for move in moves:
                 db.execute("DELETE FROM pending WHERE id = ?", [move.id])
                 query = """DELETE FROM mail
@@ -204,18 +218,18 @@ class Memory:
 
     def cancel(self, moves: Iterable[Pending]) -> None:
         ids = [[move.id] for move in moves]
-        with self.db as db:
+        with self._db as db:
             db.executemany("DELETE FROM pending WHERE id = ?", ids)
             db.executemany("DELETE FROM mail WHERE id = ?", ids)
 
     def end_run(self) -> None:
-        with self.db:
-            self.db.execute("UPDATE inboxes SET running = 0 WHERE inbox = ? AND running", [self._inbox])
+        with self._db:
+            self._db.execute("UPDATE inboxes SET running = 0 WHERE inbox = ? AND running", [self._inbox])
 
     def last_run(self) -> dict[str, list[bytes]]:
         """The digests of what went to each folder."""
         moved: dict[str, list[bytes]] = {}
         query = "SELECT folder, digest FROM last_run WHERE inbox = ? ORDER BY rowid"
-        for folder, digest in self.db.execute(query, [self._inbox]):
+        for folder, digest in self._db.execute(query, [self._inbox]):
             moved.setdefault(folder, []).append(digest)
         return moved

@@ -1,6 +1,6 @@
 """Which label goes to which folder, and so what it means when the user moves mail there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from textnb.document import Label
@@ -9,6 +9,7 @@ from textnb.labels import clean_label, is_spam, plain_label, spelled_as
 from textnb.mail.roles import role_of
 from textnb.mail.verdicts import spam_label
 from textnb.mailbox.folders import Folder, Mailbox
+from textnb.progress import Notice, Progress
 
 UNSURE = "unsure"
 # difflib's ratio for two letters swapped in a name of four.
@@ -58,22 +59,24 @@ class Routes:
             )
         return plain_label(clean_label(text) if isinstance(label, str) else label)
 
-    def warnings(self) -> Iterator[str]:
-        """About what may be a slip in typing."""
+    def warn_of_slips(self, progress: Progress) -> None:
+        """A label or a folder that does not exist yet may be meant, or mistyped."""
         for label, folder in self._targets.items():
             if label is not None and label not in self._labels and not is_spam(label):
-                yield (
+                warning = (
                     f"{label!r} is a new label, beside {listed(self._labels)}. "
                     f"It is learned as you move mail from the inbox to {folder.name}."
                 )
+                progress.tell(Notice("warning", warning))
         if missing := [folder for folder in self.folders[1:] if not folder.exists()]:
             titles = {folder.title.casefold(): folder.title for folder in self._mailbox.folders()}
             for folder in missing:
                 for near in get_close_matches(folder.title.casefold(), titles, 1, _NEARLY):
-                    yield (
+                    warning = (
                         f"There is no folder {folder.title!r}, and moving mail will create it. "
                         f"Did you mean {titles[near]!r}?"
                     )
+                    progress.tell(Notice("warning", warning))
 
     def ids(self) -> list[tuple[str, str]]:
         return sorted((str(label), folder.id) for label, folder in self._targets.items())

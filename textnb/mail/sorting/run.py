@@ -1,25 +1,23 @@
 """One run of the sorter: note what has changed, learn from the user's moves, and judge the inbox."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from textnb import limits
 from textnb.decision import Prediction
-from textnb.document import Document, Label
-from textnb.mail.accounts.history import History
-from textnb.mail.accounts.lists import label_with_list
-from textnb.mail.accounts.saved import Account
-from textnb.mail.accounts.senders import SENT_HEADERS, RuleName, SenderRules, facts_of
-from textnb.mail.accounts.survey import SENT_MESSAGES
-from textnb.mail.roles import Role, role_of
-from textnb.mail.sorting.memory import EARLIER, UNDONE, Memory
+from textnb.document import Label
+from textnb.mail.rules import SENT_HEADERS, SENT_MESSAGES, RuleName, SenderRules, facts_of, label_with_list
+from textnb.mail.sorting.basis import Basis
+from textnb.mail.sorting.memory import Status
+from textnb.mail.sorting.reader import Message, batches
 from textnb.mail.sorting.routes import Routes
-from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
-from textnb.mail.verdicts import MailRule, likeliest, spam_label
-from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
+from textnb.mail.sorting.tracking import Tracker
+from textnb.mail.verdicts import likeliest, spam_label
+from textnb.mailbox.folders import Folder, RefusedFolderError
 from textnb.model.shared import SharedModel
+from textnb.progress import Notice
 
 # One lesson changes few verdicts, and mostly on new mail. This is the most that it makes us download again.
 _AGAIN_BYTES = 5 * limits.MEGABYTE
@@ -40,167 +38,162 @@ class Event:
     # Where it is now.
     folder: str
     subject: str
-    # Of a saved account: the one that overruled the model.
+    # The one that overruled the model. An unsaved account has none.
     rule: RuleName | None = None
 
 
-def subject_of(document: Document) -> str:
-    return next((value for name, value in document.fields if name == "subject"), "")
-
-
-def parsed(
-    read: Callable[[bytes], Document], reader: FolderReader, folder: Folder, keys: Sequence[str]
-) -> Iterator[tuple[str, bytes, Document]]:
-    for key, raw in reader.read(folder, keys):
-        document = read(raw)
-        for warning in document.warnings:
-            reader.warn(f"{folder.place(key)}: {warning}")
-        yield key, raw, document
-
-
-@dataclass(frozen=True)
-class SortRun:
-    model: SharedModel
-    rule: MailRule
-    mailbox: Mailbox
-    routes: Routes
-    memory: Memory
-    tracker: Tracker
-    # Both or neither.
-    account: Account | None
-    history: History | None
-    # How many messages stayed in the inbox, by the reason.
-    stayed: Counter[str] = field(default_factory=Counter)
+class Run:
+    def __init__(self, model: SharedModel, routes: Routes, tracker: Tracker) -> None:
+        self._model, self._routes, self._tracker = model, routes, tracker
+        self._account, self._reader = tracker.account, tracker.reader
+        self._memory, self._history = tracker.memory, tracker.memory.history
+        self._inbox, self._rule = routes.inbox, tracker.account.rule()
+        # How many messages stayed in the inbox, by the reason.
+        self.stayed: Counter[str] = Counter()
 
     def events(self) -> Iterator[Event]:
-        folders, inbox = self.routes.folders, self.routes.inbox
-        listed = self.tracker.scan(inbox, folders)
+        folders = self._routes.folders
+        in_inbox = self._tracker.scan(self._inbox, folders)
         for folder in folders[1:]:
-            self.tracker.scan(folder, folders)
+            self._tracker.scan(folder, folders)
         self._note_basis(own_lessons=False)
         for folder in folders:
             yield from self._learn(folder, {other.id for other in folders} - {folder.id})
         for folder in folders[1:]:
-            if self._role(folder) == "spam" and self.memory.missing(folder.id):
+            if self._account.role(folder) == "spam" and self._memory.missing(folder.id):
                 yield from self._seek_rescues(folder)
         self._note_basis(own_lessons=True)
-        unjudged, earlier = self.memory.unjudged(), set()
-        if self.history:
-            self._read_sent_mail(self.history)
-            earlier = {*(self.history.earlier(inbox) or ()), *self.memory.left(EARLIER)}.intersection(listed)
-            self.stayed["came before set-up (--all includes those)"] = len(earlier)
-        known = self.memory.present(inbox.id).keys() - unjudged - earlier
-        self.stayed["left by an earlier run, or put back by you"] = len(known)
+        if self._account.is_saved:
+            self._read_sent_mail()
+        unjudged = self._memory.unjudged()
+        self._count_passed_over(in_inbox, unjudged)
         for batch in batches(unjudged):
             yield from self._judge(batch)
 
-    def _role(self, folder: Folder) -> Role:
-        return self.account.role(folder) if self.account else role_of(folder.title, folder.flags)
-
     def _note_basis(self, *, own_lessons: bool) -> None:
-        """The basis is all that verdicts depend on. While it holds, mail that was left is not read again."""
-        model, inbox, before = self.model.current(), self.routes.inbox, self.memory.basis()
-        counts, *settings = model.fingerprint()
-        lists = [self.account.allow, self.account.block] if self.account else []
-        rest = (*settings, self.rule.cutoffs, self.routes.ids(), *lists)
-        if (basis := ascii((counts, *rest))) == before:
+        """If what verdicts depend on has changed, mark the mail that is to be judged again.
+
+        This run's own lessons reopen only unsure mail. Any other change reopens undone mail too.
+        """
+        model, account, before = self._model.current(), self._account, self._memory.basis()
+        counts, settings = model.fingerprint()[0], model.settings_in_force()
+        basis = Basis.of(
+            counts, settings, self._rule.cutoffs, self._routes.ids(), account.allow, account.block
+        )
+        if basis == before:
             return
-        stale = self.memory.left(0) + ([] if own_lessons else self.memory.left(1))
-        if inbox.remote and stale and model.learned and before.endswith(ascii(rest)[1:]):
-            sizes, stale, room = inbox.sizes(stale[:_AGAIN_MESSAGES]), [], _AGAIN_BYTES
-            for key, size in sizes.items():
-                if size <= room:
-                    stale.append(key)
-                    room -= size
-        self.memory.note_basis(basis, stale if own_lessons else stale + self.memory.left(UNDONE))
+        stale = self._memory.left(Status.UNSURE) + ([] if own_lessons else self._memory.left(Status.SURE))
+        has_only_learned = model.learned and before and before.settings == basis.settings
+        if self._inbox.remote and stale and has_only_learned:
+            stale = self._worth_downloading(stale)
+        self._memory.note_basis(basis, stale if own_lessons else stale + self._memory.left(Status.UNDONE))
+
+    def _worth_downloading(self, keys: Sequence[str]) -> list[str]:
+        chosen, room = [], _AGAIN_BYTES
+        for key, size in self._inbox.sizes(keys[:_AGAIN_MESSAGES]).items():
+            if size <= room:
+                chosen.append(key)
+                room -= size
+        return chosen
+
+    def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
+        """From the mail that the user has moved to this folder from one of the `others`."""
+        corrections = self._memory.corrections(folder.id, others)
+        if not corrections:
+            return
+        labels, digests = self._routes.labels_in(folder), self._memory.present(folder.id)
+        # Set-up has learned such folders as ham, whatever topics their mail has.
+        if self._account.is_saved and "ham" in labels and self._account.role(folder) == "good":
+            labels = ["ham"]
+        for batch in batches(corrections):
+            found = self._reader.messages(folder, batch, self._model.current().read)
+            for message in found:
+                key, raw, document = message
+                if labels and (document.text or document.fields):
+                    label = likeliest(self._model, document, labels)
+                    # Learning comes first: it can be repeated, if we are killed before it is noted.
+                    self._model.learn([document], label)
+                    if self._account.is_saved:
+                        self._history.note_lesson(digests[key], label, raw)
+                    yield Event("learned", folder.place(key), label, folder.name, message.subject)
+            self._memory.note_corrected(folder.id, [digests[message.key] for message in found], others)
 
     def _seek_rescues(self, junk: Folder) -> Iterator[Event]:
         """Look in the good folders that are not watched. Mostly, the mail has just been deleted."""
-        watched = {folder.id for folder in self.routes.folders}
-        newest = _SOUGHT_AMONG if self.memory.by_headers else _SOUGHT_AMONG // 10
-        for folder in self.mailbox.folders():
-            if folder.id not in watched and self._role(folder) in ("good", "topic"):
+        watched = {folder.id for folder in self._routes.folders}
+        newest = _SOUGHT_AMONG if self._memory.by_headers else _SOUGHT_AMONG // 10
+        for folder in self._tracker.mailbox.folders():
+            if folder.id not in watched and self._account.role(folder) in ("good", "topic"):
                 try:
-                    self.tracker.scan(folder, [junk], newest if folder.remote else None)
+                    self._tracker.scan(folder, [junk], newest if folder.remote else None)
                 except RefusedFolderError as error:
-                    self.tracker.reader.warn(f"Rescued mail was not looked for in {error}")
+                    self._tracker.progress.tell(
+                        Notice("warning", f"Rescued mail was not looked for in {error}")
+                    )
                     continue
                 yield from self._learn(folder, {junk.id})
-        self.memory.note_sought(junk.id)
+        self._memory.note_sought(junk.id)
 
-    def _read_sent_mail(self, history: History) -> None:
-        for folder in self.mailbox.folders():
-            if self._role(folder) == "sent":
-                keys, read = folder.keys(), history.earlier(folder) or set()
+    def _read_sent_mail(self) -> None:
+        for folder in self._tracker.mailbox.folders():
+            if self._account.role(folder) == "sent":
+                keys, read = folder.keys(), self._history.earlier(folder) or set()
                 for batch in batches([key for key in keys[-SENT_MESSAGES:] if key not in read]):
-                    found = dict(self.tracker.reader.headers(folder, batch, SENT_HEADERS))
-                    history.note_facts(fact for raw in found.values() for fact in facts_of(raw))
-                    history.note_earlier(folder, found)
+                    found = dict(self._reader.headers(folder, batch, SENT_HEADERS))
+                    self._history.note_facts(fact for raw in found.values() for fact in facts_of(raw))
+                    self._history.note_earlier(folder, found)
 
-    def _learn(self, folder: Folder, others: set[str]) -> Iterator[Event]:
-        corrections = self.memory.corrections(folder.id, others)
-        if not corrections:
-            return
-        labels, digests = self.routes.labels_in(folder), self.memory.present(folder.id)
-        # Set-up has learned such folders as ham, whatever topics their mail has.
-        if self.account and "ham" in labels and self._role(folder) == "good":
-            labels = ["ham"]
-        for batch in batches(corrections):
-            found = [*parsed(self.model.current().read, self.tracker.reader, folder, batch)]
-            for key, raw, document in found:
-                if labels and (document.text or document.fields):
-                    label = likeliest(self.model, document, labels)
-                    # Learning comes first: it can be repeated, if we are killed before it is noted.
-                    self.model.learn([document], label)
-                    if self.history:
-                        self.history.note_lesson(digests[key], label, raw)
-                    yield Event("learned", folder.place(key), label, folder.name, subject_of(document))
-            self.memory.note_corrected(folder.id, [digests[key] for key, *_ in found], others)
+    def _count_passed_over(self, in_inbox: Sequence[str], unjudged: Sequence[str]) -> None:
+        earlier = {*(self._history.earlier(self._inbox) or ()), *self._memory.left(Status.BEFORE_SETUP)}
+        earlier.intersection_update(in_inbox)
+        known = self._memory.present(self._inbox.id).keys() - unjudged - earlier
+        self.stayed["came before set-up (--all includes those)"] = len(earlier)
+        self.stayed["left by an earlier run, or put back by you"] = len(known)
 
     def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
-        inbox = self.routes.inbox
-        found = [*parsed(self.model.current().read, self.tracker.reader, inbox, keys)]
-        leaving: dict[Folder, dict[str, Event]] = {folder: {} for folder in self.routes.folders[1:]}
+        inbox = self._inbox
+        found = self._reader.messages(inbox, keys, self._model.current().read)
+        leaving: dict[Folder, dict[str, Event]] = {folder: {} for folder in self._routes.folders[1:]}
         left = []
-        for (key, raw, document), prediction in zip(found, self._predictions(found), strict=True):
-            label, target, rule = self._decide(raw, prediction)
-            event = Event("kept", inbox.place(key), label, inbox.name, subject_of(document), rule)
+        for message, prediction in zip(found, self._predictions(found), strict=True):
+            label, target, rule = self._decide(message.raw, prediction)
+            event = Event("kept", inbox.place(message.key), label, inbox.name, message.subject, rule)
             if target is not inbox:
-                leaving[target][key] = replace(event, action="moved", folder=target.name)
+                leaving[target][message.key] = replace(event, action="moved", folder=target.name)
                 continue
-            left.append((key, label is not None or rule is not None))
+            left.append((message.key, Status.UNSURE if label is None and rule is None else Status.SURE))
             self.stayed[_reason(prediction, label, rule)] += 1
             if rule:
                 yield event
-        self.memory.note_left(left)
+        self._memory.note_left(left)
         self.stayed["could not be read"] += len(keys) - len(found)
         for folder, events in leaving.items():
             if events:
-                yield from (events[key] for key in self.tracker.move(inbox, [*events], folder))
+                yield from (events[key] for key in self._tracker.move(inbox, [*events], folder))
 
-    def _predictions(self, found: Sequence[tuple[str, bytes, Document]]) -> Iterable[Prediction]:
-        verdicts = self.model.classify_all([document for *_, document in found], self.rule)
-        by_key = {key: prediction for (key, *_), prediction in zip(found, verdicts, strict=True)}
+    def _predictions(self, found: Sequence[Message]) -> Iterable[Prediction]:
+        verdicts = self._model.classify_all([message.document for message in found], self._rule)
+        by_key = {message.key: prediction for message, prediction in zip(found, verdicts, strict=True)}
         # Or else a sender could escape by putting an attachment before the text.
-        doubted = [(key, raw) for key, raw, _ in found if self.rule.verdict(by_key[key]) == "unsure"]
-        for key, raw in self.tracker.reader.read_further(self.routes.inbox, doubted):
-            by_key[key] = self.model.classify(self.model.current().read(raw), self.rule)
+        doubted = [(key, raw) for key, raw, _ in found if self._rule.verdict(by_key[key]) == "unsure"]
+        for key, raw in self._reader.read_further(self._inbox, doubted):
+            by_key[key] = self._model.classify(self._model.current().read(raw), self._rule)
         return by_key.values()
 
     def _decide(self, raw: bytes, prediction: Prediction) -> tuple[Label | None, Folder, RuleName | None]:
         """The label, the folder, and the rule that overruled the model, if one did."""
-        if not (self.account and self.history):
-            return prediction.label, self.routes.target(prediction.label), None
-        label = label_with_list(prediction, self.rule, self.history.list_label(raw))
-        target = self.routes.target(label)
-        rule = SenderRules(self.account.allow, self.account.block, self.history.knows).rule_for(raw)
+        account, routes = self._account, self._routes
+        label = label_with_list(prediction, self._rule, self._history.list_label(raw))
+        target = routes.target(label)
+        rule = SenderRules(account.allow, account.block, self._history.knows).rule_for(raw)
         if rule == "block":
-            label = spam_label(self.model.current().labels)
-            return label, self.routes.target(label), rule
-        suspected = self.rule.verdict(prediction) != "ham" or target.is_trash or self._role(target) == "spam"
-        if rule and suspected and target is not self.routes.inbox:
-            return label, self.routes.inbox, rule
-        return label, target, "list" if target is not self.routes.target(prediction.label) else None
+            label = spam_label(self._model.current().labels)
+            return label, routes.target(label), rule
+        if rule and target is not self._inbox:
+            discards = target.is_trash or account.role(target) == "spam"
+            if discards or self._rule.verdict(prediction) != "ham":
+                return label, self._inbox, rule
+        return label, target, "list" if target is not routes.target(prediction.label) else None
 
 
 def _reason(prediction: Prediction, label: Label | None, rule: RuleName | None) -> str:

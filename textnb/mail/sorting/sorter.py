@@ -1,66 +1,60 @@
-"""The runs of the sorter: sort once, keep sorting, and undo."""
+"""What can be done with an account: sort once, keep sorting, and undo."""
 
-import functools
 import queue
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
 
 from textnb.errors import MailError, TextnbError, plural
 from textnb.features.mail import parse_message
-from textnb.mail.accounts.history import History
-from textnb.mail.accounts.saved import Account
-from textnb.mail.accounts.survey import MESSAGE_BYTES
-from textnb.mail.sorting.memory import Memory, memory_of, remembering
+from textnb.mail.accounts import MESSAGE_BYTES, Account
+from textnb.mail.sorting.memory import Status, remembering
+from textnb.mail.sorting.reader import FolderReader, batches
 from textnb.mail.sorting.routes import Routes
-from textnb.mail.sorting.run import Event, SortRun, parsed, subject_of
-from textnb.mail.sorting.tracking import FolderReader, Tracker, batches
-from textnb.mail.verdicts import MailRule
+from textnb.mail.sorting.run import Event, Run
+from textnb.mail.sorting.tracking import Tracker
 from textnb.mailbox.folders import Mailbox
 from textnb.mailbox.imap_connection import UnavailableError
 from textnb.mailbox.opening import open_mailbox
 from textnb.model.shared import SharedModel
-from textnb.sorters import keep_running
+from textnb.progress import Notice, Progress
+from textnb.sorters import TellOnce, keep_running
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60
 
 
-@dataclass(frozen=True)
 class Sorter:
-    """Sorts the mailbox at `location` by the model at `model_path`."""
+    """Sorts one account. With `earlier_too`, it judges the mail from before set-up too."""
 
-    location: str
-    model_path: str
-    warn: Callable[[str], None]
-    # Label: folder. If empty, spam goes to the junk folder.
-    to: Mapping[str, str] = field(default_factory=dict)
-    rule: MailRule = field(default_factory=MailRule)
-    dry_run: bool = False
-    # The saved account that this is, whose memory, credentials and rules then apply.
-    account: Account | None = None
-    # Whether to judge the account's mail from before set-up too.
-    earlier_too: bool = False
-    # How many messages the last run left in the inbox, by the reason.
-    stayed: Counter[str] = field(default_factory=Counter)
+    def __init__(
+        self, account: Account, progress: Progress, *, dry_run: bool = False, earlier_too: bool = False
+    ) -> None:
+        self._account, self._progress = account, progress
+        self._dry_run, self._earlier_too = dry_run, earlier_too
+        # How many messages the last run left in the inbox, by the reason.
+        self.stayed: Counter[str] = Counter()
 
     def sort(self) -> Iterator[Event]:
         """Learn from the user's moves, then move what has a folder to go to."""
-        with closing(self._open_model()) as model, self._opened() as mailbox:
-            yield from self._run(model, mailbox, self.warn)
+        account = self._account
+        with (
+            closing(self._open_model()) as model,
+            open_mailbox(account.mailbox, account.credentials) as mailbox,
+        ):
+            yield from self._run(model, mailbox, self._progress)
 
     def watch(self) -> Iterator[Event]:
         """Sort whenever mail comes. It waits for a server, and outlasts any failure once a run has worked."""
         # A message that cannot be read would otherwise be reported every minute.
-        warn_once, has_run = functools.cache(self.warn), False
+        once, has_run = TellOnce(self._progress), False
 
         def runs(worked: Callable[[], None]) -> Iterator[Event]:
             nonlocal has_run
-            with self._opened() as mailbox:
+            with open_mailbox(self._account.mailbox, self._account.credentials) as mailbox:
                 while True:
-                    yield from self._run(model, mailbox, warn_once)
+                    yield from self._run(model, mailbox, once)
                     if not has_run:
                         worked()
                     has_run = True
@@ -69,73 +63,84 @@ class Sorter:
                     worked()
 
         with closing(self._open_model()) as model:
-            yield from keep_running(runs, self.warn, (UnavailableError,))
+            yield from keep_running(runs, self._progress, "warning", (UnavailableError,))
 
     def undo(self) -> Iterator[Event]:
         """Bring back what the last run moved, as far as it is still where it was put."""
-        if not (self.account or (path := memory_of(self.model_path)).exists()):
-            raise MailError(f"There is no {path}, so no sort to undo. Name the model that did the sorting.")
-        with self._opened() as mailbox, self._tracked(mailbox, self.warn) as (memory, _, tracker):
-            inbox, moved = mailbox.inbox, memory.last_run()
+        account = self._account
+        if not (account.is_saved or account.memory.exists()):
+            raise MailError(
+                f"There is no {account.memory}, so no sort to undo. Name the model that did the sorting."
+            )
+        with (
+            open_mailbox(account.mailbox, account.credentials) as mailbox,
+            self._tracking(mailbox, self._progress) as tracker,
+        ):
+            inbox, moved = mailbox.inbox, tracker.memory.last_run()
             folders = [mailbox.folder_with_id(id) for id in moved]
             for folder in (inbox, *folders):
                 tracker.scan(folder, (inbox, *folders))
             for folder, digests in zip(folders, moved.values(), strict=True):
-                for batch in batches(_newest_with(digests, memory.present(folder.id))):
-                    found = parsed(parse_message, tracker.reader, folder, batch)
-                    subjects = {key: subject_of(document) for key, _, document in found}
+                for batch in batches(_newest_with(digests, tracker.memory.present(folder.id))):
+                    found = tracker.reader.messages(folder, batch, parse_message)
+                    subjects = {message.key: message.subject for message in found}
                     for key in tracker.move(folder, batch, inbox):
                         yield Event("restored", folder.place(key), None, inbox.name, subjects.get(key, ""))
 
     def why_nothing_moved(self) -> str:
         reasons = [f"{plural(count, 'message')}: {why}" for why, count in (+self.stayed).most_common()]
-        return f"In {self.location}, {'; '.join(reasons) or 'there is no mail'}."
-
-    def _opened(self) -> AbstractContextManager[Mailbox]:
-        return open_mailbox(self.location, self.account.credentials if self.account else None)
+        return f"In {self._account.mailbox}, {'; '.join(reasons) or 'there is no mail'}."
 
     def _open_model(self) -> SharedModel:
-        return (SharedModel.load if self.dry_run else SharedModel.open)(self.model_path, ("mail",))
+        return (SharedModel.load if self._dry_run else SharedModel.open)(self._account.model, ("mail",))
 
-    @contextmanager
-    def _tracked(
-        self, mailbox: Mailbox, warn: Callable[[str], None]
-    ) -> Iterator[tuple[Memory, History | None, Tracker]]:
-        path = self.account.memory if self.account else memory_of(self.model_path)
-        with remembering(path, mailbox.inbox.id, dry_run=self.dry_run) as memory:
-            history = History(memory) if self.account else None
-            if history and self.earlier_too:
-                mailbox.inbox.keys()
-                history.include_earlier(mailbox.inbox)
-            reader = FolderReader(warn, by_headers=memory.by_headers, most=MESSAGE_BYTES if history else None)
-            tracker = Tracker(mailbox, memory, history, reader, self.dry_run)
-            tracker.recover()
-            yield memory, history, tracker
-            memory.end_run()
-
-    def _run(self, model: SharedModel, mailbox: Mailbox, warn: Callable[[str], None]) -> Iterator[Event]:
-        routes = Routes(mailbox, self.to, model.current().labels)
-        for warning in routes.warnings():
-            warn(warning)
-        self.stayed.clear()
-        with self._tracked(mailbox, warn) as (memory, history, tracker):
-            run = SortRun(
-                model, self.rule, mailbox, routes, memory, tracker, self.account, history, self.stayed
-            )
+    def _run(self, model: SharedModel, mailbox: Mailbox, progress: Progress) -> Iterator[Event]:
+        routes = Routes(mailbox, self._account.to, model.current().labels)
+        routes.warn_of_slips(progress)
+        with self._tracking(mailbox, progress) as tracker:
+            run = Run(model, routes, tracker)
+            self.stayed = run.stayed
             yield from run.events()
 
+    @contextmanager
+    def _tracking(self, mailbox: Mailbox, progress: Progress) -> Iterator[Tracker]:
+        """Hold the memory for one run, which first settles any move that was cut short."""
+        account = self._account
+        with remembering(account, mailbox.inbox.id, dry_run=self._dry_run) as memory:
+            if self._earlier_too and account.is_saved:
+                mailbox.inbox.keys()  # The history goes by the UIDVALIDITY that a listing gives.
+                memory.history.forget_earlier(mailbox.inbox)
+                memory.reopen(Status.BEFORE_SETUP)
+            most = MESSAGE_BYTES if account.is_saved else None
+            reader = FolderReader(progress, by_headers=memory.by_headers, most=most)
+            tracker = Tracker(account, mailbox, memory, reader, progress, self._dry_run)
+            tracker.recover()
+            yield tracker
+            memory.end_run()
 
-def in_turn(runs: Sequence[Iterator[Event]], fail: Callable[[TextnbError], None]) -> Iterator[Event]:
-    """The events of several accounts, of which one that fails stops no other."""
+
+def of_all(runs: Sequence[Iterator[Event]], progress: Progress, *, endless: bool = False) -> Iterator[Event]:
+    """The events of several accounts. One that fails stops no other. If all fail, the last raises."""
+    failures = 0
+    for item in _at_once(runs) if endless and len(runs) > 1 else _in_turn(runs):
+        if isinstance(item, Event):
+            yield item
+        elif (failures := failures + 1) < len(runs):
+            progress.tell(Notice("failure", str(item)))
+        else:
+            raise item
+
+
+def _in_turn(runs: Sequence[Iterator[Event]]) -> Iterator[Event | TextnbError]:
     for run in runs:
         try:
             yield from run
         except TextnbError as error:
-            fail(error)
+            yield error
 
 
-def at_once(runs: Sequence[Iterator[Event]], fail: Callable[[TextnbError], None]) -> Iterator[Event]:
-    """Like `in_turn`, for runs that never end. Their threads die with the process, which harms no run."""
+def _at_once(runs: Sequence[Iterator[Event]]) -> Iterator[Event | TextnbError]:
+    """Each in a thread, which dies with the process. That harms no run."""
     news: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
 
     def pass_on(run: Iterator[Event]) -> None:
@@ -147,12 +152,9 @@ def at_once(runs: Sequence[Iterator[Event]], fail: Callable[[TextnbError], None]
 
     for run in runs:
         threading.Thread(target=pass_on, args=[run], daemon=True).start()
-    for _ in runs:
-        while isinstance(item := news.get(), Event):
-            yield item
-        if not isinstance(item, TextnbError):
-            raise item
-        fail(item)
+    while isinstance(item := news.get(), Event | TextnbError):
+        yield item
+    raise item
 
 
 def _newest_with(digests: Sequence[bytes], present: Mapping[str, bytes]) -> list[str]:

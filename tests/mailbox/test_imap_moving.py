@@ -1,8 +1,8 @@
-"""Logins, refusals and lost connections, as they come over a socket."""
+"""Moving mail over IMAP, with or without extensions, through logins, refusals and lost connections."""
 
 import pytest
 from mail.provider import TOKEN, provider
-from mail.samples import documents, mail
+from mail.samples import documents, mail, sorting
 from support import records, run
 
 SPAM, HAM = sorted(mail("spam", number) for number in (1, 1, 2)), [mail("ham")]
@@ -25,6 +25,47 @@ def server(box, model, monkeypatch):
     monkeypatch.setenv("TEXTNB_MODEL", str(model))
     with provider(box.account) as running:
         yield running
+
+
+def stored(kind, number=0):
+    return mail(kind, number).replace(b"\n", b"\r\n")
+
+
+@pytest.mark.parametrize("kind", ["imap", "imap-without-move", "imap-bare"])
+def test_flags_survive_and_so_does_mail_flagged_as_deleted(new_box, model, kind):
+    box = new_box(kind)
+    account, flags = box.account, {rb"\Seen", rb"\Flagged", b"todo"}
+    account.append("INBOX", stored("spam", 1), flags=[*flags])
+    account.append("INBOX", stored("spam", 2), stored("ham"))
+    account.append("INBOX", stored("spam", 3), flags=[rb"\Deleted"])
+    assert len(sorting("sort", box.location, model, to={"spam": "主题/垃圾 邮件"})) == 2
+    assert account.messages("主题/垃圾 邮件") == [(stored("spam", 1), flags), (stored("spam", 2), set())]
+    left = account.messages("INBOX")
+    assert left[-2:] == [(stored("ham"), set()), (stored("spam", 3), {rb"\Deleted"})]
+    assert [rb"\Deleted" in flags for _, flags in left[:-2]] == ([True] * 2 if kind == "imap-bare" else [])
+    assert len(sorting("undo", box.location, model)) == 2
+    assert box.holds("INBOX") == sorted([mail("ham"), mail("spam", 1), mail("spam", 2)])
+
+
+def test_a_folder_is_found_whatever_its_capitals(new_box, model):
+    box = new_box("imap")
+    box.deliver("INBOX", mail("spam"))
+    assert [record["folder"] for record in sorting("sort", box.location, model, to={"spam": "junk"})] == [
+        "Junk"
+    ]
+
+
+def test_a_renumbered_folder_teaches_nothing(new_box, model):
+    box = new_box("imap")
+    box.deliver("INBOX", mail("spam"))
+    for _ in range(2):
+        sorting("sort", box.location, model, to={"spam": "Bad"})
+    with box.account.client() as client:
+        client.delete_folder("Bad")
+    box.deliver("Bad", mail("spam", 1), mail("spam"))
+    assert sorting("sort", box.location, model, to={"spam": "Bad"}) == []
+    sorting("undo", box.location, model)
+    assert box.holds("INBOX") == [mail("spam")]
 
 
 def test_a_token_from_a_command_logs_in_and_the_client_names_itself(box, server, monkeypatch):

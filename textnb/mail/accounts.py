@@ -1,4 +1,4 @@
-"""An account's file, which the user may edit, and where its model and its memory lie."""
+"""An account: a mailbox, its model and how to sort it. A saved one has a file, which the user may edit."""
 
 import os
 import re
@@ -21,6 +21,9 @@ from textnb.mailbox.files import is_maildir
 from textnb.mailbox.folders import Folder
 from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
 from textnb.paths import expanded
+
+# What a saved account reads of a message. The rest is nearly always attachments.
+MESSAGE_BYTES = 64_000
 
 _TEMPLATE = """\
 # An account of `textnb mail sort`. Running `textnb mail setup` again keeps what you change here.
@@ -75,7 +78,10 @@ def _data_folder() -> Path:
 
 @dataclass(frozen=True)
 class Account:
-    """The fields after the name are the keys of the file."""
+    """The fields after the name are the keys of the file.
+
+    A mailbox that is sorted with a model of the user's own is an unsaved account, which has no name.
+    """
 
     name: str
     mailbox: str
@@ -92,23 +98,47 @@ class Account:
     folders: Mapping[str, Role] = field(default_factory=dict)
 
     @property
+    def is_saved(self) -> bool:
+        return bool(self.name)
+
+    @property
     def path(self) -> Path:
         return _settings_folder() / f"{self.name}.toml"
 
     @property
     def memory(self) -> Path:
-        return _data_folder() / f"{self.name}.sort"
+        if self.is_saved:
+            return _data_folder() / f"{self.name}.sort"
+        return Path(f"{os.path.realpath(expanded(self.model))}.sort")
+
+    @property
+    def is_remote(self) -> bool:
+        return is_imap_url(self.mailbox)
+
+    @property
+    def needs_variables(self) -> bool:
+        """Whether its password or token can come only from the environment."""
+        return self.is_remote and not (self.keyring or self.password_command or self.token_command)
 
     @property
     def credentials(self) -> Credentials:
         return Credentials("", self.token_command, self.password_command, self.keyring)
 
-    def rule(self, spam_cutoff: float | None = None, ham_cutoff: float | None = None) -> MailRule:
-        """With the file's cut-offs, where none are given."""
-        return MailRule(
+    def rule(self) -> MailRule:
+        return MailRule(spam_cutoff=self.spam_cutoff, ham_cutoff=self.ham_cutoff)
+
+    def with_options(
+        self, to: Mapping[str, str], spam_cutoff: float | None, ham_cutoff: float | None
+    ) -> "Account":
+        """With a command's options, as far as it has them, in place of the file's."""
+        account = replace(
+            self,
+            to={**self.to, **to},
             spam_cutoff=self.spam_cutoff if spam_cutoff is None else spam_cutoff,
             ham_cutoff=self.ham_cutoff if ham_cutoff is None else ham_cutoff,
         )
+        account.rule()  # Refuses cut-offs that do not go together.
+        return account
 
     def role(self, folder: Folder) -> Role:
         return self.folders.get(folder.title) or role_of(folder.title, folder.flags)
@@ -196,11 +226,19 @@ def find_account(location: str) -> Account | None:
     return next(iter(same or (account for account in accounts if account.name == location)), None)
 
 
-def chosen_accounts(location: str | None, model: str | None, own_model: str | None) -> list[Account]:
-    """Those that a command means by its MAILBOX and its -m. `own_model` is -m or else $TEXTNB_MODEL.
+def accounts_to_sort(location: str | None, model: str | None) -> list[Account]:
+    """Those that `mail sort` and `mail undo` mean by MAILBOX and -m."""
+    own_model = model or os.environ.get("TEXTNB_MODEL")
+    if saved := _saved_to_sort(location, model, own_model):
+        return [replace(account, model=model or account.model) for account in saved]
+    if location and own_model:
+        return [Account("", location, own_model)]
+    missing = "That is no saved account" if location else "No account is saved"
+    raise ArgumentError(f"{missing}. Run `textnb mail setup MAILBOX`, or give a MAILBOX and a --model.")
 
-    A mailbox with any model but its account's is sorted as if it had no account.
-    """
+
+def _saved_to_sort(location: str | None, model: str | None, own_model: str | None) -> list[Account]:
+    """A mailbox with any model but its account's is not that account. `own_model` may be $TEXTNB_MODEL."""
     if location is None:
         accounts = saved_accounts()
         return [account for account in accounts if model and account.has_model(model)] or accounts
@@ -212,8 +250,24 @@ def chosen_accounts(location: str | None, model: str | None, own_model: str | No
     return [*filter(None, [find_account(location)])]
 
 
-def new_account(location: str) -> Account:
-    """With a name that is free. It is not yet saved."""
+def account_to_set_up(location: str, model: str | None) -> Account:
+    """The saved account that this mailbox or name means, or a new one."""
+    account = find_account(location) or _new_account(location)
+    if model is None:
+        return account
+    for other in saved_accounts():
+        if other.name != account.name and other.has_model(model):
+            raise MailError(f"{model} is the model of the account {other.name}. Name another file.")
+    return replace(account, model=os.path.abspath(expanded(model)))  # noqa: PTH100
+
+
+def _new_account(location: str) -> Account:
+    """With a name that is free. Its file is not yet written."""
+    if "@" in location and "/" not in location and not os.path.lexists(location):
+        raise MailError(
+            f"{location} is no folder and no saved account. For an address, name its IMAP server too: "
+            f"imaps://{location}@SERVER"
+        )
     mailbox = _canonical(location)
     if is_imap_url(mailbox):
         url = ImapUrl.parse(mailbox)

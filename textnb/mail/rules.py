@@ -1,21 +1,28 @@
-"""The rules that come before the model: the allow and block lists, replies, and correspondents."""
+"""The rules that overrule the model: allow and block lists, replies, correspondents and mailing lists."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from email.utils import getaddresses
 from typing import Literal
 
+from textnb.decision import Prediction
+from textnb.document import Label
+from textnb.mail.verdicts import MailRule
 from textnb.mailbox.headers import headers_of
 
 RuleName = Literal["allow", "block", "reply", "correspondent", "list"]
 # What a sent message shows: ("own", an address), ("recipient", an address) or ("id", its Message-ID).
 Fact = tuple[str, str]
 
-# What `facts_of` reads.
+# What `facts_of` reads, and of how many of a folder's newest messages.
 SENT_HEADERS = ("Message-ID", "From", "To", "Cc", "Bcc")
+SENT_MESSAGES = 20_000
 _ID = re.compile(rb"<([^<>\s]++)>")
 _LONGEST = 20_000
+# A mailing list has a home if at least so many of its messages, and this share of them, are kept there.
+_LEAST_MESSAGES, _LEAST_SHARE = 3, 0.9
 
 
 def _addresses(headers: dict[str, list[bytes]], *names: str) -> list[str]:
@@ -69,3 +76,28 @@ class SenderRules:
         if self.knows(("recipient", sender)) and not (self.knows(own(sender)) or own(sender) in aliases):
             return "correspondent"
         return None
+
+
+def list_of(raw: bytes) -> str:
+    """The identifier of RFC 2919, without the description before it, or ""."""
+    value = headers_of(raw).get("list-id", [b""])[0]
+    return value.rpartition(b"<")[2].partition(b">")[0].decode("latin-1").lower()
+
+
+def homes(good_mail: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From (list, label) pairs, the label of each list whose mail nearly all has the same one."""
+    pairs = Counter(pair for pair in good_mail if pair[0])
+    totals = Counter(name for name, _ in pairs.elements())
+    return {
+        name: label
+        for (name, label), count in pairs.items()
+        if count >= max(_LEAST_MESSAGES, _LEAST_SHARE * totals[name])
+    }
+
+
+def label_with_list(prediction: Prediction, rule: MailRule, home: str | None) -> Label | None:
+    """The list's label, for mail that the model finds good and has not been taught.
+
+    To the model, a List-Id is only one feature among hundreds.
+    """
+    return home if home and rule.verdict(prediction) == "ham" and not prediction.taught else prediction.label

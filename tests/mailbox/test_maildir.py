@@ -3,17 +3,15 @@ import os
 from pathlib import Path
 
 import pytest
-from mail.samples import documents, mail, make_maildir
+from mail.samples import documents, mail, make_maildir, refusal, sorting
 
-from textnb import TextnbError
 from textnb.labels import is_spam
-from textnb.mail.sorting.sorter import Sorter
 from textnb.mailbox import maildir_folder
 from textnb.mailbox.maildir import Maildir
 
 
-def sort(inbox, model, **to):
-    return [event.action for event in Sorter(str(inbox), str(model), pytest.fail, to).sort()]
+def sort(inbox, model):
+    return [record["action"] for record in sorting("sort", inbox, model)]
 
 
 @pytest.fixture(params=["one file system", "two file systems"])
@@ -135,8 +133,7 @@ def test_what_is_no_maildir_is_refused(here, model):
         ("INBOX", "./box/Junk", "No mail is lost"),
         ("INBOX", "a/../../b", "not a folder's name"),
     ]:
-        with pytest.raises(TextnbError, match=cause):
-            sort(inbox, model, spam=to)
+        assert cause in refusal(inbox, model, f"--to=spam={to}")
     assert (here / "INBOX/new/1").read_bytes() == mail("spam")
     assert sort("INBOX", model) == ["moved"]
 

@@ -1,13 +1,12 @@
-"""What the sorter's memory holds for a saved account alone."""
+"""What set-up has seen of an account, and what the next set-up will need. An unsaved account's is empty."""
 
 import hashlib
+import sqlite3
 from collections.abc import Iterable, Mapping
 
 from textnb.document import Label
 from textnb.labels import is_spam
-from textnb.mail.accounts.lists import list_of
-from textnb.mail.accounts.senders import Fact
-from textnb.mail.sorting.memory import EARLIER, Memory
+from textnb.mail.rules import Fact, list_of
 from textnb.mailbox.folders import Folder
 
 _MOST_LESSONS = 2_000
@@ -29,8 +28,8 @@ def _digest(fact: Fact) -> bytes:
 class History:
     """Each method is one transaction."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._db = memory.db
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
         self._db.executescript(_SCHEMA)
 
     def _number(self, folder: Folder) -> int | None:
@@ -55,18 +54,11 @@ class History:
                 number = db.execute(query, [folder.id, folder.validity]).lastrowid
             db.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?)", [(number, key) for key in keys])
 
-    def leave_alone(self, inbox: Folder, keys: Iterable[str]) -> None:
-        """These messages are never to be judged, even under new keys."""
-        query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
+    def forget_earlier(self, folder: Folder) -> None:
+        """From now on, none of a listed folder's mail counts as earlier."""
+        self.note_earlier(folder, [])
         with self._db as db:
-            db.executemany(query, [(EARLIER, inbox.id, key) for key in keys])
-
-    def include_earlier(self, inbox: Folder) -> None:
-        """From now on, all the mail of a listed inbox is to be judged."""
-        self.note_earlier(inbox, [])
-        with self._db as db:
-            db.execute("DELETE FROM earlier WHERE folder = ?", [self._number(inbox)])
-            db.execute("UPDATE mail SET sure = NULL WHERE folder = ? AND sure = ?", [inbox.id, EARLIER])
+            db.execute("DELETE FROM earlier WHERE folder = ?", [self._number(folder)])
 
     def note_facts(self, facts: Iterable[Fact]) -> None:
         with self._db as db:

@@ -2,8 +2,6 @@
 
 import gzip
 import re
-import socket
-from types import SimpleNamespace
 
 import pytest
 from mail.provider import provider
@@ -11,11 +9,8 @@ from mail.samples import documents, mail
 from mail_servers import dovecot
 from support import records, run
 
-from textnb import sorters
 from textnb.mail import MailFilter
 from textnb.mail.sorting import run as sort_run
-from textnb.mail.sorting.sorter import Sorter
-from textnb.mailbox import imap as imap_sorting
 from textnb.mailbox import imap_connection, locations
 
 SPAM = [b"Message-ID: <%d@example.com>\n" % number + mail("spam", number) for number in range(5)]
@@ -145,35 +140,6 @@ def test_a_message_is_known_when_the_server_has_written_it_anew(box):
     rewrite(SPAM[1], "Junk", "Junk")
     assert [record["action"] for record in records("mail", "sort", box.location)] == ["learned"]
     assert len(records("mail", "undo", box.location)) == 4
-
-
-def test_a_watcher_polls_where_idle_is_refused(box, server, model, monkeypatch):
-    def play(line, relay):
-        if server.heard.count("NOOP") == 2 and b"NOOP" in line:
-            box.deliver("INBOX", mail("spam", 9))
-        return relay()
-
-    monkeypatch.setattr(imap_sorting, "_POLL_SECONDS", 0.01)
-    server.refused, server.play = {"IDLE": "Not now"}, play
-    events = Sorter(server.url, str(model), pytest.fail).watch()
-    assert [next(events).action for _ in range(6)] == ["moved"] * 6
-    events.close()
-    assert (server.heard.count("LOGIN"), server.heard.count("IDLE")) == (1, 1)
-
-
-def test_a_watcher_waits_for_a_server_that_is_down_at_the_start(box, model, monkeypatch):
-    create_connection, waits, warnings = socket.create_connection, [], []
-    monkeypatch.setattr(sorters, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: 0))
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-
-        def connect(address, *more, **options):
-            return create_connection(address if len(waits) == 3 else closed.getsockname(), *more, **options)
-
-        monkeypatch.setattr(socket, "create_connection", connect)
-        events = Sorter(box.location, str(model), warnings.append).watch()
-        assert (next(events).action, waits, len(warnings)) == ("moved", [1, 2, 4], 3)
-        events.close()
 
 
 def test_starttls_is_used_and_its_certificate_checked(box, monkeypatch):

@@ -5,8 +5,9 @@ import socket
 from itertools import chain
 
 import pytest
-from mail_servers import PASSWORD, WITHOUT_EXTENSIONS, dovecot
+from mail_servers import PASSWORD
 from sources.reading import MAIL, read_all
+from support import run
 
 from textnb import limits
 from textnb.errors import MailError
@@ -18,15 +19,9 @@ from textnb.mailbox.locations import mail_parts
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]
 
 
-@pytest.fixture(scope="module")
-def server():
-    with dovecot(WITHOUT_EXTENSIONS) as running:
-        yield running
-
-
 @pytest.fixture
-def account(server, monkeypatch):
-    return server.account(monkeypatch)
+def account(new_box):
+    return new_box("imap-bare").account
 
 
 def listed(url):
@@ -99,8 +94,10 @@ def test_an_empty_folder_has_no_messages(account):
     assert list(listed(account.url("Junk"))) == []
 
 
-def test_a_missing_folder_is_answered_with_those_that_exist(account):
-    assert "The server has: INBOX, Junk, Trash." in refusal(account.url("Spam"))
+@pytest.mark.parametrize("command", [["classify"], ["mail", "sort"]])
+def test_a_missing_folder_is_answered_with_those_that_exist(account, model, command):
+    error = run(*command, account.url("Spam"), "-m", model, code=1).stderr
+    assert "The server has: INBOX, Junk, Trash." in error
 
 
 def test_mail_that_vanishes_or_is_too_large_is_reported_and_the_rest_is_read(account, monkeypatch):

@@ -1,28 +1,25 @@
 """What set-up reads of a mailbox: its folders, their newest mail, and whom the user has written to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from textnb import limits
 from textnb.labels import is_spam
-from textnb.mail.accounts.saved import Account
-from textnb.mail.accounts.senders import SENT_HEADERS, Fact, facts_of
+from textnb.mail.accounts import MESSAGE_BYTES, Account
 from textnb.mail.roles import Role
+from textnb.mail.rules import SENT_HEADERS, SENT_MESSAGES, Fact, facts_of
 from textnb.mail.sorting.identity import by_opening
+from textnb.mail.sorting.reader import FolderReader, batches
 from textnb.mail.sorting.routes import UNSURE
-from textnb.mail.sorting.tracking import FolderReader, batches
 from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
-from textnb.progress import Progress
+from textnb.progress import Notice, Progress
 
-# What a saved account reads of a message. The rest is nearly always attachments.
-MESSAGE_BYTES = 64_000
 TRAINING_BYTES = 50 * limits.MEGABYTE
 TRAINING_MESSAGES = 1_000
 # For headers: first those of sent mail, and then those of the mail that the user may yet move.
 _HEADER_BYTES = 8 * limits.MEGABYTE
 # All that, with room for listings and for the batch that ends each budget for headers.
 DOWNLOAD_BYTES = 80 * limits.MEGABYTE
-SENT_MESSAGES = 20_000
 _RECOGNISED_MESSAGES = 3_000
 
 
@@ -47,20 +44,21 @@ class Survey:
     facts: set[Fact]
 
 
-def survey(mailbox: Mailbox, account: Account, warn: Callable[[str], None], progress: Progress) -> Survey:
-    inbox, reader = mailbox.inbox, FolderReader(warn, by_headers=True, most=MESSAGE_BYTES)
+def survey(mailbox: Mailbox, account: Account, progress: Progress) -> Survey:
+    inbox, reader = mailbox.inbox, FolderReader(progress, by_headers=True, most=MESSAGE_BYTES)
     unsure = mailbox.folder(account.to[UNSURE]).id if UNSURE in account.to else None
     found = [Surveyed(inbox, "good", inbox.newest_first())]
     for folder in mailbox.folders():
         if not folder.title.isprintable():
-            warn(f"Nothing is learned from {folder.name}, whose name is not text. Rename it.")
+            warning = f"Nothing is learned from {folder.name}, whose name is not text. Rename it."
+            progress.tell(Notice("warning", warning))
         elif folder.id != inbox.id:
             role = account.role(folder)
             role = "ignored" if folder.id == unsure and role != "spam" else role
             try:
                 found.append(Surveyed(folder, role, [] if role == "ignored" else folder.newest_first()))
             except RefusedFolderError as error:
-                warn(f"Nothing is learned from {error}")
+                progress.tell(Notice("warning", f"Nothing is learned from {error}"))
     shares = _share_out([each for each in found if each.keys])
     with progress.stage("Reading", sum(len(keys) for _, keys in shares), slow=inbox.remote):
         for each, keys in shares:
