@@ -81,7 +81,7 @@ class Library:
         if not (changed or gone):
             return before, before
         # A file of ours is still ours under a new name, or in a folder that has one.
-        ours = {key for path in gone if (old := before[path]).ours for key in _places(path, old)}
+        ours = {key for path in gone if (old := before[path]).moved_inode for key in _places(path, old)}
         now = dict(before)
         with self._progress.stage("Reading", len(changed), slow=len(changed) > _FILES_A_COMMIT):
             for number, path in enumerate(changed, 1):
@@ -115,7 +115,7 @@ class Library:
         file = self.root / path
         digest = digest_of(file)
         as_ours = Filed(stamp, digest, str(file.parent.stat().st_ino))
-        if (old and old.ours) or not ours.isdisjoint(_places(path, as_ours)):
+        if (old and old.moved_inode) or not ours.isdisjoint(_places(path, as_ours)):
             return as_ours
         known = memory.content(digest)
         content = known if known and not known.lacks else reader.content(file)
@@ -129,9 +129,9 @@ class Library:
 
 def _places(path: str, file: Filed) -> list[tuple[bytes, str]]:
     """A file of ours by its folder's name, and by its folder's inode."""
-    return [(file.digest, folder_of(path)), (file.digest, f"/{file.ours}")]
+    return [(file.digest, folder_of(path)), (file.digest, f"/{file.moved_inode}")]
 
 
 def examples_of(files: dict[str, Filed]) -> list[ExampleFile]:
-    named = ((path.rpartition("/"), file) for path, file in files.items() if not file.ours)
+    named = ((path.rpartition("/"), file) for path, file in files.items() if not file.moved_inode)
     return sorted(ExampleFile(folder, name, file.digest) for (folder, _, name), file in named)

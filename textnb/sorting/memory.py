@@ -43,7 +43,8 @@ class Filed(NamedTuple):
     stamp: str
     digest: bytes
     # If we put it there, its folder's inode, which outlasts a new name. Otherwise it is an example.
-    ours: str | None
+    # The column is named `ours`.
+    moved_inode: str | None
 
 
 class Move(NamedTuple):

@@ -59,7 +59,7 @@ def failed(event: FileEvent, error: OSError, progress: Progress) -> FileEvent:
     return event._replace(reason=cause)
 
 
-class SortingRun:
+class Run:
     def __init__(
         self, sorter: "FileSorter", library: Library, memory: LibraryMemory, journal: Journal, number: int
     ) -> None:

@@ -17,7 +17,7 @@ from textnb.sorting.journal import Journal
 from textnb.sorting.library import Library, folder_of
 from textnb.sorting.memory import Filed, LibraryMemory, Move, remembering
 from textnb.sorting.moving import Stamp, Unmovable
-from textnb.sorting.run import FileEvent, SortingRun, check_folders, failed
+from textnb.sorting.run import FileEvent, Run, check_folders, failed
 
 _HOME = ".textnb"
 # Only an inbox wakes a watcher. This is how long a change in the library can go unnoticed.
@@ -49,7 +49,7 @@ class FileSorter:
         with self._journal(library.root) as (memory, journal):
             unfinished = journal.recover()
             run = unfinished.run if unfinished and unfinished.state == "sorting" else memory.next_run()
-            yield from SortingRun(self, library, memory, journal, run).events(inboxes)
+            yield from Run(self, library, memory, journal, run).events(inboxes)
 
     def watch(self) -> Iterator[FileEvent]:
         """Sort whenever an inbox changes. A file that stays is listed once."""
@@ -169,7 +169,7 @@ def _folder(name: str) -> Path:
 
 def _unchanged(root: Path, move: Move, filed: Filed | None) -> Stamp:
     path = root / move.target
-    if not (filed and filed.ours and os.path.lexists(path)):
+    if not (filed and filed.moved_inode and os.path.lexists(path)):
         raise Unmovable("you have moved or deleted it")
     stamp = Stamp.of(path)
     if (
