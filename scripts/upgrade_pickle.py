@@ -21,9 +21,10 @@ from textnb.disk.writing import write_file
 from textnb.features.versions import VERSIONS
 from textnb.mail import MailFilter
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.state import State
 from textnb.model.storage import snapshot_of
-from textnb.settings import Settings
+from textnb.model.strategies import OneLabel
 from textnb.tables import AODE, SPODE, TAN, NaiveBayes
 from textnb.tables.contingency import Contingency
 from textnb.tables.estimator import Estimator
@@ -91,7 +92,9 @@ def model_bytes(old: Any) -> bytes:
     state = State.from_arrays(old.names, arrays)
     blends = {"refinement": fitted.refinement} if fitted.refinement else {}
     featurizer = fitted.settings.featurizer(fitted.featurizer.char_ngrams, VERSIONS[1])
-    model = Model(fitted.settings, featurizer, fitted.tuning, state, blends, fitted.sealed, old.learned, 1)
+    model = Model(
+        fitted.settings, featurizer, OneLabel, fitted.tuning, state, blends, fitted.sealed, old.learned, 1
+    )
     return snapshot_of(model).to_bytes()
 
 

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import pytest
 from support import run
 
+from textnb.disk.paths import path_of, uri_of
 from textnb.errors import MailError
 from textnb.mail.spamd import listening
 from textnb.mailbox import maildir_folder
-from textnb.paths import path_of, uri_of
 
 WINDOWS = SimpleNamespace(platform="win32")
 

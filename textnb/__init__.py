@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from textnb.api.classifier import Classifier
     from textnb.api.tagger import Tagger
-    from textnb.decision import Prediction, Tags
+    from textnb.bayes.decision import Prediction, Tags
     from textnb.errors import TextnbError
     from textnb.model.explanation import Explanation
 
@@ -16,9 +16,9 @@ __version__ = "1.1.0"
 _HOMES = {
     "Classifier": "textnb.api.classifier",
     "Explanation": "textnb.model.explanation",
-    "Prediction": "textnb.decision",
+    "Prediction": "textnb.bayes.decision",
     "Tagger": "textnb.api.tagger",
-    "Tags": "textnb.decision",
+    "Tags": "textnb.bayes.decision",
     "TextnbError": "textnb.errors",
 }
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.api.classifier import Classifier
-from textnb.document import Label
+from textnb.core.document import Label
 from textnb.errors import import_extra
-from textnb.settings import EncoderSource
+from textnb.model.settings import EncoderSource
 
 import_extra("sklearn", "sklearn", "The scikit-learn estimator")
 

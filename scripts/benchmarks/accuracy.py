@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks import peers
 from benchmarks.common import TEXTNB, output_of, print_table, text_set
 from textnb import Classifier
-from textnb.document import Document
+from textnb.core.document import Document
 from textnb.evaluation.metrics import Trial, measure
 from textnb.features.words import Tokenizer
 

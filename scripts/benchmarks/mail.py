@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import TEXTNB, median_ms, output_of, print_table, seconds
+from textnb.bayes.cutoffs import SPAM_CUTOFF
 from textnb.features.mail import parse_message
 from textnb.mail import MailFilter
-from textnb.mail.verdicts import SPAM_CUTOFF
 
 
 def _stream(data, name):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set, usage_of
-from textnb.progress import Progress
+from textnb.core.progress import Progress
 from textnb.sorting.sorter import FileSorter
 
 _FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15

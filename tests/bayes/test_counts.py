@@ -4,10 +4,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textnb.arrays import KEY_BITS, Entries, low_bits
 from textnb.bayes import counts as counts_module
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
+from textnb.core.arrays import KEY_BITS, Entries, low_bits
 
 cells = st.lists(st.builds(lambda key, label: key << 40 | label, st.integers(0, 20), st.integers(0, 3)))
 

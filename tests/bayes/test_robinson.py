@@ -9,19 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from textnb.arrays import Entries
 from textnb.bayes.counts import Counts
+from textnb.bayes.cutoffs import HAM_CUTOFF, SPAM_CUTOFF
+from textnb.bayes.decision import softmax
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.scoring import Formula, gather
 from textnb.bayes.tuning import leave_out
 from textnb.bayes.variants import ROBINSON
-from textnb.decision import softmax
-from textnb.document import Document
+from textnb.core.arrays import Entries
+from textnb.core.document import Document
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import identities_of
 from textnb.features.mail import parse_message
 from textnb.features.words import Tokenizer
-from textnb.mail.verdicts import HAM_CUTOFF, SPAM_CUTOFF
 
 FORMULA = Formula("robinson", ROBINSON.alpha, "learned")
 WORDS = Featurizer(Tokenizer(), words_only=True)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import starter
 
 from textnb import Classifier
-from textnb.arrays import HashIndex
 from textnb.bayes import incidence, scorer
+from textnb.core.arrays import HashIndex
 from textnb.mail import MailFilter
 
 TEXTS, LABELS = starter("topics")

@@ -8,9 +8,9 @@ from support import VARIANTS, columns, corpora, starter
 
 from textnb import Classifier
 from textnb.bayes.calibration import Calibration, fit_calibration
+from textnb.bayes.decision import softmax
 from textnb.bayes.tuning import can_leave_out, held_out_scores
-from textnb.decision import softmax
-from textnb.document import Document
+from textnb.core.document import Document
 from textnb.features.keys import identities_of
 from textnb.model import held_out, training
 

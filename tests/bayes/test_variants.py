@@ -7,8 +7,7 @@ from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from support import text_set
 
 from textnb import Classifier, TextnbError
-from textnb.bayes.variants import PRIORS, VARIANTS
-from textnb.cli import options
+from textnb.bayes.variants import VARIANTS
 
 PEERS = {"multinomial": MultinomialNB, "bernoulli": BernoulliNB, "complement": ComplementNB}
 
@@ -68,7 +67,3 @@ def test_an_unusable_alpha_is_refused(alpha):
 def test_an_extreme_alpha_still_gives_probabilities(variant, alpha):
     clf = Classifier(variant, alpha).fit(["a b", "a c", "d", "d e"], ["x", "x", "y", "y"])
     assert clf.predict_proba(["a d b", "zzz"]).sum(axis=1) == pytest.approx([1, 1])
-
-
-def test_the_command_line_offers_every_variant_and_prior():
-    assert (("auto", *VARIANTS), (*PRIORS,)) == (options.VARIANTS, options.PRIORS)

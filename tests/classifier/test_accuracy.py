@@ -9,9 +9,9 @@ from sklearn.model_selection import StratifiedKFold
 from support import text_set
 
 from textnb import Classifier
-from textnb.document import Document
+from textnb.core.document import Document
 from textnb.evaluation.protocols import audit
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 
 # The better of scikit-learn's MultinomialNB and ComplementNB.
 PEER = {

@@ -178,7 +178,7 @@ def test_the_default_encoder(here):
     Path("trap/own.py").write_text("open('ran', 'w')")
     snapshot = store.load("textnb.model", "text")
     for name, cause in (("nobody/nothing", "not on this machine"), (str(here / "trap"), "cannot be loaded")):
-        snapshot.facts["settings"]["encoder"] = name
+        snapshot.metadata["settings"]["encoder"] = name
         store.save("textnb.model", snapshot)
         assert cause in run("classify", "--text", "hello", code=1).stderr
     assert not Path("ran").exists()

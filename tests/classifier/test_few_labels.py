@@ -9,7 +9,7 @@ from support import assert_same_model, columns, facts, records, run, starter, te
 
 from textnb import Classifier, TextnbError
 from textnb.bayes.calibration import Calibration
-from textnb.document import Document
+from textnb.core.document import Document
 
 
 def estimate(clf):

@@ -15,9 +15,9 @@ from sources.reading import as_csv, corpus, inputs, workbook, write
 from support import facts, records, run
 
 from textnb import Classifier, Tagger
-from textnb.app.labelling import Labelling, LabelOptions
-from textnb.progress import Progress
-from textnb.settings import Settings
+from textnb.core.progress import Progress
+from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.settings import Settings
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.corrections import Origin, Results, Signer
 

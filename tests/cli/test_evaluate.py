@@ -8,10 +8,10 @@ from selectolax.lexbor import LexborHTMLParser
 from support import facts, records, run, starter
 
 from textnb import Classifier
-from textnb.document import Document
+from textnb.core.document import Document
+from textnb.core.progress import Progress
 from textnb.evaluation.protocols import learning_curve
-from textnb.progress import Progress
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -53,7 +53,7 @@ def trained(tmp_path, monkeypatch):
 
 @pytest.fixture
 def inbox(tmp_path, monkeypatch):
-    monkeypatch.setattr("textnb.sorting.moving.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("textnb.disk.moving.SETTLE_SECONDS", 0)
     for name, text in {"a.txt": SPAM, "b.txt": HAM, "c.txt": "zzz"}.items():
         write(tmp_path / "inbox" / name, text)
     return tmp_path / "inbox"

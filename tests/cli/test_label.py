@@ -12,10 +12,10 @@ import openpyxl
 import pytest
 from support import facts, run
 
-from textnb.app.labelling import Labelling, LabelOptions
+from textnb.core.progress import Progress
 from textnb.errors import CorpusError
-from textnb.progress import Progress
-from textnb.settings import Settings
+from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.settings import Settings
 from textnb.sources.parts import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -208,7 +208,7 @@ def test_no_file_or_column_is_overwritten_by_a_guess():
 
 
 def test_a_long_table_is_asked_a_share_at_a_time(monkeypatch):
-    monkeypatch.setattr("textnb.app.labelling._POOL_ROWS", 2)
+    monkeypatch.setattr("textnb.labelling.sitting._POOL_ROWS", 2)
     Path("in.csv").write_text("text\n" + "\n".join([*ROWS, ROWS[0]]))
     user, asked = sitting("in.csv", "out.csv"), []
     while user.question:

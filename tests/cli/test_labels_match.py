@@ -4,13 +4,13 @@ import pytest
 from support import facts, records, run
 
 from textnb import Classifier
-from textnb.document import Document
-from textnb.labels import label_key
+from textnb.core.document import Document
+from textnb.core.labels import label_key
 from textnb.model.lessons import plan_lesson
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import count, finish
-from textnb.settings import Settings
 
 WIDE, NARROW = "财经（国内）", "财经(国内)"
 TEXTS = ["央行下调利率", "主队绝杀对手"]
@@ -70,7 +70,7 @@ def test_shards_may_spell_a_label_differently():
         )
         for label in (WIDE, NARROW)
     ]
-    assert finish(shards[0] + shards[1], empty).sizes() == {"x": 18, WIDE: 18}
+    assert finish(shards[0] + shards[1], empty).state.sizes() == {"x": 18, WIDE: 18}
 
 
 def test_a_model_that_holds_two_spellings_stays_whole(tmp_path):

@@ -10,8 +10,9 @@ import pytest
 from click.testing import CliRunner
 from mail.samples import TEXTNB, LocalBox, mail, program, run, too_many_parts, trained, unstamped
 
-from textnb import Classifier, limits
+from textnb import Classifier
 from textnb.cli import main
+from textnb.core import limits
 
 SPAM = mail("spam")
 FILTER = [*TEXTNB, "mail", "filter", "-m", "model"]

@@ -43,6 +43,13 @@ def test_help_lists_each_command_once_under_its_job():
     assert all({*verbs} & {*examples} for verbs in jobs.values())
 
 
+def test_help_sums_each_command_up_as_its_own_help_does():
+    shown = " ".join(run("--help").stdout.split())
+    for path, command in commands():
+        if len(path) == 1:
+            assert f"{path[0]} {command.get_short_help_str(1000)}" in shown
+
+
 def imported_by(*arguments):
     code = """
 import contextlib, io, sys

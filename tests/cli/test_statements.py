@@ -15,9 +15,9 @@ from sources.reading import ROWS, as_bytes, as_csv, corpus, inputs, workbook, wr
 from support import run
 
 from textnb import Classifier
-from textnb.app.labelling import Labelling, LabelOptions
-from textnb.progress import Progress
-from textnb.settings import Settings
+from textnb.core.progress import Progress
+from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.settings import Settings
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.opening import read_table
 

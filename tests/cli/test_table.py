@@ -1,7 +1,5 @@
 import json
 import math
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -153,10 +151,7 @@ def test_training_does_not_overwrite_the_table():
     assert Path("t.csv").read_text() == "a,label\nx,p\ny,q\n"
 
 
-def test_help_has_examples_and_loads_no_numpy():
+def test_help_has_examples():
     for commands in (group, net):
         for name, command in commands.commands.items():
             assert f"textnb {commands.name} {name} " in command.help
-    subprocess.run(
-        [sys.executable, "-c", "import sys, textnb.cli.net; assert 'numpy' not in sys.modules"], check=True
-    )

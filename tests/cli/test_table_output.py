@@ -23,12 +23,12 @@ from sources.reading import as_bytes, as_csv, corpus, inputs, workbook, write
 from support import records, run
 
 from textnb import Classifier
-from textnb.app.kept_labels import result_cells
-from textnb.app.label_column import LabelColumn
-from textnb.app.labelling import Labelling, LabelOptions
+from textnb.core.progress import Progress
 from textnb.errors import CorpusError
-from textnb.progress import Progress
-from textnb.settings import Settings
+from textnb.labelling.column import LabelColumn
+from textnb.labelling.kept import result_cells
+from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.settings import Settings
 from textnb.sources.parts import ReadOptions
 from textnb.sources.tabular.writing import EditableTable, row_number
 

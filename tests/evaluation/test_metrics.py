@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as peer
 
-from textnb.decision import Rule
-from textnb.document import Document
+from textnb.bayes.decision import Rule
+from textnb.core.document import Document
 from textnb.evaluation.metrics import Trial, measure, wilson_interval
 from textnb.evaluation.protocols import stratified_folds
 

@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 from support import records, run, starter
 
 from textnb import Classifier, TextnbError
-from textnb.document import Document
+from textnb.core.document import Document
 from textnb.features import disguise
 from textnb.features.disguise import undisguise
 from textnb.features.normalize import normalize
 from textnb.features.versions import VERSIONS
 from textnb.features.words import Tokenizer
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 
 
 def keys(text, version=2):

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import texts
 
-from textnb import Classifier, TextnbError, limits
-from textnb.document import Document
+from textnb import Classifier, TextnbError
+from textnb.core import limits
+from textnb.core.document import Document
 from textnb.features.featurizer import Featurizer
 from textnb.features.words import Tokenizer
 

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import texts
 
-from textnb.document import Document
+from textnb.core.document import Document
 from textnb.features.featurizer import Featurizer
 from textnb.features.versions import VERSIONS
 from textnb.features.words import Tokenizer

@@ -1,6 +1,6 @@
-from textnb.document import Document
+from textnb.core.document import Document
+from textnb.model.settings import Settings
 from textnb.model.training import train
-from textnb.settings import Settings
 
 
 def test_every_word_of_a_long_corpus_keeps_its_spelling():

@@ -8,7 +8,7 @@ from support import run
 
 from textnb.mail import MailFilter
 from textnb.mail.sorting.reader import FolderReader
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 
 SPAM, HAM, UNSURE, BILL = map(mail, ("spam", "ham", "unsure", "bills"))
 UNTAUGHT = {"ham": 10, "spam": 10}
@@ -198,8 +198,8 @@ def test_mail_brought_back_stays_until_the_options_or_the_model_change(box, sort
 def test_a_setting_that_a_later_release_gives_every_model_is_no_change(sort, monkeypatch):
     sort()
     sort("undo")
-    facts = Settings.facts
-    monkeypatch.setattr(Settings, "facts", lambda settings: facts(settings) | {"later": True})
+    facts = Settings.metadata
+    monkeypatch.setattr(Settings, "metadata", lambda settings: facts(settings) | {"later": True})
     assert sort() == []
 
 

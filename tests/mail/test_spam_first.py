@@ -10,8 +10,8 @@ from mail.samples import mail, trained
 from support import run
 
 from textnb import Classifier, TextnbError
+from textnb.bayes.cutoffs import SPAM_CUTOFF
 from textnb.mail import MailFilter
-from textnb.mail.verdicts import SPAM_CUTOFF
 from textnb.model.explanation import explain
 from textnb.model.model import Model
 
@@ -54,7 +54,7 @@ def test_an_explanation_adds_up_against_any_label(kind):
     filter_ = trained(kinds=("ham", "bills", "spam"))
     model, prediction = filter_._model.current(), filter_.classify(mail(kind))
     for rival in {*model.labels} - {kind}:
-        why = explain(model, model.read(mail(kind)), rival).explanation
+        why = explain(model, model.featurizer.read_mail(mail(kind)), rival).explanation
         assert why.gap == pytest.approx(math.log(prediction.probability / prediction.probabilities[rival]))
         assert sum(weight for _, weight in why.evidence) == pytest.approx(why.gap)
 
@@ -75,7 +75,10 @@ def test_lopsided_training_does_far_better_than_with_no_allowance_for_it(data, g
     lessons = ((raw, k) for k, n in (("spam", spam), ("ham", good)) for raw in latest(k, 4_000, n))
     new = taught(lessons)._model.current()
     old = Model(new.settings, new.featurizer, new.tuning, new.state)
-    tested = [[*map(new.read, latest(label, 4_500, count))] for label, count in (("spam", 100), ("ham", 350))]
+    tested = [
+        [*map(new.featurizer.read_mail, latest(label, 4_500, count))]
+        for label, count in (("spam", 100), ("ham", 350))
+    ]
     (caught, lost), (caught_before, lost_before) = (
         [np.mean(model.score(mails).probabilities[:, 1] >= SPAM_CUTOFF) for mails in tested]
         for model in (new, old)

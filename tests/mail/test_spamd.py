@@ -10,13 +10,14 @@ from contextlib import ExitStack, contextmanager, suppress
 import pytest
 from mail.samples import TEXTNB, documents, mail, program, run, too_many_parts, trained
 
-from textnb import TextnbError, limits
-from textnb.decision import Prediction
+from textnb import TextnbError
+from textnb.bayes.cutoffs import MailRule
+from textnb.bayes.decision import Prediction
+from textnb.core import limits
+from textnb.core.progress import WarningProgress
 from textnb.mail import spamd as server
 from textnb.mail.spamd import Spamd, points
-from textnb.mail.verdicts import MailRule
 from textnb.model.shared import SharedModel
-from textnb.progress import WarningProgress
 
 SPAM, HAM = mail("spam"), mail("ham")
 

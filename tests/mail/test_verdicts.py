@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from textnb.bayes.cutoffs import MailRule
+from textnb.core.labels import is_spam
 from textnb.errors import ArgumentError
-from textnb.labels import is_spam
-from textnb.mail.verdicts import MailRule
 
 
 def decided(probabilities, known=1.0, **rule):

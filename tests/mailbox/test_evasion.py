@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from textnb import limits
+from textnb.core import limits
 from textnb.features.mail import parse_message
 from textnb.features.versions import HIDDEN, VERSIONS
 

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sources.reading import read_all
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.mail import parse_message
 from textnb.mailbox.files import is_mail_file, split_messages
 from textnb.mailbox.locations import mail_parts, read_mail_file
-from textnb.progress import Notice
 from textnb.sources.files import PART_SIZE
 
 MESSAGES = [

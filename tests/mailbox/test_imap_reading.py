@@ -9,7 +9,7 @@ from mail_servers import PASSWORD
 from sources.reading import MAIL, read_all
 from support import run
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
 from textnb.mailbox import imap_folder

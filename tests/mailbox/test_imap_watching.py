@@ -8,11 +8,12 @@ from imapclient import IMAPClient
 from mail.provider import provider
 from mail.samples import mail
 
-from textnb import TextnbError, sorters
+from textnb import TextnbError
+from textnb.core import watching
+from textnb.core.progress import WarningProgress
 from textnb.mail.accounts import Account
 from textnb.mail.sorting.sorter import Sorter
 from textnb.mailbox import imap
-from textnb.progress import WarningProgress
 
 
 def watch(location, model, warnings=None):
@@ -86,7 +87,7 @@ def test_a_watcher_polls_where_idle_is_refused(box, model, monkeypatch):
 
 def test_a_watcher_waits_for_a_server_that_is_down_at_the_start(box, model, monkeypatch):
     create_connection, waits, warnings = socket.create_connection, [], []
-    monkeypatch.setattr(sorters, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: 0))
+    monkeypatch.setattr(watching, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: 0))
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from mail.samples import documents, mail, make_maildir, refusal, sorting
 
-from textnb.labels import is_spam
+from textnb.core.labels import is_spam
 from textnb.mailbox import maildir_folder
 from textnb.mailbox.maildir import Maildir
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textnb import limits
+from textnb.core import limits
 from textnb.features.mail import parse_message
 
 CHINESE = "本公司可以优惠代开各类发票，欢迎来电咨询。"

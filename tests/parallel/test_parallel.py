@@ -11,19 +11,19 @@ from fatal_part import Fatal, read_all
 from support import python, run, starter
 
 from textnb import Classifier, TextnbError
+from textnb.bulk import classifying as scoring
+from textnb.bulk.pool import mapped
+from textnb.bulk.training import train_parts
+from textnb.core.progress import BufferedProgress
+from textnb.model.settings import Settings
 from textnb.model.storage import snapshot_of
-from textnb.parallel import scoring
-from textnb.parallel.counting import train_parts
-from textnb.parallel.pool import mapped
-from textnb.progress import BufferedProgress
-from textnb.settings import Settings
 from textnb.sources.locations import corpus_parts
 from textnb.sources.parts import ReadOptions
 from textnb.store import load
 
 
 def contents(snapshot):
-    return json.dumps(snapshot.facts), {name: array.tobytes() for name, array in snapshot.arrays.items()}
+    return json.dumps(snapshot.metadata), {name: array.tobytes() for name, array in snapshot.arrays.items()}
 
 
 @pytest.fixture

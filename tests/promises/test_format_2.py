@@ -15,11 +15,11 @@ from sorting.household import put, sort, text, undo
 from support import ROOT, bag_of_letters, facts, records
 
 from textnb import Classifier, Tagger
-from textnb.document import Document, Markup
+from textnb.core.document import Document, RawDocument
 from textnb.features.keys import identities_of
 from textnb.features.versions import VERSIONS
 from textnb.mail import MailFilter
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 
 FOLDER = Path(__file__).with_name("format-2")
 EXPECTED, KEYS = (json.loads((FOLDER / f"{name}.json").read_text("utf-8")) for name in ("expected", "keys"))
@@ -91,7 +91,9 @@ def test_features_keep_their_keys(case):
         content = start + repeated * times + end
     featurizer, fields = Settings(mail=is_mail).featurizer(version=VERSIONS[2]), case.get("fields", ())
     document = (
-        featurizer.read(Markup(content.encode())) if is_mail else Document(content, (*map(tuple, fields),))
+        featurizer.read(RawDocument(content.encode()))
+        if is_mail
+        else Document(content, (*map(tuple, fields),))
     )
     batch = featurizer.batch([document])
     assert " ".join(f"{key >> 16:012x}" for key in batch.keys.tolist()) == case["keys"]

@@ -11,11 +11,11 @@ import pytest
 from support import facts, records, run
 
 from textnb import Classifier, TextnbError
-from textnb.document import Document, Markup
+from textnb.core.document import Document, RawDocument
 from textnb.features.keys import identities_of
 from textnb.features.versions import VERSIONS
 from textnb.mail import MailFilter
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 from textnb.tables import TAN, BayesianNetwork, NaiveBayes
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -129,7 +129,7 @@ def test_features_keep_their_keys(case):
         start, repeated, times, end = text
         text = start + repeated * times + end
     featurizer = Settings(mail=mail).featurizer(version=VERSIONS[1])
-    batch = featurizer.batch([featurizer.read(Markup(text.encode())) if mail else Document(text)])
+    batch = featurizer.batch([featurizer.read(RawDocument(text.encode())) if mail else Document(text)])
     assert " ".join(f"{key >> 16:012x}" for key in batch.keys.tolist()) == case["keys"]
     assert identities_of(batch).tolist() == [case["identity"]]
 

@@ -14,7 +14,7 @@ import pytest
 from sorting.household import put, sort, text, tree, undo
 from support import facts
 
-from textnb.sorting import moving
+from textnb.disk import moving
 from textnb.sorting.journal import Journal
 
 COMMAND = [sys.executable, "-m", "textnb", "sort", "in", "--into", "lib", "--format", "jsonl"]

@@ -13,15 +13,17 @@ import pytest
 from sorting.household import WORDS, picture, put, sort, text, tree, undo
 from support import bag_of_letters, facts, python, records, run
 
-from textnb import Classifier, limits
-from textnb.document import Document
+from textnb import Classifier
+from textnb.core import limits
+from textnb.core.document import Document
+from textnb.disk import moving
 from textnb.features import encoder as encoders
-from textnb.model.likeness import Centroids
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.settings import Settings
-from textnb.sorting import learning, moving
+from textnb.sorting import learning
 from textnb.sorting.contents import ContentReader
+from textnb.sorting.likeness import Centroids
 from textnb.sorting.verdicts import Name
 
 SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
@@ -243,7 +245,7 @@ def test_the_counts_are_those_of_the_library_as_it_is(lib, monkeypatch, small):
     monkeypatch.setattr(learning, "_TUNED_ON", 100)
     sort("-m", "fresh.model")
     kept, fresh = (SharedModel.load(path).current() for path in ("lib/.textnb/model", "fresh.model"))
-    assert kept.sizes() == fresh.sizes()
+    assert kept.state.sizes() == fresh.state.sizes()
     for ours, theirs in zip(*(m.state.in_order().features.entries() for m in (kept, fresh)), strict=True):
         np.testing.assert_array_equal(ours, theirs)
     stored = b"".join(path.read_bytes() for path in (lib / ".textnb").iterdir())

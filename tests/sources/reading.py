@@ -6,9 +6,9 @@ from pathlib import Path
 
 import openpyxl
 
-from textnb.document import Document
-from textnb.progress import Notice
-from textnb.settings import Settings
+from textnb.core.document import Document
+from textnb.core.progress import Notice
+from textnb.model.settings import Settings
 from textnb.sources.locations import corpus_parts, input_parts
 from textnb.sources.parts import ReadOptions
 

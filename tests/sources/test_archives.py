@@ -8,7 +8,7 @@ from sources.packing import tarred, zipped
 from sources.reading import FILES, ROWS, Result, as_csv, corpus, inputs, pdf, write
 from support import run
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.locations import corpus_parts
 from textnb.sources.parts import ReadOptions

@@ -188,7 +188,7 @@ def test_chinese_names_under_an_ascii_locale(tmp_path):
     write(tmp_path / "in/体育/比赛.txt", "goal")
     program = """if True:
         from pathlib import Path
-        from textnb.app.filing import Filing
+        from textnb.sorting.filing import Filing
         from textnb.sources.locations import ReadOptions, corpus_parts
         *_, document = corpus_parts(["in"], ReadOptions())[0]
         Filing(Path("out"), move=False, dry_run=False).file_under(document.path, document.label)

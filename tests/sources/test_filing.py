@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from sources.reading import write
 from support import records, run
 
-from textnb.app.filing import Filing
+from textnb.disk import moving
 from textnb.errors import CorpusError
-from textnb.sorting import moving
+from textnb.sorting.filing import Filing
 
 
 def contents(folder):
@@ -210,5 +210,5 @@ def test_two_runs_at_once_move_each_file_once_without_errors(here, far, model):
 
 def test_a_file_that_leaves_before_it_is_read_is_no_error(here, model, monkeypatch):
     path = write(here / "in/a.txt", "win cash")
-    monkeypatch.setattr(Filing, "survey", lambda *_: path.unlink())
+    monkeypatch.setattr("textnb.bulk.classifying.total_size", lambda _: path.unlink() or 0)
     assert run("classify", "in", "--move-to", "out").stderr == ""

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from textnb.document import Markup
+from textnb.core.document import RawDocument
 from textnb.features.versions import HIDDEN, VERSIONS
-from textnb.settings import Settings
+from textnb.model.settings import Settings
 from textnb.sources.documents.html import read_html, read_visible_html
 
 HIDING_STYLES = """
@@ -91,7 +91,7 @@ def test_a_hidden_link_is_no_evidence():
 @pytest.mark.parametrize("head", [None, b"Content-Type: text/html\n\n"])
 def test_hiding_words_is_a_feature_from_version_2(mail, head):
     page = "one<p hidden>two"
-    markup = Markup(head + page.encode() if head else page)
+    markup = RawDocument(head + page.encode() if head else page)
     read = [Settings(mail=mail).featurizer(version=VERSIONS[number]).read(markup) for number in (1, 2)]
     assert [(document.text, HIDDEN in document.fields) for document in read] == [
         ("one\ntwo", False),

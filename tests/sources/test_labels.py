@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sources.reading import as_csv, corpus, inputs, write
 
+from textnb.core.labels import clean_label
 from textnb.errors import CorpusError
-from textnb.labels import clean_label
 from textnb.sources.parts import ColumnNames
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pipe_in, workbook, write
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.documents.lines import read_lines
 from textnb.sources.parts import ReadOptions

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import assert_same_model, facts, run, starter, texts
 
 from textnb import Classifier, TextnbError
-from textnb.model import backends
+from textnb.model import shared
 
 steps = st.tuples(
     st.sampled_from(["learn", "forget", "partial_fit", "save"]), st.booleans(), texts, st.sampled_from("abc")
@@ -39,8 +39,8 @@ def test_two_handles_on_a_file_behave_as_one_model_in_memory(tmp_path_factory, s
 
 def test_four_processes_count_exactly_beside_a_reader(tmp_path):
     code = """
-import sys, textnb.model.backends
-textnb.model.backends._SMALLEST_JOURNAL = 5000
+import sys, textnb.model.shared
+textnb.model.shared._SMALLEST_JOURNAL = 5000
 with textnb.Classifier.open(sys.argv[1]) as live:
     for n in range(50):
         assert live.learn(f"message {n} from worker{sys.argv[2]}", "ab"[n % 2]) == "new"
@@ -73,7 +73,7 @@ def test_a_lesson_goes_to_the_journal_until_that_grows(tmp_path, monkeypatch):
     path, memory = tmp_path / "m", Classifier().fit(*starter("spam"))
     memory.save(path)
     generation = stored(path, "SELECT generation FROM head")
-    monkeypatch.setattr(backends, "_SMALLEST_JOURNAL", 0)
+    monkeypatch.setattr(shared, "_SMALLEST_JOURNAL", 0)
     with Classifier.open(path) as live:
         for text in ("a short one", " ".join(f"word{n}" for n in range(3000))):
             assert stored(path, "SELECT generation FROM head") == generation

@@ -139,7 +139,7 @@ def test_a_tokenizer_function_must_be_given_again(tmp_path):
 def test_what_a_later_release_added_is_refused_by_name(tmp_path, where, name, value, named):
     Classifier().fit(["a", "b"], ["x", "y"]).save(tmp_path / "m")
     snapshot = store.load(tmp_path / "m", "text")
-    (snapshot.facts[where] if where else snapshot.facts)[name] = value
+    (snapshot.metadata[where] if where else snapshot.metadata)[name] = value
     store.save(tmp_path / "m", snapshot)
     with pytest.raises(TextnbError, match=f"{named}.*Upgrade"):
         Classifier.load(tmp_path / "m")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from textnb.document import Document
+from textnb.core.document import Document
+from textnb.core.labels import plain_label, plain_labels
 from textnb.errors import ArgumentError, ArgumentTypeError
-from textnb.labels import plain_label, plain_labels
 
 # A text, or a mapping with "text" and any other keys, which are its fields.
 Text = str | Mapping[str, Any]

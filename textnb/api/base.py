@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.api.arguments import Text, document_of, documents_of
-from textnb.decision import Rule, label_array
-from textnb.document import BATCH_DOCUMENTS, Document
+from textnb.bayes.decision import Rule, label_array
+from textnb.core.document import BATCH_DOCUMENTS, Document
 from textnb.errors import ArgumentTypeError, ModelError
 from textnb.model.merging import merged
 from textnb.model.scores import Scores
+from textnb.model.settings import EncoderSource, Functions, TokenizerSource
 from textnb.model.shared import SharedModel
-from textnb.settings import EncoderSource, Functions, TokenizerSource
 
 
 class ModelOwner:
@@ -42,10 +42,10 @@ class ModelOwner:
         self.close()
 
     def __repr__(self) -> str:
-        model = self._model.current()
-        guessed = f", {count:,} guessed" if (count := sum(model.guesses().values())) else ""
+        state = self._model.current().state
+        guessed = f", {count:,} guessed" if (count := sum(state.guesses().values())) else ""
         return (
-            f"<{type(self).__name__}: {len(model.labels)} labels, {model.n_documents():,} documents{guessed}>"
+            f"<{type(self).__name__}: {len(state.labels)} labels, {state.n_documents():,} documents{guessed}>"
         )
 
     def close(self) -> None:

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from textnb.api.arguments import Text, document_of, documents_of, labelled_documents
 from textnb.api.base import TextModelOwner, not_empty
-from textnb.decision import Loss, Prediction, Rule, Threshold, label_array
-from textnb.document import Label
+from textnb.bayes.decision import Loss, Prediction, Rule, Threshold, label_array
+from textnb.core.document import Label
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.model.explanation import Explanation
 from textnb.model.model import Model
+from textnb.model.settings import EncoderSource, Settings, TokenizerSource
 from textnb.model.shared import SharedModel
-from textnb.settings import EncoderSource, Settings, TokenizerSource
 
 
 class _Stated(TypedDict, total=False):

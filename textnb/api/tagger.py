@@ -7,13 +7,13 @@ from typing import Literal, Self, TypedDict, Unpack
 
 from textnb.api.arguments import Text, document_of, documents_of, tagged_documents
 from textnb.api.base import TextModelOwner
-from textnb.decision import Rule, Tags, Threshold
-from textnb.document import Label
-from textnb.labels import plain_labels
+from textnb.bayes.decision import Rule, Tags, Threshold
+from textnb.core.document import Label
+from textnb.core.labels import plain_labels
 from textnb.model.explanation import Explanation
 from textnb.model.model import Model
+from textnb.model.settings import EncoderSource, Settings, TokenizerSource
 from textnb.model.shared import SharedModel
-from textnb.settings import EncoderSource, Settings, TokenizerSource
 
 
 class _TaggerSettings(TypedDict, total=False):

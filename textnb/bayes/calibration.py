@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints
-from textnb.decision import softmax
+from textnb.bayes.decision import softmax
+from textnb.core.arrays import Floats, Ints
 
 # Where the search starts for a variant that has no tail by default.
 _LONG_TAIL = 30.0
@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
     exponent: float = 0.0
     tail: float | None = None
 
-    def facts(self) -> dict[str, float]:
+    def metadata(self) -> dict[str, float]:
         """Format 1 has no tail."""
         return {name: value for name, value in self._asdict().items() if value is not None}
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import (
+from textnb.bayes.matrix import KeyedMatrix, SparseRows
+from textnb.core.arrays import (
     KEY_BITS,
     LOW_BITS,
     Arrays,
@@ -19,7 +20,6 @@ from textnb.arrays import (
     run_bounds,
     spans,
 )
-from textnb.bayes.matrix import KeyedMatrix, SparseRows
 
 # Recent changes join the main matrix when this many cells have them. Each change copies the recent
 # cells, and each joining copies the matrix, so this is a balance of the two.

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints, ranges, spans
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.matrix import SparseRows, bounds_of, sparse
+from textnb.core.arrays import Floats, Ints, ranges, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

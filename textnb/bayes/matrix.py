@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.arrays import (
+from textnb.core.arrays import (
     KEY_BITS,
     LOW_BITS,
     Arrays,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats
 from textnb.bayes.scoring import Evidence
+from textnb.core.arrays import Bools, Floats
 
 # A feature's share of documents with the label is smoothed toward the base rate as if by this many more.
 _STRENGTH = 3

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from textnb.arrays import Arrays, Floats, Keys, find
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import KeyedMatrix
-from textnb.document import Label
+from textnb.core.arrays import Arrays, Floats, Keys, find
+from textnb.core.document import Label
 
 _VECTORS = ("biases", "shared", "importances")
 
@@ -58,14 +58,14 @@ class Refinement:
 
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
         arrays = {f"{name}.{part}": getattr(self, part) for part in _VECTORS}
-        facts = {"labels": self.labels, "bayes_weight": self.bayes_weight}
-        return facts, self.weights.arrays(f"{name}.weights") | arrays
+        metadata = {"labels": self.labels, "bayes_weight": self.bayes_weight}
+        return metadata, self.weights.arrays(f"{name}.weights") | arrays
 
     @classmethod
-    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> "Refinement":
+    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> "Refinement":
         weights = KeyedMatrix.from_arrays(f"{name}.weights", arrays)
         vectors = (arrays[f"{name}.{part}"] for part in _VECTORS)
-        return cls(facts["labels"], facts["bayes_weight"], weights, *vectors)
+        return cls(metadata["labels"], metadata["bayes_weight"], weights, *vectors)
 
     def restricted(self, keys: Keys) -> "Refinement":
         shared = find(keys, self.shared)[1]
@@ -82,13 +82,13 @@ class Refinement:
         )
         return margins
 
-    def scores(self, scores: Floats, batch: Batch, model: _WithLabels) -> Floats:
+    def scores(self, scores: Floats, batch: Batch, state: _WithLabels) -> Floats:
         """Refine log scores, (documents, labels).
 
         A label that came after the SVM was trained keeps its naive Bayes probability.
         The others share the rest by their blended scores.
         """
-        margins, labels = self.margins(batch), model.labels
+        margins, labels = self.margins(batch), state.labels
         if labels == self.labels:
             return self.bayes_weight * scores + margins
         old = [n for n, label in enumerate(labels) if label in self._column_of]
@@ -99,11 +99,11 @@ class Refinement:
             refined[:, old] = blended + (total(scores[:, old], axis=1) - total(blended, axis=1))[:, None]
         return refined
 
-    def familiarity(self, batch: Batch, model: _WithLabels) -> None:
+    def familiarity(self, batch: Batch, state: _WithLabels) -> None:
         """A margin only compares labels."""
 
     def explain(
-        self, batch: Batch, model: _WithLabels, best: Label, rival: Label | None
+        self, batch: Batch, state: _WithLabels, best: Label, rival: Label | None
     ) -> tuple[float, Floats]:
         if best not in self._column_of or rival is None or rival not in self._column_of:
             return 1.0, np.zeros(len(batch.keys))

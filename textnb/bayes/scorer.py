@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, HashIndex, Ints
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.incidence import sum_dense
 from textnb.bayes.scoring import Evidence, Formula, gather
+from textnb.core.arrays import Floats, HashIndex, Ints
 
 # The table costs as much to make as this many cells of the counts do, one with another, and a batch that
 # is scored without it costs these many more for itself and for each of its entries.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts, Totals
 from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import SparseRows
 from textnb.bayes.variants import PRIORS, VARIANTS, Cells
+from textnb.core.arrays import Floats, Ints
 
 
 class Formula(NamedTuple):

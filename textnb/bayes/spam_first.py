@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.scorer import Scorer
 from textnb.bayes.scoring import Evidence
+from textnb.core.arrays import Bools, Floats, Ints
 
 # A side's thinness falls from 1 to a quarter at this many messages. The bias for a feature is the
 # difference in thinness times the first of these if spam is thinner, or the second if good mail is, which

@@ -10,15 +10,15 @@ from scipy.sparse import csr_array, vstack
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from textnb.arrays import Bools, Floats, Ints, Keys, is_first, spans
 from textnb.bayes.calibration import fit_weights
 from textnb.bayes.matrix import KeyedMatrix, SparseRows, sparse
 from textnb.bayes.refinement import Examples, Refinement
 from textnb.bayes.scoring import cells_of
 from textnb.bayes.tuning import HeldOut
 from textnb.bayes.variants import concentration
-from textnb.document import Label
-from textnb.labels import Spellings
+from textnb.core.arrays import Bools, Floats, Ints, Keys, is_first, spans
+from textnb.core.document import Label
+from textnb.core.labels import Spellings
 
 _COST = 2.0
 # Smaller weights change no decision, and are most of the weights.

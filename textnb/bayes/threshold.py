@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from textnb.arrays import Floats
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
+from textnb.bayes.decision import softmax
 from textnb.bayes.tuning import Tuning, leave_out
-from textnb.decision import softmax
+from textnb.core.arrays import Floats
 
 _TURNED_AWAY = 0.05
 MOST_DOCUMENTS = 500

@@ -1,19 +1,20 @@
 """Leave-one-out scores, which need no retraining, and choosing the variant, alpha and calibration by them."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints, Keys, low_bits, ranges
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Counts, Totals, absence
 from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import SparseRows, bounds_of
 from textnb.bayes.scoring import Evidence, Formula, cells_of
 from textnb.bayes.variants import VARIANTS
+from textnb.core.arrays import Bools, Floats, Ints, Keys, low_bits, ranges
+from textnb.core.document import Label
 
 # The first is the default. Bernoulli is left out: it suits only texts of much the same length.
 AUTOMATIC = ("weighted", "multinomial", "complement")
@@ -34,6 +35,8 @@ class Tuning(NamedTuple):
     threshold: float | None = None
     # The share right among rows like the training ones, repeats and all. None if that is much the same.
     accuracy_with_repeats: float | None = None
+    # Of a multi-label model: the coefficients of each label, and under EVERY those for any other.
+    logistic: Mapping[Label, Sequence[float]] | None = None
 
 
 def untuned(variant: str, alpha: float | None, prior: str) -> Tuning:

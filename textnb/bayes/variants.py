@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints
 from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Totals, absence
+from textnb.core.arrays import Floats, Ints
 
 # Without Robinson's handicap, a big Inbox beside a small Junk folder lets most spam through. It sets in at
 # this many messages, so that a label of one or two does not claim every text.

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, NoReturn
 from textnb import __version__
 from textnb.cli import mail_pipe
 from textnb.cli.output import prepare_process, visible
-from textnb.document import BATCH_DOCUMENTS, Document, batched
+from textnb.core.document import BATCH_DOCUMENTS, Document, batched
+from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, plural
-from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.mail.bogofilter import Bogofilter, Judgement

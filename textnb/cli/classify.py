@@ -1,44 +1,37 @@
-"""`textnb classify`, `explain`, `tokenize` and `pipe`: what a model makes of documents."""
+"""`textnb classify`."""
 
 import shlex
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from textnb.app import Record
-from textnb.cli import options
-from textnb.cli.output import (
-    LINES,
-    chosen_format,
-    row_of,
-    say,
-    visible,
-    write_lines,
-    write_records,
-    write_table,
-)
+from textnb.bayes.decision import Prediction
+from textnb.bulk.classifying import classified, jobs_for
+from textnb.bulk.decisions import DecisionOptions, record_of
+from textnb.bulk.training import TrainOptions, trained
+from textnb.cli import model_options, options
+from textnb.cli.output import LINES, chosen_format, row_of, say, write_lines, write_records
 from textnb.cli.progress import reporting
+from textnb.core.document import Document
+from textnb.core.progress import Progress
+from textnb.disk.paths import expanded
 from textnb.errors import plural
-from textnb.paths import expanded
+from textnb.model.model import Model
+from textnb.model.shared import SharedModel
+from textnb.sources.inputs import Corpus, Inputs
 
 if TYPE_CHECKING:
-    from textnb.app.decisions import DecisionOptions
-    from textnb.app.filing import Filing
-    from textnb.app.inputs import Inputs
-    from textnb.settings import Settings
-
-
-_TERMS_IN_A_TABLE = 12
-_HIGHLIGHTED_CHARACTERS = 1500
+    from textnb.sorting.filing import Filing
 
 
 def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing | None":
     if copy_to and move_to:
         raise click.UsageError("Give --copy-to or --move-to, not both.")
     if folder := copy_to or move_to:
-        from textnb.app.filing import Filing
+        from textnb.sorting.filing import Filing
 
         return Filing(expanded(folder), bool(move_to), dry_run)
     if dry_run:
@@ -47,7 +40,7 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
 
 
 @click.command()
-@options.labelled_inputs
+@model_options.labelled_inputs
 @options.model
 @click.option(
     "--corpus",
@@ -58,7 +51,7 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
     help="Train on this now, and use no model file. May be repeated.",
 )
 @options.top
-@options.decision
+@model_options.decision
 @options.gathered(
     "filing",
     _filing,
@@ -76,11 +69,11 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
 @options.records_format
 @options.jobs
 def classify(
-    inputs: "Inputs",
+    inputs: Inputs,
     model_path: str,
     corpora: tuple[str, ...],
     top: int,
-    decision: "DecisionOptions",
+    decision: DecisionOptions,
     filing: "Filing | None",
     output: str | None,
     format: str | None,
@@ -100,46 +93,66 @@ def classify(
       textnb classify tickets.xlsx -o labelled.xlsx
       textnb classify --lines --format jsonl < messages.txt
     """
-    from textnb.app import classify as app
-    from textnb.app.inputs import Corpus
-
     if corpora and options.was_given("model_path"):
         raise click.UsageError("Give --corpus or --model, not both.")
-    source = Corpus(corpora, inputs.reading) if corpora else model_path
-    chosen = app.ClassifyOptions(inputs, decision, top, filing, chosen_format(format) == "table", jobs)
-    if output is not None:
-        if len(inputs.paths) != 1 or inputs.texts or inputs.lines or filing or format:
-            raise click.UsageError(
-                "-o takes one table, and no --text, --lines, --format, --copy-to or --move-to."
-            )
-        from textnb.app.classify_table import classify_table
-
-        with reporting(quiet=True) as progress:
-            done = classify_table(source, chosen, output, progress)
-            say(f"Saved {output}: {plural(done['rows'], 'row')}, {done['unsure']:,} of them with no label.")
-            if done["corrections"]:
-                say(f"Kept {plural(done['corrections'], 'correction')} in textnb_label.")
-            if done["new_to_model"] and not corpora:
-                learn = shlex.join(
-                    ["textnb", "learn", "--corpus", output, *_learning_flags(model_path, inputs)]
-                )
-                say(
-                    f"{done['new_to_model']:,} of them guided this run only. To teach the model, run: {learn}"
-                )
-        return
+    if output is not None and (len(inputs.paths) != 1 or inputs.texts or inputs.lines or filing or format):
+        raise click.UsageError(
+            "-o takes one table, and no --text, --lines, --format, --copy-to or --move-to."
+        )
     # On a terminal the records show the progress, and a bar would get between them.
-    with reporting(quiet=True, bars=not sys.stdout.isatty()) as progress:
-        if line_of := LINES.get(chosen_format(format)):
-            write_lines(
-                app.classify(source, chosen._replace(render=line_of), progress), at_once=inputs.arriving
-            )
+    with reporting(quiet=True, bars=output is not None or not sys.stdout.isatty()) as progress:
+        if corpora:
+            shared = SharedModel(trained(TrainOptions(Corpus(corpora, inputs.reading), jobs=jobs), progress))
         else:
-            write_records(
-                app.classify(source, chosen, progress), format, as_row=row_of, at_once=inputs.arriving
-            )
+            shared = SharedModel.open(model_path)
+        with closing(shared):
+            if output is not None:
+                _label_table(
+                    shared.current(), None if corpora else model_path, inputs, decision, output, progress
+                )
+                return
+            format = chosen_format(format)
+            if filing:
+                filed = filing.filed(shared, inputs, decision, progress, jobs)
+                records = (record_of(document.id, found, top) | {"to": to} for document, found, to in filed)
+                write_records(records, format, as_row=row_of, at_once=inputs.arriving)
+                return
+            keep, jobs = partial(_rendered, format, top), jobs_for(shared.current(), top, jobs)
+            results = classified(shared, inputs, decision, keep, progress, jobs)
+            if format in LINES:
+                write_lines(results, at_once=inputs.arriving)
+            else:
+                write_records(results, format, as_row=row_of, at_once=inputs.arriving)
 
 
-def _learning_flags(model_path: str, inputs: "Inputs") -> list[str]:
+def _rendered(format: str, top: int, document: Document, prediction: Prediction) -> Any:
+    """A record, or its finished line where the format allows: workers then share that work too."""
+    record = record_of(document.id, prediction, top)
+    if format == "table":
+        record["text"] = document.excerpt().text
+    return LINES[format](record) if format in LINES else record
+
+
+def _label_table(
+    model: Model,
+    model_path: str | None,
+    inputs: Inputs,
+    decision: DecisionOptions,
+    output: str,
+    progress: Progress,
+) -> None:
+    from textnb.labelling.results import classify_table
+
+    done = classify_table(model, inputs, decision, output, progress)
+    say(f"Saved {output}: {plural(done['rows'], 'row')}, {done['unsure']:,} of them with no label.")
+    if done["corrections"]:
+        say(f"Kept {plural(done['corrections'], 'correction')} in textnb_label.")
+    if done["new_to_model"] and model_path:
+        learn = shlex.join(["textnb", "learn", "--corpus", output, *_learning_flags(model_path, inputs)])
+        say(f"{done['new_to_model']:,} of them guided this run only. To teach the model, run: {learn}")
+
+
+def _learning_flags(model_path: str, inputs: Inputs) -> list[str]:
     """The options by which `learn` finds the same model, and reads the table as this run did."""
     reading = inputs.reading
     flags = [
@@ -149,125 +162,3 @@ def _learning_flags(model_path: str, inputs: "Inputs") -> list[str]:
         *(("--field-column", name) for name in reading.field_columns),
     ]
     return [word for flag, value in flags if value for word in (flag, value)]
-
-
-@click.command()
-@options.inputs
-@options.model
-@options.how_many(
-    f"How many terms to show apart; 0 is all.  [default: {_TERMS_IN_A_TABLE} in a table, or else all]"
-)
-@options.records_format
-def explain(inputs: "Inputs", model_path: str, top: int | None, format: str | None) -> None:
-    """Show the words for and against the most probable label.
-
-    The weights add up to the gap: the natural logarithm of the odds of the best label against its rival.
-    A PATH may be FILE:ROW, the id that classify, audit or a report gave to a row.
-
-    \b
-    Examples:
-      textnb explain --text "恭喜您中奖了, click here"
-      textnb explain reviews.csv:17
-    """
-    from textnb.app import classify as app
-
-    format = chosen_format(format)
-    top = _TERMS_IN_A_TABLE if top is None and format == "table" else top
-    with reporting(quiet=True) as progress:
-        results = app.explain(model_path, inputs, progress)
-        if format == "table":
-            for number, why in enumerate(results):
-                sys.stdout.write("\n" if number else "")
-                _show(why, top)
-        else:
-            records = (record for why in results for record in _records(why, top, format == "jsonl"))
-            write_records(records, format, at_once=inputs.lines)
-
-
-def _strongest(evidence: list[tuple[str, float]], top: int | None) -> list[tuple[str, float]]:
-    if not top or len(evidence) <= top + 1:
-        return evidence
-    return [*evidence[:top], (f"({len(evidence) - top:,} more)", sum(weight for _, weight in evidence[top:]))]
-
-
-def _records(why: Record, top: int | None, nested: bool) -> Iterator[Record]:
-    head = {key: why[key] for key in ("id", "best", "rival", "gap")}
-    evidence = _strongest(why["evidence"], top)
-    if nested:
-        yield head | {"evidence": evidence}
-    else:
-        yield from (head | {"name": name, "weight": weight} for name, weight in evidence or [("", 0.0)])
-
-
-def _show(why: Record, top: int | None) -> None:
-    if why["rival"] is None and not why["evidence"]:
-        say(f"{why['id']}: the model has fewer than two labels, so there is nothing to weigh.")
-        return
-    if why["rival"] is None:
-        why = {**why, "rival": f"not {why['best']}"}
-    say("{id}: {best} over {rival}, by a gap of {gap:.3f}".format_map(why))
-    if sys.stdout.isatty():
-        highlight(why["text"], why["words"])
-    terms = _strongest(why["evidence"], top)
-    rows = [(name, weight, str(why["best" if weight > 0 else "rival"])) for name, weight in terms]
-    if rows:
-        write_table(["evidence", "weight", "for"], rows)
-
-
-def highlight(text: str, words: list[tuple[str, float]]) -> None:
-    """Green is for the best label, and red, underlined, for its rival."""
-    from rich.console import Console
-    from rich.text import Text
-
-    from textnb.app.classify import highlights
-
-    more = " …" * (len(text) > _HIGHLIGHTED_CHARACTERS)
-    shown = Text(visible(" ".join(text[:_HIGHLIGHTED_CHARACTERS].split())) + more)
-    for start, end, weight in highlights(shown.plain, words):
-        if abs(weight) > 0.1:
-            style = "green" if weight > 0 else "red underline"
-            shown.stylize(f"bold reverse {style}" if abs(weight) > 0.5 else style, start, end)
-    Console().print(shown)
-
-
-@click.command()
-@options.inputs
-@options.model
-@options.tokenizing
-@options.records_format
-def tokenize(inputs: "Inputs", model_path: str, settings: "Settings", format: str | None) -> None:
-    """Show the words of each document.
-
-    It splits as the model does, if there is one and no option here says otherwise.
-
-    \b
-    Example:
-      textnb tokenize --text "代開發票, ＦＲＥＥ!"
-    """
-    from textnb.app import classify as app
-
-    by_model = not options.given_training_options() and options.has_model(model_path)
-    with reporting(quiet=True) as progress:
-        records = app.tokenize(model_path if by_model else settings, inputs, progress)
-        if chosen_format(format) != "jsonl":
-            records = ({**record, "words": " ".join(record["words"])} for record in records)
-        write_records(records, format, at_once=inputs.lines)
-
-
-@click.command()
-@options.model
-@options.top
-def pipe(model_path: str, top: int) -> None:
-    """Answer JSON requests, one on each line, for a bot in any language.
-
-    A request has op (classify, explain, learn or forget) and text, and perhaps id, fields, label,
-    threshold, min_known and loss. Its reply repeats the id. A bad line gets a reply with an error.
-
-    \b
-    Example:
-      echo '{"op": "classify", "id": 1, "text": "恭喜您中奖了"}' | textnb pipe
-    """
-    from textnb.app.pipe import replies
-
-    with reporting(quiet=True) as progress:
-        write_records(replies(model_path, sys.stdin.buffer, top, progress), "jsonl", at_once=True)

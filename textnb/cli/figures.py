@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from textnb.cli import options
 from textnb.cli.output import columns_on_screen, complain, say, write_json, write_table
+from textnb.disk.paths import expanded
+from textnb.disk.writing import write_file
 from textnb.errors import plural
-from textnb.paths import expanded
-
-if TYPE_CHECKING:
-    from textnb.evaluation.report import Evaluation
+from textnb.evaluation.metrics import commonest_confusions, measure
+from textnb.evaluation.report import Evaluation, check_extras, report
 
 # With more labels, a matrix is wider than a terminal.
 _MATRIX_LABELS = 20
@@ -22,8 +22,6 @@ _CONFUSIONS = 15
 def _check_report(_context: click.Context, _param: click.Parameter, path: str | None) -> Path | None:
     if path is None:
         return None
-    from textnb.evaluation.report import check_extras
-
     target = expanded(path)
     # A slip here would otherwise overwrite the corpus or the model.
     if target.exists() and target.suffix.lower() not in (".html", ".htm"):
@@ -50,16 +48,11 @@ folds_option = click.option(
 
 
 def show_evaluation(
-    title: str, evaluation: "Evaluation", format: str, page: Path | None, sources: Iterable[str]
+    title: str, evaluation: Evaluation, format: str, page: Path | None, sources: Iterable[str]
 ) -> None:
     """The page quotes its `sources`, and so is no more open than they are."""
-    from textnb.evaluation.metrics import measure
-
     figures = measure(evaluation.trials, evaluation.out_of_scope)
     if page:
-        from textnb.disk.writing import write_file
-        from textnb.evaluation.report import report
-
         write_file(page, report(title, figures, evaluation), sources)
         complain("", f"Wrote {page}.")
     if format == "json":
@@ -102,8 +95,6 @@ def _headline(figures: Mapping[str, Any]) -> None:
 
 def _confusion(confusion: dict[Any, dict[Any, int]], labels: Mapping[Any, Any]) -> None:
     from rich.cells import cell_len
-
-    from textnb.evaluation.metrics import commonest_confusions
 
     names = heads = [str(label) for label in labels]
     if sum(cell_len(name) + 2 for name in names) > 60:

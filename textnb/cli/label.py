@@ -2,18 +2,17 @@
 
 import shlex
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from textnb.cli import options
+from textnb.cli import model_options, options
 from textnb.cli.output import say
 from textnb.cli.progress import reporting
+from textnb.cli.questions import ask_all
 from textnb.errors import plural
+from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.settings import Settings
 from textnb.sources.parts import ReadOptions
-
-if TYPE_CHECKING:
-    from textnb.settings import Settings
 
 
 @click.command()
@@ -26,9 +25,9 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="The table with its labels. If it exists, labelling goes on in it.",
 )
-@options.table_reading
-@options.labelling
-def label(path: str, output: str, reading: ReadOptions, settings: "Settings") -> None:
+@model_options.table_reading
+@model_options.labelling
+def label(path: str, output: str, reading: ReadOptions, settings: Settings) -> None:
     """Label a table's rows on the terminal, the most useful first.
 
     Enter accepts the guess, a digit picks a label, and typing finds a label or makes one. The right arrow
@@ -42,9 +41,6 @@ def label(path: str, output: str, reading: ReadOptions, settings: "Settings") ->
         raise click.UsageError(
             "This asks questions, so it needs a terminal. To label rows unattended, use classify -o."
         )
-    from textnb.app.labelling import Labelling, LabelOptions
-    from textnb.cli.questions import ask_all
-
     with reporting(quiet=True) as progress:
         sitting = Labelling(LabelOptions(path, output, reading, settings), progress)
         if len(sitting.labelled) == sitting.total:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from textnb.app import Record
 from textnb.cli import mail_pipe, options
 from textnb.cli.mail_setup import setup
 from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
+from textnb.core.document import Record
+from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, TextnbError, plural
-from textnb.paths import expanded
 
 if TYPE_CHECKING:
     from textnb.mail.accounts import Account
@@ -276,8 +276,8 @@ def serve(
       textnb mail serve --socket ~/textnb.sock &
       spamc -U ~/textnb.sock < message.eml
     """
+    from textnb.bayes.cutoffs import MailRule
     from textnb.mail import spamd
-    from textnb.mail.verdicts import MailRule
 
     if path is not None and port is not None:
         raise click.UsageError("Give --socket or --port, not both.")

@@ -4,10 +4,10 @@ import io
 import sys
 from collections.abc import Callable
 
-from textnb import limits
 from textnb.cli.output import complain
+from textnb.core import limits
+from textnb.core.progress import Notice, Progress
 from textnb.errors import TextnbError
-from textnb.progress import Notice, Progress
 
 _CHUNK = 1 << 20
 

@@ -1,28 +1,35 @@
-"""The verbs that make, change or describe a model: train, learn, forget, info, merge and prune."""
+"""The verbs that make or describe a whole model: train, info, merge and prune."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from contextlib import closing
 
 import click
 
-from textnb.app import Record
-from textnb.cli import options
-from textnb.cli.output import complain, say, write_json, write_records, write_table
+from textnb.bulk import training
+from textnb.bulk.training import TrainOptions
+from textnb.cli import model_options, options
+from textnb.cli.output import complain, say, write_json, write_table
 from textnb.cli.progress import reporting
+from textnb.core.document import Record
+from textnb.core.labels import TypedSpellings
 from textnb.errors import plural
-
-if TYPE_CHECKING:
-    from textnb.app.inputs import Corpus, Inputs
-    from textnb.settings import Settings
+from textnb.evaluation.metrics import wilson_interval
+from textnb.mail.teaching import too_little_mail
+from textnb.model.merging import merged
+from textnb.model.model import Model
+from textnb.model.settings import Settings
+from textnb.model.shared import SharedModel
+from textnb.model.summary import one_sided_lessons, summary, telling_words
+from textnb.sources.inputs import Corpus
+from textnb.store import FORMAT, replacing
 
 # A label's only document cannot be held out. Up to this share of such documents hardly moves the estimate.
 _FEW_UNTESTED = 0.05
 
 
 @click.command()
-@options.corpus
+@model_options.corpus
 @options.model
-@options.training
+@model_options.training
 @click.option(
     "--unlabelled",
     type=options.PATH,
@@ -34,9 +41,9 @@ _FEW_UNTESTED = 0.05
 @click.option("--cluster", metavar="ADDRESS", help="Count on the workers of this Dask scheduler.")
 @options.force
 def train(
-    corpus: "Corpus",
+    corpus: Corpus,
     model_path: str,
-    settings: "Settings",
+    settings: Settings,
     unlabelled: tuple[str, ...],
     jobs: int | None,
     cluster: str | None,
@@ -55,67 +62,67 @@ def train(
       textnb train tickets.xlsx --unlabelled tickets.xlsx
       textnb train starter:spam --variant bernoulli --alpha 1
     """
-    from textnb.app import models
-
     with reporting() as progress:
-        chosen = models.TrainOptions(corpus, settings, jobs, cluster, unlabelled, options.word_files())
-        facts = models.train(chosen, model_path, force, progress)
-        _describe_saved(facts, model_path)
-        _describe_tuning(facts)
+        chosen = TrainOptions(corpus, settings, jobs, cluster, unlabelled, model_options.word_files())
+        model = training.train(chosen, model_path, force, progress)
+        about = summary(model)
+        _describe_saved(about, model_path)
+        _describe_tuning(model, about)
 
 
-def _documents(facts: Record) -> int:
-    return int(facts.get("all_documents", sum(facts["documents"].values())))
+def _documents(about: Record) -> int:
+    return int(about.get("all_documents", sum(about["documents"].values())))
 
 
-def _describe_guesses(facts: Record) -> None:
-    if "guessed" in facts:
-        texts = plural(sum(facts["guessed"].values()), "unlabelled text")
+def _describe_guesses(about: Record) -> None:
+    if "guessed" in about:
+        texts = plural(sum(about["guessed"].values()), "unlabelled text")
         say(f"It also counts {texts} under its own guesses.")
 
 
-def _describe_saved(facts: Record, path: str) -> None:
-    sizes = facts["documents"]
-    documents = plural(_documents(facts), "message" if facts["kind"] == "mail" else "document")
-    say(f"Saved {path}: {documents}, {plural(len(sizes), 'label')}, {plural(facts['features'], 'feature')}.")
-    _describe_guesses(facts)
-    if len(sizes) == 1 and facts["kind"] != "multi-label":
+def _describe_saved(about: Record, path: str) -> None:
+    sizes = about["documents"]
+    documents = plural(_documents(about), "message" if about["kind"] == "mail" else "document")
+    say(f"Saved {path}: {documents}, {plural(len(sizes), 'label')}, {plural(about['features'], 'feature')}.")
+    _describe_guesses(about)
+    if len(sizes) == 1 and about["kind"] != "multi-label":
         complain("Warning", f"The only label is {next(iter(sizes))!r}. The model is unsure until it has two.")
 
 
-def _measure(facts: Record) -> str:
-    return "micro F1" if facts["kind"] == "multi-label" else "accuracy"
+def _measure(about: Record) -> str:
+    return "micro F1" if about["kind"] == "multi-label" else "accuracy"
 
 
-def _describe_repeats(facts: Record) -> None:
-    if (accuracy := facts.get("estimated_accuracy_with_repeats")) is not None:
+def _describe_repeats(about: Record) -> None:
+    if (accuracy := about.get("estimated_accuracy_with_repeats")) is not None:
         say(
             f"That is for unseen texts. On rows like these, repeats included, the accuracy is {accuracy:.1%}."
         )
 
 
-def _describe_tuning(facts: Record) -> None:
-    formula = "variant {variant}, alpha {alpha:g}".format_map(facts["settings"])
-    if facts["kind"] == "multi-label":
-        formula = f"threshold {facts['threshold']:g}"
-    formula = ", ".join([formula, *facts["blends"]])
-    if facts["estimated_accuracy"] is None and facts["kind"] == "mail":
-        from textnb.mail.verdicts import too_little_mail
-
-        if warning := too_little_mail(facts["documents"]):
+def _describe_tuning(model: Model, about: Record) -> None:
+    formula = "variant {variant}, alpha {alpha:g}".format_map(about["settings"])
+    if about["kind"] == "multi-label":
+        formula = f"threshold {about['threshold']:g}"
+    formula = ", ".join([formula, *(blend.description for blend in model.blends.values())])
+    if about["estimated_accuracy"] is None and about["kind"] == "mail":
+        if warning := too_little_mail(about["documents"]):
             complain("Warning", warning)
-    elif facts["estimated_accuracy"] is None:
-        command = "textnb evaluate --folds 5" + " --multi-label" * (facts["kind"] == "multi-label")
-        say(f"Untuned: {formula}. To estimate the {_measure(facts)}, run `{command}` on the corpus.")
+    elif about["estimated_accuracy"] is None:
+        command = "textnb evaluate --folds 5" + " --multi-label" * (about["kind"] == "multi-label")
+        say(f"Untuned: {formula}. To estimate the {_measure(about)}, run `{command}` on the corpus.")
     else:
-        held_out = plural(facts["held_out"], "held-out document")
-        estimate = f"{_measure(facts)}: {facts['estimated_accuracy']:.1%}"
-        if "interval" in facts:
-            estimate += " (95% interval {:.1%} to {:.1%})".format(*facts["interval"])
+        held_out = plural(model.tuning.sample, "held-out document")
+        estimate = f"{_measure(about)}: {about['estimated_accuracy']:.1%}"
+        if not model.multi_label:
+            right = round(about["estimated_accuracy"] * model.tuning.sample)
+            estimate += " (95% interval {:.1%} to {:.1%})".format(
+                *wilson_interval(right, model.tuning.sample)
+            )
         say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
-        _describe_repeats(facts)
-        lone = sum(size == 1 for size in facts["documents"].values())
-        if "interval" in facts and lone > _FEW_UNTESTED * _documents(facts):
+        _describe_repeats(about)
+        lone = sum(size == 1 for size in about["documents"].values())
+        if not model.multi_label and lone > _FEW_UNTESTED * _documents(about):
             missed = f"the {plural(lone, 'label')} with only one document"
             complain("Warning", f"The estimate counts {missed} as missed. Give each label several.")
 
@@ -131,35 +138,38 @@ def info(model_path: str, top: int, format: str) -> None:
     Example:
       textnb info -m mail.model
     """
-    from textnb.app import models
-
-    with reporting() as progress:
-        facts = models.info(model_path, top, progress)
+    model = SharedModel.load(model_path).current()
+    if warning := one_sided_lessons(model):
+        complain("Warning", warning.message)
+    if model.format < FORMAT and not model.settings.textbook:
+        better = "sees through disguised text and has better probabilities"
+        complain("", f"{model_path} is from textnb 1.0. One that is trained again {better}.")
+    about: Record = summary(model) | {"words": telling_words(model, top)}
     if format == "json":
-        write_json(facts)
+        write_json(about)
         return
-    documents = facts["documents"]
-    sizes = f"{plural(_documents(facts), 'document')}, {plural(facts['features'], 'feature')}"
-    say(f"{model_path}: a {facts['kind']} model of {sizes}")
-    say(f"Settings: {_described(facts)}")
-    if facts["estimated_accuracy"] is not None:
-        measure = _measure(facts)
-        say(f"{measure[0].upper()}{measure[1:]}, as estimated in training: {facts['estimated_accuracy']:.1%}")
-        _describe_repeats(facts)
-    _describe_guesses(facts)
-    if facts["learned"]:
+    documents = about["documents"]
+    sizes = f"{plural(_documents(about), 'document')}, {plural(about['features'], 'feature')}"
+    say(f"{model_path}: a {about['kind']} model of {sizes}")
+    say(f"Settings: {_described(about)}")
+    if about["estimated_accuracy"] is not None:
+        measure = _measure(about)
+        say(f"{measure[0].upper()}{measure[1:]}, as estimated in training: {about['estimated_accuracy']:.1%}")
+        _describe_repeats(about)
+    _describe_guesses(about)
+    if about["learned"]:
         say("It has learned since it was trained.")
-    if facts["pruned"]:
+    if about["pruned"]:
         say("It has been pruned, so its earlier documents cannot be forgotten.")
-    if len(documents) < 2 and facts["kind"] != "multi-label":
+    if len(documents) < 2 and about["kind"] != "multi-label":
         say("It is unsure of everything until it has documents of two labels.")
     if documents:
         say()
         rows: list[tuple[object, ...]] = [
-            (str(label), count, " ".join(facts["words"][label])) for label, count in documents.items()
+            (str(label), count, " ".join(about["words"][label])) for label, count in documents.items()
         ]
         columns = ["label", "documents", "telling words"]
-        if guessed := facts.get("guessed"):
+        if guessed := about.get("guessed"):
             columns.insert(2, "guessed")
             rows = [
                 (*row[:2], guessed.get(label, 0), row[2]) for label, row in zip(documents, rows, strict=True)
@@ -167,9 +177,9 @@ def info(model_path: str, top: int, format: str) -> None:
         write_table(columns, rows)
 
 
-def _described(facts: Record) -> str:
-    settings = facts["settings"] | {"threshold": facts.get("threshold")}
-    formula = ["threshold"] if facts["kind"] == "multi-label" else ["variant", "alpha", "prior"]
+def _described(about: Record) -> str:
+    settings = about["settings"] | {"threshold": about.get("threshold")}
+    formula = ["threshold"] if about["kind"] == "multi-label" else ["variant", "alpha", "prior"]
     named = [f"{name} {settings[name]}" for name in (*formula, "tokenizer", "encoder") if name in settings]
     flags = {"textbook": "textbook", "refine": "refined", "char_ngrams": "character n-grams"}
     lists = {"user_words": "user word", "stop_words": "stop word"}
@@ -193,9 +203,9 @@ def merge(paths: tuple[str, ...], output: str, force: bool) -> None:
     Example:
       textnb merge january.model february.model -o both.model
     """
-    from textnb.app import models
-
-    _describe_saved(models.merge(paths, output, force), output)
+    model = merged([SharedModel.load(path).current() for path in paths], paths, TypedSpellings)
+    SharedModel(model, paths).save(output, replacing(force))
+    _describe_saved(summary(model), output)
 
 
 @click.command()
@@ -217,69 +227,8 @@ def prune(model_path: str, min_count: int, max_features: int | None) -> None:
     Example:
       textnb prune --min-count 3 --max-features 200000
     """
-    from textnb.app import models
-
-    before, after = models.prune(model_path, min_count, max_features)
+    with closing(SharedModel.open(model_path)) as shared:
+        before = shared.current().counts.n_features
+        shared.prune(min_count, max_features)
+        after = shared.current().counts.n_features
     say(f"Pruned {model_path} from {before:,} to {plural(after, 'feature')}.")
-
-
-@click.command()
-@click.argument("label", type=options.WORDS, required=False)
-@options.inputs_or_corpus
-@options.model
-@options.learning
-@options.records_format
-def learn(
-    label: str | None, inputs: "Inputs | Corpus", model_path: str, settings: "Settings", format: str | None
-) -> None:
-    """Teach the model that these documents have this label.
-
-    The result for each is new, known (it had this label already) or moved (it had another). From then
-    on, that very text gets this label. A missing model is created. With --corpus there is no LABEL, and
-    the same table can be given again as it grows: old rows count once, and corrected ones move. For a
-    multi-label model, LABEL is all of a document's labels, such as "bug, refund", or "" for none.
-
-    \b
-    Examples:
-      textnb learn spam --text "Cheap watches, today only"
-      textnb learn 财经 report.txt
-      textnb learn --corpus tickets.xlsx
-    """
-    from textnb.app import teach
-    from textnb.app.inputs import Corpus
-
-    with reporting(quiet=True) as progress:
-        if isinstance(inputs, Corpus):
-            if label is not None:
-                raise click.UsageError(
-                    "With --corpus, give no LABEL or PATH. Repeat --corpus for each corpus."
-                )
-            _write(teach.learn_corpus(model_path, inputs, settings, progress), format, arriving=False)
-        elif label is None:
-            raise click.UsageError("Missing argument 'LABEL'. For documents that have labels, use --corpus.")
-        else:
-            _write(teach.learn(model_path, inputs, label, settings, progress), format, inputs.arriving)
-
-
-@click.command()
-@options.inputs
-@options.model
-@options.records_format
-def forget(inputs: "Inputs", model_path: str, format: str | None) -> None:
-    """Take documents out of the model, whether it was trained on them or taught them.
-
-    The result for each is forgotten, or never-learned.
-
-    \b
-    Example:
-      textnb forget --text "Cheap watches, today only"
-    """
-    from textnb.app import teach
-
-    with reporting(quiet=True) as progress:
-        _write(teach.forget(model_path, inputs, progress), format, inputs.arriving)
-
-
-def _write(records: Iterable[Record], format: str | None, arriving: bool) -> None:
-    # Files are all learned before anything is written, so that a closed pipe cannot cut that short.
-    write_records(records if arriving else [*records], format, at_once=arriving)

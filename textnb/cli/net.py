@@ -2,36 +2,29 @@
 
 import sys
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import click
 
-from textnb.cli import options
+from textnb.bulk.decisions import DecisionOptions, record_of
+from textnb.cli import model_options, options
 from textnb.cli.output import complain, row_of, say, write_json, write_records, write_table
 from textnb.cli.progress import reporting
 from textnb.cli.table import alpha, categorical, ignore, table_file
 from textnb.errors import plural
-
-if TYPE_CHECKING:
-    from textnb.app.decisions import DecisionOptions
-    from textnb.app.tables import TableFile
-    from textnb.tables import BayesianNetwork
+from textnb.tables import BayesianNetwork
+from textnb.tables.estimator import TableFile
+from textnb.tables.graph import states_of
+from textnb.tables.network_files import save_network
+from textnb.tables.rows import frame_of
+from textnb.tables.structure import schema_of
 
 _network_path = click.argument("network_path", metavar="FILE.bif", type=options.PATH)
 _target = click.argument("target", type=options.WORDS)
 
 
-def _load(path: str) -> "BayesianNetwork":
-    from textnb.tables import BayesianNetwork
-
-    return BayesianNetwork.load(path)
-
-
 def _warn(messages: list[str]) -> None:
-    from textnb.app.tables import warn
-
     with reporting() as progress:
-        warn(messages, progress)
+        progress.warn(messages)
 
 
 def _write(text: str) -> None:
@@ -43,7 +36,7 @@ def _write(text: str) -> None:
         sys.stdout.write(text)
 
 
-def _assignment(network: "BayesianNetwork", texts: tuple[str, ...]) -> dict[str, str]:
+def _assignment(network: BayesianNetwork, texts: tuple[str, ...]) -> dict[str, str]:
     assignment: dict[str, str] = {}
     for text in texts:
         if "=" not in text:
@@ -99,7 +92,7 @@ def net() -> None:
 @categorical
 @options.force
 def fit(
-    file: "TableFile",
+    file: TableFile,
     output: str,
     edges: tuple[tuple[str, str], ...],
     max_parents: int,
@@ -117,10 +110,6 @@ def fit(
       textnb net fit patients.csv --ignore id -o lungs.bif
       textnb net fit patients.csv --edge smoke cancer --edge cancer xray -o lungs.bif
     """
-    from textnb.tables import BayesianNetwork
-    from textnb.tables.network_files import save_network
-    from textnb.tables.rows import frame_of
-
     network = BayesianNetwork(
         edges or None, alpha=alpha, max_parents=max_parents, ignore=ignore, categorical=categorical
     )
@@ -152,7 +141,7 @@ def query(network_path: str, target: str, given: tuple[str, ...], format: str) -
     Example:
       textnb net query asia.bif lung --given smoke=yes --given xray=yes
     """
-    network = _load(network_path)
+    network = BayesianNetwork.load(network_path)
     posterior = network.query(target, _assignment(network, given))
     if format == "json":
         write_json(posterior)
@@ -170,7 +159,7 @@ def joint(network_path: str, states: tuple[str, ...]) -> None:
     Example:
       textnb net joint asia.bif smoke=yes lung=yes
     """
-    network = _load(network_path)
+    network = BayesianNetwork.load(network_path)
     say(f"{network.joint(_assignment(network, states)):.12g}")
 
 
@@ -179,14 +168,14 @@ def joint(network_path: str, states: tuple[str, ...]) -> None:
 @_target
 @table_file
 @options.top
-@options.row_decision
+@model_options.row_decision
 @options.records_format
 def classify(
     network_path: str,
     target: str,
-    file: "TableFile",
+    file: TableFile,
     top: int,
-    decision: "DecisionOptions",
+    decision: DecisionOptions,
     format: str | None,
 ) -> None:
     """Decide the variable TARGET in each row of a table, from the row's other cells.
@@ -195,11 +184,7 @@ def classify(
     Example:
       textnb net classify lungs.bif cancer new-patients.csv
     """
-    from textnb.app.decisions import record_of
-    from textnb.tables.graph import states_of
-    from textnb.tables.structure import schema_of
-
-    network = _load(network_path)
+    network = BayesianNetwork.load(network_path)
     rule = decision.rule(states_of(network.variables, target))
     frame = schema_of(network.variables, target).read(file.path, file.encoding)
     frame.refuse_empty()
@@ -219,4 +204,4 @@ def dot(network_path: str) -> None:
     Example:
       textnb net dot asia.bif | dot -Tsvg > asia.svg
     """
-    _write(_load(network_path).to_dot())
+    _write(BayesianNetwork.load(network_path).to_dot())

@@ -14,8 +14,8 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from textnb.app import Record
-from textnb.labels import is_formula
+from textnb.core.document import Record
+from textnb.core.labels import is_formula
 
 # Control codes, line and paragraph separators, direction overrides, and bytes that were not text.
 _HAZARDS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from textnb.cli.output import complain
-from textnb.progress import Notice, Progress
+from textnb.core.progress import Notice, Progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar

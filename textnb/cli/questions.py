@@ -10,11 +10,11 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.validation import Validator
 
-from textnb.app.labelling import Labelling, Question
-from textnb.cli.classify import highlight
+from textnb.cli.explain import highlight
 from textnb.cli.output import complain, say, visible, write_table
+from textnb.core.labels import clean_label
 from textnb.errors import TextnbError
-from textnb.labels import clean_label
+from textnb.labelling.sitting import Labelling, Question
 
 _KEYS = "123456789"
 _TELLING_WORDS, _FIELD_CHARACTERS = 5, 200

@@ -11,32 +11,46 @@ from textnb import __version__
 from textnb.cli.output import complain, prepare_process
 from textnb.errors import TextnbError
 
-# Each verb is a function of its own name in one of these modules of textnb.cli.
-_VERBS = {
-    "classify": "classify explain tokenize pipe",
-    "models": "train learn forget info merge prune",
-    "sort": "sort undo",
-    "label": "label",
-    "evaluate": "evaluate audit",
-    **{group: group for group in ("mail", "table", "net")},
-}
-_HOMES = {verb: module for module, verbs in _VERBS.items() for verb in verbs.split()}
-# The sections of --help.
+# The sections of --help. Each verb is a function of its own name in a module of textnb.cli, which is imported
+# only to run it: that takes NumPy. So the first line of its help stands here too.
 _JOBS = {
-    "Sort files": "sort undo",
-    "Filter mail": "mail",
-    "Label and classify text": "label train classify explain tokenize",
-    "Serve and correct a bot": "pipe learn forget",
-    "Check and maintain a model": "evaluate audit info merge prune",
-    "Tables and networks": "table net",
+    "Sort files": {
+        "sort": ("sort", "Move files into the folders of a library, and learn from your own filing."),
+        "undo": ("sort", "Bring back the files that the last sort moved."),
+    },
+    "Filter mail": {
+        "mail": ("mail", "Set up and sort a mail account, filter mail in a pipe, or serve spamc."),
+    },
+    "Label and classify text": {
+        "label": ("label", "Label a table's rows on the terminal, the most useful first."),
+        "train": ("models", "Make a model from labelled documents."),
+        "classify": ("classify", "Give each document a label, or say that it is unsure."),
+        "explain": ("explain", "Show the words for and against the most probable label."),
+        "tokenize": ("explain", "Show the words of each document."),
+    },
+    "Serve and correct a bot": {
+        "pipe": ("pipe", "Answer JSON requests, one on each line, for a bot in any language."),
+        "learn": ("learn", "Teach the model that these documents have this label."),
+        "forget": (
+            "learn",
+            "Take documents out of the model, whether it was trained on them or taught them.",
+        ),
+    },
+    "Check and maintain a model": {
+        "evaluate": ("evaluate", "Measure a model on labelled documents."),
+        "audit": ("evaluate", "List the training documents that are most likely mislabelled."),
+        "info": ("models", "Show a model's labels, counts, settings and most telling words."),
+        "merge": ("models", "Add models up, as if one had been trained on all their documents."),
+        "prune": ("models", "Make a model smaller, in place, by dropping its rare features."),
+    },
+    "Tables and networks": {
+        "table": ("table", "Classify rows of categories and numbers."),
+        "net": ("net", "Fit and query Bayesian networks."),
+    },
 }
+_HOMES = {verb: module for verbs in _JOBS.values() for verb, (module, _) in verbs.items()}
 # What a shell reports for a program that these signals end.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
-
-
-def _command(verb: str) -> click.Command:
-    command: click.Command = getattr(importlib.import_module(f"textnb.cli.{_HOMES[verb]}"), verb)
-    return command
 
 
 class _Verbs(click.Group):
@@ -44,14 +58,15 @@ class _Verbs(click.Group):
         return [*_HOMES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _command(cmd_name) if cmd_name in _HOMES else None
+        if cmd_name not in _HOMES:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"textnb.cli.{_HOMES[cmd_name]}"), cmd_name)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _HOMES))
         for job, verbs in _JOBS.items():
-            rows = [
-                (verb.ljust(width), _command(verb).get_short_help_str(sys.maxsize)) for verb in verbs.split()
-            ]
+            rows = [(verb.ljust(width), summary) for verb, (_, summary) in verbs.items()]
             with formatter.section(job):
                 formatter.write_dl(rows)
 

@@ -4,19 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import click
 
-from textnb.app import Record
 from textnb.cli import options
 from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
 from textnb.cli.progress import reporting
+from textnb.core.document import Record
 from textnb.errors import TextnbError, plural
 from textnb.sorting import THRESHOLD, SortingThreshold
-
-if TYPE_CHECKING:
-    from textnb.sorting.run import FileEvent
+from textnb.sorting.run import FileEvent
+from textnb.sorting.sorter import FileSorter
 
 _model = click.option(
     "-m",
@@ -75,8 +73,6 @@ def sort(
       textnb sort ~/Downloads --into ~/Documents --dry-run
       textnb sort ~/Downloads ~/Desktop --into ~/Documents --watch
     """
-    from textnb.sorting.sorter import FileSorter
-
     if watch and dry_run:
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch. Leave one of them out.")
     with reporting() as progress:
@@ -103,8 +99,6 @@ def undo(library: str, dry_run: bool, model_path: str | None, format: str | None
     Example:
       textnb undo ~/Documents
     """
-    from textnb.sorting.sorter import FileSorter
-
     with reporting() as progress:
         moved, left = _report(
             FileSorter(library, progress, (), model_path, dry_run=dry_run).undo(), format, _undone_row
@@ -114,7 +108,7 @@ def undo(library: str, dry_run: bool, model_path: str | None, format: str | None
 
 
 def _report(
-    events: Iterable["FileEvent"],
+    events: Iterable[FileEvent],
     format: str | None,
     as_row: Callable[[Record], Record],
     *,

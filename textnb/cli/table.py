@@ -1,22 +1,25 @@
 """`textnb table`: classifiers for data in columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from textnb.app import Record
-from textnb.cli import options
+from textnb.bayes.decision import Rule
+from textnb.bulk.decisions import DecisionOptions, record_of
+from textnb.cli import model_options, options
 from textnb.cli.figures import folds_option, report_option, show_evaluation
 from textnb.cli.output import chosen_format, complain, row_of, say, write_records, write_table
 from textnb.cli.progress import reporting
+from textnb.core.document import Record
 from textnb.errors import ArgumentError, plural
-
-if TYPE_CHECKING:
-    from textnb.app.decisions import DecisionOptions
-    from textnb.app.tables import TableFile
-    from textnb.tables.methods import TableOptions
+from textnb.evaluation.rows import evaluate_rows
+from textnb.store import check_replaceable, replacing
+from textnb.tables import estimator
+from textnb.tables.estimator import Estimator, TableFile
+from textnb.tables.frame import Frame
+from textnb.tables.methods import TableOptions
 
 
 def _columns(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -33,24 +36,16 @@ ignore = _columns("--ignore", "A column to leave out, by name or number.")
 categorical = _columns("--categorical", "A column whose numbers are categories.")
 
 
-def _file(**values: Any) -> Any:
-    from textnb.app.tables import TableFile
-
-    return TableFile(**values)
-
-
 # Each passes file=TableFile(...).
-table_file = options.gathered("file", _file, path=_path, encoding=options.encoding)
+table_file = options.gathered("file", TableFile, path=_path, encoding=options.encoding)
 _labelled_file = options.gathered(
-    "file", _file, path=_path, encoding=options.encoding, label_column=options.label_column
+    "file", TableFile, path=_path, encoding=options.encoding, label_column=options.label_column
 )
 
 
 def _settings(
     method: str, types: tuple[str, ...], parent: str | None, min_support: int | None, **shared: Any
-) -> "TableOptions":
-    from textnb.tables.methods import TableOptions
-
+) -> TableOptions:
     for name, value, owner in (("parent", parent, "spode"), ("min_support", min_support, "aode")):
         if value is not None:
             if method != owner:
@@ -120,7 +115,7 @@ def table() -> None:
 @options.model
 @_training
 @options.force
-def train(file: "TableFile", model_path: str, settings: "TableOptions", force: bool) -> None:
+def train(file: TableFile, model_path: str, settings: TableOptions, force: bool) -> None:
     """Make a model from a table with a column of labels, and show each column's type.
 
     The labels are in the column with a usual name, such as label or class, or else in the last.
@@ -130,14 +125,26 @@ def train(file: "TableFile", model_path: str, settings: "TableOptions", force: b
       textnb table train melons.csv --alpha 0 --ignore id
       textnb table train senders.xlsx --method tan --categorical zone --type links=poisson
     """
-    from textnb.app import tables
-
+    check_replaceable(model_path, replacing(force))
+    examples = estimator.read_examples(settings, file.path, file.label_column, file.encoding)
+    trained = estimator.train(settings, examples)
+    trained.save(model_path, replacing(force))
+    model, frame = trained.model, examples.frame
+    complain("", f"{file.path}: label from column {model.schema.label!r} ({', '.join(frame.remarks)}).")
     with reporting() as progress:
-        facts = tables.train(file, settings, model_path, force, progress)
-    sizes = f"{plural(facts['rows'], 'row')}, {plural(len(facts['labels']), 'label')}"
+        progress.warn(frame.warnings)
+        if len(model.labels) == 1:
+            progress.warn(
+                [f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."]
+            )
+    sizes = f"{plural(model.n_rows, 'row')}, {plural(len(model.labels), 'label')}"
     say(f"Saved {model_path}: {sizes}, method {settings.method}.")
-    width = 4 if any(parent for *_, parent in facts["columns"]) else 3
-    write_table(["column", "type", "values", "parent"][:width], [row[:width] for row in facts["columns"]])
+    parents = model.named_parents()
+    rows = [
+        (c.name, c.kind, c.size if c.discrete else None, parents.get(c.name)) for c in model.schema.columns
+    ]
+    width = 4 if any(parents.values()) else 3
+    write_table(["column", "type", "values", "parent"][:width], [row[:width] for row in rows])
 
 
 @table.command()
@@ -145,14 +152,14 @@ def train(file: "TableFile", model_path: str, settings: "TableOptions", force: b
 @options.model
 @click.option("--explain", is_flag=True, help="Show each factor of the joint probability.")
 @options.top
-@options.row_decision
+@model_options.row_decision
 @options.records_format
 def classify(
-    file: "TableFile",
+    file: TableFile,
     model_path: str,
     explain: bool,
     top: int,
-    decision: "DecisionOptions",
+    decision: DecisionOptions,
     format: str | None,
 ) -> None:
     """Give each row a label, or say that it is unsure.
@@ -164,15 +171,27 @@ def classify(
     Example:
       textnb table classify new.csv --threshold 0.9 --format jsonl
     """
-    from textnb.app import tables
-
+    saved = Estimator.load(model_path)
+    frame = saved.model.schema.read(file.path, file.encoding)
+    frame.refuse_empty()
+    records = _records(saved, frame, decision.rule(saved.model.labels), top, explain)
     with reporting() as progress:
-        records = tables.classify(file, model_path, decision, top, explain, progress)
         if explain and chosen_format(format) == "table":
             for record in records:
                 _show_factors(record)
         else:
             write_records(records, format, as_row=_row_of)
+        progress.warn(frame.warnings)
+
+
+def _records(saved: Estimator, frame: Frame, rule: Rule, top: int, explain: bool) -> Iterator[Record]:
+    places = map(frame.place, range(len(frame)))
+    for run in saved.scored(frame):
+        factors = saved.explain(run) if explain else []
+        joints = saved.model.by_label(run.logs)
+        for row, prediction in enumerate(saved.decide(run, rule)):
+            record = record_of(next(places), prediction, top) | {"joint": joints[row]}
+            yield record | {"factors": factors[row]} if explain else record
 
 
 def _row_of(record: Record) -> Record:
@@ -195,17 +214,17 @@ def _show_factors(record: Record) -> None:
 @options.model
 @folds_option
 @report_option
-@options.row_decision
+@model_options.row_decision
 @_training
 @options.seed
 @options.report_format
 def evaluate(
-    file: "TableFile",
+    file: TableFile,
     model_path: str,
     folds: int | None,
     report: Path | None,
-    decision: "DecisionOptions",
-    settings: "TableOptions",
+    decision: DecisionOptions,
+    settings: TableOptions,
     seed: int,
     format: str,
 ) -> None:
@@ -219,14 +238,12 @@ def evaluate(
       textnb table evaluate test.csv --format json
       textnb table evaluate melons.csv --folds 10 --method aode --ignore id
     """
-    from textnb.app import tables
-
     if folds and options.was_given("model_path"):
         complain("Warning", f"{model_path} is not used: --folds makes its own models.")
-    if not folds and (unused := options.given_training_options(_TRAINING)):
+    if not folds and (unused := options.given_flags(_TRAINING)):
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
     with reporting() as progress:
         source = (settings, folds, seed) if folds else model_path
-        evaluation = tables.evaluate(file, source, decision, progress)
+        evaluation = evaluate_rows(file, source, decision, progress)
     title = f"{f'{folds} folds' if folds else model_path} on {file.path}"
     show_evaluation(title, evaluation, format, report, [file.path] if folds else [file.path, model_path])

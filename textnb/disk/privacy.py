@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from textnb.paths import expanded
-from textnb.progress import Notice, Progress
+from textnb.core.progress import Notice, Progress
+from textnb.disk.paths import expanded
 
 PRIVATE = stat.S_IRWXG | stat.S_IRWXO
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, run_bounds, spans
-from textnb.decision import Prediction
-from textnb.document import Document, Label
+from textnb.bayes.decision import Prediction
+from textnb.core.arrays import Bools, Floats, run_bounds, spans
+from textnb.core.document import Document, Label
 from textnb.errors import CorpusError
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

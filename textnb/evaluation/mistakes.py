@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from textnb import limits
-from textnb.document import Document, Label
+from textnb.core import limits
+from textnb.core.document import Document, Label
 from textnb.evaluation.metrics import Trial
 from textnb.model.explanation import explain
 from textnb.model.model import Model

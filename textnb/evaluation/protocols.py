@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Ints
-from textnb.decision import Rule
-from textnb.document import Document, Label
+from textnb.bayes.decision import Rule
+from textnb.bulk.pool import how_many, mapped
+from textnb.core.arrays import Ints
+from textnb.core.document import Document, Label
+from textnb.core.labels import plain_label
+from textnb.core.progress import Notice, Progress
 from textnb.errors import CorpusError
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.mistakes import explained
-from textnb.labels import plain_label
 from textnb.model.held_out import held_out_probabilities
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import peek, train
-from textnb.parallel.pool import how_many, mapped
-from textnb.progress import Notice, Progress
-from textnb.settings import Settings
 
 _CURVE_POINTS, _CURVE_FOLDS = 6, 5
 # Once this many documents are tested, further folds would only take time.

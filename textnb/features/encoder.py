@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import Ints
+from textnb.core import limits
+from textnb.core.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError, ModelError, import_extra
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

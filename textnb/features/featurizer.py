@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
-from textnb.batch import Batch
-from textnb.document import Document, Markup, batched
+from textnb.bayes.batch import Batch
+from textnb.core import limits
+from textnb.core.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
+from textnb.core.document import Document, RawDocument, batched
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE, may_be_spaced
 from textnb.features.encoder import Encoder
@@ -19,7 +20,6 @@ from textnb.features.keys import FeatureGroup, keys_of_words, salt
 from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
-from textnb.progress import Notice
 from textnb.sources.documents.whole import unless_blank
 from textnb.sources.files import one_file
 from textnb.sources.parts import Item
@@ -64,7 +64,7 @@ class Featurizer:
     def versions(self) -> tuple[FeatureVersion, ...]:
         return self.version, *self.merged_versions
 
-    def read(self, markup: Markup) -> Document:
+    def read(self, markup: RawDocument) -> Document:
         """The text and fields of a mail or a page. A page past a limit is a CorpusError with no place."""
         if isinstance(markup.content, str):
             page = self.version.read_html(markup.content, None)
@@ -80,9 +80,12 @@ class Featurizer:
         kept = markup if self.merged_versions else None
         return Document(text, fields, markup.id, markup.label, markup.path, unread, kept)
 
+    def read_mail(self, content: bytes, id: str = "") -> Document:
+        return self.read(RawDocument(content, id))
+
     def item(self, item: Item) -> Document | Notice:
         """Like `read`, for anything that a part yields, and with a failure as a notice."""
-        if not isinstance(item, Markup):
+        if not isinstance(item, RawDocument):
             return item
         try:
             with one_file(item.id):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Bools, Ints, Keys, constant, mix, ranges, run_bounds, spans
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
+from textnb.core.arrays import KEY_BITS, Bools, Ints, Keys, constant, mix, ranges, run_bounds, spans
 from textnb.features.disguise import DISGUISE
 from textnb.features.words import Words
 

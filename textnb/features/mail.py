@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from textnb import limits
-from textnb.document import Document
+from textnb.core import limits
+from textnb.core.document import Document
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.mailbox.body import is_text, read_body
 from textnb.mailbox.charsets import decode_header

@@ -7,7 +7,7 @@ import functools
 from itertools import pairwise
 from typing import NamedTuple
 
-from textnb.arrays import mix_one
+from textnb.core.arrays import mix_one
 from textnb.features.keys import CLOSING, GRAM, HAN_LEADS, OPENING, PAIR
 from textnb.features.words import CHUNK, GAP
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Ints, Keys, find, mix, ranges, spans
+from textnb.core.arrays import Bools, Ints, Keys, find, mix, ranges, spans
 from textnb.errors import ArgumentTypeError
 from textnb.features.chinese import Segmenter
 from textnb.features.normalize import HAN_RUN, normalize

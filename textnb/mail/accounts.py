@@ -13,14 +13,14 @@ from typing import Any, get_args
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from textnb.bayes.cutoffs import MailRule
+from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, MailError, listed
 from textnb.mail.roles import Role, role_of
-from textnb.mail.verdicts import MailRule
 from textnb.mailbox.credentials import Credentials
 from textnb.mailbox.files import is_maildir
 from textnb.mailbox.folders import Folder
 from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
-from textnb.paths import expanded
 
 # What a saved account reads of a message. The rest is nearly always attachments.
 MESSAGE_BYTES = 64_000

@@ -8,14 +8,15 @@ from itertools import chain
 from pathlib import Path
 
 from textnb import __version__
-from textnb.document import Document, batched
+from textnb.bayes.cutoffs import MailRule, Verdict, spamicity
+from textnb.core.document import Document, batched
+from textnb.core.progress import Notice, Progress
 from textnb.errors import CorpusError
 from textnb.mail.stamping import splice
-from textnb.mail.verdicts import MailRule, Verdict, spamicity, teach, unteach
+from textnb.mail.teaching import teach, unteach
 from textnb.mailbox.files import read_message_file, split_messages
 from textnb.mailbox.locations import mail_parts
 from textnb.model.shared import SharedModel
-from textnb.progress import Notice, Progress
 
 _NAME = "X-Bogosity"
 _EVIDENCE_SHOWN = 20
@@ -78,14 +79,16 @@ class Bogofilter:
         try:
             folder = bool(path) and Path(path).is_dir()
             if not (mbox or folder):
-                yield self._model.current().read(read_message_file(Path(path)) if path else stdin(), path)
+                yield self._model.current().featurizer.read_mail(
+                    read_message_file(Path(path)) if path else stdin(), path
+                )
                 return
             # With "./" in front, no path is taken for a URL or for stdin.
             parts = mail_parts(os.path.join(os.curdir, path) if path else "-", None, force=True)  # noqa: PTH118
             if parts is None:
                 cause = "not a Maildir or an MH folder. Name its files" if folder else "no such file"
                 yield Notice("failure", f"{path}: {cause}.")
-            for item in self._model.current().items(chain.from_iterable(parts or ())):
+            for item in map(self._model.current().featurizer.item, chain.from_iterable(parts or ())):
                 yield item if folder or isinstance(item, Notice) else replace(item, id=path)
         except CorpusError as error:
             yield Notice("failure", str(error) if mbox or folder else f"{path or 'Standard input'}: {error}")
@@ -115,7 +118,7 @@ class Bogofilter:
         judgements = [
             judgement
             for message in messages
-            for judgement in self.judge([self._model.current().read(message)], update=update)
+            for judgement in self.judge([self._model.current().featurizer.read_mail(message)], update=update)
         ]
         before = raw[: len(raw) - sum(map(len, messages))]
         return before + b"".join(map(Judgement.stamp, judgements, messages)), judgements

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Literal, Self
 
 from textnb.api.base import ModelOwner
-from textnb.decision import Prediction
-from textnb.document import Document, Label
+from textnb.bayes.cutoffs import MailRule
+from textnb.bayes.decision import Prediction
+from textnb.core.document import Document, Label
 from textnb.errors import ArgumentTypeError
 from textnb.mail.stamping import stamp
-from textnb.mail.verdicts import MailRule
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
-from textnb.settings import Settings
 
 
 class MailFilter(ModelOwner):
@@ -85,7 +85,7 @@ class MailFilter(ModelOwner):
 
     def _read(self, raw: object) -> Document:
         if isinstance(raw, bytes | bytearray | memoryview):
-            return self._model.current().read(bytes(raw))
+            return self._model.current().featurizer.read_mail(bytes(raw))
         raise ArgumentTypeError(
             f"A message must be bytes, not {type(raw).__name__}. "
             'Read its file in "rb" mode, or call as_bytes() on an email.message.'

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from textnb.labels import is_spam
+from textnb.core.labels import is_spam
 from textnb.mailbox.folders import TRASH_NAMES, is_trash_name
 
 Role = Literal["spam", "good", "sent", "topic", "ignored"]

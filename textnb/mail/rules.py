@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from email.utils import getaddresses
 from typing import Literal
 
-from textnb.decision import Prediction
-from textnb.document import Label
-from textnb.mail.verdicts import MailRule
+from textnb.bayes.cutoffs import MailRule
+from textnb.bayes.decision import Prediction
+from textnb.core.document import Label
 from textnb.mailbox.headers import headers_of
 
 RuleName = Literal["allow", "block", "reply", "correspondent", "list"]

@@ -12,17 +12,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
-from textnb import __version__, limits
-from textnb.decision import Prediction
-from textnb.document import Document
+from textnb import __version__
+from textnb.bayes.cutoffs import MailRule, spamicity
+from textnb.bayes.decision import Prediction
+from textnb.core import limits
+from textnb.core.document import Document
+from textnb.core.progress import Notice, Progress
 from textnb.errors import MailError
 from textnb.mail.stamping import HEADER, describe, splice
+from textnb.mail.teaching import teach
 from textnb.mail.user_models import UserModels
-from textnb.mail.verdicts import MailRule, spamicity, teach
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
-from textnb.progress import Notice, Progress
-from textnb.settings import Settings
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -158,7 +160,7 @@ class Spamd:
     def _warm_up(self) -> None:
         """Load the segmenter and the HTML parser, which the first Chinese mail would otherwise wait for."""
         sample = "Content-Type: text/html; charset=utf-8\n\n<p>hello 你好</p>"
-        self.model.classify(self.model.current().read(sample.encode()), self.rule)
+        self.model.classify(self.model.current().featurizer.read_mail(sample.encode()), self.rule)
 
     def _model_for(self, request: Request, *, create: bool) -> SharedModel:
         if self.users is None:
@@ -206,7 +208,7 @@ class Spamd:
         return splice(message, headers)
 
     def _read(self, model: SharedModel, request: Request) -> Document:
-        document = model.current().read(request.message)
+        document = model.current().featurizer.read_mail(request.message)
         for warning in document.warnings:
             self.progress.tell(Notice("warning", warning))
         return document

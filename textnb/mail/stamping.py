@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from textnb.decision import Prediction
-from textnb.labels import is_spam
-from textnb.mail.verdicts import spamicity
+from textnb.bayes.cutoffs import spamicity
+from textnb.bayes.decision import Prediction
+from textnb.core.labels import is_spam
 from textnb.mailbox.headers import split_headers
 
 HEADER = "X-Textnb"

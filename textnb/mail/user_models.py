@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from textnb import store
+from textnb.disk.paths import expanded
 from textnb.errors import MailError
 from textnb.model.shared import SharedModel
-from textnb.paths import expanded
 
 _KEPT_OPEN = 64
 # A file's name has at most 255 bytes, and SQLite adds to it.

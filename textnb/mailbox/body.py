@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from textnb import limits
+from textnb.core import limits
 from textnb.mailbox.charsets import decode_html, decode_text
 from textnb.mailbox.mime import Entity
 from textnb.sources.allowance import Allowance

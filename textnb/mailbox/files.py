@@ -11,11 +11,11 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import BinaryIO
 
-from textnb import limits
-from textnb.document import Markup
+from textnb.core import limits
+from textnb.core.document import RawDocument
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
-from textnb.progress import Notice
 from textnb.sources.files import is_sealed, packing
 
 _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
@@ -160,7 +160,7 @@ def messages_in_file(path: Path, id: str) -> list[Stored]:
             ]
 
 
-def read_stored(messages: Iterable[Stored]) -> Iterator[Markup | Notice]:
+def read_stored(messages: Iterable[Stored]) -> Iterator[RawDocument | Notice]:
     for message in messages:
         try:
             raw = message.read()
@@ -168,7 +168,7 @@ def read_stored(messages: Iterable[Stored]) -> Iterator[Markup | Notice]:
             yield unreadable(message.id, error)
             continue
         if raw is not None:
-            yield Markup(raw, message.id, None, message.path if message.start is None else None)
+            yield RawDocument(raw, message.id, None, message.path if message.start is None else None)
 
 
 def is_maildir(folder: Path) -> bool:

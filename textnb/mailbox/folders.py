@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, Self
 
+from textnb.core.progress import Notice
 from textnb.errors import MailError
-from textnb.progress import Notice
 
 TRASH_NAMES = r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|垃圾桶"
 _TRASH_NAME = re.compile(rf"(?:.*[./])?(?:{TRASH_NAMES})", re.IGNORECASE)

@@ -10,12 +10,12 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from imapclient.imapclient import TRASH
 from imapclient.response_parser import parse_fetch_response
 
-from textnb import limits
-from textnb.document import Markup
+from textnb.core import limits
+from textnb.core.document import RawDocument
+from textnb.core.progress import Notice
 from textnb.errors import MailError
 from textnb.mailbox.folders import RefusedFolderError, is_trash_name
 from textnb.mailbox.imap_connection import BUSY, Connection, ImapUrl
-from textnb.progress import Notice
 
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
 _UIDS_PER_COMMAND = 500
@@ -84,7 +84,7 @@ class ImapFolder:
         with self._connection.reported(self._url):
             return [*self._sizes(self._uids()).items()]
 
-    def documents(self, messages: list[tuple[int, int]]) -> Iterator[Markup | Notice]:
+    def documents(self, messages: list[tuple[int, int]]) -> Iterator[RawDocument | Notice]:
         """Some of the listing's messages, as input to a model. Any thread or process may ask, much later."""
         with self._connection.turn, self._connection.reported(self._url):
             self._connection.revive()
@@ -93,7 +93,7 @@ class ImapFolder:
         for uid, _ in messages:
             id, raw = self._url.message_id(uid), found[uid]
             if isinstance(raw, bytes):
-                yield Markup(raw, id)
+                yield RawDocument(raw, id)
             else:
                 yield raw or Notice("failure", f"{id}: no longer there.")
 

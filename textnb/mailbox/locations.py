@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from textnb.document import Markup
+from textnb.core.document import RawDocument
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox import files
 from textnb.mailbox.files import Stored, split_messages
 from textnb.mailbox.imap_connection import Connection, ImapUrl, is_imap_url
-from textnb.progress import Notice
 from textnb.sources.files import PART_SIZE
 from textnb.sources.parts import Item, Part
 
@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 class _MailPart:
     """Some messages, which `read` can fetch in any process, with one label or none."""
 
-    read: Callable[[], Iterable[Markup | Notice]]
+    read: Callable[[], Iterable[RawDocument | Notice]]
     size: int
     label: str | None
     remote: bool = False
@@ -68,7 +68,7 @@ def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
 def held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
     """For messages that cannot be read a second time from where they came."""
     raws = split_messages(data)
-    messages = (Markup(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))
+    messages = (RawDocument(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))
     return _parts(iter, messages, lambda message: len(message.content), label)
 
 

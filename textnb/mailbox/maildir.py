@@ -8,10 +8,10 @@ from pathlib import Path
 
 from imapclient import imap_utf7
 
+from textnb.disk.paths import expanded, path_of
 from textnb.errors import MailError
 from textnb.mailbox.files import is_maildir
 from textnb.mailbox.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
-from textnb.paths import expanded, path_of
 
 _POLL_SECONDS = 0.5
 # How deep folders that lie side by side are looked for.

@@ -17,10 +17,10 @@ from uuid import uuid4
 
 from imapclient import imap_utf7
 
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError, MailError
 from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file, unreadable, whole_file
 from textnb.mailbox.folders import RefusedFolderError, is_trash_name
-from textnb.progress import Notice
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)

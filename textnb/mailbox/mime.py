@@ -13,7 +13,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
-from textnb import limits
+from textnb.core import limits
 from textnb.mailbox.charsets import BASE64_DIGITS, decode_base64
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 from textnb.sources.allowance import Allowance

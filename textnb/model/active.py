@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from textnb.arrays import Floats, seeded_hashes
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.matrix import bounds_of
+from textnb.core.arrays import Floats, seeded_hashes
 from textnb.features.keys import identities_of
 from textnb.model.model import Model
 

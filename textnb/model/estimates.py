@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats
+from textnb.bayes.decision import softmax
 from textnb.bayes.threshold import threshold_of
 from textnb.bayes.tuning import HeldOut, Tuning, affordable, can_leave_out, held_out_scores, leave_out
-from textnb.decision import softmax
+from textnb.core.arrays import Bools, Floats
 from textnb.model.held_out import HeldOutScores, has_one_label
 from textnb.model.model import Model
 from textnb.model.repeats import Repeats, copies_of
@@ -29,7 +29,7 @@ def _repeated_rows(model: Model) -> int:
 
 
 def rows_repeat(model: Model) -> bool:
-    return _repeated_rows(model) >= max(_REPEATED_ROWS, _REPEATED_SHARE * model.n_documents())
+    return _repeated_rows(model) >= max(_REPEATED_ROWS, _REPEATED_SHARE * model.state.n_documents())
 
 
 class RepeatsTrial(NamedTuple):
@@ -52,10 +52,10 @@ def tried_on_repeats(model: Model, held_out: HeldOut) -> RepeatsTrial:
     some = held_out.select(chosen)
     own, rows = (np.arange(len(some.columns)), some.columns), some.copies
     plain = held_out_scores(model.counts, some.batch, some.columns, one[chosen], model.tuning)[0]
-    plain, others = model.blended(plain, some.batch), copies_of(model, some.identities)
+    plain, others = model.blended(plain, some.batch), copies_of(model.state, some.identities)
     others[own] -= 1
     blend = Repeats().fitted(plain, others, some.columns, rows)
-    blended, share = blend.applied(plain, others), _repeated_rows(model) / model.n_documents()
+    blended, share = blend.applied(plain, others), _repeated_rows(model) / model.state.n_documents()
 
     def loss(scores: Floats) -> float:
         return float(np.average(np.logaddexp.reduce(scores, axis=1) - scores[own], weights=rows))

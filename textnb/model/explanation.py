@@ -1,26 +1,23 @@
-"""A model shown to a person: why its best label beat the next, and what it holds."""
+"""Why a model's best label beat the next."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import Floats, spans
-from textnb.batch import Batch
-from textnb.document import Document, Label, batched
+from textnb.bayes.batch import Batch
+from textnb.core import limits
+from textnb.core.arrays import Floats
+from textnb.core.document import Document, Label, batched
+from textnb.core.labels import plain_label, spelled_as
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.features.featurizer import Featurizer
-from textnb.features.keys import word_keys
-from textnb.labels import plain_label, spelled_as
-from textnb.model.guesses import without_guess
+from textnb.features.normalize import locate
 from textnb.model.model import Model
-from textnb.progress import Notice
 
 _NOTHING = 1e-12
-# Lessons are one-sided when there are this many, nearly all for one label, and enough to tilt it.
-_MANY_LESSONS, _NEARLY_ALL, _TILTING = 20, 0.9, 0.02
 
 
 @dataclass(frozen=True)
@@ -57,23 +54,23 @@ def explain(model: Model, document: Document, against: object = None) -> Explain
             f"{document.id or 'The text'} has {len(document.text):,} characters, and the limit for an "
             f"explanation is {limits.EXPLAINED_SIZE:,}. Explain a part of it."
         )
-    if len(model.labels) < 2 - model.settings.multi_label:
+    if len(model.labels) < model.strategy.compared:
         return Explained(Explanation(next(iter(model.labels), None), None, 0.0, []), document.text, [])
     batch = model.featurizer.encoded([document])
-    model = without_guess(model, batch)
-    stages = [model.own_scores(batch)[0]]
+    model = model.without_guess(batch)
+    stages = [model.strategy.log_scores(batch)[0]]
     for blend in model.blends.values():
-        stages.append(blend.scores(stages[-1], batch, model))
-    top = (-stages[-1][0]).argsort(kind="stable")[: 2 - model.settings.multi_label].tolist()
+        stages.append(blend.scores(stages[-1], batch, model.state))
+    top = (-stages[-1][0]).argsort(kind="stable")[: model.strategy.compared].tolist()
     if against is not None:
         if (label := spelled_as(model.labels, plain_label(against))) not in model.labels:
             raise ArgumentError(f"There is no label {label!r}. The model's are {listed(model.labels)}.")
         top[-1] = model.labels.index(label)
     best, rival = model.labels[top[0]], model.labels[top[1]] if top[1:] else None
     gaps = [float(scores[0, top] @ (1, -1)[: len(top)]) for scores in stages]
-    weights, others = model.terms(batch, top)
+    weights, others = model.strategy.terms(batch, top)
     for (key, blend), gap in zip(model.blends.items(), gaps[1:], strict=True):
-        share, margins = blend.explain(batch, model, best, rival)
+        share, margins = blend.explain(batch, model.state, best, rival)
         weights = share * weights + margins
         others = {name: share * weight for name, weight in others.items()}
         others[f"({key})"] = gap - float(weights.sum()) - sum(others.values())
@@ -113,63 +110,9 @@ def _by_name(
     return named, in_text
 
 
-def summary(model: Model) -> dict[str, Any]:
-    tuning, more = model.tuning, dict[str, Any]()
-    if guesses := model.guesses():
-        more["guessed"] = guesses
-    if tuning.accuracy is not None and tuning.accuracy_with_repeats is not None:
-        more["estimated_accuracy_with_repeats"] = tuning.accuracy_with_repeats
-    if model.settings.multi_label:
-        more |= {"all_documents": model.n_documents(), "threshold": tuning.threshold}
-    return {
-        "kind": model.settings.kind,
-        "documents": model.sizes(),
-        "features": model.counts.n_features,
-        "settings": model.settings_in_force(),
-        "calibration": tuning.calibration.facts(),
-        "estimated_accuracy": tuning.accuracy,
-        "learned": model.learned,
-        "pruned": bool(len(model.sealed)),
-    } | more
-
-
-def one_sided_lessons(model: Model) -> Notice | None:
-    """A model that is taught only spam learns every word of its users' language as a sign of spam."""
-    _, columns, taught = model.state.taught.entries()
-    lessons = np.bincount(columns, taught, len(model.state.names))[model.columns].astype(int)
-    if (
-        model.settings.kind != "text"
-        or len(lessons) < 2
-        or lessons.max() < max(_MANY_LESSONS, _NEARLY_ALL * lessons.sum())
-    ):
-        return None
-    label, most = model.labels[lessons.argmax()], int(lessons.max())
-    size = model.sizes()[label]
-    # A further label that is made of lessons alone is simply new.
-    if most < _TILTING * size or (most == size and len(lessons) > 2):
-        return None
-    return Notice(
-        "warning",
-        f"{most:,} of the model's {lessons.sum():,} lessons are {label!r}, so it will call ordinary "
-        f"text {label!r} too. Teach it examples of the other labels from the same place.",
-    )
-
-
-def telling_words(model: Model, most: int) -> dict[Label, list[str]]:
-    """For each label, the words that are both common under it and rare elsewhere."""
-    words = model.state.words.words()
-    rows, totals = model.counts.rows(word_keys(words)), model.counts.occurrences
-    owners, counts, whole = rows.owners(), rows.values.astype(np.float64), model.totalled()
-    elsewhere = np.bincount(owners, counts * whole[rows.labels])[owners] - counts
-    expected = (elsewhere + 1) * totals[rows.labels] / (totals @ whole - totals[rows.labels] + 1)
-    # The root keeps words that are merely frequent, such as "the", behind those that tell.
-    strength = np.sqrt(counts) * np.log(counts / expected)
-    order = np.lexsort((-strength, rows.labels))
-    bounds = rows.labels[order].searchsorted(np.arange(len(totals) + 1))
-    telling = {}
-    for label, column in zip(model.labels, model.columns.tolist(), strict=True):
-        # Twice as many are taken, since punctuation is dropped afterwards.
-        cells = order[bounds[column] :][: min(2 * most, spans(bounds)[column])]
-        spellings = map(model.featurizer.tokenizer.readable, words.select(owners[cells]).spellings())
-        telling[label] = [word for word in spellings if len(word) > 1 or word.isalnum()][:most]
-    return telling
+def highlights(text: str, words: list[tuple[str, float]]) -> Iterator[tuple[int, int, float]]:
+    """The start and end in `text` of each word of an explanation, and its weight beside the strongest."""
+    strongest = max((abs(weight) for _, weight in words), default=0) or 1
+    for span, (_, weight) in zip(locate(text, [word for word, _ in words]), words, strict=True):
+        if span:
+            yield *span, weight / strongest

@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from textnb.arrays import Arrays, Floats, Ints, Keys
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.threshold import MOST_DOCUMENTS
 from textnb.bayes.tuning import HeldOut
-from textnb.document import Label
+from textnb.core.arrays import Arrays, Floats, Ints, Keys
+from textnb.core.document import Label
+from textnb.core.labels import EVERY
 from textnb.features.encoder import VECTOR_SCALE
-from textnb.labels import EVERY
 from textnb.model.state import State
 from textnb.model.vectors import check_dimensions
-
-if TYPE_CHECKING:
-    from textnb.model.model import Model
 
 # The covariance is shrunk toward a sphere, as if by this many documents.
 _SHRINKAGE = 768
@@ -82,21 +79,21 @@ class Gaussians:
         closeness: Floats = (2 * dots - squares - by_label) * present
         return closeness
 
-    def likelihoods(self, batch: Batch, model: "Model") -> Floats:
+    def likelihoods(self, batch: Batch, state: State) -> Floats:
         """(documents, labels). In a multi-label model, each is less that of the documents without it."""
-        vectors, sums = cast(Ints, batch.vectors), model.state.vectors.sums(model.columns)
+        vectors, sums = cast(Ints, batch.vectors), state.vectors.sums(state.label_columns)
         likelihoods = self._closeness(vectors, sums)
-        if EVERY in model.state.columns:
-            every = model.state.vectors.sums(np.array([model.state.columns[EVERY]]))
+        if EVERY in state.columns:
+            every = state.vectors.sums(np.array([state.columns[EVERY]]))
             likelihoods = likelihoods - self._closeness(vectors, every - sums)
         return likelihoods
 
-    def left_out(self, held_out: HeldOut, model: "Model") -> Floats:
+    def left_out(self, held_out: HeldOut, state: State) -> Floats:
         """The log-likelihoods of training documents, as if each were not one."""
-        vectors, sums = cast(Ints, held_out.batch.vectors), model.state.vectors.sums(model.columns)
+        vectors, sums = cast(Ints, held_out.batch.vectors), state.vectors.sums(state.label_columns)
         likelihoods = np.zeros((len(vectors), len(sums)))
         for tested in held_out.folds(_FOLDS):
-            others = Gaussians().fitted(model.state, held_out.identities[tested])
+            others = Gaussians().fitted(state, held_out.identities[tested])
             likelihoods[tested] = others._closeness(vectors[tested], sums)
             own = tested.nonzero()[0], held_out.columns[tested]
             rest = sums[own[1]] - vectors[tested] * held_out.copies[tested, None]
@@ -117,16 +114,16 @@ class Gaussians:
         nearest: Floats = closeness[:, sums[:, -1] > 0].max(axis=1)
         return nearest
 
-    def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
+    def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
         own, vectors, bias = self.weights
-        blended: Floats = own * scores + vectors * self.likelihoods(batch, model) + bias
+        blended: Floats = own * scores + vectors * self.likelihoods(batch, state) + bias
         return blended
 
-    def familiarity(self, batch: Batch, model: "Model") -> Floats:
-        nearest = self.likelihoods(batch, model).max(axis=1, initial=-np.inf)
+    def familiarity(self, batch: Batch, state: State) -> Floats:
+        nearest = self.likelihoods(batch, state).max(axis=1, initial=-np.inf)
         return np.where(cast(Ints, batch.vectors).any(axis=1), nearest, -np.inf)
 
-    def explain(self, batch: Batch, model: "Model", best: Label, rival: Label | None) -> tuple[float, Floats]:
+    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
         return self.weights[0], np.zeros(len(batch.keys))
 
     def restricted(self, keys: Keys) -> "Gaussians":
@@ -138,8 +135,8 @@ class Gaussians:
         }
 
     @classmethod
-    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> "Gaussians":
-        return cls(facts["weights"], arrays[f"{name}.whitening"].astype(np.float64), facts["spread"])
+    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> "Gaussians":
+        return cls(metadata["weights"], arrays[f"{name}.whitening"].astype(np.float64), metadata["spread"])
 
 
 def _means(sums: Ints) -> Floats:

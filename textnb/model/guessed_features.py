@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, is_first, run_bounds, spans
+from textnb.core.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, is_first, run_bounds, spans
 
 
 class GuessedFeatures:

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, HashIndex, Ints, Keys, low_bits, seeded_hashes, spans
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
+from textnb.bayes.decision import softmax
 from textnb.bayes.tuning import HeldOut, can_leave_out, held_out_scores
-from textnb.decision import softmax
-from textnb.document import Document, Label
+from textnb.core.arrays import Bools, Floats, HashIndex, Ints, Keys, low_bits, seeded_hashes, spans
+from textnb.core.document import Document, Label
+from textnb.core.labels import Spellings, plain_label
 from textnb.features.keys import FeatureGroup, identities_of
 from textnb.features.words import Words
-from textnb.labels import Spellings, plain_label
 from textnb.model.model import Model
 
 _DOCUMENTS = 10_000
@@ -112,9 +112,9 @@ def held_out_of(model: Model, drawn: Sequence[tuple[Document, tuple[Label, ...]]
         return HeldOut(batch, batch, identities, columns, copies, copies)
     rows, owners = model.counts.rows(batch.keys), low_bits(entries)
     features = HashIndex(batch.keys).find(keys)[0]
-    totals = np.bincount(rows.owners(), rows.values * model.totalled()[rows.labels], len(batch.keys))
+    totals = np.bincount(rows.owners(), rows.values * model.state.totalled()[rows.labels], len(batch.keys))
     elsewhere = (totals[features] - copies[owners]).astype(np.float64)
-    limits, main = _passages(words, groups, elsewhere, model.n_documents())
+    limits, main = _passages(words, groups, elsewhere, model.state.n_documents())
     # A document that is mostly one copied passage is left out together with the others of its label.
     cells = rows.owners() << 16 | rows.labels
     own = rows.values[cells.searchsorted(features[main] << 16 | columns[owners[main]])]

@@ -7,13 +7,13 @@ from typing import Literal, cast
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Entries, Ints, Keys, find, low_bits, mix
 from textnb.bayes.counts import Counts, add_up
-from textnb.document import Document, Label
+from textnb.core.arrays import KEY_BITS, Entries, Ints, Keys, find, low_bits, mix
+from textnb.core.document import Document, Label
+from textnb.core.labels import EVERY, spelled_as
 from textnb.errors import ArgumentError, ModelError
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
-from textnb.labels import EVERY, spelled_as
 from textnb.model.guessed_features import GuessedFeatures
 from textnb.model.model import Model
 from textnb.model.state import Delta, Ledger, counts_of
@@ -54,7 +54,7 @@ def _plan(
     batch = model.featurizer.batch(documents, found)
     labels = tuple(label if label == EVERY else spelled_as(model.labels, label) for label in labels)
     identities = identities_of(batch)
-    sealed = find(model.sealed, identities)[1].tolist()
+    was_pruned = find(model.pruned_ids, identities)[1].tolist()
     numbers: dict[Label, int] = {}
     steps: list[tuple[int, ...]] = []
     outcomes: list[Outcome] = []
@@ -64,7 +64,7 @@ def _plan(
             outcomes.append("known" if labels else "new")
             continue
         done.add(identity)
-        outcome, changes = _changes(model, documents[document], identity, labels, sealed[document])
+        outcome, changes = _changes(model, documents[document], identity, labels, was_pruned[document])
         outcomes.append(outcome)
         steps += [(document, numbers.setdefault(name, len(numbers)), *more) for name, more in changes.items()]
     if not steps:
@@ -82,7 +82,7 @@ def _plan(
 
 
 def _changes(
-    model: Model, document: Document, identity: int, labels: Sequence[Label], sealed: bool
+    model: Model, document: Document, identity: int, labels: Sequence[Label], was_pruned: bool
 ) -> tuple[Outcome, dict[Label, tuple[int, ...]]]:
     """What to add to one document's number in each of _LEDGERS, by label."""
     state = model.state
@@ -91,13 +91,13 @@ def _changes(
     wanted = dict.fromkeys(labels, copies.get(EVERY) or sum(copies.values()) or 1)
     outcome: Outcome = "new" if not copies else "known" if copies == wanted else "moved"
     # Guesses are made only in training, and so before any prune.
-    fixed_guess = old[1] if len(model.sealed) else {}
-    if (sealed or fixed_guess) and not labels and not copies:
+    fixed_guess = old[1] if len(model.pruned_ids) else {}
+    if (was_pruned or fixed_guess) and not labels and not copies:
         raise ModelError(
             f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
             "subtracted. Train again without it."
         )
-    if sealed and labels and labels[0] in _sealed_labels(model, document, identity):
+    if was_pruned and labels and labels[0] in _labels_before_prune(model, document, identity):
         wanted = {labels[0]: copies.get(labels[0], 0)}
         outcome = "moved" if copies.keys() - wanted else "known"
     if old[1] and not labels:
@@ -139,15 +139,17 @@ def _vectors(
     return Entries(identities[steps.keys[places]], steps.labels[places], np.array(rows, np.int64, ndmin=2))
 
 
-def _seals(identities: Keys, labels: Sequence[Label]) -> Keys:
-    """A hash of each (document, label) pair. A pruned model keeps these among its sealed identities."""
+def _labelled_ids(identities: Keys, labels: Sequence[Label]) -> Keys:
+    """A hash of each (document, label) pair. A pruned model keeps these among its `pruned_ids`."""
     return mix(identities + np.array([salt(repr(label)) for label in labels], np.uint64))
 
 
-def _sealed_labels(model: Model, document: Document, identity: int) -> list[Label]:
+def _labels_before_prune(model: Model, document: Document, identity: int) -> list[Label]:
     """Those under which a document was counted before a prune."""
-    found = find(model.sealed, _seals(np.array([identity], np.uint64), model.labels))[1].nonzero()[0]
-    # Release 1 sealed no labels. That of a training document is nearly always its most probable one.
+    found = find(model.pruned_ids, _labelled_ids(np.array([identity], np.uint64), model.labels))[1].nonzero()[
+        0
+    ]
+    # Release 1.0 kept no labels there. That of a training document is nearly always its most probable one.
     return [
         model.labels[n] for n in (found if len(found) else model.score([document]).probabilities.argmax(1))
     ]
@@ -185,7 +187,7 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
     identities, columns, _ = model.state.copies.entries()
     guessed = model.state.guessed.entries()
     labels = [model.state.names[column] for column in [*columns.tolist(), *guessed.labels.tolist()]]
-    seals = _seals(np.concatenate([identities, guessed.keys]), labels)
+    labelled = _labelled_ids(np.concatenate([identities, guessed.keys]), labels)
     return replace(
         model,
         tuning=model.tuning._replace(accuracy=None, sample=0),
@@ -196,5 +198,5 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
             guessed_features=GuessedFeatures(),
         ),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
-        sealed=np.union1d(model.sealed, np.concatenate([identities, seals])),
+        pruned_ids=np.union1d(model.pruned_ids, np.concatenate([identities, labelled])),
     )

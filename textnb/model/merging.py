@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from textnb.core.labels import Spellings
 from textnb.errors import ArgumentError, ModelError, plural
-from textnb.labels import Spellings
+from textnb.model.guesses import guess_removal
 from textnb.model.model import Model
 from textnb.model.state import State
 
@@ -20,7 +21,7 @@ def merged(models: Sequence[Model], names: Sequence[str], spellings: type[Spelli
     for model, name in zip(models, names, strict=True):
         _check_alike(first, names[0], model, name)
         own = model.state.in_order()
-        if removal := own.guess_removal(labelled):
+        if removal := guess_removal(own, labelled):
             own = own.plus(removal).in_order()
         if left := int(np.isin(own.guessed.matrix().keys, labelled).sum()):
             raise ModelError(
@@ -40,7 +41,10 @@ def merged(models: Sequence[Model], names: Sequence[str], spellings: type[Spelli
 
 
 def _check_alike(first: Model, first_name: str, model: Model, name: str) -> None:
-    obstacles = [*(blend.blocks_merging for blend in model.blends.values()), len(model.sealed) and "pruned"]
+    obstacles = [
+        *(blend.blocks_merging for blend in model.blends.values()),
+        len(model.pruned_ids) and "pruned",
+    ]
     if obstacle := next(filter(None, obstacles), None):
         raise ModelError(
             f"{name} is {obstacle}, and so cannot be merged exactly. Train on all the documents."

@@ -1,4 +1,4 @@
-"""A model in memory, and the scores that come of it."""
+"""A model in memory: a featurizer, the state that it has counted, and a strategy that scores by them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,28 +7,23 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from textnb.arrays import Arrays, Bools, Floats, Ints, Keys, find, spans
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
-from textnb.bayes.scorer import Scorer
-from textnb.bayes.scoring import Evidence
 from textnb.bayes.threshold import simulated_sureness, threshold_of
-from textnb.bayes.tuning import Tuning
-from textnb.decision import softmax
-from textnb.document import BATCH_DOCUMENTS, Document, Label, Markup, batched
+from textnb.bayes.tuning import Tuning, can_leave_out, held_out_scores
+from textnb.core.arrays import Arrays, Floats, Ints, Keys, find
+from textnb.core.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import ModelError
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import identities_of
-from textnb.labels import EVERY, plain_label
 from textnb.model.gaussians import Gaussians
-from textnb.model.guesses import scores_without_guesses
+from textnb.model.guesses import guesses_of, singly, without_guess
 from textnb.model.repeats import Repeats
 from textnb.model.scores import Scores
+from textnb.model.settings import Settings
 from textnb.model.state import Delta, State
-from textnb.progress import Notice, Progress
-from textnb.settings import Settings
-from textnb.sources.parts import Item, Part
+from textnb.model.strategies import OneLabel, SeveralLabels, strategy_for
 from textnb.store import FORMAT
 
 # Scores are dense, documents × labels, so many labels call for smaller batches.
@@ -44,23 +39,23 @@ class Blend(Protocol):
     # What a model is called if this keeps it from being merged.
     blocks_merging: ClassVar[str | None]
 
-    def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
+    def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
         """The blended log scores, from those so far. Both are (documents, labels)."""
 
-    def familiarity(self, batch: Batch, model: "Model") -> Floats | None:
+    def familiarity(self, batch: Batch, state: State) -> Floats | None:
         """How like the nearest label each document is, (documents,), if it can tell: -inf for no evidence."""
 
-    def explain(self, batch: Batch, model: "Model", best: Label, rival: Label | None) -> tuple[float, Floats]:
+    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
         """For one document's gap: the weight of the scores so far, and what it adds, (features,)."""
 
     def restricted(self, keys: Keys) -> Self:
         """For a model that is pruned to these features."""
 
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
-        """Its facts and arrays for the model file."""
+        """Its metadata and arrays for the model file."""
 
     @classmethod
-    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> Self: ...
+    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> Self: ...
 
 
 # By their names in the model file and in explanations.
@@ -73,70 +68,38 @@ class Model:
 
     settings: Settings
     featurizer: Featurizer
+    strategy_type: type[OneLabel]
     tuning: Tuning
     state: State = field(default_factory=State)
     blends: Mapping[str, Blend] = field(default_factory=dict)
     # The identities of documents counted before a prune, which can no longer be subtracted,
     # and a hash of each with its label.
-    sealed: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
+    pruned_ids: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
     # Whether it holds lessons that training again would lose.
     learned: bool = False
     format: int = FORMAT
+    # Whether a table's title column counts beside its text. Models of 1.0 were trained without it.
+    reads_titles: bool = True
     # The columns of the tables that it was trained on, as JSON can hold them.
     table_columns: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, settings: Settings, short_texts: bool = True) -> "Model":
         blends = {"encoder": Gaussians()} if settings.encoder else {}
-        return cls.of_kind(settings)(
-            settings, settings.featurizer(short_texts), settings.default_tuning(), blends=blends
-        )
-
-    @staticmethod
-    def of_kind(settings: Settings, format: int = FORMAT) -> type["Model"]:
-        if settings.multi_label:
-            from textnb.model.tagging import TagModel
-
-            return TagModel
-        if settings.mail and format > 1 and settings.variants == ("robinson",) and not settings.refine:
-            from textnb.model.mail import MailModel
-
-            return MailModel
-        return Model
-
-    def labels_for(self, label: object) -> tuple[Label, ...]:
-        """The labels to count a document under, if it was given this."""
-        return (plain_label(label),)
-
-    def written_labels(self, text: str) -> Label | tuple[Label, ...]:
-        """What a person means by this text in the place of a document's label."""
-        return plain_label(text)
-
-    def refuse_multi_label(self, action: str) -> None:
-        if self.settings.multi_label:
-            raise ModelError(f"{action} does not work on a multi-label model. It needs one label a document.")
-
-    def more_facts(self) -> dict[str, Any]:
-        """What a subclass adds to the model file."""
-        return {}
-
-    def with_facts(self, facts: Mapping[str, Any]) -> Self:
-        return self
+        featurizer, tuning = settings.featurizer(short_texts), settings.default_tuning()
+        return cls(settings, featurizer, strategy_for(settings), tuning, blends=blends)
 
     def plus(self, delta: Delta) -> "Model":
         return replace(self, state=self.state.plus(delta), learned=True)
 
-    def compacted(self) -> "Model":
-        return replace(self, state=self.state.compacted())
-
-    @cached_property
+    @property
     def labels(self) -> list[Label]:
-        return [label for label in self.state.columns if label != EVERY]
+        return self.state.labels
 
-    @cached_property
+    @property
     def columns(self) -> Ints:
         """The column of the counts for each of `labels`."""
-        return np.array([*self.state.columns.values()][: len(self.labels)], np.int64)
+        return self.state.label_columns
 
     @property
     def counts(self) -> Counts:
@@ -146,63 +109,28 @@ class Model:
     def mail(self) -> bool:
         return self.settings.mail
 
-    def sizes(self) -> dict[Label, int]:
-        """How many documents each label was given."""
-        guessed = self.guesses()
-        counted = zip(self.labels, self.counts.documents[self.columns].tolist(), strict=True)
-        return {label: size - guessed.get(label, 0) for label, size in counted}
+    @property
+    def multi_label(self) -> bool:
+        return self.strategy_type is SeveralLabels
 
-    def n_documents(self) -> int:
-        return int(self.counts.documents @ self.totalled()) - sum(self.guesses().values())
-
-    def totalled(self) -> Bools:
-        """Which columns add up to the counts of all the documents, each once."""
-        return np.array([(name == EVERY) == self.settings.multi_label for name in self.state.names], np.bool_)
-
-    def guesses(self) -> dict[Label, int]:
-        """How many more documents self-training gave to each label."""
-        _, columns, copies = self.state.guessed.entries()
-        sums = np.bincount(columns, copies, len(self.state.names)).astype(int)
-        return {label: int(sums[n]) for label, n in self.state.columns.items() if sums[n]}
+    def refuse_multi_label(self, action: str) -> None:
+        if self.multi_label:
+            raise ModelError(f"{action} does not work on a multi-label model. It needs one label a document.")
 
     def settings_in_force(self) -> dict[str, Any]:
         """The settings, with what was left to the model replaced by what it chose."""
         chosen = self.tuning.formula._asdict() | {"char_ngrams": self.featurizer.char_ngrams}
-        return self.settings.facts() | chosen
+        return self.settings.metadata() | chosen
 
     def feature_settings(self) -> dict[str, object]:
         """What two models must share if their counts are to mean the same."""
-        facts = self.settings.facts()
-        shared = {name: facts[name] for name in ("mail", "textbook", "tokenizer", "user_words", "stop_words")}
+        metadata = self.settings.metadata()
+        shared = {
+            name: metadata[name] for name in ("mail", "textbook", "tokenizer", "user_words", "stop_words")
+        }
         counting = "one that counts repeats" if self.featurizer.repeats else "one that counts presence"
         shared |= {"multi-label": self.settings.multi_label, "encoder": bool(self.settings.encoder)}
         return shared | {"char_ngrams": self.featurizer.char_ngrams, "variant": counting}
-
-    def fingerprint(self) -> tuple[object, ...]:
-        """What changes whenever it learns or is trained again."""
-        return (self.sizes(), self.counts.occurrences[self.columns].tolist()), self.settings_in_force()
-
-    def read(self, content: bytes, id: str = "") -> Document:
-        """A mail as this model reads it."""
-        return self.featurizer.read(Markup(content, id))
-
-    def items(self, items: Iterable[Item]) -> Iterator[Document | Notice]:
-        return map(self.featurizer.item, items)
-
-    def documents(self, parts: Iterable[Part], progress: Progress) -> Iterator[Document]:
-        """The documents of some parts, as it reads them. Their notices and sizes go to `progress`."""
-        for part in parts:
-            for item in self.items(part):
-                if isinstance(item, Notice):
-                    progress.tell(item)
-                    continue
-                for warning in item.warnings:
-                    progress.tell(Notice("warning", warning))
-                yield item
-            progress.advance(part.size)
-
-    def words(self, document: Document) -> list[str]:
-        return self.featurizer.words(document)
 
     def identities(self, documents: Sequence[Document]) -> list[int]:
         """Documents with the same identity are one to this model."""
@@ -213,14 +141,11 @@ class Model:
         identities = self.identities(documents)
         return [[self.state.names[n] for n in self.state.copies.get(identity)] for identity in identities]
 
-    def has_counted(self, documents: Sequence[Document]) -> list[bool]:
+    def holds(self, identities: Sequence[int] | Keys) -> list[bool]:
         """Whether each document is among its own, before a prune or since."""
-        return self.holds(np.array(self.identities(documents), np.uint64))
-
-    def holds(self, identities: Keys) -> list[bool]:
-        """`has_counted`, by the documents' identities."""
-        sealed = zip(identities.tolist(), find(self.sealed, identities)[1].tolist(), strict=True)
-        return [old or bool(self.state.copies.get(identity)) for identity, old in sealed]
+        keys = np.asarray(identities, np.uint64)
+        pruned = zip(keys.tolist(), find(self.pruned_ids, keys)[1].tolist(), strict=True)
+        return [old or bool(self.state.copies.get(identity)) for identity, old in pruned]
 
     def batches(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
         """Lists of a good size to score at once."""
@@ -232,23 +157,27 @@ class Model:
 
     def score_batch(self, batch: Batch) -> Scores:
         if self.state.guessed:
-            logs, known, familiarity = scores_without_guesses(self, batch)
+            logs, known, familiarity = self._scores_without_guesses(batch)
         else:
-            (logs, known), familiarity = self.log_scores(batch), self.familiarity(batch)
-        taught = self.state.taught
-        return self._scores(
-            logs,
-            known / np.maximum(batch.lengths(), 1),
-            [*map(taught.get, identities_of(batch).tolist())] if taught else [{}] * batch.size,
-            familiarity,
-        )
+            (logs, known), familiarity = self.log_scores(batch), self._familiarity(batch)
+        ledger = self.state.taught
+        taught = [*map(ledger.get, identities_of(batch).tolist())] if ledger else [{}] * batch.size
+        shares = known / np.maximum(batch.lengths(), 1)
+        return self.strategy.results(logs, shares, taught, lambda: self.threshold, familiarity)
 
-    def _scores(
-        self, logs: Floats, known: Floats, taught: list[dict[int, int]], familiarity: Floats | None
-    ) -> Scores:
-        # Merged models may have been taught different labels, and then neither stands.
-        labels = [self.state.names[next(iter(row))] if len(row) == 1 else None for row in taught]
-        return Scores(self.labels, softmax(logs), known, labels, lambda: self.threshold, familiarity)
+    @cached_property
+    def strategy(self) -> OneLabel:
+        return self.strategy_type(self.state, self.tuning, changing=self.learned)
+
+    def log_scores(self, batch: Batch) -> tuple[Floats, Floats]:
+        """The strategy's, after the blends: logarithms of probabilities, up to a constant for each row."""
+        scores, known = self.strategy.log_scores(batch)
+        return self.blended(scores, batch), known
+
+    def blended(self, scores: Floats, batch: Batch) -> Floats:
+        for blend in self.blends.values():
+            scores = blend.scores(scores, batch, self.state)
+        return scores
 
     @cached_property
     def threshold(self) -> float | None:
@@ -261,48 +190,34 @@ class Model:
         counts = self.state.in_order().features
         return max(threshold_of(simulated_sureness(counts, self.tuning, self.settings.seed)), 0)
 
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.counts, self.tuning.formula, changing=self.learned)
+    def without_guess(self, batch: Batch) -> "Model":
+        """Less its guess of the batch's one document, if it made any."""
+        state = without_guess(self.state, batch)
+        return self if state is self.state else replace(self, state=state, learned=True)
 
-    def own_scores(self, batch: Batch) -> tuple[Floats, Floats]:
-        """The calibrated log scores before any blend, (documents, labels), and the known features."""
-        scores, known = self._scorer.scores(batch)
-        return self.tuning.calibration.apply(scores.take(self.columns, axis=1), known), known
+    def _scores_without_guesses(self, batch: Batch) -> tuple[Floats, Floats, Floats | None]:
+        """Each document's log scores, known features and familiarity, as `without_guess` would give them."""
+        n_guesses, columns, copies = guesses_of(self.state, batch)
+        scores, known = self.strategy.log_scores(batch)
+        # The arithmetic of tuning leaves many out at once, but knows nothing of vectors, stages or a prune.
+        at_once = (n_guesses == 1) & (not (self.featurizer.encoder or self.mail or len(self.pruned_ids)))
+        at_once[at_once] = can_leave_out(self.counts, columns[at_once], copies[at_once])
+        if at_once.any():
+            some = batch.select(at_once), columns[at_once], copies[at_once]
+            left_out, known[at_once] = held_out_scores(self.counts, *some, self.tuning)
+            scores[at_once] = left_out[:, self.columns]
+        scores, familiarity = self.blended(scores, batch), self._familiarity(batch)
+        others = (n_guesses > 0) & ~at_once
+        for n, one in zip(others.nonzero()[0], singly(batch, others), strict=True):
+            rest = self.without_guess(one)
+            scores[n : n + 1], known[n : n + 1] = rest.log_scores(one)
+            if familiarity is not None:
+                familiarity[n : n + 1] = rest._familiarity(one)
+        return scores, known, familiarity
 
-    def terms(self, batch: Batch, pair: list[int]) -> tuple[Floats, dict[str, float]]:
-        """One document's gap in `own_scores` between two labels: by feature, and then the other terms."""
-        gap = float(self.own_scores(batch)[0][0, pair] @ (1, -1))
-        return self._gap_terms(self._scorer.evidence(batch), self.columns[pair], gap)
-
-    def _gap_terms(self, evidence: Evidence, columns: Ints, gap: float) -> tuple[Floats, dict[str, float]]:
-        """The terms of `gap`, the calibrated lead of one of the evidence's columns over another."""
-        sides, formula = np.zeros(evidence.incidence.n_labels), self.tuning.formula
-        sides[columns] = 1, -1
-        raw = float(evidence.scores(formula)[0] @ sides)
-        # Calibration scales the whole gap, and so each of its terms alike.
-        sides *= gap / raw if abs(raw) > 1e-9 else self.tuning.calibration.scale(evidence.known)
-        terms, rows, batch = evidence.terms(formula), evidence.incidence.rows, evidence.incidence.batch
-        seen = np.bincount(rows.owners(), terms.seen * sides[rows.labels], len(batch.keys))
-        weights = (seen + terms.importance * (terms.unseen @ sides)) * spans(batch.bounds)
-        return weights, {
-            "(prior)": float(terms.prior @ sides),
-            "(absent words)": float(terms.constant @ sides),
-        }
-
-    def log_scores(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Like `own_scores`, after the blends: logarithms of probabilities, up to a constant for each row."""
-        scores, known = self.own_scores(batch)
-        return self.blended(scores, batch), known
-
-    def blended(self, scores: Floats, batch: Batch) -> Floats:
-        for blend in self.blends.values():
-            scores = blend.scores(scores, batch, self)
-        return scores
-
-    def familiarity(self, batch: Batch) -> Floats | None:
+    def _familiarity(self, batch: Batch) -> Floats | None:
         """That of the first blend that can tell."""
         for blend in self.blends.values():
-            if (familiarity := blend.familiarity(batch, self)) is not None:
+            if (familiarity := blend.familiarity(batch, self.state)) is not None:
                 return familiarity
         return None

@@ -1,38 +1,36 @@
 """The blend for a corpus whose rows repeat: the labels that a very text came with are evidence too."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from textnb.arrays import Arrays, Floats, Ints, Keys
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.calibration import fit_shift
-from textnb.document import Label
+from textnb.core.arrays import Arrays, Floats, Ints, Keys
+from textnb.core.document import Label
 from textnb.features.keys import identities_of
-
-if TYPE_CHECKING:
-    from textnb.model.model import Model
+from textnb.model.state import State
 
 # Up to this many documents are quicker to look up one by one.
 _FEW = 20
 
 
-def copies_of(model: "Model", identities: Keys) -> Ints:
+def copies_of(state: State, identities: Keys) -> Ints:
     """How often the model was given each document under each label, (documents, labels)."""
-    copies = np.zeros((len(identities), len(model.state.names)), np.int64)
+    copies = np.zeros((len(identities), len(state.names)), np.int64)
     if len(identities) <= _FEW:
         for n, identity in enumerate(identities.tolist()):
-            for column, count in model.state.copies.get(identity).items():
+            for column, count in state.copies.get(identity).items():
                 copies[n, column] = count
     else:
         distinct, places = np.unique(identities, return_inverse=True)
-        rows = model.state.copies.matrix().rows(distinct)
+        rows = state.copies.matrix().rows(distinct)
         copies[rows.owners(), rows.labels] = rows.values
         copies = copies[places]
     # Texts with no features all have the identity 0, and are no copies of each other.
     copies[identities == 0] = 0
-    return copies[:, model.columns]
+    return copies[:, state.label_columns]
 
 
 @dataclass(frozen=True)
@@ -65,14 +63,14 @@ class Repeats:
         scores[repeated] = self.weight * scores[repeated] + np.log(copies[repeated] + self.smoothing)
         return scores
 
-    def scores(self, scores: Floats, batch: Batch, model: "Model") -> Floats:
-        return self.applied(scores, copies_of(model, identities_of(batch)))
+    def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
+        return self.applied(scores, copies_of(state, identities_of(batch)))
 
-    def familiarity(self, batch: Batch, model: "Model") -> None:
+    def familiarity(self, batch: Batch, state: State) -> None:
         """It has nothing to say of a new text."""
 
-    def explain(self, batch: Batch, model: "Model", best: Label, rival: Label | None) -> tuple[float, Floats]:
-        return self.weight if copies_of(model, identities_of(batch)).any() else 1.0, np.zeros(len(batch.keys))
+    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
+        return self.weight if copies_of(state, identities_of(batch)).any() else 1.0, np.zeros(len(batch.keys))
 
     def restricted(self, keys: Keys) -> "Repeats":
         return self
@@ -81,5 +79,5 @@ class Repeats:
         return asdict(self), {}
 
     @classmethod
-    def restored(cls, name: str, facts: dict[str, Any], arrays: Arrays) -> "Repeats":
-        return cls(facts["weight"], facts["smoothing"])
+    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> "Repeats":
+        return cls(metadata["weight"], metadata["smoothing"])

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Floats
-from textnb.decision import Reason, Rule, Tags
-from textnb.document import Label
+from textnb.bayes.decision import Reason, Rule, Tags
+from textnb.core.arrays import Floats
+from textnb.core.document import Label
 from textnb.errors import ArgumentError
 
 # Stands for a `known` of 0 where a blend has evidence of its own.

@@ -7,11 +7,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from textnb.arrays import Bools, Entries, Floats, Ints, Keys, seeded_hashes
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.scoring import gather
 from textnb.bayes.tuning import HeldOut, clearly_better
-from textnb.document import Document
+from textnb.core.arrays import Bools, Entries, Floats, Ints, Keys, seeded_hashes
+from textnb.core.document import Document
+from textnb.core.progress import Notice, Progress
 from textnb.features.keys import identities_of
 from textnb.features.normalize import HAN_RUN
 from textnb.features.words import Words
@@ -20,7 +21,6 @@ from textnb.model.held_out import HeldOutScores
 from textnb.model.model import Model
 from textnb.model.state import Delta, State
 from textnb.model.vocabulary import Vocabulary, spellings_of
-from textnb.progress import Notice, Progress
 
 # The share of the texts that each round counts.
 _SHARES = (0.1, 0.2, 0.35, 0.5, 0.7)
@@ -149,7 +149,7 @@ def _by_folds(model: Model, pool: Sequence[_Texts], held_out: HeldOut) -> tuple[
             scores[n, tested] = _in_full(evidence.scores(rest.tuning.formula)[:, rest.columns], rest, model)
             known[n, tested] = evidence.known
             if gaussians:
-                likelihoods[n, tested] = _in_full(gaussians.likelihoods(fold.batch, rest), rest, model)
+                likelihoods[n, tested] = _in_full(gaussians.likelihoods(fold.batch, rest.state), rest, model)
     before, after = (
         HeldOutScores(held_out, scores[n], known[n], likelihoods[n] if gaussians else None) for n in (0, 1)
     )

@@ -1,71 +1,50 @@
 """A model that threads and processes share. The public classes and the commands all go through it."""
 
 import os
-import threading
-import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
-from textnb.decision import Prediction, Rule
+from textnb.bayes.decision import Prediction, Rule
+from textnb.core.document import Document
+from textnb.core.locks import fork_safe_lock
+from textnb.disk.paths import expanded
 from textnb.disk.privacy import PRIVATE, closed_bits
-from textnb.document import Document
 from textnb.errors import ArgumentError, CorpusError, ModelError
 from textnb.model.active import Pool
-from textnb.model.backends import FileBackend, MemoryBackend
 from textnb.model.explanation import Explained, explain
+from textnb.model.guesses import guess_removal
 from textnb.model.lessons import Outcome, plan_lesson, pruned
 from textnb.model.model import Model
 from textnb.model.scores import Scores
+from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta
-from textnb.model.storage import model_of, snapshot_of
+from textnb.model.storage import delta_of_record, model_of, record_of_delta, snapshot_of
 from textnb.model.training import count, peek, train
-from textnb.paths import expanded
-from textnb.settings import Functions, Settings
-from textnb.store import ModelFile, Replace, Snapshot, save
+from textnb.store import ModelFile, Position, Replace, Snapshot, Transaction, save
 
-_LOCKS: "weakref.WeakSet[Any]" = weakref.WeakSet()
-_LISTING = threading.RLock()
-_held: list[Any] = []
 _NO_FUNCTIONS = Functions()
 KINDS = ("text", "mail", "multi-label")
+_T = TypeVar("_T")
+Plan = Callable[[Model], tuple[Delta | None, _T]]
 
-
-def _new_lock() -> "threading.RLock":
-    """A lock that a fork waits for, so that no child starts with a file in the middle of a write."""
-    lock = threading.RLock()
-    with _LISTING:
-        _LOCKS.add(lock)
-    return lock
-
-
-def _take_all() -> None:
-    _LISTING.acquire()
-    for lock in list(_LOCKS):
-        lock.acquire()
-        _held.append(lock)
-
-
-def _release_all() -> None:
-    while _held:
-        _held.pop().release()
-    _LISTING.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_take_all, after_in_parent=_release_all, after_in_child=_release_all)
+# Each opening replays the journal, and each compaction rewrites the file. The journal may grow to a
+# share of the file, so that the cost of compaction, spread over the lessons, does not grow with the model.
+_SMALLEST_JOURNAL = 500_000
+_JOURNAL_SHARE = 1 / 16
+_BYTES_A_CELL = 12
 
 
 class SharedModel:
     """The current Model, in memory or in a file, behind a lock."""
 
-    def __init__(self, model: Model | FileBackend, sources: Iterable[str] = ()) -> None:
+    def __init__(self, model: "Model | FileBackend", sources: Iterable[str] = ()) -> None:
         # The files that it was made from. A saved copy is no more open than they are.
         self.sources = (model.path,) if isinstance(model, FileBackend) else (*sources,)
         self._backend = MemoryBackend(model) if isinstance(model, Model) else model
-        self._lock = _new_lock()
+        self._lock = fork_safe_lock()
 
     def pickled(self) -> dict[str, Any]:
         """Plain values for a pickle: the model's bytes or its path, and any functions."""
@@ -108,14 +87,14 @@ class SharedModel:
         backend = FileBackend(file, kinds, Functions(stated.get("tokenizer"), stated.get("encoder")))
         # An encoder is known by its vectors, not by its name.
         wanted = {
-            name: value for name, value in settings.facts().items() if name in stated.keys() - {"encoder"}
+            name: value for name, value in settings.metadata().items() if name in stated.keys() - {"encoder"}
         }
         with ExitStack() as on_failure:
             on_failure.callback(backend.close)
             if new is not None:
                 backend.start_with(replace(Model.empty(settings), table_columns=table_columns or {}))
             model = backend.current()
-            asked, chosen = model.settings.facts(), model.settings_in_force()
+            asked, chosen = model.settings.metadata(), model.settings_in_force()
             for name, value in wanted.items():
                 if value not in (asked[name], chosen[name]):
                     raise ArgumentError(
@@ -196,7 +175,7 @@ class SharedModel:
             if not state.names:
                 return None, None
             delta = model.state.matched(state.as_delta())
-            removal = model.state.guess_removal(state.copies.matrix().keys)
+            removal = guess_removal(model.state, state.copies.matrix().keys)
             return Delta.total([removal, delta]) if removal else delta, None
 
         with self._lock:
@@ -205,7 +184,9 @@ class SharedModel:
     def learn(self, documents: Sequence[Document], label: object) -> list[Outcome]:
         """Learn one batch of documents, all or none."""
         with self._lock:
-            return self._backend.change(lambda model: plan_lesson(model, documents, model.labels_for(label)))
+            return self._backend.change(
+                lambda model: plan_lesson(model, documents, model.strategy_type.counted_under(label))
+            )
 
     def forget(self, documents: Sequence[Document]) -> list[bool]:
         """Forget one batch of documents, all or none, and say which of them had been learned."""
@@ -225,3 +206,113 @@ class SharedModel:
                 return
             snapshot = snapshot_of(self._backend.current())
         save(path, snapshot, self.sources, replace)
+
+
+class MemoryBackend:
+    """A model that only this object sees."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def current(self) -> Model:
+        return self._model
+
+    def pickled(self) -> dict[str, object]:
+        settings = self._model.settings
+        given = Functions(settings.tokenizer, settings.encoder if callable(settings.encoder) else None)
+        return {"bytes": snapshot_of(self._model).to_bytes(), **given._asdict()}
+
+    def change(self, plan: Plan[_T]) -> _T:
+        delta, result = plan(self._model)
+        if delta:
+            self._model = self._model.plus(delta)
+        return result
+
+    def replace(self, rebuild: Callable[[Model], Model]) -> None:
+        self._model = rebuild(self._model)
+
+
+class FileBackend:
+    """A copy of a file's model, brought up to date at each use. Changes go to the file first."""
+
+    def __init__(self, file: ModelFile, kinds: tuple[str, ...], given: Functions) -> None:
+        self._file, self._kinds, self._given = file, kinds, given
+        # The copy, and how far into the file it has got.
+        self._copy: tuple[Model, Position] | None = None
+
+    @property
+    def path(self) -> str:
+        return self._file.path
+
+    def pickled(self) -> dict[str, object]:
+        return {"path": self.path, "kinds": self._kinds, **self._given._asdict()}
+
+    def start_with(self, model: Model) -> None:
+        """Store this model if the file has none."""
+        with self._file.transaction() as transaction:
+            if not transaction.is_blank():
+                return
+        with self._file.transaction(write=True) as transaction:
+            if transaction.is_blank():
+                transaction.replace(snapshot_of(model))
+
+    def current(self) -> Model:
+        with self._file.transaction() as transaction:
+            return self._catch_up(transaction)[0]
+
+    def change(self, plan: Plan[_T]) -> _T:
+        with self._file.transaction(write=True) as transaction:
+            model, position = self._catch_up(transaction)
+            delta, result = plan(model)
+            if not delta:
+                return result
+            model = model.plus(delta)
+            # A lesson too large for the journal would also be too large to replay.
+            small = (
+                sum(part.values.size for name, part in delta.parts.items() if name != "words") * _BYTES_A_CELL
+                <= self._journal_limit()
+            )
+            # Only a rewrite takes the words of a forgotten document out of the file.
+            if small and not delta.forgets:
+                position = transaction.append(position, record_of_delta(delta))
+            else:
+                position = transaction.replace(snapshot_of(model))
+        self._copy = model, position
+        if position.journal_bytes > self._journal_limit():
+            self._compact()
+        return result
+
+    def _journal_limit(self) -> float:
+        return max(_SMALLEST_JOURNAL, self._file.size() * _JOURNAL_SHARE)
+
+    def replace(self, rebuild: Callable[[Model], Model]) -> None:
+        with self._file.transaction(write=True) as transaction:
+            model = rebuild(self._catch_up(transaction)[0])
+            position = transaction.replace(snapshot_of(model))
+        self._copy = model, position
+        self._file.shrink()
+
+    def is_at(self, path: str | os.PathLike[str]) -> bool:
+        return self._file.is_at(path)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _compact(self) -> None:
+        # The lessons are safe in the journal, so a disk too full for this step is no failure of theirs.
+        with suppress(ModelError, MemoryError):
+            self.replace(lambda model: model)
+
+    def _catch_up(self, transaction: Transaction) -> tuple[Model, Position]:
+        position = transaction.position()
+        if self._copy and self._copy[1] == position:
+            return self._copy
+        if self._copy and transaction.follows(self._copy[1]):
+            model, since = self._copy
+        else:
+            self._copy = None
+            model = model_of(transaction.snapshot(*self._kinds), self._given, self._file.name)
+            since = position.start
+        deltas = [*map(delta_of_record, transaction.records(since, position))]
+        self._copy = model.plus(Delta.total(deltas)) if deltas else model, position
+        return self._copy

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, ranges
-from textnb.batch import Batch
+from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
 from textnb.bayes.matrix import KeyedMatrix, bounds_of
-from textnb.document import Label
-from textnb.labels import EVERY, Spellings, sorted_labels
+from textnb.core.arrays import NO_ENTRIES, Arrays, Bools, Entries, Ints, Keys, ranges
+from textnb.core.document import Label
+from textnb.core.labels import EVERY, Spellings, sorted_labels
 from textnb.model.guessed_features import GuessedFeatures
 from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import Vocabulary
@@ -184,6 +184,34 @@ class State:
         alive = [(self.names[n], n) for n in self.features.documents.nonzero()[0].tolist()]
         return dict(sorted(alive, key=lambda pair: (pair[0] == EVERY, pair)))
 
+    @cached_property
+    def labels(self) -> list[Label]:
+        return [label for label in self.columns if label != EVERY]
+
+    @cached_property
+    def label_columns(self) -> Ints:
+        """The column of each of `labels`."""
+        return np.array([*self.columns.values()][: len(self.labels)], np.int64)
+
+    def sizes(self) -> dict[Label, int]:
+        """How many documents each label was given."""
+        guessed = self.guesses()
+        counted = zip(self.labels, self.features.documents[self.label_columns].tolist(), strict=True)
+        return {label: size - guessed.get(label, 0) for label, size in counted}
+
+    def guesses(self) -> dict[Label, int]:
+        """How many more documents self-training gave to each label."""
+        _, columns, copies = self.guessed.entries()
+        sums = np.bincount(columns, copies, len(self.names)).astype(int)
+        return {label: int(sums[n]) for label, n in self.columns.items() if sums[n]}
+
+    def n_documents(self) -> int:
+        return int(self.features.documents @ self.totalled()) - sum(self.guesses().values())
+
+    def totalled(self) -> Bools:
+        """Which columns add up to the counts of all the documents, each once."""
+        return np.array([(name == EVERY) == (EVERY in self.columns) for name in self.names], np.bool_)
+
     def _parts(self) -> dict[str, StatePart]:
         return {name: getattr(self, name) for name in _PARTS}
 
@@ -231,29 +259,6 @@ class State:
             words=self.words.among(self.features.matrix().keys),
             guessed_features=self.guessed_features.among(self.guessed.matrix().keys),
         )
-
-    def guess_removal(self, identities: Keys) -> Delta | None:
-        """The delta that takes back the guesses of these texts, as far as their features were kept."""
-        if not self.guessed:
-            return None
-        owners, _, features = self.guessed_features.among(identities).entries()
-        guesses = self.guessed.entries()
-        kept = np.isin(guesses.keys, owners)
-        keys, columns, copies = guesses.keys[kept], guesses.labels[kept], guesses.values[kept]
-        if not len(keys):
-            return None
-        used, labels = np.unique(columns, return_inverse=True)
-        starts = owners.searchsorted(keys)
-        lengths = owners.searchsorted(keys, "right") - starts
-        parts = {
-            "guessed": Entries(keys, labels, -copies),
-            "features": Entries(
-                features[ranges(starts, lengths)], labels.repeat(lengths), -copies.repeat(lengths)
-            ),
-        }
-        if len(self.vectors.entries().keys):
-            parts["vectors"] = self.vectors.of_copies(Entries(keys, columns, -copies))._replace(labels=labels)
-        return Delta([self.names[n] for n in used.tolist()], parts, forgets=True)
 
     def arrays(self) -> Arrays:
         # Format 1 has no guesses.

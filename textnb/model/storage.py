@@ -7,79 +7,96 @@ from typing import Any, cast
 
 import numpy as np
 
-from textnb.arrays import KEY_BITS, Entries, low_bits
 from textnb.bayes.calibration import Calibration
+from textnb.bayes.one_against_rest import USUAL_COEFFICIENTS
 from textnb.bayes.scoring import Formula
 from textnb.bayes.tuning import Tuning
 from textnb.bayes.variants import PRIORS, VARIANTS
+from textnb.core.arrays import KEY_BITS, Entries, low_bits
+from textnb.core.labels import EVERY
 from textnb.features.encoder import Encoder
 from textnb.features.versions import VERSIONS
 from textnb.model.model import BLENDS, Model
+from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta, State
+from textnb.model.strategies import OneLabel, strategy_for
 from textnb.model.vocabulary import Vocabulary
-from textnb.settings import Functions, Settings
 from textnb.store import Snapshot, check_known
 
 # A journal record: how many cells, ledger rows and bytes of words it holds; those; its labels as JSON.
 # The parts that format 1 lacks are in that JSON too, if there are any.
 _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
-_FACTS = "settings features columns signature logistic char_ngrams labels formula calibration estimate merged"
+_METADATA = (
+    "settings features columns signature logistic char_ngrams labels formula calibration estimate merged"
+)
 
 
 def snapshot_of(model: Model) -> Snapshot:
     state, tuning = model.state.compacted(), model.tuning
-    facts: dict[str, Any] = {
-        "settings": model.settings.facts(),
+    metadata: dict[str, Any] = {
+        "settings": model.settings.metadata(),
         "char_ngrams": model.featurizer.char_ngrams,
         "labels": state.names,
         "formula": tuning.formula._asdict(),
-        "calibration": tuning.calibration.facts(),
+        "calibration": tuning.calibration.metadata(),
         "estimate": {"accuracy": tuning.accuracy, "sample": tuning.sample},
         "refinement": None,
     }
     if model.format > 1:
-        facts |= {"features": model.featurizer.version.number, "columns": model.table_columns}
-        facts["estimate"]["threshold"] = tuning.threshold
+        metadata |= {"features": model.featurizer.version.number, "columns": model.table_columns}
+        metadata["estimate"]["threshold"] = tuning.threshold
     if merged := model.featurizer.merged_versions:
-        facts["merged"] = [version.number for version in merged]
+        metadata["merged"] = [version.number for version in merged]
     if tuning.accuracy is not None and tuning.accuracy_with_repeats is not None:
-        facts["estimate"]["accuracy_with_repeats"] = tuning.accuracy_with_repeats
+        metadata["estimate"]["accuracy_with_repeats"] = tuning.accuracy_with_repeats
     if encoder := model.featurizer.encoder:
-        facts["signature"] = encoder.signature()
-    facts |= model.more_facts()
-    arrays = state.arrays() | {"sealed": model.sealed}
+        metadata["signature"] = encoder.signature()
+    if model.multi_label:
+        fitted = tuning.logistic or {EVERY: USUAL_COEFFICIENTS}
+        metadata["logistic"] = [pair for pair in fitted.items() if pair[0] in (EVERY, *model.labels)]
+    arrays = state.arrays() | {"sealed": model.pruned_ids}
     for name, blend in model.blends.items():
-        facts[name], more = blend.stored(name)
+        metadata[name], more = blend.stored(name)
         arrays |= more
-    return Snapshot(model.settings.kind, facts, arrays, model.learned, model.format)
+    return Snapshot(model.settings.kind, metadata, arrays, model.learned, model.format)
 
 
 def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
-    facts, arrays = snapshot.facts, snapshot.arrays
-    version, formula, calibration = facts.get("features", 1), facts["formula"], facts["calibration"]
-    check_known(name, "feature version", [version, *facts.get("merged", ())], [*VERSIONS])
-    check_known(name, "part", facts, [*_FACTS.split(), *BLENDS])
+    metadata, arrays = snapshot.metadata, snapshot.arrays
+    version, formula, calibration = metadata.get("features", 1), metadata["formula"], metadata["calibration"]
+    check_known(name, "feature version", [version, *metadata.get("merged", ())], [*VERSIONS])
+    check_known(name, "part", metadata, [*_METADATA.split(), *BLENDS])
     tuned = Formula._fields + Calibration._fields + Tuning._fields
-    check_known(name, "setting", [*formula, *calibration, *facts["estimate"]], tuned)
+    check_known(name, "setting", [*formula, *calibration, *metadata["estimate"]], tuned)
     check_known(name, "setting", [formula["variant"], formula["prior"]], [*VARIANTS, *PRIORS])
-    settings = Settings.of_facts(facts["settings"], given, name)
-    featurizer = settings.featurizer(facts["char_ngrams"], VERSIONS[version])
-    featurizer = replace(featurizer, merged_versions=(*map(VERSIONS.__getitem__, facts.get("merged", ())),))
+    settings = Settings.of_metadata(metadata["settings"], given, name)
+    featurizer = settings.featurizer(metadata["char_ngrams"], VERSIONS[version])
+    featurizer = replace(
+        featurizer, merged_versions=(*map(VERSIONS.__getitem__, metadata.get("merged", ())),)
+    )
     if settings.encoder:
-        encoder = Encoder(cast(str, settings.encoder), settings.download, facts["signature"])
+        encoder = Encoder(cast(str, settings.encoder), settings.download, metadata["signature"])
         featurizer = replace(featurizer, encoder=encoder)
-    return Model.of_kind(settings, snapshot.format)(
+    logistic = dict(metadata["logistic"]) if "logistic" in metadata else None
+    model = Model(
         settings,
         featurizer,
-        Tuning(Formula(**formula), Calibration(**calibration), **facts["estimate"]),
-        State.from_arrays(facts["labels"], arrays),
-        {key: blend.restored(key, facts[key], arrays) for key, blend in BLENDS.items() if facts.get(key)},
+        strategy_for(settings),
+        Tuning(Formula(**formula), Calibration(**calibration), **metadata["estimate"], logistic=logistic),
+        State.from_arrays(metadata["labels"], arrays),
+        {
+            key: blend.restored(key, metadata[key], arrays)
+            for key, blend in BLENDS.items()
+            if metadata.get(key)
+        },
         arrays["sealed"],
         snapshot.learned,
         snapshot.format,
-        facts.get("columns", {}),
-    ).with_facts(facts)
+        table_columns=metadata.get("columns", {}),
+    )
+    # Release 1.0 scored mail in one stage, and read no titles.
+    return model if snapshot.format > 1 else replace(model, strategy_type=OneLabel, reads_titles=False)
 
 
 def record_of_delta(delta: Delta) -> bytes:

@@ -7,26 +7,28 @@ from typing import cast
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Entries, Floats
 from textnb.bayes.calibration import fit_calibration, fit_weights
 from textnb.bayes.counts import CellCounter, Counts
 from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.refinement import Examples
 from textnb.bayes.tuning import HeldOut, affordable, can_leave_out, leave_out, tune, untuned
-from textnb.document import Document, Label, batched
+from textnb.core.arrays import NO_ENTRIES, Entries, Floats
+from textnb.core.document import Document, Label, batched
+from textnb.core.labels import Spellings, check_label_count, sorted_labels
+from textnb.core.progress import Progress, WarningProgress
 from textnb.errors import ArgumentError, import_extra
 from textnb.features.keys import identities_of
 from textnb.features.words import Words
-from textnb.labels import Spellings, check_label_count, sorted_labels
 from textnb.model.estimates import RepeatsTrial, estimated, rows_repeat, tried_on_repeats
 from textnb.model.gaussians import Gaussians
 from textnb.model.held_out import HeldOutScores, Sample, has_one_label, held_out_of
 from textnb.model.model import Model
+from textnb.model.self_training import self_trained
+from textnb.model.settings import Settings
 from textnb.model.state import Ledger, State, counts_of
+from textnb.model.tagging import tuned_for_tags
 from textnb.model.vectors import Vectors
 from textnb.model.vocabulary import RecentWords, Vocabulary, spellings_of
-from textnb.progress import Progress, WarningProgress
-from textnb.settings import Settings
 
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
 _FIRST_DOCUMENTS = 1000
@@ -59,14 +61,9 @@ class Shard:
     sample: Sample
     # Every document, kept only for refinement.
     examples: Examples
-    # The id of each label's first document.
-    places: dict[Label, str]
 
     def __add__(self, other: "Shard") -> "Shard":
-        places = self.places | other.places | self.places
-        return Shard(
-            self.state + other.state, self.sample + other.sample, self.examples + other.examples, places
-        )
+        return Shard(self.state + other.state, self.sample + other.sample, self.examples + other.examples)
 
 
 def check_extras(settings: Settings, unlabelled: bool = False) -> None:
@@ -84,15 +81,15 @@ def count(documents: Iterable[Document], model: Model, sampled: bool = False) ->
     counter, vocabulary, sample, examples = CellCounter(), Vocabulary(), Sample(settings.seed), Examples()
     spellings, recent = Spellings(), RecentWords()
     numbers: dict[Label, int] = {}
-    places: dict[Label, str] = {}
     ledger: list[Entries] = [NO_ENTRIES]
     vectors = []
     for group in batched(documents):
-        given = [(*dict.fromkeys(spellings[label] for label in model.labels_for(d.label)),) for d in group]
-        for labels, document in zip(given, group, strict=True):
-            for label in labels:
-                if label not in numbers:
-                    numbers[label], places[label] = len(numbers), document.id
+        given = [
+            (*dict.fromkeys(spellings[label] for label in model.strategy_type.counted_under(d.label)),)
+            for d in group
+        ]
+        for label in chain.from_iterable(given):
+            numbers.setdefault(label, len(numbers))
         check_label_count(len(numbers))
         found: list[Words] = []
         batch = model.featurizer.encoded(group, found)
@@ -120,7 +117,7 @@ def count(documents: Iterable[Document], model: Model, sampled: bool = False) ->
         state = replace(
             state, vectors=Vectors().plus(Entries(*map(np.concatenate, zip(*vectors, strict=True))), sizes)
         )
-    return Shard(replace(state, words=vocabulary.among(None)).in_order(), sample, examples, places)
+    return Shard(replace(state, words=vocabulary.among(None)).in_order(), sample, examples)
 
 
 def finish(
@@ -131,9 +128,7 @@ def finish(
     model = replace(empty, state=state)
     if model.settings.encoder:
         model = replace(model, blends={"encoder": Gaussians().fitted(model.state)})
-    if model.settings.multi_label:
-        from textnb.model.tagging import tuned_for_tags
-
+    if model.multi_label:
         return tuned_for_tags(model, drawn)
     if len(model.labels) < 2:
         return model
@@ -146,8 +141,6 @@ def finish(
         model, supervised = _tuned(model, unseen, more_labels=repeating or unlabelled is not None)
         trial = supervised
     if unlabelled is not None:
-        from textnb.model.self_training import self_trained
-
         model, trial = self_trained(model, unlabelled, trial, progress or Progress())
         # With no tuning, the sample was drawn only to test the guesses.
         trial = trial if model.settings.tunes or model.settings.refine else None
@@ -195,7 +188,7 @@ def _tuned(model: Model, sample: HeldOut, more_labels: bool) -> tuple[Model, Hel
         scores = evidence.scores(model.tuning.formula)
     trial = HeldOutScores(held_out, scores, evidence.known)
     if isinstance(gaussians := model.blends.get("encoder"), Gaussians):
-        trial = trial._replace(likelihoods=gaussians.left_out(held_out, model))
+        trial = trial._replace(likelihoods=gaussians.left_out(held_out, model.state))
     return model, trial.missing(lone)
 
 

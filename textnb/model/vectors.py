@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, is_first
+from textnb.core.arrays import NO_ENTRIES, Arrays, Entries, Ints, is_first
 from textnb.errors import ModelError
 
 # Past this many, recent rows are added to the others.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from textnb.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, find, is_first, representatives
+from textnb.core.arrays import NO_ENTRIES, Arrays, Entries, Ints, Keys, find, is_first, representatives
 from textnb.features.keys import word_keys
 from textnb.features.words import Words, hash_words
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from textnb import limits
-from textnb.document import Document, Markup
-from textnb.progress import Notice, Progress
+from textnb.core import limits
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice, Progress
 from textnb.sources import formats
 from textnb.sources.files import Source
 
@@ -41,8 +41,8 @@ class ContentReader:
         self._progress, self._warned = progress, False
 
     @cached_property
-    def _read_markup(self) -> Callable[[Markup], Document]:
-        from textnb.settings import Settings
+    def _read_markup(self) -> Callable[[RawDocument], Document]:
+        from textnb.model.settings import Settings
 
         return Settings().featurizer().read
 

@@ -5,12 +5,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from textnb.disk import moving
+from textnb.disk.moving import Stamp, Unmovable
 from textnb.disk.writing import clear_drafts
-from textnb.sorting import moving
 from textnb.sorting.contents import digest_of
 from textnb.sorting.library import folder_of, stamp_text
 from textnb.sorting.memory import Filed, LibraryMemory, Move
-from textnb.sorting.moving import Stamp, Unmovable
 
 
 class Journal:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from textnb import limits
-from textnb.document import Document, batched
+from textnb.core import limits
+from textnb.core.document import Document, batched
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.settings import Settings
 from textnb.sorting.library import ExampleFile
 from textnb.sorting.memory import LibraryMemory
 
@@ -85,5 +85,5 @@ def adjusted(
         if added:
             model.partial_fit(_documents(added.elements(), memory))
         # Texts can also be twins in their features alone.
-        exact = model.current().sizes() == Counter(label_of(example.folder) for example in now)
+        exact = model.current().state.sizes() == Counter(label_of(example.folder) for example in now)
         return SharedModel(model.current()) if exact else None

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from textnb.core.progress import Notice, Progress
+from textnb.disk import moving
 from textnb.errors import CorpusError
-from textnb.progress import Notice, Progress
-from textnb.sorting import moving
 from textnb.sorting.contents import ContentReader, digest_of
 from textnb.sorting.memory import Filed, LibraryMemory
 from textnb.sources.folders import visible_entries

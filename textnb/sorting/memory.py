@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from textnb.disk.memory import MemoryKind, open_memory
 from textnb.errors import ModelError
-from textnb.sorters import MemoryKind, open_memory
 from textnb.sorting import SortingThreshold
 from textnb.sorting.contents import Content
 

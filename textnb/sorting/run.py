@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textnb import __version__
+from textnb.core.progress import Notice, Progress
+from textnb.disk import moving
+from textnb.disk.moving import Stamp, Unmovable
+from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, listed
-from textnb.paths import expanded
-from textnb.progress import Notice, Progress
-from textnb.sorting import moving
 from textnb.sorting.contents import ContentReader, digest_of
 from textnb.sorting.journal import Journal
 from textnb.sorting.library import ExampleFile, Library, examples_of
 from textnb.sorting.memory import LibraryMemory, Move
-from textnb.sorting.moving import Stamp, Unmovable
 from textnb.sources.folders import visible_entries
 
 if TYPE_CHECKING:

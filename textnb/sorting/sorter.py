@@ -7,16 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from textnb.core.progress import Progress
+from textnb.core.watching import TellOnce, keep_running
+from textnb.disk import moving
+from textnb.disk.moving import Stamp, Unmovable
+from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, ModelError
-from textnb.paths import expanded
-from textnb.progress import Progress
-from textnb.sorters import TellOnce, keep_running
-from textnb.sorting import THRESHOLD, SortingThreshold, moving
+from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.contents import digest_of
 from textnb.sorting.journal import Journal
 from textnb.sorting.library import Library, folder_of
 from textnb.sorting.memory import Filed, LibraryMemory, Move, remembering
-from textnb.sorting.moving import Stamp, Unmovable
 from textnb.sorting.run import FileEvent, Run, check_folders, failed
 
 _HOME = ".textnb"

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.decision import Rule
-from textnb.document import Document, Label
-from textnb.model.likeness import Centroids, Likeness, word_counts
+from textnb.bayes.decision import Rule
+from textnb.core.document import Document, Label
 from textnb.model.scores import Scores
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.settings import Settings
 from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.contents import Content
 from textnb.sorting.learning import label_of
+from textnb.sorting.likeness import Centroids, Likeness, word_counts
 from textnb.sources.decoding import decode
 
 # A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
@@ -145,7 +145,7 @@ class Judge:
         """A file that has text is never placed by its type alone."""
         model = self._names.current()
         counts = word_counts(model, name.words if content.text else f"{name.words} {name.type}")
-        rates = counts / [*model.sizes().values()]
+        rates = counts / [*model.state.sizes().values()]
         telling = rates[:, best] >= _TELLING_SHARE * rates.sum(axis=1)
         return bool(counts[telling, best].sum() >= (_NAMESAKES if content.text else 1))
 

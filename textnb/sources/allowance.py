@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from textnb import limits
+from textnb.core import limits
 
 
 @dataclass

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.decoding import decode_names
 from textnb.sources.files import Source, check_archive, is_clutter, library_errors, open_zip, packing

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from textnb import limits
+from textnb.core import limits
+from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, TextnbError
-from textnb.paths import expanded
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 
 if TYPE_CHECKING:

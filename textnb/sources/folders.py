@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from textnb import limits
-from textnb.document import Document, Markup
+from textnb.core import limits
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError, TextnbError
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
 from textnb.sources.files import (
@@ -74,7 +74,7 @@ class LooseFile(NamedTuple):
         if kind == "archive":
             return _FileRun((*members(source, self.label),), reading, 0)
         if source.suffix == ".eml" and source.content and not (source.packed or is_sealed(source.content)):
-            return [Markup(source.content, source.name, self.label, Path(source.path))]
+            return [RawDocument(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
             from textnb.mailbox.locations import held_parts, read_mail_file
 

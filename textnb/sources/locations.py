@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from textnb.core.labels import checked_label
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError, MailError, listed
-from textnb.labels import checked_label
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.decoding import codec_of, decode_names
 from textnb.sources.files import Source, absolute

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from textnb.document import Document, Markup
-from textnb.progress import Notice
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice
 
-Item = Document | Markup | Notice
+Item = Document | RawDocument | Notice
 
 
 class ColumnNames(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from textnb.document import Document, Markup
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice
 from textnb.errors import TextnbError
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
 from textnb.sources.files import Source, one_file
@@ -21,7 +21,7 @@ class Preview(NamedTuple):
     problem: str | None = None
 
 
-def preview(source: Source, most: int, read: Callable[[Markup], Document]) -> Preview:
+def preview(source: Source, most: int, read: Callable[[RawDocument], Document]) -> Preview:
     """The first `most` characters, and never an error. `read` is the model's reader of pages and mail.
 
     A table gives its cells, a mailbox its messages, and an archive its files' names and then their text.
@@ -34,7 +34,7 @@ def preview(source: Source, most: int, read: Callable[[Markup], Document]) -> Pr
                 if isinstance(item, Notice):
                     problem = problem or (item.message if item.kind == "failure" else None)
                     continue
-                texts.append((read(item) if isinstance(item, Markup) else item).with_subject)
+                texts.append((read(item) if isinstance(item, RawDocument) else item).with_subject)
                 if (size := size + len(texts[-1])) >= most:
                     break
     except TextnbError as error:

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TextIO
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, mend
 from textnb.sources.files import PART_SIZE, Source, refuse_binary, too_large
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal
 
+from textnb.disk.paths import expanded, uri_of
 from textnb.disk.privacy import PRIVATE, closed_bits, restrict
 from textnb.errors import ModelError
-from textnb.paths import expanded, uri_of
 from textnb.store import schema
 from textnb.store.schema import Position, Snapshot
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Arrays
+from textnb.core.arrays import Arrays
 from textnb.errors import ModelError
 
 APPLICATION_ID = int.from_bytes(b"txnb")
@@ -38,7 +38,7 @@ class Snapshot:
     # "text", "mail", "table" or "network".
     kind: str
     # Anything that JSON can hold.
-    facts: Mapping[str, Any]
+    metadata: Mapping[str, Any]
     # Arrays of numbers or booleans, of any shape.
     arrays: Arrays = field(default_factory=dict)
     # Whether it holds lessons that training again would lose.
@@ -48,7 +48,7 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         """For a pickle, which then names none of our classes."""
-        manifest = json.dumps([self.kind, self.facts, [*self.arrays], self.learned, self.format]).encode()
+        manifest = json.dumps([self.kind, self.metadata, [*self.arrays], self.learned, self.format]).encode()
         data = io.BytesIO()
         np.savez(data, np.frombuffer(manifest, np.uint8), *self.arrays.values())
         return data.getvalue()
@@ -57,9 +57,9 @@ class Snapshot:
     def from_bytes(cls, data: bytes) -> "Snapshot":
         with np.load(io.BytesIO(data)) as archive:
             manifest, *arrays = archive.values()
-        kind, facts, names, learned, format = json.loads(manifest.tobytes())
+        kind, metadata, names, learned, format = json.loads(manifest.tobytes())
         check_format(format, "The pickled model")
-        return cls(kind, facts, dict(zip(names, arrays, strict=True)), learned, format)
+        return cls(kind, metadata, dict(zip(names, arrays, strict=True)), learned, format)
 
 
 def check_format(format: int, name: str) -> None:
@@ -161,7 +161,7 @@ def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> Position:
         db.executemany("INSERT INTO chunks (data) VALUES (?)", chunks)
         entries.append({"name": name, "dtype": dtype.str, "shape": array.shape, "checksum": zlib.crc32(flat)})
     text = json.dumps(
-        {"kind": snapshot.kind, "learned": snapshot.learned, "facts": snapshot.facts, "arrays": entries}
+        {"kind": snapshot.kind, "learned": snapshot.learned, "facts": snapshot.metadata, "arrays": entries}
     ).encode()
     generation = secrets.randbits(63)
     db.execute("INSERT INTO manifest VALUES (?, ?)", (text, _checksum(text, generation)))

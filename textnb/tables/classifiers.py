@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.decision import Loss, Prediction, Rule, label_array
-from textnb.document import Label
+from textnb.bayes.decision import Loss, Prediction, Rule, label_array
+from textnb.core.document import Label
 from textnb.errors import ModelError
 from textnb.store import Snapshot
 from textnb.tables.estimator import Estimator, Scored, read_examples, train, train_further

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from textnb.arrays import Floats, Ints
+from textnb.core.arrays import Floats, Ints
 from textnb.tables.schema import Encoded
 
 # The columns that a table of counts is over, in rising order: none, one or two. Its last axis is the label.

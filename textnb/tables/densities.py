@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints
+from textnb.core.arrays import Bools, Floats, Ints
 
 # So few values keep a bin each. Entropy sees one column at a time, and would merge those that tell
 # something only together with another column.

@@ -6,11 +6,11 @@ from dataclasses import asdict, fields
 from typing import NamedTuple
 
 from textnb import store
-from textnb.arrays import Floats
-from textnb.decision import Prediction, Rule
+from textnb.bayes.decision import Prediction, Rule
+from textnb.core.arrays import Floats
+from textnb.core.labels import sorted_labels
+from textnb.disk.paths import anchored
 from textnb.errors import ModelError, listed
-from textnb.labels import sorted_labels
-from textnb.paths import anchored
 from textnb.tables.factors import FactorValues, TableModel, places_among, posterior
 from textnb.tables.frame import Frame
 from textnb.tables.methods import METHODS, Method, TableOptions
@@ -20,6 +20,12 @@ from textnb.tables.targets import Labelled, Labels, labelled
 
 # Rows times labels in a run: few enough for the processor's cache.
 _SCORES_AT_ONCE = 50_000
+
+
+class TableFile(NamedTuple):
+    path: str
+    encoding: str | None
+    label_column: str | None = None
 
 
 class Scored(NamedTuple):
@@ -44,8 +50,10 @@ class Estimator(NamedTuple):
 
     @classmethod
     def restored(cls, snapshot: store.Snapshot, name: str) -> "Estimator":
-        store.check_known(name, "setting", snapshot.facts["settings"], [f.name for f in fields(TableOptions)])
-        settings = TableOptions(**snapshot.facts["settings"])
+        store.check_known(
+            name, "setting", snapshot.metadata["settings"], [f.name for f in fields(TableOptions)]
+        )
+        settings = TableOptions(**snapshot.metadata["settings"])
         store.check_known(name, "method", [settings.method], METHODS)
         return cls(METHODS[settings.method](settings), TableModel.restored(snapshot, settings.alpha))
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import Bools, Floats, Ints
-from textnb.decision import softmax
-from textnb.document import Label
+from textnb.bayes.decision import softmax
+from textnb.core import limits
+from textnb.core.arrays import Bools, Floats, Ints
+from textnb.core.document import Label
 from textnb.errors import CorpusError
 from textnb.store import Snapshot
 from textnb.tables.contingency import Contingency, Key
@@ -147,7 +147,7 @@ class TableModel:
         return [dict(zip(self.labels, row, strict=True)) for row in np.exp(np.minimum(logs, 709.0)).tolist()]
 
     def snapshot(self, settings: Mapping[str, Any]) -> Snapshot:
-        facts = {
+        metadata = {
             "settings": settings,
             "schema": asdict(self.schema),
             "labels": self.labels,
@@ -157,23 +157,23 @@ class TableModel:
         }
         counts = np.concatenate([table.ravel() for table in self.counts.tables.values()])
         narrow = counts.astype(np.min_scalar_type(counts.max()))
-        return Snapshot("table", facts, {"counts": narrow, "moments": np.array([*self.moments.values()])})
+        return Snapshot("table", metadata, {"counts": narrow, "moments": np.array([*self.moments.values()])})
 
     @classmethod
     def restored(cls, snapshot: Snapshot, alpha: float) -> "TableModel":
-        facts, labels = snapshot.facts, snapshot.facts["labels"]
-        columns = [Column(**column) for column in facts["schema"]["columns"]]
+        metadata, labels = snapshot.metadata, snapshot.metadata["labels"]
+        columns = [Column(**column) for column in metadata["schema"]["columns"]]
         flat, start = snapshot.arrays["counts"].astype(np.int64), 0
         tables: dict[Key, Ints] = {}
-        for key in facts["keys"]:
+        for key in metadata["keys"]:
             shape = [*(columns[n].size for n in key), len(labels)]
             tables[tuple(key)] = flat[start : start + math.prod(shape)].reshape(shape)
             start += math.prod(shape)
         moments = {
-            n: Moments(*row) for n, row in zip(facts["densities"], snapshot.arrays["moments"], strict=True)
+            n: Moments(*row) for n, row in zip(metadata["densities"], snapshot.arrays["moments"], strict=True)
         }
-        schema = Schema(**{**facts["schema"], "columns": columns})
-        return cls(schema, labels, Contingency(tables, alpha), moments, dict(facts["parents"]))
+        schema = Schema(**{**metadata["schema"], "columns": columns})
+        return cls(schema, labels, Contingency(tables, alpha), moments, dict(metadata["parents"]))
 
 
 def places_among(some: list[Label], labels: list[Label]) -> Ints:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Bools, Floats, Ints
+from textnb.core.arrays import Bools, Floats, Ints
+from textnb.core.labels import normal_form
+from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, listed
-from textnb.labels import normal_form
-from textnb.paths import anchored
 from textnb.sources.tabular.headers import name_key
 
 # "None" and "-" are not here: they are often real categories.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import Floats
+from textnb.core import limits
+from textnb.core.arrays import Floats
 from textnb.errors import ArgumentError, ModelError, listed
 from textnb.tables.contingency import log
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from textnb import limits
-from textnb.arrays import Bools, Floats, Ints
+from textnb.core import limits
+from textnb.core.arrays import Bools, Floats, Ints
 from textnb.errors import ArgumentError, CorpusError
 from textnb.tables.contingency import Contingency, Key
 from textnb.tables.factors import FactorValues, LogFactor, TableModel, posterior, product

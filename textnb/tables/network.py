@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb import limits
-from textnb.arrays import Floats, Ints
-from textnb.decision import Loss, Prediction, Rule, label_array, softmax
+from textnb.bayes.decision import Loss, Prediction, Rule, label_array, softmax
+from textnb.core import limits
+from textnb.core.arrays import Floats, Ints
+from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, ModelError, listed
-from textnb.paths import anchored
 from textnb.tables.contingency import smoothed, tally
 from textnb.tables.frame import ColumnName, Frame
 from textnb.tables.graph import Variable, checked, eliminate, refuse_cycle, states_of, table_shape, write_dot

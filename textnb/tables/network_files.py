@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from textnb import limits, store
-from textnb.arrays import Floats
+from textnb import store
+from textnb.core import limits
+from textnb.core.arrays import Floats
+from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import ModelError
-from textnb.paths import expanded
 from textnb.sources.files import Source
 from textnb.tables.graph import Variable, checked, quoted, table_shape, write_dot
 
@@ -190,7 +191,7 @@ def load_network(path: str | os.PathLike[str]) -> dict[str, Variable]:
     snapshot = store.load(path, "network")
     return {
         name: Variable(states, parents, snapshot.arrays[name])
-        for name, states, parents in snapshot.facts["variables"]
+        for name, states, parents in snapshot.metadata["variables"]
     }
 
 
@@ -206,6 +207,6 @@ def save_network(
         except OSError as error:
             raise ModelError(f"Cannot write {path}: {error.strerror}. Check the folder.") from error
     else:
-        facts = {"variables": [(name, own.states, own.parents) for name, own in variables.items()]}
+        metadata = {"variables": [(name, own.states, own.parents) for name, own in variables.items()]}
         tables = {name: own.table for name, own in variables.items()}
-        store.save(path, store.Snapshot("network", facts, tables), sources, replace)
+        store.save(path, store.Snapshot("network", metadata, tables), sources, replace)

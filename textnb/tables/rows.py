@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Ints
+from textnb.core.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.sources.files import Source
 from textnb.sources.locations import table_at

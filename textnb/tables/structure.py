@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from textnb.arrays import Bools, Ints
+from textnb.core.arrays import Bools, Ints
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.tables.contingency import tally
 from textnb.tables.densities import bin_codes, bin_names, cuts_of, equal_cuts

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Ints
-from textnb.document import Label
+from textnb.core.arrays import Ints
+from textnb.core.document import Label
+from textnb.core.labels import Spellings, checked_label, joined_spellings, plain_label, sorted_labels
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.labels import Spellings, checked_label, joined_spellings, plain_label, sorted_labels
 from textnb.sources.tabular.headers import label_rank, name_key
 from textnb.tables.frame import ColumnCells, ColumnName, Frame, category
 from textnb.tables.rows import column_names, gather, is_collection

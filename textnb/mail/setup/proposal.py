@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from textnb import limits
-from textnb.document import Document, Label, batched
+from textnb.core import limits
+from textnb.core.document import Document, Label, batched
+from textnb.core.labels import is_spam
+from textnb.core.progress import Notice, Progress
+from textnb.disk.paths import expanded
 from textnb.errors import MailError, ModelError, plural
-from textnb.labels import is_spam
 from textnb.mail.accounts import Account, find_account
 from textnb.mail.rules import own
 from textnb.mail.setup.self_test import HAM, SETTINGS, SPAM, Results, examples_of, list_homes, self_test
@@ -21,8 +23,6 @@ from textnb.model.lessons import with_taught
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.paths import expanded
-from textnb.progress import Notice, Progress
 from textnb.store import Replace, check_replaceable, replacing
 
 # With fewer, the share of spam that is caught is both low and uncertain.
@@ -110,7 +110,7 @@ class Proposal:
     def _trained(self, lessons: Iterable[tuple[str, bytes]]) -> tuple[SharedModel, int]:
         """With the sorter's lessons, and those that the old model had from other commands."""
         model = train(self.documents, SETTINGS)
-        taught: dict[Document, Label] = {model.read(raw): label for label, raw in lessons}
+        taught: dict[Document, Label] = {model.featurizer.read_mail(raw): label for label, raw in lessons}
         if old := self._old_model():
             model = with_taught(model, old)
             for batch in old.batches([*taught, *self.documents]):

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from textnb import limits
-from textnb.document import Document, Label
-from textnb.labels import clean_label, is_spam
+from textnb.bayes.cutoffs import MailRule
+from textnb.core import limits
+from textnb.core.document import Document, Label
+from textnb.core.labels import clean_label, is_spam
+from textnb.core.progress import Notice, Progress
 from textnb.mail.roles import Role
 from textnb.mail.rules import homes, label_with_list, list_of
 from textnb.mail.setup.survey import Surveyed
-from textnb.mail.verdicts import MailRule
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
-from textnb.progress import Notice, Progress
-from textnb.settings import Settings
 
 HAM, SPAM = "ham", "spam"
 SETTINGS = Settings(mail=True)
@@ -73,7 +73,7 @@ def examples_of(folders: Sequence[Surveyed], progress: Progress) -> Iterator[Exa
         keys = [key for key in each.messages if each.digests[key] not in seen]
         seen.update(each.digests[key] for key in keys)
         for age, key in enumerate(keys):
-            document = replace(reader.read(each.messages[key]), label=_label_of(each))
+            document = replace(reader.featurizer.read_mail(each.messages[key]), label=_label_of(each))
             for warning in document.warnings:
                 progress.tell(Notice("warning", f"{each.folder.place(key)}: {warning}"))
             yield Example(document, each.role, age < len(keys) // _HELD_OUT, list_of(each.messages[key]))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from textnb import limits
-from textnb.labels import is_spam
+from textnb.core import limits
+from textnb.core.labels import is_spam
+from textnb.core.progress import Notice, Progress
 from textnb.mail.accounts import MESSAGE_BYTES, Account
 from textnb.mail.roles import Role
 from textnb.mail.rules import SENT_HEADERS, SENT_MESSAGES, Fact, facts_of
@@ -12,7 +13,6 @@ from textnb.mail.sorting.identity import by_opening
 from textnb.mail.sorting.reader import FolderReader, batches
 from textnb.mail.sorting.routes import UNSURE
 from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
-from textnb.progress import Notice, Progress
 
 TRAINING_BYTES = 50 * limits.MEGABYTE
 TRAINING_MESSAGES = 1_000

@@ -4,8 +4,8 @@ import hashlib
 import sqlite3
 from collections.abc import Iterable, Mapping
 
-from textnb.document import Label
-from textnb.labels import is_spam
+from textnb.core.document import Label
+from textnb.core.labels import is_spam
 from textnb.mail.rules import Fact, list_of
 from textnb.mailbox.folders import Folder
 

@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager
 from enum import IntEnum
 from typing import NamedTuple
 
+from textnb.disk.memory import MemoryKind, open_memory
 from textnb.errors import MailError
 from textnb.mail.accounts import Account
 from textnb.mail.sorting.basis import Basis
 from textnb.mail.sorting.history import History
-from textnb.sorters import MemoryKind, open_memory
 
 # Long enough to know a message that comes back from the trash.
 _KEEP_GONE_SECONDS = 90 * 24 * 3600

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from textnb import limits
-from textnb.document import Document
+from textnb.core import limits
+from textnb.core.document import Document
+from textnb.core.progress import Notice, Progress
 from textnb.mail.sorting import identity
 from textnb.mailbox.folders import Folder
-from textnb.progress import Notice, Progress
 
 _T = TypeVar("_T")
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
-from textnb.document import Label
+from textnb.core.document import Label
+from textnb.core.labels import clean_label, is_spam, plain_label, spelled_as
+from textnb.core.progress import Notice, Progress
 from textnb.errors import ArgumentError, listed
-from textnb.labels import clean_label, is_spam, plain_label, spelled_as
 from textnb.mail.roles import role_of
-from textnb.mail.verdicts import spam_label
+from textnb.mail.teaching import spam_label
 from textnb.mailbox.folders import Folder, Mailbox
-from textnb.progress import Notice, Progress
 
 UNSURE = "unsure"
 # difflib's ratio for two letters swapped in a name of four.

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from textnb import limits
-from textnb.decision import Prediction
-from textnb.document import Label
+from textnb.bayes.decision import Prediction
+from textnb.core import limits
+from textnb.core.document import Label
+from textnb.core.progress import Notice
 from textnb.mail.rules import SENT_HEADERS, SENT_MESSAGES, RuleName, SenderRules, facts_of, label_with_list
 from textnb.mail.sorting.basis import Basis
 from textnb.mail.sorting.memory import Status
 from textnb.mail.sorting.reader import Message, batches
 from textnb.mail.sorting.routes import Routes
 from textnb.mail.sorting.tracking import Tracker
-from textnb.mail.verdicts import likeliest, spam_label
+from textnb.mail.teaching import likeliest, spam_label
 from textnb.mailbox.folders import Folder, RefusedFolderError
 from textnb.model.shared import SharedModel
-from textnb.progress import Notice
 
 # One lesson changes few verdicts, and mostly on new mail. This is the most that it makes us download again.
 _AGAIN_BYTES = 5 * limits.MEGABYTE
@@ -76,7 +76,8 @@ class Run:
         This run's own lessons reopen only unsure mail. Any other change reopens undone mail too.
         """
         model, account, before = self._model.current(), self._account, self._memory.basis()
-        counts, settings = model.fingerprint()[0], model.settings_in_force()
+        counts = model.state.sizes(), model.counts.occurrences[model.columns].tolist()
+        settings = model.settings_in_force()
         basis = Basis.of(
             counts, settings, self._rule.cutoffs, self._routes.ids(), account.allow, account.block
         )
@@ -106,7 +107,7 @@ class Run:
         if self._account.is_saved and "ham" in labels and self._account.role(folder) == "good":
             labels = ["ham"]
         for batch in batches(corrections):
-            found = self._reader.messages(folder, batch, self._model.current().read)
+            found = self._reader.messages(folder, batch, self._model.current().featurizer.read_mail)
             for message in found:
                 key, raw, document = message
                 if labels and (document.text or document.fields):
@@ -152,7 +153,7 @@ class Run:
 
     def _judge(self, keys: Sequence[str]) -> Iterator[Event]:
         inbox = self._inbox
-        found = self._reader.messages(inbox, keys, self._model.current().read)
+        found = self._reader.messages(inbox, keys, self._model.current().featurizer.read_mail)
         leaving: dict[Folder, dict[str, Event]] = {folder: {} for folder in self._routes.folders[1:]}
         left = []
         for message, prediction in zip(found, self._predictions(found), strict=True):
@@ -177,7 +178,7 @@ class Run:
         # Or else a sender could escape by putting an attachment before the text.
         doubted = [(key, raw) for key, raw, _ in found if self._rule.verdict(by_key[key]) == "unsure"]
         for key, raw in self._reader.read_further(self._inbox, doubted):
-            by_key[key] = self._model.classify(self._model.current().read(raw), self._rule)
+            by_key[key] = self._model.classify(self._model.current().featurizer.read_mail(raw), self._rule)
         return by_key.values()
 
     def _decide(self, raw: bytes, prediction: Prediction) -> tuple[Label | None, Folder, RuleName | None]:

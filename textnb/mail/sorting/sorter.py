@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
+from textnb.core.progress import Notice, Progress
+from textnb.core.watching import TellOnce, keep_running
 from textnb.errors import MailError, TextnbError, plural
 from textnb.features.mail import parse_message
 from textnb.mail.accounts import MESSAGE_BYTES, Account
@@ -18,8 +20,6 @@ from textnb.mailbox.folders import Mailbox
 from textnb.mailbox.imap_connection import UnavailableError
 from textnb.mailbox.opening import open_mailbox
 from textnb.model.shared import SharedModel
-from textnb.progress import Notice, Progress
-from textnb.sorters import TellOnce, keep_running
 
 # Only the inbox wakes a watcher. This is how long a change elsewhere, or in the model, can go unnoticed.
 _WATCH_SECONDS = 60

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from textnb.core.progress import Notice, Progress
 from textnb.mail.accounts import Account
 from textnb.mail.sorting.memory import Memory, Pending
 from textnb.mail.sorting.reader import FolderReader, batches
 from textnb.mailbox.folders import Folder, Mailbox
-from textnb.progress import Notice, Progress
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.allowance import Allowance
 from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements

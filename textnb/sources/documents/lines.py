@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
-from textnb import limits
-from textnb.document import Document
+from textnb.core import limits
+from textnb.core.document import Document
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, decode, mend
 from textnb.sources.files import Source, absolute, named_errors, too_large

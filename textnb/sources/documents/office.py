@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError, import_extra
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.documents.whole import Piece, pieces_of
 from textnb.sources.files import Source, library_errors, open_zip, too_large

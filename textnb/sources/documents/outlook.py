@@ -12,10 +12,10 @@ from typing import Any
 
 import olefile
 
-from textnb import limits
-from textnb.document import Markup
+from textnb.core import limits
+from textnb.core.document import RawDocument
+from textnb.core.progress import Notice
 from textnb.mailbox.charsets import decode_text
-from textnb.progress import Notice
 from textnb.sources.documents.whole import Piece
 from textnb.sources.files import Source, library_errors
 
@@ -72,7 +72,7 @@ def read_msg(source: Source, encoding: str | None) -> Iterator[Piece]:
         parts = [_multipart("alternative", texts)] if len(texts) > 1 else texts or ["\n"]
         parts += map(_attachment, message.each("__attach_"))
         body = _multipart("mixed", parts) if len(parts) > 1 else parts[0]
-        yield Markup("\n".join([*_headers(message), "MIME-Version: 1.0", body]).encode())
+        yield RawDocument("\n".join([*_headers(message), "MIME-Version: 1.0", body]).encode())
 
 
 def _code_page(file: Any, tag: int) -> str | None:

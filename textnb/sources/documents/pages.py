@@ -4,8 +4,8 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
-from textnb import limits
-from textnb.document import Markup
+from textnb.core import limits
+from textnb.core.document import RawDocument
 from textnb.errors import CorpusError
 from textnb.mailbox.charsets import decode_html
 from textnb.sources.allowance import Allowance
@@ -16,7 +16,7 @@ _LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 
 
 def read_page(source: Source, encoding: str | None) -> Iterator[Piece]:
-    return (Markup(piece) if isinstance(piece, str) else piece for piece in read_plain(source, encoding))
+    return (RawDocument(piece) if isinstance(piece, str) else piece for piece in read_plain(source, encoding))
 
 
 def read_mht(source: Source, encoding: str | None) -> Iterator[Piece]:
@@ -32,4 +32,4 @@ def read_mht(source: Source, encoding: str | None) -> Iterator[Piece]:
     for page in pages:
         data, charset = page.get_payload(decode=True), page.get_content_charset()
         assert isinstance(data, bytes)
-        yield Markup(decode_html(data, encoding or charset, Allowance()))
+        yield RawDocument(decode_html(data, encoding or charset, Allowance()))

@@ -6,22 +6,22 @@ from dataclasses import replace
 from html import escape
 from pathlib import Path
 
-from textnb import limits
-from textnb.document import Document, Markup
-from textnb.progress import Notice
+from textnb.core import limits
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice
 from textnb.sources import formats
 from textnb.sources.files import Source, too_large
 from textnb.sources.parts import Item
 
 # What a reader yields, in order: runs of text, a page or a mail, and warnings.
-Piece = str | Markup | Notice
+Piece = str | RawDocument | Notice
 
 
 def read_document(
     source: Source, label: str | None, encoding: str | None, enough: int | None = None
 ) -> Iterator[Item]:
     """The document in an identified source. Reading stops once it has `enough` characters."""
-    content: list[str | Markup] = []
+    content: list[str | RawDocument] = []
     size = 0
     for piece in pieces_of(source, encoding):
         if isinstance(piece, Notice):
@@ -53,12 +53,12 @@ def pieces_of(source: Source, encoding: str | None) -> Iterable[Piece]:
     return pieces
 
 
-def _one_markup(content: list[str | Markup]) -> Markup:
+def _one_markup(content: list[str | RawDocument]) -> RawDocument:
     """A mail as it is, or pages and the text between them as one page."""
-    if len(content) == 1 and isinstance(content[0], Markup):
+    if len(content) == 1 and isinstance(content[0], RawDocument):
         return content[0]
     blocks = (escape(piece) if isinstance(piece, str) else piece.content for piece in content)
-    return Markup("".join(f"<div>{block!s}</div>" for block in blocks))
+    return RawDocument("".join(f"<div>{block!s}</div>" for block in blocks))
 
 
 def read_plain(source: Source, encoding: str | None) -> Iterator[Piece]:
@@ -67,7 +67,7 @@ def read_plain(source: Source, encoding: str | None) -> Iterator[Piece]:
         yield Notice("warning", warning)
     # In UTF-16 the first bytes do not show that it is a page.
     if formats.opens_like_html(text[:1000].encode(errors="replace")):
-        yield Markup(text)
+        yield RawDocument(text)
     else:
         yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 
 ARFF_START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)

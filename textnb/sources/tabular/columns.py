@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from textnb.core.labels import typed_key
 from textnb.errors import CorpusError
-from textnb.labels import typed_key
 from textnb.sources.parts import ColumnNames, ReadOptions
 from textnb.sources.tabular import shapes
 from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Results

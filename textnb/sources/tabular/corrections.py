@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
 
-from textnb.document import Label
-from textnb.labels import clean_label, label_key
-from textnb.progress import Notice
+from textnb.core.document import Label
+from textnb.core.labels import clean_label, label_key
+from textnb.core.progress import Notice
 from textnb.sources.streams import Span
 from textnb.sources.tabular.headers import RESULT_COLUMNS
 from textnb.sources.tabular.table import Table

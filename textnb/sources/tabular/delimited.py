@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from textnb.progress import Notice
+from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
 from textnb.sources.tabular.headers import RESULT_COLUMNS, is_usual_name
 from textnb.sources.tabular.sections import main_section

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.streams import Layout, NumberedRow
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
+from textnb.core.labels import Spellings, all_labels, label_key, typed_key
+from textnb.core.progress import Notice
 from textnb.errors import listed, plural
-from textnb.labels import Spellings, label_key, typed_key
-from textnb.progress import Notice
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Span
 from textnb.sources.tabular import row_labels
@@ -96,7 +96,7 @@ class LabelReader:
     def _labels_in(self, cells: list[str], place: str) -> list[str]:
         if self.reading.multi_label:
             keyed = self.table.keyed
-            return [each for cell in cells for each in row_labels.all_labels(cell, place, itemized=keyed)]
+            return [each for cell in cells for each in all_labels(cell, place, itemized=keyed)]
         return [row_labels.one_label(cells[0], self._known, place)]
 
     def _spelled(self, found: list[str]) -> RowLabel:

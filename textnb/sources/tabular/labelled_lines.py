@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from textnb.progress import Notice
+from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
 
 _MARK = r"__label__(?<![^\s,，;|]__label__)"

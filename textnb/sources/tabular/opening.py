@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources import formats
 from textnb.sources.files import Source

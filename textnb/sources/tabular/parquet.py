@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import import_extra
 from textnb.sources.files import Source, library_errors, too_large
 from textnb.sources.streams import NumberedRow, Span

@@ -1,19 +1,13 @@
 """The label or labels of a row, as people write them, and what shows that a column holds none."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 
+from textnb.core.labels import WRITTEN_LIST, checked_label, divided, label_key
 from textnb.errors import CorpusError, listed
-from textnb.labels import are_flags, checked_label, label_key
 from textnb.sources.tabular.headers import is_number, is_split_name
 from textnb.sources.tabular.shapes import flag
-
-_LIST = re.compile(r"[\[({]\s*+(?:['\"].*['\"]\s*+,?|[\d\s,]++)\s*+[\])}]", re.DOTALL)
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
-_BETWEEN_LABELS = re.compile(r"[,;|、，；｜\n]|__label__")
 
 
 def one_label(cell: str, known: frozenset[str], place: str) -> str:
@@ -24,21 +18,9 @@ def one_label(cell: str, known: frozenset[str], place: str) -> str:
     label = checked_label(cell, place)
     pieces = [*filter(str.strip, divided(label))]
     # "Health, Fitness" is one label, unless "Health" and "Fitness" are labels too.
-    if len(pieces) > 1 and (_LIST.fullmatch(label) or known.issuperset(map(label_key, pieces))):
+    if len(pieces) > 1 and (WRITTEN_LIST.fullmatch(label) or known.issuperset(map(label_key, pieces))):
         raise several_labels(place, [label])
     return label
-
-
-def all_labels(cell: str, place: str, *, itemized: bool) -> list[str]:
-    """The labels in a cell. With `itemized`, a list has come as an item a line, and no item is divided."""
-    items = cell.split("\n") if itemized and "\n" in cell else divided(cell)
-    labels = [label for item in items if (label := checked_label(item, place))]
-    if are_flags(labels):
-        raise CorpusError(
-            f"{place}: the labels are a list of 0 and 1, with no names. "
-            "List the labels themselves, or give each a column of its own."
-        )
-    return labels
 
 
 def flagged_labels(names: list[str], cells: list[str], place: str) -> list[str]:
@@ -76,18 +58,3 @@ def doubts(sizes: Counter[str]) -> Iterator[str]:
         yield f"holds the names of splits, {listed(sizes)}"
     elif len(words) == 1 < len(sizes) - 1 and sizes[words[0]] == 1:
         yield f"has numbers, but also {words[0]!r} in one row. If that row is a header, delete it"
-
-
-def divided(cell: str) -> list[str]:
-    """The items of a list as JSON, Python or NumPy writes one, or of labels with signs between them."""
-    cell = cell.strip()
-    bracketed = cell[:1] + cell[-1:] == "[]" or cell in ("()", "{}")
-    if not (bracketed or _LIST.fullmatch(cell)):
-        return _BETWEEN_LABELS.split(cell)
-    with suppress(ValueError, RecursionError):
-        if all(isinstance(item, str) for item in json.loads(cell)):
-            return [*json.loads(cell)]
-    inside = cell[1:-1].strip()
-    if inside.startswith(("'", '"')):
-        return [re.sub(r"\\(.)", r"\1", one or other) for one, other in _QUOTED.findall(inside)]
-    return re.findall(r"\d+", inside) if _LIST.fullmatch(cell) else _BETWEEN_LABELS.split(inside)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from textnb.document import Document
+from textnb.core.document import Document
+from textnb.core.labels import divided, label_key, typed_key
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError, listed
-from textnb.labels import label_key, typed_key
-from textnb.progress import Notice
 from textnb.sources.files import Source
 from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
@@ -132,7 +132,7 @@ class TablePart:
         return Notice("failure", self.table.too_many_cells(record))
 
     def _is_known(self, cell: str) -> bool:
-        labels = row_labels.divided(cell) if self.reading.multi_label else [cell]
+        labels = divided(cell) if self.reading.multi_label else [cell]
         return self.known.issuperset(map(label_key, labels))
 
     def _with_labels_joined(self, cells: list[str]) -> list[str]:
@@ -253,7 +253,7 @@ def _known(table: Table, columns: Columns, reading: ReadOptions) -> frozenset[st
         return frozenset()
     cells = {row[column] for row in table.sample if len(row) == len(table.columns)}
     if reading.multi_label:
-        cells |= {label for cell in cells for label in row_labels.divided(cell)}
+        cells |= {label for cell in cells for label in divided(cell)}
     return frozenset(map(label_key, cells))
 
 

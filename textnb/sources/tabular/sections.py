@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
-from textnb.progress import Notice
+from textnb.core.progress import Notice
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import (
     RESULT_COLUMNS,

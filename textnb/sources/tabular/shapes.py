@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from textnb.labels import label_key
+from textnb.core.labels import label_key
 from textnb.sources.tabular.headers import RESULT_COLUMNS, is_figure, is_number, is_serial_name, label_rank
 from textnb.sources.tabular.table import Table
 

@@ -7,11 +7,10 @@ Under text,label,note the row `hello, see you,ham,` fits once its empty last cel
 from collections import Counter
 from itertools import islice
 
-from textnb.labels import typed_key
-from textnb.progress import Notice
+from textnb.core.labels import divided, typed_key
+from textnb.core.progress import Notice
 from textnb.sources.streams import NumberedRow, Span
 from textnb.sources.tabular.headers import RESULT_COLUMNS, is_sentence
-from textnb.sources.tabular.row_labels import divided
 from textnb.sources.tabular.table import Table, fitted
 
 # A cell that this many different texts have is a label, whatever the length of their rows.

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.progress import Notice
 from textnb.sources.parts import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 from textnb.sources.tabular.delimited import Delimited

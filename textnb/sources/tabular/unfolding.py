@@ -12,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
 
-from textnb import limits
+from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.files import too_large
 from textnb.sources.tabular.xlsx_references import cell_name, column_number

@@ -3,7 +3,7 @@
 import io
 from typing import TYPE_CHECKING
 
-from textnb import limits
+from textnb.core import limits
 from textnb.sources.files import Source, library_errors, open_zip
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.headers import is_usual_name

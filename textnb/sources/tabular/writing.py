@@ -14,13 +14,13 @@ from functools import cached_property
 from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 
-from textnb import limits
+from textnb.core import limits
+from textnb.core.document import Document
+from textnb.core.labels import is_formula
+from textnb.core.progress import Notice
+from textnb.disk.paths import expanded
 from textnb.disk.writing import clear_drafts, write_file
-from textnb.document import Document
 from textnb.errors import CorpusError, plural
-from textnb.labels import is_formula
-from textnb.paths import expanded
-from textnb.progress import Notice
 from textnb.sources import formats
 from textnb.sources.files import Source
 from textnb.sources.parts import ReadOptions

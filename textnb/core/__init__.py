@@ -1,0 +1,1 @@
+"""What every package shares: documents, labels, limits, notices and array idioms."""

@@ -1,0 +1,99 @@
+"""The rows of a table that is being labelled, and the column that their labels are saved in."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from textnb.bulk.reading import with_known_labels
+from textnb.core.document import Document
+from textnb.core.progress import Notice, Progress
+from textnb.disk.paths import expanded
+from textnb.errors import CorpusError, plural
+from textnb.sources.parts import ReadOptions
+from textnb.sources.tabular.columns import corpus_columns
+from textnb.sources.tabular.headers import label_rank, name_key
+from textnb.sources.tabular.rows import TablePart
+from textnb.sources.tabular.writing import EditableTable, row_number
+
+# Saved as a number, as a person would type it into a sheet, which keeps 15 digits.
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+
+
+class LabelColumn:
+    """The column that `train` would take for labels, or else a new one."""
+
+    def __init__(self, path: str, output: str, reading: ReadOptions, progress: Progress) -> None:
+        self._table = EditableTable(
+            path, output, replace(reading, unlabelled_only=True, unlabelled_used=True)
+        )
+        rows, names = self._table.rows, self._table.table.columns
+        # Reading rows to classify passes over an unclear label column, and here that must be an error.
+        if _names_a_column(rows, reading.label_column):
+            rows = replace(rows, columns=corpus_columns(rows.table, reading))
+        column = rows.columns.label
+        self._new = column is None
+        self._name = (reading.label_column or "label") if column is None else names[column]
+        if self._new and self._name in names:
+            raise CorpusError(
+                f"{path}: the column {self._name!r} is in use. Name another with --label-column."
+            )
+        # Corrections in textnb_label are labels too.
+        with_labels = (
+            () if self._new and not rows.results else _documents(replace(rows, labelled=True), progress)
+        )
+        self.labelled = with_known_labels(with_labels, ())
+        self._others = _documents(rows, progress if self._new and not rows.results else Progress())
+        self.unlabelled = [row for row in self._others if row.text or row.fields]
+        texts = " and ".join(repr(names[n]) for n in rows.columns.texts)
+        where = f"{'the new ' * self._new}column {self._name!r}"
+        progress.tell(Notice("note", f"{path}: text from column {texts}. Labels go in {where}."))
+
+    @classmethod
+    def resumed(cls, path: str, output: str, reading: ReadOptions, progress: Progress) -> "LabelColumn":
+        """That of the output, if an earlier run has made it, and else that of the table."""
+        if not all(os.path.isfile(expanded(name)) for name in (path, output)):  # noqa: PTH113
+            return cls(path, output, reading, progress)
+        first, later = cls(path, output, reading, Progress()), cls(output, output, reading, progress)
+        lacking = first._texts() - later._texts()
+        if 2 * len(lacking) > len(first._texts()):
+            raise CorpusError(f"{output}: it holds other rows than {path}. Name a new file.")
+        if lacking:
+            warning = (
+                f"{output} lacks {plural(len(lacking), 'text')} of {path}. Copy there any that you want."
+            )
+            progress.tell(Notice("warning", warning))
+        return later
+
+    def _texts(self) -> set[str]:
+        # Once a table has been given a header, only the last of several columns may be its text.
+        return {row.text.rpartition("\n")[2] for row in (*self.labelled, *self.unlabelled)}
+
+    def save(self, answers: Sequence[Document]) -> None:
+        """Write the table as it was opened, with these rows' labels."""
+        # Every row gets a cell of a new column, since a table's columns are judged by its first rows.
+        cells: dict[int, str | int | None] = dict.fromkeys(
+            map(row_number, [*self.labelled, *self._others] if self._new else ())
+        )
+        for row in answers:
+            label = str(row.label)
+            cells[row_number(row)] = int(label) if _NUMBER.fullmatch(label) else label
+        self._table.save({self._name: cells})
+
+
+def _names_a_column(rows: TablePart, wanted: str | None) -> bool:
+    """Whether the user names one of the table's columns for labels, or else its header does."""
+    names, taken = rows.table.columns, rows.columns.taken
+    if wanted is None:
+        return any(label_rank(name) for n, name in enumerate(names) if n not in taken)
+    return wanted.isdecimal() or name_key(wanted) in map(name_key, names)
+
+
+def _documents(rows: TablePart, progress: Progress) -> list[Document]:
+    documents = []
+    for item in rows:
+        if isinstance(item, Notice):
+            progress.tell(item)
+        else:
+            documents.append(item)
+    return documents

@@ -1,0 +1,213 @@
+"""The labels in textnb_label that a new run must not overwrite, in its table and in its earlier output."""
+
+import os
+import shlex
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
+
+from textnb.bayes.decision import Rule
+from textnb.bulk.decisions import record_of
+from textnb.core.document import Document, Label, Record
+from textnb.core.labels import clean_label, typed_key
+from textnb.core.progress import Notice
+from textnb.disk.paths import expanded
+from textnb.errors import CorpusError, plural
+from textnb.model.model import Model
+from textnb.sources.streams import Layout, Span
+from textnb.sources.tabular.columns import label_columns
+from textnb.sources.tabular.corrections import LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.headers import RESULT_COLUMNS
+from textnb.sources.tabular.opening import read_table
+from textnb.sources.tabular.rows import TablePart, rows_of
+from textnb.sources.tabular.table import Streamed, Table
+from textnb.sources.tabular.writing import row_number
+
+
+class Kept(NamedTuple):
+    """A label in textnb_label that is, or may be, the user's."""
+
+    row: Document
+    label: str
+    typed: bool
+    probability: float | None
+    # Whether it is from the output of an earlier run, and so is not in the table yet.
+    carried: bool = False
+
+
+def kept_labels(rows: TablePart, path: str, output: str, model: Model, rule: Rule) -> dict[int, Kept]:
+    """By row of the table at `path`: its own labels to keep, and those of the file that it will replace."""
+    kept = _labels_in(rows, model, rule)
+    earlier = _earlier_output(path, output, rows)
+    if earlier:
+        _refuse_to_lose_answers(rows, earlier)
+    if earlier and LABEL_COLUMN in earlier.table.columns:
+        return _with_carried(kept, rows, earlier, model, rule)
+    return kept
+
+
+def result_cells(record: Record) -> tuple[Label | None, float]:
+    """The label, or several joined, and how probable the least sure of them is. If unsure, the best is."""
+    label, probabilities = record.get("labels", record.get("label")), record["probabilities"]
+    chosen = label if isinstance(label, list) else [] if label is None else [label]
+    probability = min((probabilities[one] for one in chosen), default=max(probabilities.values(), default=0))
+    text = ", ".join(map(str, label)) or None if isinstance(label, list) else label
+    return text, probability
+
+
+def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
+    """By row: the typed labels, and those of unclear origin that the model would not give."""
+    if not (results := Results.of(rows.table)):
+        return {}
+    marked = {line: cells for line, cells in _records(rows.table) if results.origin(cells) is not Origin.OURS}
+    kept = {}
+    for row in _documents(rows) if marked else ():
+        if cells := marked.get(row_number(row)):
+            # JSON may have a list of labels, which comes as an item a line.
+            label = ", ".join(filter(None, map(clean_label, cells[results.label].split("\n"))))
+            probability = results.probability_in(cells)
+            # Left empty, it would pass for a correction once the other rows have probabilities again.
+            probability = 0.0 if results.probability is None else probability
+            kept[row_number(row)] = Kept(row, label, results.origin(cells) is Origin.TYPED, probability)
+    for group in model.batches([each.row for each in kept.values() if not each.typed]):
+        for row, prediction in zip(group, model.score(group).decide(rule), strict=True):
+            guess, probability = result_cells(record_of(row.id, prediction, 0))
+            old = kept[row_number(row)]
+            if guess is not None and typed_key(guess) == typed_key(old.label):
+                del kept[row_number(row)]
+            # The model gives that very probability to another label.
+            elif guess is not None and old.probability == round(probability, 4) and _is_telling(probability):
+                kept[row_number(row)] = old._replace(typed=True)
+    return kept
+
+
+def _is_telling(probability: float) -> bool:
+    """Whether it is too precise to recur by chance, unlike 0.5 or 0.9999."""
+    return probability < 0.999 and round(probability, 4) != round(probability, 2)
+
+
+def _earlier_output(path: str, output: str, rows: TablePart) -> TablePart | None:
+    """The rows of the file that is about to be replaced, if that is another table with labels."""
+    if not os.path.isfile(expanded(output)) or (path != "-" and expanded(output).samefile(expanded(path))):  # noqa: PTH113
+        return None
+    if not expanded(output).stat().st_size:
+        return None
+    try:
+        table = read_table(output, rows.reading)
+        has_labels = LABEL_COLUMN in table.columns or label_columns(table, rows.reading)
+        return rows_of(table, rows.reading) if has_labels else None
+    except CorpusError as error:
+        raise CorpusError(
+            f"{error} This file may hold corrections, so it is not replaced. Mend it, or name a new output."
+        ) from error
+
+
+def _refuse_to_lose_answers(rows: TablePart, earlier: TablePart) -> None:
+    """`label` may have saved its answers in the output, for rows that have no label in the table."""
+    answered = {_content(row): row for row in _with_label(earlier)}
+    for row in _with_label(rows) if answered else ():
+        answered.pop(_content(row), None)
+    if answered and (lost := {_content(row) for row in _documents(rows)} & answered.keys()):
+        name = earlier.table.name
+        raise CorpusError(
+            f"{name} has {plural(len(lost), 'label')} that {rows.table.name} lacks, so it is not replaced. "
+            f"To keep them, run: textnb classify {shlex.quote(name)} -o {shlex.quote(name)}"
+        )
+
+
+def _with_label(rows: TablePart) -> Iterator[Document]:
+    columns = label_columns(rows.table, rows.reading)
+    lines = (
+        {line for line, cells in _records(rows.table) if any(cells[n].strip() for n in columns)}
+        if columns
+        else ()
+    )
+    return (row for row in (_documents(rows) if lines else ()) if row_number(row) in lines)
+
+
+def _with_carried(
+    kept: dict[int, Kept], rows: TablePart, earlier: TablePart, model: Model, rule: Rule
+) -> dict[int, Kept]:
+    """Add the labels to keep of an earlier output, each at the row with the same content, or refuse."""
+    waiting = _labels_in(earlier, model, rule)
+    if line := next(_unread_labels(earlier), None):
+        raise CorpusError(
+            f"{earlier.table.name}:{line}: the row cannot be read and may hold a correction, so the file is "
+            "not replaced. Mend the row, or name a new output."
+        )
+    if not waiting:
+        return kept
+    kept, free = dict(kept), {row_number(row): row for row in _documents(rows)}
+    shared = [
+        name for name in rows.table.columns if name in earlier.table.columns and name not in RESULT_COLUMNS
+    ]
+    new_cells, old_cells = _contents(rows.table, shared), _contents(earlier.table, shared)
+    # Of several rows with one text, the best match is that whose other cells, and then place, agree too.
+    likenesses: list[Callable[[Document, dict[int, Hashable]], Hashable]] = [
+        lambda row, cells: (_content(row), cells[row_number(row)], row_number(row)),
+        lambda row, cells: (_content(row), cells[row_number(row)]),
+        lambda row, cells: _content(row),
+    ]
+    for likeness in likenesses:
+        alike: dict[Hashable, deque[int]] = defaultdict(deque)
+        for line, row in free.items():
+            alike[likeness(row, new_cells)].append(line)
+        for old_line, old in [*waiting.items()]:
+            if lines := alike.get(likeness(old.row, old_cells)):
+                line = lines.popleft()
+                kept[line] = _reconciled(
+                    kept.get(line), old._replace(row=free.pop(line), carried=True), old.row.id
+                )
+                del waiting[old_line]
+    placed = {(_content(each.row), typed_key(each.label)) for each in kept.values()}
+    if lost := [old for old in waiting.values() if (_content(old.row), typed_key(old.label)) not in placed]:
+        what = "correction" if all(old.typed for old in lost) else "possible correction"
+        raise CorpusError(
+            f"{lost[0].row.id}: {rows.table.name} lacks this row, so {plural(len(lost), what)} would be "
+            f"lost. Name a new output, and keep {earlier.table.name} to learn from."
+        )
+    return kept
+
+
+def _reconciled(own: Kept | None, carried: Kept, place: str) -> Kept:
+    """Of a row's label in the table and that in the earlier output, the one to keep."""
+    if own is None or (carried.typed and not own.typed):
+        return carried
+    if typed_key(own.label) == typed_key(carried.label):
+        return own
+    if not own.typed:
+        return carried
+    raise CorpusError(
+        f"{place}: the row is corrected to {carried.label!r} here, and to {own.label!r} at {own.row.id}. "
+        "Make the two agree, or name a new output."
+    )
+
+
+def _unread_labels(rows: TablePart) -> Iterator[int]:
+    """The lines that give no document, and yet may have a typed label."""
+    table, results = rows.table, Results.of(rows.table)
+    assert results
+    lines = [line for line, cells in _records(table) if results.origin(cells) is not Origin.OURS]
+    lines += [line for line, cells in _records(table) if cells[len(table.columns) :] and cells[results.label]]
+    if table.keyed and isinstance(table.grid, Streamed):
+        text = (row for row in table.grid.file.records(Layout(), Span()) if not isinstance(row, Notice))
+        lines += [line for line, cells in text if f'"{LABEL_COLUMN}"' in cells[0]]
+    read = {*map(row_number, _documents(rows))} if lines else set()
+    return (line for line in lines if line not in read)
+
+
+def _records(table: Table) -> Iterator[tuple[int, list[str]]]:
+    return (record for record in table.records(Span()) if not isinstance(record, Notice))
+
+
+def _documents(rows: TablePart) -> Iterator[Document]:
+    return (item for item in rows if isinstance(item, Document))
+
+
+def _contents(table: Table, names: list[str]) -> dict[int, Hashable]:
+    indexes = [*map(table.columns.index, names)]
+    return {line: tuple(cells[n].strip() for n in indexes) for line, cells in _records(table)}
+
+
+def _content(row: Document) -> Hashable:
+    return " ".join(row.text.split()), row.fields

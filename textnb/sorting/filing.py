@@ -1,0 +1,212 @@
+"""Copying or moving files into the folders of their labels: which go, and which stay."""
+
+import filecmp
+import hashlib
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from textnb.bayes.decision import Prediction
+from textnb.bulk.classifying import classified, jobs_for
+from textnb.bulk.decisions import DecisionOptions
+from textnb.core.document import Document, Label
+from textnb.core.progress import Notice, Progress
+from textnb.disk import moving
+from textnb.disk.moving import Stamp, Unmovable
+from textnb.disk.paths import expanded
+from textnb.disk.writing import clear_drafts
+from textnb.errors import CorpusError
+from textnb.model.shared import SharedModel
+from textnb.sources.inputs import Inputs
+
+# What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-F]{2})|\A[. ]|[. ]\Z')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
+_ROW_OR_MESSAGE = re.compile(r"[:#]\d+$")
+
+
+class Filing:
+    """Where classified files go."""
+
+    def __init__(self, folder: Path, move: bool, dry_run: bool) -> None:
+        self._folder, self._move, self._dry_run = folder, move, dry_run
+        self._spared: set[Path] = set()
+        self._told: set[str] = set()
+        self._stamps: dict[Path, Stamp] = {}
+        self._stamped = 0.0
+        self._namesakes: dict[Path, _Namesakes] = {}
+        # In a dry run, the file that would be at each new path.
+        self._planned: dict[Path, Path] = {}
+
+    def filed(
+        self,
+        shared: SharedModel,
+        inputs: Inputs,
+        decision: DecisionOptions,
+        progress: Progress,
+        jobs: int | None,
+    ) -> Iterator[tuple[Document, Prediction, str | None]]:
+        """Classify the files, and say where each now is."""
+        model = shared.current()
+        model.refuse_multi_label("Copying or moving files")
+        self.survey(inputs.paths, model.labels)
+        for document, prediction in classified(
+            shared, inputs, decision, _with_excerpt, progress, jobs_for(model, 0, jobs)
+        ):
+            yield document, prediction, self.file(document, prediction, progress)
+
+    def survey(self, inputs: Iterable[str], labels: Iterable[Label]) -> None:
+        """Look at the input before it is read."""
+        folder, paths = self._folder.resolve(), [*map(expanded, inputs)]
+        homes = {folder / folder_name(str(label)) for label in labels}
+        for home in () if self._dry_run else homes:
+            clear_drafts(home)
+        # If the labels' folders lie inside the input, what is in them may have been put there by hand.
+        if any(folder.is_relative_to(path.resolve()) for path in paths):
+            self._spared = homes
+        for path in paths if self._move else ():
+            inside = (Path(parent, name) for parent, _, names in os.walk(path.resolve()) for name in names)
+            for file in inside if path.is_dir() else [_real(path)]:
+                with suppress(OSError):
+                    self._stamps[file] = Stamp.of(file)
+        self._stamped = time.time()
+
+    def file(self, document: Document, prediction: Prediction, progress: Progress) -> str | None:
+        """Where the document's file now is, or None if it is left alone."""
+        try:
+            path = self._own_file(document)
+            if prediction.label is not None and self._spared.isdisjoint(path.resolve().parents):
+                return str(self.file_under(path, str(prediction.label)))
+        except Unmovable as reason:
+            progress.tell(Notice("warning", f"{document.id}: not moved, as {reason}."))
+        except CorpusError as error:
+            if str(error) not in self._told:
+                self._told.add(str(error))
+                progress.tell(Notice("failure", str(error)))
+        return None
+
+    def _own_file(self, document: Document) -> Path:
+        if document.path is None:
+            source = _ROW_OR_MESSAGE.sub("", document.id)
+            raise CorpusError(f"{source}: not filed, as its documents are not files of their own.")
+        if self._move and document.path.parent.name in ("cur", "new"):
+            from textnb.mailbox.files import is_maildir
+
+            # A synchroniser would take mail that leaves a Maildir for deleted.
+            if is_maildir(mailbox := document.path.parent.parent):
+                raise CorpusError(f"{mailbox}: mail is not moved out of a Maildir. Use `textnb mail sort`.")
+        return document.path
+
+    def file_under(self, path: Path, label: str) -> Path:
+        """Put a file in its label's folder, and return where it is (or, in a dry run, would be).
+
+        Another file of the same name is never replaced: this one becomes "name (2).txt". If such a name
+        already holds the same bytes, no second copy is made.
+        """
+        home = self._folder / folder_name(label)
+        try:
+            if home.resolve().parent != self._folder.resolve():
+                raise CorpusError(
+                    f"{home}: this is a link that leads out of {self._folder}. Remove it, or sort elsewhere."
+                )
+            if home.is_dir() and home.samefile(path.parent):
+                return home / path.name
+            return self._place(path, home / path.name, self._settled(path) if self._move else None)
+        except (OSError, RuntimeError) as error:
+            if not os.path.lexists(path):
+                raise Unmovable("another program has taken it") from error
+            cause = getattr(error, "strerror", None) or error
+            raise CorpusError(
+                f"{path}: cannot be filed under {home}: {cause}. It is left where it was."
+            ) from error
+
+    def _settled(self, path: Path) -> Stamp:
+        moving.check_kind(path)
+        if not (stamp := self._stamps.get(_real(path))):
+            linked = any(parent.is_symlink() for parent in path.parents)
+            raise Unmovable(
+                "it is behind a link that leads out of the input" if linked else "it has just come"
+            )
+        moving.check_settled(path, stamp, self._stamped)
+        return stamp
+
+    def _place(self, path: Path, wanted: Path, stamp: Stamp | None) -> Path:
+        namesakes = self._namesakes.setdefault(wanted, _Namesakes(wanted, self._planned))
+        while True:
+            target, is_copy = namesakes.place_for(path)
+            if self._dry_run:
+                self._planned.setdefault(target, target if is_copy else path)
+                return target
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # Another run may take the name first.
+            with suppress(FileExistsError):
+                if not is_copy:
+                    moving.move(path, target, stamp) if stamp else moving.copy(path, target)
+                elif stamp:
+                    moving.remove(path, stamp)
+                return target
+
+
+class _Namesakes:
+    """The files "a.txt", "a (2).txt" and so on of one folder. Each is read at most once to find a copy."""
+
+    def __init__(self, first: Path, planned: dict[Path, Path]) -> None:
+        self._names, self._planned = moving.numbered(first), planned
+        self._free = next(self._names)
+        self._unread: defaultdict[int, list[Path]] = defaultdict(list)  # by size
+        self._by_digest: dict[bytes, Path] = {}
+
+    def place_for(self, path: Path) -> tuple[Path, bool]:
+        """A name that holds a copy of the file, and True; or else the first free one."""
+        while os.path.lexists(taken := self._content(self._free)):
+            # A link is no copy: it may lead to the very file that is about to be removed.
+            if taken.is_file() and not self._free.is_symlink():
+                self._unread[taken.stat().st_size].append(self._free)
+            self._free = next(self._names)
+        if (size := path.stat().st_size) in self._unread:
+            while self._unread[size]:
+                name = self._unread[size].pop()
+                with suppress(OSError):
+                    self._by_digest[_digest(self._content(name))] = name
+            # The copy may have changed since it was read, and filecmp remembers its answers.
+            filecmp.clear_cache()
+            copy = self._by_digest.get(_digest(path))
+            if copy and filecmp.cmp(path, self._content(copy), shallow=False):
+                return copy, True
+        return self._free, False
+
+    def _content(self, name: Path) -> Path:
+        return self._planned.get(name, name)
+
+
+def _with_excerpt(document: Document, prediction: Prediction) -> tuple[Document, Prediction]:
+    return document.excerpt(), prediction
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _real(path: Path) -> Path:
+    """With the links among its folders resolved, but not the file itself."""
+    return path.parent.resolve() / path.name
+
+
+def folder_name(label: str) -> str:
+    """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
+    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
+    if _WINDOWS_DEVICE.fullmatch(name):
+        name = f"%{ord(name[0]):02X}{name[1:]}"
+    if len(spelled := name.encode(errors="replace")) > moving.NAME_BYTES:
+        ending = f"~{hashlib.sha256(spelled).hexdigest()[:12]}"
+        name = spelled[: moving.NAME_BYTES - len(ending)].decode(errors="ignore") + ending
+    # Under an ASCII locale, Python cannot encode a Chinese name by itself.
+    with suppress(UnicodeEncodeError):
+        os.fsencode(name)
+        return name
+    return os.fsdecode(name.encode(errors="replace"))
