@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support import starter
 
 from textnb import Classifier
-from textnb.bayes import incidence, scorer
+from textnb.bayes import scorer
+from textnb.bayes import scoring as incidence
 from textnb.core.arrays import HashIndex
 from textnb.mail import MailFilter
 

@@ -1,6 +1,7 @@
 """New mail models decide on spam first, and allow for thin training."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from textnb import Classifier, TextnbError
 from textnb.bayes.cutoffs import SPAM_CUTOFF
 from textnb.mail import MailFilter
 from textnb.model.explanation import explain
-from textnb.model.model import Model
+from textnb.model.strategies import OneLabel
 
 TEXTS = st.lists(st.sampled_from(["cash", "prize", "lunch", "noon", "bill", "due"]), min_size=1, max_size=4)
 LESSONS = st.dictionaries(
@@ -74,7 +75,7 @@ def test_lopsided_training_does_far_better_than_with_no_allowance_for_it(data, g
 
     lessons = ((raw, k) for k, n in (("spam", spam), ("ham", good)) for raw in latest(k, 4_000, n))
     new = taught(lessons)._model.current()
-    old = Model(new.settings, new.featurizer, new.tuning, new.state)
+    old = replace(new, strategy_type=OneLabel)
     tested = [
         [*map(new.featurizer.read_mail, latest(label, 4_500, count))]
         for label, count in (("spam", 100), ("ham", 350))

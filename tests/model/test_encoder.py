@@ -26,7 +26,7 @@ from support import (
 
 from textnb import Classifier, TextnbError, store
 from textnb.features import encoder as encoders
-from textnb.model import vectors
+from textnb.model import sums as vectors
 
 MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
 TRAINING = (

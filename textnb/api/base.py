@@ -13,9 +13,9 @@ from textnb.bayes.decision import Rule, label_array
 from textnb.core.document import BATCH_DOCUMENTS, Document
 from textnb.errors import ArgumentTypeError, ModelError
 from textnb.model.merging import merged
-from textnb.model.scores import Scores
 from textnb.model.settings import EncoderSource, Functions, TokenizerSource
 from textnb.model.shared import SharedModel
+from textnb.model.strategies import Scores
 
 
 class ModelOwner:

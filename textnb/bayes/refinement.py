@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from textnb.bayes.batch import Batch
-from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import KeyedMatrix
+from textnb.bayes.scoring import Incidence
 from textnb.core.arrays import Arrays, Floats, Keys, find
 from textnb.core.document import Label
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
-from textnb.bayes.incidence import sum_dense
-from textnb.bayes.scoring import Evidence, Formula, gather
+from textnb.bayes.scoring import Evidence, Formula, gather, sum_dense
 from textnb.core.arrays import Floats, HashIndex, Ints
 
 # The table costs as much to make as this many cells of the counts do, one with another, and a batch that

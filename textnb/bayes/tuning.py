@@ -9,9 +9,8 @@ import numpy as np
 from textnb.bayes.batch import Batch
 from textnb.bayes.calibration import Calibration
 from textnb.bayes.counts import Counts, Totals, absence
-from textnb.bayes.incidence import Incidence
 from textnb.bayes.matrix import SparseRows, bounds_of
-from textnb.bayes.scoring import Evidence, Formula, cells_of
+from textnb.bayes.scoring import Evidence, Formula, Incidence, cells_of
 from textnb.bayes.variants import VARIANTS
 from textnb.core.arrays import Bools, Floats, Ints, Keys, low_bits, ranges
 from textnb.core.document import Label

@@ -12,7 +12,8 @@ from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import plural
 from textnb.evaluation.metrics import commonest_confusions, measure
-from textnb.evaluation.report import Evaluation, check_extras, report
+from textnb.evaluation.protocols import Evaluation
+from textnb.evaluation.report import check_extras, report
 
 # With more labels, a matrix is wider than a terminal.
 _MATRIX_LABELS = 20

@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,10 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from textnb.evaluation.metrics import Trial, at_thresholds, wilson_interval
-from textnb.evaluation.protocols import CurvePoint
-
-if TYPE_CHECKING:
-    from textnb.evaluation.report import Evaluation
+from textnb.evaluation.protocols import CurvePoint, Evaluation
 
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#c8551b", "#777777"
 # With more labels than this, the matrix is for its pattern alone, and the tables give the names.
@@ -25,7 +22,7 @@ _NAMED_LABELS = 40
 _DRAWN_LABELS = 500
 
 
-def plots(figures: Mapping[str, Any], evaluation: "Evaluation") -> dict[str, str]:
+def plots(figures: Mapping[str, Any], evaluation: Evaluation) -> dict[str, str]:
     """Each plot as a data URL."""
     # The browser draws the text, with its own Chinese fonts, and a "$" in a label is no formula.
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "textnb", "text.parse_math": False, "font.size": 9}

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -177,3 +177,23 @@ def suspects_of(model: Model, documents: Sequence[Document]) -> list[Suspect]:
         if (count := copies.pop((identity, label), 0)) and (twin or suspect.suggested not in (None, label)):
             suspects.append(suspect._replace(twin=twin, copies=count))
     return sorted(suspects, key=lambda suspect: suspect.probability or 0)
+
+
+class Study(NamedTuple):
+    """What models of the corpus itself say of it, or of a sample of it."""
+
+    documents: int
+    curve: Sequence[CurvePoint]
+    suspects: Sequence[Suspect]
+
+
+class Evaluation(NamedTuple):
+    """The trials, and what else a report shows."""
+
+    trials: Sequence[Trial]
+    out_of_scope: Sequence[Trial] = ()
+    settings: Mapping[str, Any] = {}
+    warnings: Sequence[str] = ()
+    # How many documents a saved model has learned.
+    trained_on: int | None = None
+    study: Study | None = None

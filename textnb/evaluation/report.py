@@ -1,35 +1,15 @@
 """An evaluation as one HTML page that needs no other file and no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from textnb.errors import import_extra, plural
-from textnb.evaluation.metrics import Trial, commonest_confusions
+from textnb.evaluation.metrics import commonest_confusions
 from textnb.evaluation.mistakes import Mistakes
-from textnb.evaluation.protocols import CurvePoint, Suspect
+from textnb.evaluation.protocols import Evaluation
 
 _CONFUSIONS, _SUSPECTS = 15, 30
-
-
-class Study(NamedTuple):
-    """What models of the corpus itself say of it, or of a sample of it."""
-
-    documents: int
-    curve: Sequence[CurvePoint]
-    suspects: Sequence[Suspect]
-
-
-class Evaluation(NamedTuple):
-    """The trials, and what else a report shows."""
-
-    trials: Sequence[Trial]
-    out_of_scope: Sequence[Trial] = ()
-    settings: Mapping[str, Any] = {}
-    warnings: Sequence[str] = ()
-    # How many documents a saved model has learned.
-    trained_on: int | None = None
-    study: Study | None = None
 
 
 def check_extras() -> None:

@@ -10,8 +10,7 @@ from textnb.core.labels import typed_as
 from textnb.core.progress import Progress
 from textnb.errors import listed
 from textnb.evaluation.metrics import Trial
-from textnb.evaluation.protocols import stratified_folds
-from textnb.evaluation.report import Evaluation
+from textnb.evaluation.protocols import Evaluation, stratified_folds
 from textnb.tables import estimator
 from textnb.tables.estimator import Estimator, TableFile, read_examples
 from textnb.tables.factors import TableModel

@@ -17,6 +17,8 @@ from textnb.errors import listed, plural
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.mistakes import explained
 from textnb.evaluation.protocols import (
+    Evaluation,
+    Study,
     Suspect,
     Test,
     Trials,
@@ -27,7 +29,6 @@ from textnb.evaluation.protocols import (
     size_of,
     suspects_of,
 )
-from textnb.evaluation.report import Evaluation, Study
 from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel

@@ -15,7 +15,7 @@ from textnb.core.document import Label
 from textnb.core.labels import EVERY
 from textnb.features.encoder import VECTOR_SCALE
 from textnb.model.state import State
-from textnb.model.vectors import check_dimensions
+from textnb.model.sums import check_dimensions
 
 # The covariance is shrunk toward a sphere, as if by this many documents.
 _SHRINKAGE = 768

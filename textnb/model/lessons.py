@@ -14,10 +14,9 @@ from textnb.core.labels import EVERY, spelled_as
 from textnb.errors import ArgumentError, ModelError
 from textnb.features.keys import identities_of, salt
 from textnb.features.words import Words
-from textnb.model.guessed_features import GuessedFeatures
 from textnb.model.model import Model
-from textnb.model.state import Delta, Ledger, counts_of
-from textnb.model.vocabulary import spellings_of
+from textnb.model.state import Delta, counts_of
+from textnb.model.sums import GuessedFeatures, Ledger, spellings_of
 
 Outcome = Literal["new", "known", "moved"]
 _LEDGERS = ("copies", "guessed", "taught")

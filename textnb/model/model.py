@@ -20,10 +20,9 @@ from textnb.features.keys import identities_of
 from textnb.model.gaussians import Gaussians
 from textnb.model.guesses import guesses_of, singly, without_guess
 from textnb.model.repeats import Repeats
-from textnb.model.scores import Scores
 from textnb.model.settings import Settings
 from textnb.model.state import Delta, State
-from textnb.model.strategies import OneLabel, SeveralLabels, strategy_for
+from textnb.model.strategies import OneLabel, Scores, SeveralLabels, strategy_for
 from textnb.store import FORMAT
 
 # Scores are dense, documents × labels, so many labels call for smaller batches.

@@ -20,7 +20,7 @@ from textnb.model.gaussians import Gaussians
 from textnb.model.held_out import HeldOutScores
 from textnb.model.model import Model
 from textnb.model.state import Delta, State
-from textnb.model.vocabulary import Vocabulary, spellings_of
+from textnb.model.sums import Vocabulary, spellings_of
 
 # The share of the texts that each round counts.
 _SHARES = (0.1, 0.2, 0.35, 0.5, 0.7)

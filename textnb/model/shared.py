@@ -18,10 +18,10 @@ from textnb.model.explanation import Explained, explain
 from textnb.model.guesses import guess_removal
 from textnb.model.lessons import Outcome, plan_lesson, pruned
 from textnb.model.model import Model
-from textnb.model.scores import Scores
 from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta
 from textnb.model.storage import delta_of_record, model_of, record_of_delta, snapshot_of
+from textnb.model.strategies import Scores
 from textnb.model.training import count, peek, train
 from textnb.store import ModelFile, Position, Replace, Snapshot, Transaction, save
 
@@ -73,7 +73,7 @@ class SharedModel:
         kinds: tuple[str, ...] = KINDS,
         new: Mapping[str, Any] | None = None,
         table_columns: Mapping[str, Any] | None = None,
-        sources: Iterable[str] = (),
+        sources: Sequence[str] = (),
     ) -> "SharedModel":
         """The model in a file, which every change goes to.
 
@@ -82,7 +82,7 @@ class SharedModel:
         """
         stated = new or {}
         settings = Settings(**stated)
-        closed = closed_bits(sources, expanded(path))
+        closed = closed_bits(sources, expanded(path)) if sources else 0
         file = ModelFile(path, create=new is not None, closed=PRIVATE if settings.mail else closed)
         backend = FileBackend(file, kinds, Functions(stated.get("tokenizer"), stated.get("encoder")))
         # An encoder is known by its vectors, not by its name.
@@ -101,7 +101,8 @@ class SharedModel:
                         f"The model was made with {name}={chosen[name]!r:.60}, not {value!r:.60}. "
                         f"Leave {name} out, or use another file."
                     )
-            file.restrict(closed)
+            if closed:
+                file.restrict(closed)
             on_failure.pop_all()
         return cls(backend)
 

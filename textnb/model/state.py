@@ -4,101 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
-from textnb.bayes.matrix import KeyedMatrix, bounds_of
+from textnb.bayes.matrix import bounds_of
 from textnb.core.arrays import NO_ENTRIES, Arrays, Bools, Entries, Ints, Keys, ranges
 from textnb.core.document import Label
 from textnb.core.labels import EVERY, Spellings, sorted_labels
-from textnb.model.guessed_features import GuessedFeatures
-from textnb.model.vectors import Vectors
-from textnb.model.vocabulary import Vocabulary
-
-_MOST_RECENT = 2000
-_Recent = dict[int, dict[int, int]]
-
-
-class Ledger:
-    """A matrix of identities × labels, with recent changes held beside it. A StatePart."""
-
-    def __init__(self, matrix: KeyedMatrix | None = None, recent: _Recent | None = None) -> None:
-        self._held = matrix or KeyedMatrix.empty(), recent or {}
-
-    def __bool__(self) -> bool:
-        return any(self._held)
-
-    def get(self, identity: int) -> dict[int, int]:
-        """The numbers above zero, by label."""
-        (matrix, recent), numbers = self._held, {}
-        row = matrix.keys.searchsorted(np.uint64(identity)) if len(matrix) else 0
-        if row < len(matrix) and matrix.keys[row] == identity:
-            cells = slice(matrix.bounds[row], matrix.bounds[row + 1])
-            numbers = dict(zip(matrix.labels[cells].tolist(), matrix.values[cells].tolist(), strict=True))
-        for label, change in recent.get(identity, {}).items():
-            numbers[label] = numbers.get(label, 0) + change
-        return {label: number for label, number in numbers.items() if number}
-
-    def look_up(self, identities: Keys, labels: Ints) -> Ints:
-        """Each document's number under its label. All three are (documents,)."""
-        pairs = zip(identities.tolist(), labels.tolist(), strict=True)
-        return np.array([self.get(identity).get(label, 0) for identity, label in pairs], dtype=np.int64)
-
-    def plus(self, entries: Entries, documents: Ints) -> "Ledger":
-        if not np.count_nonzero(entries.values):
-            return self
-        matrix, recent = self._held
-        if len(recent) + len(entries.values) > _MOST_RECENT:
-            return Ledger(self.matrix() + KeyedMatrix.of_triples(*entries))
-        recent = recent.copy()
-        for identity, label, change in zip(*(column.tolist() for column in entries), strict=True):
-            row = recent.get(identity, {})
-            recent[identity] = row | {label: row.get(label, 0) + change}
-        return Ledger(matrix, recent)
-
-    def matrix(self) -> KeyedMatrix:
-        matrix, recent = self._held
-        if recent:
-            identities = np.array([key for key, row in recent.items() for _ in row], dtype=np.uint64)
-            labels, changes = np.array([cell for row in recent.values() for cell in row.items()]).T
-            matrix += KeyedMatrix.of_triples(identities, labels, changes)
-            self._held = matrix, {}
-        return matrix
-
-    def entries(self) -> Entries:
-        return self.matrix().entries()
-
-    def relabelled(self, numbers: Ints, size: int) -> "Ledger":
-        return Ledger(self.matrix().relabelled(numbers))
-
-    def arrays(self, name: str) -> Arrays:
-        return self.matrix().arrays(name)
-
-    @classmethod
-    def from_arrays(cls, name: str, arrays: Arrays) -> "Ledger":
-        return cls(KeyedMatrix.from_arrays(name, arrays) if f"{name}.keys" in arrays else None)
-
-
-class StatePart(Protocol):
-    """One kind of sum, with a column for each label. No method changes its value."""
-
-    def plus(self, entries: Entries, documents: Ints) -> Self:
-        """With `entries` added. `documents`, (columns,), is the change in each label's documents."""
-
-    def entries(self) -> Entries:
-        """What `plus` needs to add all of this part to another."""
-
-    def relabelled(self, numbers: Ints, size: int) -> Self:
-        """With column n moved to numbers[n], of `size` columns. Empty columns may go anywhere."""
-
-    def arrays(self, name: str) -> Arrays:
-        """As the model file holds it."""
-
-    @classmethod
-    def from_arrays(cls, name: str, arrays: Arrays) -> Self: ...
+from textnb.model.sums import GuessedFeatures, Ledger, StatePart, Vectors, Vocabulary
 
 
 def counts_of(batch: Batch, steps: Entries) -> Entries:

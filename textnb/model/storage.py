@@ -20,7 +20,7 @@ from textnb.model.model import BLENDS, Model
 from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta, State
 from textnb.model.strategies import OneLabel, strategy_for
-from textnb.model.vocabulary import Vocabulary
+from textnb.model.sums import Vocabulary
 from textnb.store import Snapshot, check_known
 
 # A journal record: how many cells, ledger rows and bytes of words it holds; those; its labels as JSON.

@@ -25,10 +25,9 @@ from textnb.model.held_out import HeldOutScores, Sample, has_one_label, held_out
 from textnb.model.model import Model
 from textnb.model.self_training import self_trained
 from textnb.model.settings import Settings
-from textnb.model.state import Ledger, State, counts_of
+from textnb.model.state import State, counts_of
+from textnb.model.sums import Ledger, RecentWords, Vectors, Vocabulary, spellings_of
 from textnb.model.tagging import tuned_for_tags
-from textnb.model.vectors import Vectors
-from textnb.model.vocabulary import RecentWords, Vocabulary, spellings_of
 
 # Character 4-grams help texts of a sentence or two, and only slow longer ones down.
 _FIRST_DOCUMENTS = 1000

@@ -14,9 +14,9 @@ import numpy as np
 
 from textnb.bayes.decision import Rule
 from textnb.core.document import Document, Label
-from textnb.model.scores import Scores
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
+from textnb.model.strategies import Scores
 from textnb.model.training import train
 from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.contents import Content
