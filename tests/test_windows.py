@@ -64,7 +64,7 @@ def test_mail_is_moved_with_no_chown_and_no_folder_opened(tmp_path, monkeypatch)
     (tmp_path / "in/new/1").write_text("words")
     inbox, junk = (maildir_folder.MaildirFolder(tmp_path / name) for name in ("in", "junk"))
     with monkeypatch.context() as windows:
-        windows.setattr(maildir_folder, "sys", WINDOWS)
+        windows.setattr("textnb.disk.writing.sys", WINDOWS)
         windows.delattr(os, "chown")
         windows.setattr(os, "open", files_only)
         inbox.move(inbox.keys(), junk)

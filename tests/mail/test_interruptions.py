@@ -14,6 +14,7 @@ import pytest
 from imapclient import IMAPClient
 from mail.samples import TEXTNB, documents, mail, sorting
 
+from textnb.disk import writing
 from textnb.mail.sorting.memory import Memory
 from textnb.mailbox import maildir_folder
 
@@ -54,7 +55,8 @@ def was_cut_short(box, model, verb, step):
     changes = {
         Memory: ["intend", "finish"],
         IMAPClient: ["move", "copy", "add_flags", "uid_expunge"],
-        maildir_folder: ["_move", "_copy"],
+        maildir_folder: ["move_message"],
+        writing: ["sync_folder"],
     }
     with pytest.MonkeyPatch.context() as patch:
         for owner, names in changes.items():

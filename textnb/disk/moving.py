@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from textnb.disk.writing import draft_in, sync, sync_folder
+from textnb.disk.writing import drafted, own_like
 
 NAME_BYTES = 255
 # A file that was written less than this long ago may not be finished.
@@ -150,20 +150,47 @@ def remove(path: Path, stamp: Stamp) -> None:
 
 def copy(path: Path, target: Path, stamp: Stamp | None = None) -> None:
     """Make `target` appear whole and on disk, with the file's dates and permissions, if the name is free."""
-    # The draft is private until it has the original's permissions.
-    with draft_in(target.parent, 0o600) as (draft, written):
-        with written, path.open("rb") as original:
-            shutil.copyfileobj(original, written)
-            written.flush()
-            # Some file systems, such as FAT, keep no permissions.
-            with suppress(OSError):
-                shutil.copystat(path, draft)
-            sync(written)
+
+    def rename(draft: Path, target: Path) -> None:
         if stamp:
             _check_unchanged(path, stamp)
         _rename(draft, target)
-    # The new name must be on disk before the old one goes.
-    sync_folder(target.parent)
+
+    with drafted(target, rename=rename) as (draft, file):
+        _fill(draft, file, path)
+
+
+def move_message(path: Path, target: Path, via: Path) -> None:
+    """Move a file that is never written, to a name that only we know. A copy is drafted in `via`.
+
+    A plain rename is all or nothing, even beside a mail client that renames the file too.
+    """
+    # A relative link would lead elsewhere from its new place.
+    if not path.is_symlink():
+        try:
+            path.rename(target)
+            return
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+    with drafted(target, via=via, rename=Path.rename) as (draft, file):
+        _fill(draft, file, path)
+        own_like(draft, path)
+    try:
+        path.unlink()
+    except FileNotFoundError as error:
+        # A client has renamed it, so it is still somewhere, and the next run has to finish the move.
+        raise OSError(errno.EBUSY, "another program moved it while it was copied", str(path)) from error
+
+
+def _fill(draft: Path, file: BinaryIO, original: Path) -> None:
+    """The draft is private until it has the original's bytes, and then gets its dates and permissions."""
+    with original.open("rb") as source:
+        shutil.copyfileobj(source, file)
+    file.flush()
+    # Some file systems, such as FAT, keep no permissions.
+    with suppress(OSError):
+        shutil.copystat(original, draft)
 
 
 def _rename(path: Path, target: Path) -> None:

@@ -1,12 +1,13 @@
 """Writing a file all or nothing: into a hidden draft beside it, which then takes its name."""
 
+import errno
 import os
 import re
 import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -29,18 +30,35 @@ def write_file(path: Path, data: bytes, sources: Iterable[str] = (), mode: int =
     target = Path(os.path.realpath(path))
     closed, replacing = closed_bits(sources, target), target.exists()
     clear_drafts(target.parent)
-    with draft_in(target.parent, 0o600 if replacing else mode & ~closed) as (draft, file):
+    with drafted(target, 0o600 if replacing else mode & ~closed) as (draft, file):
+        if replacing:
+            _take_after(draft, target, closed)
+        file.write(data)
+
+
+@contextmanager
+def drafted(
+    target: Path,
+    mode: int = 0o600,
+    *,
+    via: Path | None = None,
+    rename: Callable[[Path, Path], object] = Path.replace,
+) -> Iterator[tuple[Path, BinaryIO]]:
+    """A draft to write, by name and open. When the block ends it appears whole at `target`, and is on disk.
+
+    It lies beside the target, or in the folder `via` of the same device.
+    """
+    with _draft_in(via or target.parent, mode) as (draft, file):
         with file:
-            if replacing:
-                _take_after(draft, target, closed)
-            file.write(data)
-            sync(file)
-        draft.replace(target)
+            yield draft, file
+            file.flush()
+            os.fsync(file.fileno())
+        rename(draft, target)
     sync_folder(target.parent)
 
 
 @contextmanager
-def draft_in(folder: Path, mode: int) -> Iterator[tuple[Path, BinaryIO]]:
+def _draft_in(folder: Path, mode: int) -> Iterator[tuple[Path, BinaryIO]]:
     """A new hidden file, to be closed and then renamed. It is removed if the block leaves it there."""
     with ExitStack() as stack:
         while True:
@@ -66,19 +84,29 @@ def clear_drafts(folder: Path) -> None:
                 _remove_unless_in_use(folder / name)
 
 
-def sync(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())
-
-
 def sync_folder(folder: Path) -> None:
     """A new name is on disk only once its folder is. Windows cannot open a folder, and needs no such step."""
-    with suppress(OSError):
+    if sys.platform == "win32":
+        return
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        # Any other error is of a file system that has no such step, as some network shares.
+        if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+            raise
+
+
+def own_like(path: Path, model: Path) -> None:
+    """Give it the model's owner and permissions: what root makes among a user's files must be that user's."""
+    status = model.stat()
+    with suppress(PermissionError):
+        if sys.platform != "win32":
+            os.chown(path, status.st_uid, status.st_gid)
+        path.chmod(stat.S_IMODE(status.st_mode))
 
 
 def _remove(draft: Path, file: BinaryIO) -> None:

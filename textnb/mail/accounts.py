@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from textnb.bayes.cutoffs import MailRule
 from textnb.disk.paths import expanded
+from textnb.disk.writing import write_file
 from textnb.errors import ArgumentError, MailError, listed
 from textnb.mail.roles import Role, role_of
 from textnb.mailbox.credentials import Credentials
@@ -159,10 +159,7 @@ class Account:
         for key in ("to", "folders"):
             table = document.setdefault(key, tomlkit.table())
             table.update({name: value for name, value in getattr(self, key).items() if name not in table})
-        target = self.path.resolve()
-        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as draft:
-            draft.write(document.as_string().encode(errors="replace"))
-        Path(draft.name).replace(target)
+        write_file(self.path, document.as_string().encode(errors="replace"), mode=0o600)
 
 
 def _parsed(path: Path) -> tomlkit.TOMLDocument:

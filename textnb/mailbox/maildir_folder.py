@@ -1,11 +1,7 @@
 """One Maildir folder, and moving a message to another without changing it."""
 
-import errno
 import os
 import re
-import shutil
-import stat
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +14,8 @@ from uuid import uuid4
 from imapclient import imap_utf7
 
 from textnb.core.progress import Notice
+from textnb.disk.moving import move_message
+from textnb.disk.writing import clear_drafts, drafted, own_like, sync_folder
 from textnb.errors import CorpusError, MailError
 from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file, unreadable, whole_file
 from textnb.mailbox.folders import RefusedFolderError, is_trash_name
@@ -98,18 +96,20 @@ class MaildirFolder:
         moved: list[str | Notice] = []
         with reported(target.path):
             _create(target.path, like=self.path)
+            clear_drafts(target.path / "tmp")
             letters = _keyword_letters(self.path, target.path, [self._files[key] for key in keys])
             for key in keys:
                 file = self._files[key]
                 try:
-                    _move(file, target.path / file.parent.name / _fresh_name(file, letters))
+                    name = _fresh_name(file, letters)
+                    move_message(file, target.path / file.parent.name / name, via=target.path / "tmp")
                     moved.append(key)
                 except FileNotFoundError:
                     if file.exists():  # Otherwise a mail client has just renamed or moved it.
                         raise
             for folder in (target.path, self.path):
-                _sync(folder / "new")
-                _sync(folder / "cur")
+                sync_folder(folder / "new")
+                sync_folder(folder / "cur")
         return moved
 
     def remove(self, keys: Sequence[str]) -> None:
@@ -173,8 +173,10 @@ def _add_keywords(ours: dict[str, bytes], folder: Path, like: Path) -> None:
     keywords = sorted((theirs | _lacking(ours, theirs)).items())
     # Dovecot reads the file again only if its time, in whole seconds, has changed.
     changed = max(time.time(), file.stat().st_mtime + 1 if file.exists() else 0)
-    with _drafted(file, via=folder / "tmp", like=like) as draft:
-        draft.write_bytes(b"".join(b"%d %s\n" % (ascii_lowercase.index(a), word) for a, word in keywords))
+    with drafted(file, via=folder / "tmp") as (draft, written):
+        written.writelines(b"%d %s\n" % (ascii_lowercase.index(a), word) for a, word in keywords)
+        written.flush()
+        own_like(draft, like)
         os.utime(draft, (changed, changed))
 
 
@@ -194,75 +196,16 @@ def _dovecot_lock(folder: Path) -> Iterator[None]:
         lock.unlink(missing_ok=True)
 
 
-def _move(file: Path, target: Path) -> None:
-    """A rename is all or nothing, even beside a mail client, and the target's random name is free."""
-    # A relative link would lead elsewhere from its new place.
-    if not file.is_symlink():
-        try:
-            file.rename(target)
-            return
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-    _copy(file, target)
-    try:
-        file.unlink()
-    except FileNotFoundError as error:
-        # A client has renamed it, so it is still somewhere, and the next run has to finish the move.
-        raise OSError(errno.EBUSY, "another program moved it while it was copied", str(file)) from error
-
-
-def _copy(file: Path, target: Path) -> None:
-    with _drafted(target, via=target.parent.with_name("tmp"), like=file) as draft:
-        shutil.copy2(file, draft)
-
-
-@contextmanager
-def _drafted(target: Path, via: Path, like: Path) -> Iterator[Path]:
-    """A file to write, which then appears whole at `target`, and is on disk when the block ends."""
-    draft = via / f"{uuid4().hex}.textnb"
-    try:
-        draft.touch(0o600)
-        yield draft
-        _own_like(draft, like)
-        _sync(draft)
-        draft.rename(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    _sync(target.parent)
-
-
-def _sync(path: Path) -> None:
-    # Windows cannot open a folder, and flushes only a file that is open for writing.
-    windows = sys.platform == "win32"
-    if windows and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if windows else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _own_like(path: Path, model: Path) -> None:
-    """When root sorts a user's mail, what it makes must be that user's."""
-    status = model.stat()
-    with suppress(PermissionError):
-        if sys.platform != "win32":
-            os.chown(path, status.st_uid, status.st_gid)
-        path.chmod(stat.S_IMODE(status.st_mode))
-
-
 def _create(folder: Path, like: Path) -> None:
     for path in (*reversed(folder.parents), folder, folder / "tmp", folder / "new", folder / "cur"):
         if not path.is_dir():
             path.mkdir(0o700, exist_ok=True)
-            _own_like(path, like)
-            _sync(path.parent)
+            own_like(path, like)
+            sync_folder(path.parent)
     marker = folder / "maildirfolder"
     if is_subfolder(folder) and not marker.exists():
         marker.touch(0o600)
-        _own_like(marker, like)
+        own_like(marker, like)
         marker.chmod(marker.stat().st_mode & 0o666)
 
 
