@@ -18,7 +18,7 @@ from textnb.core.progress import BufferedProgress
 from textnb.model.settings import Settings
 from textnb.model.storage import snapshot_of
 from textnb.sources.locations import corpus_parts
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.store import load
 
 

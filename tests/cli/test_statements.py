@@ -18,7 +18,7 @@ from textnb import Classifier
 from textnb.core.progress import Progress
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.opening import read_table
 
 OURS = ["textnb_label", "textnb_probability"]

@@ -29,8 +29,8 @@ from textnb.labelling.column import LabelColumn
 from textnb.labelling.kept import result_cells
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.writing import EditableTable, row_number
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.editing import EditableTable, row_number
 
 OURS = ["textnb_label", "textnb_probability"]
 RISKY = '=cmd|"a,b"<'

@@ -23,8 +23,8 @@ from support import run
 
 from textnb import Classifier
 from textnb.errors import CorpusError
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.writing import EditableTable
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.editing import EditableTable
 
 OURS = ["textnb_label", "textnb_probability"]
 ROWS = [["id", "text"], [1, "win cash"], [2, "lunch today"], [3, "win a prize"]]

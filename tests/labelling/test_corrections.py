@@ -18,8 +18,8 @@ from textnb import Classifier, Tagger
 from textnb.core.progress import Progress
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.corrections import Origin, Results, Signer
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.columns.corrections import Origin, Results, Signer
 
 LABEL, PROBABILITY = "textnb_label", "textnb_probability"
 TEXTS = ["win cash now", "lunch today", "win a raffle", "raffle raffle win", "zzz"]

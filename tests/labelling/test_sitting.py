@@ -16,7 +16,7 @@ from textnb.core.progress import Progress
 from textnb.errors import CorpusError
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("here")
 LEFT, RIGHT = "\x1b[D", "\x1b[C"

@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sources.reading import read_all
 
+from textnb.content.files import PART_SIZE
 from textnb.core import limits
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.mail import parse_message
 from textnb.mailbox.files import is_mail_file, split_messages
 from textnb.mailbox.locations import mail_parts, read_mail_file
-from textnb.sources.files import PART_SIZE
 
 MESSAGES = [
     b"From: ann@example.com\nTo: me@example.org\nMessage-ID: <%d@example.com>\nSubject: %d\n\n"

@@ -6,10 +6,10 @@ import re
 import pytest
 from sources.reading import read_all
 
+from textnb.content.html.text import read_html
 from textnb.features.mail import parse_message
 from textnb.mailbox.files import maildir_messages
 from textnb.mailbox.locations import mail_parts
-from textnb.sources.documents.html import read_html
 
 
 def messages_in(mbox):

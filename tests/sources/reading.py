@@ -10,7 +10,7 @@ from textnb.core.document import Document
 from textnb.core.progress import Notice
 from textnb.model.settings import Settings
 from textnb.sources.locations import corpus_parts, input_parts
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 FILES = Path(__file__).with_name("files")
 ROWS = [

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pdf, pipe_in, workbook, write
 
+from textnb.content.decoding import decode
 from textnb.errors import TextnbError
-from textnb.sources.decoding import decode
 from textnb.sources.documents.lines import read_lines
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.opening import read_table
 
 # Random bytes are mostly refused as binary, so pieces of each format lead further in.

@@ -11,7 +11,7 @@ from support import run
 from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.locations import corpus_parts
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.opening import read_table
 
 TABLE = as_csv([("label", "text"), *ROWS])

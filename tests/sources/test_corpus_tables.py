@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sources.reading import FLIPPED, ROWS, as_bytes, as_csv, corpus, inputs, pipe_in, workbook, write
 
 from textnb.errors import CorpusError
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.columns import corpus_columns, find_column
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.columns.choosing import corpus_columns, find_column
 from textnb.sources.tabular.opening import read_table
 
 HEADED = [("label", "text"), *ROWS]

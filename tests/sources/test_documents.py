@@ -9,10 +9,10 @@ import docx
 import pytest
 from sources.reading import Result, as_bytes, corpus, inputs, pdf, pipe_in, write
 
+from textnb.content.html.text import read_html
 from textnb.errors import CorpusError
-from textnb.sources.documents.html import read_html
 from textnb.sources.documents.lines import read_lines
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 PAGE = (
     "<!DOCTYPE html><title>Offer</title><style>p {color: red}</style><script>track()</script>"

@@ -6,11 +6,11 @@ import sys
 import pytest
 from sources.reading import FILES, Result, as_csv, corpus, inputs, pipe_in, write
 
+from textnb.content.decoding import MARK_MISFITS, MISFIT, decode
+from textnb.content.files import read_text
 from textnb.errors import ArgumentError, CorpusError
-from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode
 from textnb.sources.documents.lines import read_lines
-from textnb.sources.files import read_text
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 SIMPLIFIED = "明天下午开会，记得带电脑"
 TRADITIONAL = "明天下午開會，記得帶電腦"

@@ -23,11 +23,11 @@ from PIL import Image
 from sources.packing import compound_file, outlook, tarred, zipped
 from sources.reading import FILES, MAIL, ROWS, as_bytes, as_csv, corpus, inputs, pdf, pipe_in, workbook, write
 
+from textnb.content.files import Source
 from textnb.errors import CorpusError, TextnbError
 from textnb.sources.documents.lines import read_lines
-from textnb.sources.files import Source
 from textnb.sources.locations import corpus_parts
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.preview import preview
 
 zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")

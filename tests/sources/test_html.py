@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from textnb.content.html.text import read_html, read_visible_html
 from textnb.core.document import RawDocument
 from textnb.features.versions import HIDDEN, VERSIONS
 from textnb.model.settings import Settings
-from textnb.sources.documents.html import read_html, read_visible_html
 
 HIDING_STYLES = """
     display:none | DISPLAY : NONE !important;display:block | dis/**/play:none | display&#58;none

@@ -10,7 +10,7 @@ from sources.reading import as_csv, corpus, inputs, write
 
 from textnb.core.labels import clean_label
 from textnb.errors import CorpusError
-from textnb.sources.parts import ColumnNames
+from textnb.sources.options import ColumnNames
 
 
 def test_spaces_and_unicode_form_make_no_new_label(tmp_path):

@@ -10,7 +10,7 @@ from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pipe_in, wor
 from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources.documents.lines import read_lines
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 
 def test_the_documented_limits_are_the_real_ones():

@@ -11,7 +11,7 @@ from sources.reading import ROWS, Result, as_bytes, as_csv, workbook, write
 from textnb.errors import CorpusError
 from textnb.sources import folders, streams
 from textnb.sources.locations import corpus_parts, input_parts
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 MANY = [(label, f"{text}\n乆 number {n}") for n in range(20) for label, text in ROWS]
 FILES = {

@@ -13,8 +13,8 @@ from sources.packing import compound_file, zipped
 from sources.reading import ROWS, as_bytes, inputs, pdf, workbook, write
 from support import run
 
+from textnb.content.files import PART_SIZE
 from textnb.core import limits
-from textnb.sources.files import PART_SIZE
 
 LONG = "long " * 6000
 _NAMES = " ".join(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from textnb.core.document import Document
+from textnb.core.document import Document, cell_text
 from textnb.core.labels import plain_label, plain_labels
 from textnb.errors import ArgumentError, ArgumentTypeError
 
@@ -30,8 +30,6 @@ def document_of(text: object, label: Any = None) -> Document:
 
 def fields_of(values: Mapping[Any, Any]) -> tuple[tuple[str, str], ...]:
     """Each value as a table's cell would hold it. One that is missing or empty is no field."""
-    from textnb.sources.tabular.jsonrows import cell_text
-
     for name, value in values.items():
         if not (isinstance(name, str) and name):
             raise ArgumentTypeError(f"A field's name must be a str that is not empty, unlike {name!r:.40}.")

@@ -9,12 +9,12 @@ from textnb.bayes.decision import Prediction, Rule
 from textnb.bulk.decisions import DecisionOptions
 from textnb.bulk.pool import mapped, workers_for
 from textnb.bulk.reading import documents_of, parts_for
+from textnb.content.parts import Part, total_size
 from textnb.core.document import Document
 from textnb.core.progress import Progress
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.sources.inputs import Inputs
-from textnb.sources.parts import Part, total_size
 
 _Result = TypeVar("_Result")
 _MOST_PROBABILITIES = 200

@@ -9,7 +9,7 @@ from textnb.bayes.decision import Loss, Prediction, Rule, Tags, Threshold
 from textnb.core.document import Label
 from textnb.core.labels import clean_label, typed_as
 from textnb.errors import CorpusError
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 _LOSS_COLUMNS = ("true", "decided", "loss")
 

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from textnb.content.parts import Part, total_size
 from textnb.core.progress import BufferedProgress, Notice, Progress
 from textnb.errors import TextnbError
-from textnb.sources.parts import Part, total_size
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

@@ -6,13 +6,14 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
+from textnb.content.parts import Item, Part
 from textnb.core.document import Document, Label
 from textnb.core.labels import all_labels, joined_spellings, plain_label, plain_labels
 from textnb.core.progress import Notice, Progress
 from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.sources.inputs import Corpus, Inputs
-from textnb.sources.parts import ColumnNames, ColumnsNotice, Item, Part, ReadOptions
+from textnb.sources.options import ColumnNames, ColumnsNotice, ReadOptions
 
 _REMEMBERED_TABLES = 20
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from textnb.bulk.pool import Work, mapped, share_out, workers_for
 from textnb.bulk.reading import Recorder, documents_of, for_training, reading_for
+from textnb.content.files import absolute
+from textnb.content.parts import Part, total_size
 from textnb.core.document import Document
 from textnb.core.labels import Spellings, joined_spellings
 from textnb.core.progress import BufferedProgress, Notice, Progress
@@ -18,10 +20,8 @@ from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import Shard, check_extras, count, finish, peek
-from textnb.sources.files import absolute
 from textnb.sources.inputs import Corpus
 from textnb.sources.locations import check_exists, unlabelled_parts
-from textnb.sources.parts import Part, total_size
 from textnb.store import check_replaceable, exists, replacing
 
 _CONNECT_SECONDS = 10

@@ -12,7 +12,7 @@ from textnb.cli.questions import ask_all
 from textnb.errors import plural
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 
 @click.command()

@@ -22,11 +22,11 @@ from textnb.cli.options import (
     matching,
     seed,
 )
+from textnb.content.files import read_text
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.model.settings import Settings
-from textnb.sources.files import read_text
 from textnb.sources.inputs import Corpus, Inputs
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 
 _corpora = click.argument(
     "corpora", metavar="CORPUS...", nargs=-1, required=True, type=PATH, callback=matching

@@ -10,6 +10,7 @@ from textnb.bayes.decision import Prediction
 from textnb.bulk.classifying import Classifying
 from textnb.bulk.decisions import DecisionOptions
 from textnb.bulk.reading import documents_of, loaded, parts_for, with_known_labels
+from textnb.content.parts import Part, total_size
 from textnb.core.document import Document, Record
 from textnb.core.labels import TypedSpellings, plain_label, sorted_labels
 from textnb.core.progress import Notice, Progress
@@ -34,7 +35,6 @@ from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
 from textnb.sources.inputs import Corpus
-from textnb.sources.parts import Part, total_size
 
 # A saved model can be tested on more than fits in memory, so its report studies a sample of at most this.
 _STUDIED_DOCUMENTS, _STUDIED_BYTES = 50_000, 50_000_000

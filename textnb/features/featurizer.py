@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.bayes.batch import Batch
+from textnb.content.files import one_file
+from textnb.content.parts import Item
 from textnb.core import limits
 from textnb.core.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.core.document import Document, RawDocument, batched
@@ -21,8 +23,6 @@ from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
 from textnb.sources.documents.whole import unless_blank
-from textnb.sources.files import one_file
-from textnb.sources.parts import Item
 
 # A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
 _PIECE = 1_000_000

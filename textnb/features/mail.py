@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
+from textnb.content.allowance import Allowance
 from textnb.core import limits
 from textnb.core.document import Document
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.mailbox.body import is_text, read_body
 from textnb.mailbox.charsets import decode_header
 from textnb.mailbox.mime import Entity, parse_tree
-from textnb.sources.allowance import Allowance
 
 # A long list of recipients would outvote the text.
 _RECIPIENTS = 3

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from textnb.content.html.text import HtmlReader, read_html, read_visible_html
 from textnb.features.disguise import DISGUISE, undisguise
-from textnb.sources.documents.html import HtmlReader, read_html, read_visible_html
 
 # The field of a document that has words which its reader cannot see.
 HIDDEN = (DISGUISE, "hidden")

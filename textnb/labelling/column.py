@@ -10,11 +10,11 @@ from textnb.core.document import Document
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, plural
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.columns import corpus_columns
-from textnb.sources.tabular.headers import label_rank, name_key
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.columns.choosing import corpus_columns
+from textnb.sources.tabular.editing import EditableTable, row_number
+from textnb.sources.tabular.layout.headers import label_rank, name_key
 from textnb.sources.tabular.rows import TablePart
-from textnb.sources.tabular.writing import EditableTable, row_number
 
 # Saved as a number, as a person would type it into a sheet, which keeps 15 digits.
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")

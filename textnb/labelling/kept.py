@@ -15,13 +15,13 @@ from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, plural
 from textnb.model.model import Model
 from textnb.sources.streams import Layout, Span
-from textnb.sources.tabular.columns import label_columns
-from textnb.sources.tabular.corrections import LABEL_COLUMN, Origin, Results
-from textnb.sources.tabular.headers import RESULT_COLUMNS
+from textnb.sources.tabular.columns.choosing import label_columns
+from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.editing import row_number
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 from textnb.sources.tabular.opening import read_table
 from textnb.sources.tabular.rows import TablePart, rows_of
 from textnb.sources.tabular.table import Streamed, Table
-from textnb.sources.tabular.writing import row_number
 
 
 class Kept(NamedTuple):

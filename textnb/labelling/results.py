@@ -15,15 +15,15 @@ from textnb.labelling.kept import Kept, kept_labels, result_cells
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.sources.inputs import Inputs
-from textnb.sources.tabular import row_labels
-from textnb.sources.tabular.corrections import (
+from textnb.sources.tabular.columns.corrections import (
     CERTAIN,
     HOW_TO_CLARIFY,
     LABEL_COLUMN,
     PROBABILITY_COLUMN,
     Signer,
 )
-from textnb.sources.tabular.writing import EditableTable, row_number
+from textnb.sources.tabular.columns.labels import one_label
+from textnb.sources.tabular.editing import EditableTable, row_number
 
 
 def classify_table(
@@ -89,7 +89,7 @@ def _taught(model: Model, corrections: list[Kept], progress: Progress) -> tuple[
             if model.multi_label:
                 label = written_labels(model, each.label)
             else:
-                label = row_labels.one_label(each.label, known, each.row.id)
+                label = one_label(each.label, known, each.row.id)
                 sorted_labels([*model.labels[:1], spelled_as(model.labels, label)])
         except TextnbError as error:
             cause = str(error).removeprefix(f"{each.row.id}: ")

@@ -18,8 +18,8 @@ from textnb.model.lessons import plan_lesson
 from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.training import check_extras, peek, train
-from textnb.sources.parts import ReadOptions
-from textnb.sources.tabular.row_labels import one_label
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.columns.labels import one_label
 
 # Rows are ranked a random share at a time, small enough to be scored between two answers.
 _POOL_ROWS, _POOL_CHARACTERS = 5000, 1_000_000

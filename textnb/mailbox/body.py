@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from textnb.content.allowance import Allowance
+from textnb.content.html.text import Html, HtmlReader
 from textnb.core import limits
 from textnb.mailbox.charsets import decode_html, decode_text
 from textnb.mailbox.mime import Entity
-from textnb.sources.allowance import Allowance
-from textnb.sources.documents.html import Html, HtmlReader
 
 _CALENDAR_TEXT = re.compile(
     r'(?im)^(?:summary|description|location|comment|url)(?:;(?:"[^"\n]*+"|[^:"\n])*+)?:(.*+)'

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
+from textnb.content.allowance import Allowance
+from textnb.content.decoding import codec_of, decode
 from textnb.errors import ArgumentError
-from textnb.sources.allowance import Allowance
-from textnb.sources.decoding import codec_of, decode
 
 # Mail uses these, and the web's table of labels lacks them.
 _MAIL_ONLY_CODECS = {"utf-7": "utf-7", "hz-gb-2312": "hz", "iso-2022-kr": "iso2022_kr"}

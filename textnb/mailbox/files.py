@@ -11,12 +11,12 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import BinaryIO
 
+from textnb.content.files import is_sealed, packing
 from textnb.core import limits
 from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
-from textnb.sources.files import is_sealed, packing
 
 _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
 _FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")

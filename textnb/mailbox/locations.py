@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from textnb.content.files import PART_SIZE
+from textnb.content.parts import Item, Part
 from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox import files
 from textnb.mailbox.files import Stored, split_messages
 from textnb.mailbox.imap_connection import Connection, ImapUrl, is_imap_url
-from textnb.sources.files import PART_SIZE
-from textnb.sources.parts import Item, Part
 
 _T = TypeVar("_T")
 

@@ -13,10 +13,10 @@ from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote_to_bytes
 
+from textnb.content.allowance import Allowance
 from textnb.core import limits
 from textnb.mailbox.charsets import BASE64_DIGITS, decode_base64
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
-from textnb.sources.allowance import Allowance
 
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 _VALUE = rb"[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)"

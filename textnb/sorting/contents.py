@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice, Progress
 from textnb.sources import formats
-from textnb.sources.files import Source
 
 # Reading the whole of every picture and film would take hours.
 _END_BYTES = 128 * 1024

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.bayes.decision import Rule
+from textnb.content.decoding import decode
 from textnb.core.document import Document, Label
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
@@ -22,7 +23,6 @@ from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.contents import Content
 from textnb.sorting.learning import label_of
 from textnb.sorting.likeness import Centroids, Likeness, word_counts
-from textnb.sources.decoding import decode
 
 # A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
 # and a share of what is typical of the folder. The benchmark `sort-defaults` shows what a change does.

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
 
+from textnb.content.decoding import decode_names
+from textnb.content.files import Source, check_archive, is_clutter, library_errors, open_zip, packing
 from textnb.core import limits
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources import formats
-from textnb.sources.decoding import decode_names
-from textnb.sources.files import Source, check_archive, is_clutter, library_errors, open_zip, packing
 
 # A member's name as stored, and what opens it. A link or a device cannot be opened.
 _Entry = tuple[bytes, Callable[[], IO[bytes] | None] | None]

@@ -10,13 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from textnb.core import limits
-from textnb.core.document import Document, RawDocument
-from textnb.core.progress import Notice
-from textnb.errors import CorpusError, TextnbError
-from textnb.sources import formats
-from textnb.sources.documents.whole import read_document
-from textnb.sources.files import (
+from textnb.content.files import (
     PART_SIZE,
     Source,
     absolute,
@@ -27,7 +21,14 @@ from textnb.sources.files import (
     too_large,
     unreadable,
 )
-from textnb.sources.parts import Item, Part, ReadOptions
+from textnb.content.parts import Item, Part
+from textnb.core import limits
+from textnb.core.document import Document, RawDocument
+from textnb.core.progress import Notice
+from textnb.errors import CorpusError, TextnbError
+from textnb.sources import formats
+from textnb.sources.documents.whole import read_document
+from textnb.sources.options import ReadOptions
 
 # Opening a file takes about as long as reading this many bytes.
 _COST_OF_OPENING = 1000

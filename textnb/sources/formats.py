@@ -5,10 +5,10 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import Literal, NamedTuple
 
+from textnb.content.decoding import is_binary
+from textnb.content.files import Source, library_errors, open_zip, packing
 from textnb.core import limits
 from textnb.errors import CorpusError
-from textnb.sources.decoding import is_binary
-from textnb.sources.files import Source, library_errors, open_zip, packing
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")

@@ -9,12 +9,13 @@ from itertools import chain, groupby
 from string import digits
 from typing import NamedTuple
 
+from textnb.content.parts import Item, Part, total_size
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError
 from textnb.sources.locations import corpus_parts, input_parts, location_of
-from textnb.sources.parts import Item, Part, ReadOptions, total_size
+from textnb.sources.options import ReadOptions
 
 # One stray message in a corpus of texts does not make it mail.
 _MAIL_SHARE = 0.05

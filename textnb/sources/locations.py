@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from textnb.content.decoding import codec_of, decode_names
+from textnb.content.files import Source, absolute
+from textnb.content.parts import Part
 from textnb.core.labels import checked_label
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError, MailError, listed
 from textnb.sources import formats
-from textnb.sources.decoding import codec_of, decode_names
-from textnb.sources.files import Source, absolute
 from textnb.sources.folders import (
     Found,
     LooseFile,
@@ -24,7 +25,7 @@ from textnb.sources.folders import (
     visible_entries,
     walk,
 )
-from textnb.sources.parts import Part, ReadOptions
+from textnb.sources.options import ReadOptions
 
 _ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from textnb.content.files import Source, one_file
+from textnb.content.parts import Item
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import TextnbError
 from textnb.sources import formats
 from textnb.sources.documents.whole import read_document
-from textnb.sources.files import Source, one_file
 from textnb.sources.folders import LooseFile
-from textnb.sources.parts import Item, ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import TextFile
 
 

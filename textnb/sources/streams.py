@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TextIO
 
+from textnb.content.decoding import MARK_MISFITS, MISFIT, codec_of, mend
+from textnb.content.files import PART_SIZE, Source, refuse_binary, too_large
 from textnb.core import limits
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, mend
-from textnb.sources.files import PART_SIZE, Source, refuse_binary, too_large
 
 _BLOCK = 1 << 18
 _STRAY_CR = re.compile(r"\r(?!\n)")

@@ -16,7 +16,7 @@ from textnb.core.arrays import Bools, Floats, Ints
 from textnb.core.labels import normal_form
 from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, listed
-from textnb.sources.tabular.headers import name_key
+from textnb.sources.tabular.layout.headers import name_key
 
 # "None" and "-" are not here: they are often real categories.
 _MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"}

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from textnb import store
+from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.arrays import Floats
 from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import ModelError
-from textnb.sources.files import Source
 from textnb.tables.graph import Variable, checked, quoted, table_shape, write_dot
 
 _WORD = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'

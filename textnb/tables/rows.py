@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from textnb.content.files import Source
 from textnb.core.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError
-from textnb.sources.files import Source
 from textnb.sources.locations import table_at
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.opening import open_table
 from textnb.sources.tabular.table import Table
 from textnb.tables.frame import ColumnCells, ColumnName, Frame

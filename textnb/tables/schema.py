@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.errors import ArgumentError, CorpusError, listed
-from textnb.sources.tabular.headers import is_serial_name
+from textnb.sources.tabular.layout.headers import is_serial_name
 from textnb.tables.densities import DENSITIES, bin_codes, in_range, supervised_cuts
 from textnb.tables.frame import Frame, is_whole
 from textnb.tables.rows import RowsLike, frame_of

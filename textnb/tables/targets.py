@@ -10,7 +10,7 @@ from textnb.core.arrays import Ints
 from textnb.core.document import Label
 from textnb.core.labels import Spellings, checked_label, joined_spellings, plain_label, sorted_labels
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError
-from textnb.sources.tabular.headers import label_rank, name_key
+from textnb.sources.tabular.layout.headers import label_rank, name_key
 from textnb.tables.frame import ColumnCells, ColumnName, Frame, category
 from textnb.tables.rows import column_names, gather, is_collection
 

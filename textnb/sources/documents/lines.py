@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
+from textnb.content.decoding import MARK_MISFITS, MISFIT, codec_of, decode, mend
+from textnb.content.files import Source, absolute, named_errors, too_large
 from textnb.core import limits
 from textnb.core.document import Document
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources import formats
-from textnb.sources.decoding import MARK_MISFITS, MISFIT, codec_of, decode, mend
-from textnb.sources.files import Source, absolute, named_errors, too_large
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, Span, TextFile
 
 

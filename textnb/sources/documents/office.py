@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
+from textnb.content.files import Source, library_errors, open_zip, too_large
 from textnb.core import limits
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError, import_extra
 from textnb.sources import formats
 from textnb.sources.documents.whole import Piece, pieces_of
-from textnb.sources.files import Source, library_errors, open_zip, too_large
 
 _BREAKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
 # A second copy for older programs, the old place of moved text, a guide to pronunciation, a slide's number.

@@ -12,12 +12,12 @@ from typing import Any
 
 import olefile
 
+from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.mailbox.charsets import decode_text
 from textnb.sources.documents.whole import Piece
-from textnb.sources.files import Source, library_errors
 
 _SUBJECT, _HEADERS, _BODY, _RTF, _HTML = "0037", "007D", "1000", "1009", "1013"
 # A person's name, Internet address, and address of any kind.

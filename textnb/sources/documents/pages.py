@@ -4,13 +4,13 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
+from textnb.content.allowance import Allowance
+from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.core.document import RawDocument
 from textnb.errors import CorpusError
 from textnb.mailbox.charsets import decode_html
-from textnb.sources.allowance import Allowance
 from textnb.sources.documents.whole import Piece, read_plain
-from textnb.sources.files import Source, library_errors
 
 _LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 

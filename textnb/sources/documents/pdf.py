@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.errors import CorpusError, import_extra
-from textnb.sources.files import Source, library_errors
 from textnb.sources.isolation import isolated
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from html import escape
 from pathlib import Path
 
+from textnb.content.files import Source, too_large
+from textnb.content.parts import Item
 from textnb.core import limits
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
 from textnb.sources import formats
-from textnb.sources.files import Source, too_large
-from textnb.sources.parts import Item
 
 # What a reader yields, in order: runs of text, a page or a mail, and warnings.
 Piece = str | RawDocument | Notice

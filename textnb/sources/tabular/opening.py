@@ -4,21 +4,23 @@ import re
 from dataclasses import replace
 from functools import partial
 
+from textnb.content.files import Source
 from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources import formats
-from textnb.sources.files import Source
 from textnb.sources.locations import table_at
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, TextFile
-from textnb.sources.tabular import nested, shapes
-from textnb.sources.tabular.arff import ARFF_START, arff_layout
-from textnb.sources.tabular.delimited import sniff
-from textnb.sources.tabular.headers import is_serial_name
-from textnb.sources.tabular.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
-from textnb.sources.tabular.labelled_lines import fasttext_layout, label_word_layout
-from textnb.sources.tabular.sections import NOTE_ROWS
-from textnb.sources.tabular.table import Loaded, Sheet, Streamed, Table, headed_table, keyed_table, sample_of
+from textnb.sources.tabular.columns import shapes
+from textnb.sources.tabular.layout.headers import is_serial_name
+from textnb.sources.tabular.layout.sections import NOTE_ROWS
+from textnb.sources.tabular.layout.sheets import Sheet
+from textnb.sources.tabular.readers import nested
+from textnb.sources.tabular.readers.arff import ARFF_START, arff_layout
+from textnb.sources.tabular.readers.delimited import sniff
+from textnb.sources.tabular.readers.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
+from textnb.sources.tabular.readers.labelled_lines import fasttext_layout, label_word_layout
+from textnb.sources.tabular.table import Loaded, Streamed, Table, headed_table, keyed_table, sample_of
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -33,18 +35,18 @@ def read_table(path: str, reading: ReadOptions) -> Table:
 def open_table(source: Source, reading: ReadOptions) -> Table:
     start = source.head()
     if source.suffix in formats.WORKBOOKS and (not start or start.startswith(_WORKBOOK_STARTS)):
-        from textnb.sources.tabular.workbooks import read_sheet
+        from textnb.sources.tabular.readers.workbooks import read_sheet
 
         return _sheet_table(source, read_sheet(source), reading)
     if source.suffix == ".parquet":
-        from textnb.sources.tabular.parquet import Parquet
+        from textnb.sources.tabular.readers.parquet import Parquet
 
         grid = Parquet(source)
         return keyed_table(source.name, grid, grid.names(), "Parquet")
     # Many programs export text or HTML under the name of a workbook.
     file, head = TextFile.inspect(source, reading.encoding)
     if _MARKUP.match(head) and re.search(r"<(?:\w+:)?(?:table|workbook)\b", head, re.IGNORECASE):
-        from textnb.sources.tabular.markup import read_markup_table
+        from textnb.sources.tabular.readers.markup import read_markup_table
 
         text = source.text(reading.encoding, limits.UNPACKED_SIZE)[0]
         return _sheet_table(source, read_markup_table(text, source.name), reading)

@@ -5,26 +5,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from textnb.content.files import Source
+from textnb.content.parts import Part
 from textnb.core.document import Document
 from textnb.core.labels import divided, label_key, typed_key
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError, listed
-from textnb.sources.files import Source
-from textnb.sources.parts import ColumnsNotice, Part, ReadOptions
+from textnb.sources.options import ColumnsNotice, ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
-from textnb.sources.tabular import row_labels
-from textnb.sources.tabular.columns import (
+from textnb.sources.tabular.columns.choosing import (
     Columns,
     corpus_columns,
     input_columns,
     label_columns,
     missing_fields,
 )
-from textnb.sources.tabular.corrections import LABEL_COLUMN, Origin, Results
-from textnb.sources.tabular.headers import is_sentence, label_rank
-from textnb.sources.tabular.label_reader import NOTICES, LabelReader, RowLabel
+from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.columns.labels import NOTICES, LabelReader, RowLabel, several_labels
+from textnb.sources.tabular.columns.stray_separators import StraySeparators
+from textnb.sources.tabular.layout.headers import is_sentence, label_rank
 from textnb.sources.tabular.opening import open_corpus, open_table
-from textnb.sources.tabular.stray_separators import StraySeparators
 from textnb.sources.tabular.table import Streamed, Table
 
 
@@ -128,7 +128,7 @@ class TablePart:
             if column is not None and column > start and self._is_known(row[column]):
                 if self.reading.multi_label or not self._is_known(cells[column]):
                     return line, row
-                raise row_labels.several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
+                raise several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
         return Notice("failure", self.table.too_many_cells(record))
 
     def _is_known(self, cell: str) -> bool:

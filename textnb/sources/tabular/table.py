@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from textnb.core import limits
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
-from textnb.sources.tabular.delimited import Delimited
-from textnb.sources.tabular.headers import RESULT_COLUMNS, name_key, text_rank
-from textnb.sources.tabular.sections import (
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, name_key, text_rank
+from textnb.sources.tabular.layout.sections import (
     NOTE_ROWS,
     SAMPLE_ROWS,
     date_column,
@@ -20,6 +19,7 @@ from textnb.sources.tabular.sections import (
     follows_data,
     without_footer,
 )
+from textnb.sources.tabular.readers.delimited import Delimited
 
 
 class Grid(Protocol):
@@ -55,17 +55,6 @@ class Loaded:
 
     def spans(self) -> list[Span]:
         return [Span()]
-
-
-class Sheet(NamedTuple):
-    """The likeliest table of a workbook."""
-
-    rows: list[NumberedRow]
-    name: str
-    # The names of the other sheets that hold tables.
-    others: list[str]
-    # How many empty columns are left out before each row's cells.
-    margin: int = 0
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,13 @@
 import io
 from typing import TYPE_CHECKING
 
+from textnb.content.files import Source, library_errors, open_zip
 from textnb.core import limits
-from textnb.sources.files import Source, library_errors, open_zip
+from textnb.core.document import cell_text
 from textnb.sources.streams import NumberedRow
-from textnb.sources.tabular.headers import is_usual_name
-from textnb.sources.tabular.jsonrows import cell_text
-from textnb.sources.tabular.table import Sheet
-from textnb.sources.tabular.totals import without_totals
-from textnb.sources.tabular.unfolding import Unfolded, measure_xls, measure_zipped
+from textnb.sources.tabular.layout.headers import is_usual_name
+from textnb.sources.tabular.layout.sheets import Sheet, without_totals
+from textnb.sources.tabular.readers.unfolding import Unfolded, measure_xls, measure_zipped
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

@@ -9,8 +9,8 @@ from bisect import bisect_left, insort
 from collections.abc import Collection, Iterable, Iterator
 from xml.etree import ElementTree
 
-from textnb.sources.tabular.xlsx_parts import WORKBOOK, Package, SheetXml, tags, without
-from textnb.sources.tabular.xlsx_references import Area, Place, references
+from textnb.sources.tabular.xlsx.parts import WORKBOOK, Package, SheetXml, tags, without
+from textnb.sources.tabular.xlsx.references import Area, Place, references
 
 # Where the schema puts calcPr: after the last of these.
 _BEFORE_SETTINGS = re.compile(

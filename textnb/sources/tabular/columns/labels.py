@@ -1,19 +1,27 @@
 """The label of each row of a table, and what the user should hear of them afterwards."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
-from textnb.core.labels import Spellings, all_labels, label_key, typed_key
+from textnb.core.labels import (
+    WRITTEN_LIST,
+    Spellings,
+    all_labels,
+    checked_label,
+    divided,
+    label_key,
+    typed_key,
+)
 from textnb.core.progress import Notice
-from textnb.errors import listed, plural
-from textnb.sources.parts import ReadOptions
+from textnb.errors import CorpusError, listed, plural
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Span
-from textnb.sources.tabular import row_labels
-from textnb.sources.tabular.columns import Columns
-from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Origin, Results
-from textnb.sources.tabular.headers import label_rank, text_rank
-from textnb.sources.tabular.shapes import flag
+from textnb.sources.tabular.columns.choosing import Columns
+from textnb.sources.tabular.columns.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.columns.shapes import flag
+from textnb.sources.tabular.layout.headers import is_number, is_split_name, label_rank, text_rank
 from textnb.sources.tabular.table import Table
 
 # After this many notices of one kind in a part, the rest are only counted.
@@ -90,14 +98,14 @@ class LabelReader:
     def _own_labels(self, cells: list[str], place: str) -> list[str]:
         own = [cells[index] for index in self.columns.of_labels]
         if self.columns.flags:
-            return row_labels.flagged_labels([self.table.columns[n] for n in self.columns.flags], own, place)
+            return flagged_labels([self.table.columns[n] for n in self.columns.flags], own, place)
         return self._labels_in(own, place)
 
     def _labels_in(self, cells: list[str], place: str) -> list[str]:
         if self.reading.multi_label:
             keyed = self.table.keyed
             return [each for cell in cells for each in all_labels(cell, place, itemized=keyed)]
-        return [row_labels.one_label(cells[0], self._known, place)]
+        return [one_label(cells[0], self._known, place)]
 
     def _spelled(self, found: list[str]) -> RowLabel:
         labels = tuple(dict.fromkeys(str(self._spellings[label]) for label in found))
@@ -146,5 +154,55 @@ class LabelReader:
             return
         sizes = Counter({str(label): count for label, count in self.sizes.items()})
         column = f"{self.table.name}: the label column {self.table.columns[self.columns.label]!r}"
-        for doubt in row_labels.doubts(sizes):
+        for doubt in doubts(sizes):
             yield Notice("warning", f"{column} {doubt}. If it is the wrong column, use --label-column.")
+
+
+def one_label(cell: str, known: frozenset[str], place: str) -> str:
+    """The label in a cell. `known` are the keys of the labels of the table's first rows."""
+    lines = cell.strip().split("\n")
+    if len(lines) > 1:
+        raise several_labels(place, lines)
+    label = checked_label(cell, place)
+    pieces = [*filter(str.strip, divided(label))]
+    # "Health, Fitness" is one label, unless "Health" and "Fitness" are labels too.
+    if len(pieces) > 1 and (WRITTEN_LIST.fullmatch(label) or known.issuperset(map(label_key, pieces))):
+        raise several_labels(place, [label])
+    return label
+
+
+def flagged_labels(names: list[str], cells: list[str], place: str) -> list[str]:
+    """The names of those columns of 0 and 1 that have a 1."""
+    labels = []
+    for name, cell in zip(names, cells, strict=True):
+        if (present := flag(cell)) is None:
+            cause = f"the column {name!r} has {cell[:30]!r}, not 0 or 1"
+            raise CorpusError(f"{place}: {cause}. Correct it, or delete the column if it is no label.")
+        labels += [checked_label(name, place)] * present
+    return labels
+
+
+def several_labels(place: str, labels: list[str]) -> CorpusError:
+    shown = " and ".join(repr(label.strip()[:40]) for label in labels[:5])
+    return CorpusError(
+        f"{place}: the row has several labels ({shown}). Choose one, or give --multi-label to train or "
+        "to evaluate --folds. audit, label and classify --corpus need one label a row."
+    )
+
+
+def doubts(sizes: Counter[str]) -> Iterator[str]:
+    """Reasons to think that a column holds no labels, given how many rows each value has."""
+    words = [label for label in sizes if not is_number(label)]
+    fractions = [label for label in sizes if re.fullmatch(r"-?\d*[.,]\d+", label_key(label))]
+    # Numbered sections, such as 1.1 and 1.2, recur and have no whole numbers among them.
+    if len(fractions) > 1 and not words and (len(fractions) < len(sizes) or 2 * len(sizes) > sizes.total()):
+        yield f"holds scores, such as {listed(fractions, 3)}, and each is a label of its own. Round them"
+    elif sizes.total() > 4 and len(sizes) > 0.8 * sizes.total():
+        yield (
+            f"has nearly a label for each row: {len(sizes):,} in {sizes.total():,} rows. "
+            "If there is a column of texts for each label, pass --label-column header"
+        )
+    elif len(sizes) > 1 and all(map(is_split_name, sizes)):
+        yield f"holds the names of splits, {listed(sizes)}"
+    elif len(words) == 1 < len(sizes) - 1 and sizes[words[0]] == 1:
+        yield f"has numbers, but also {words[0]!r} in one row. If that row is a header, delete it"

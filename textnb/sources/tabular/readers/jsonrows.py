@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from textnb.content.files import Source
 from textnb.core import limits
+from textnb.core.document import cell_text
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.sources.files import Source
 from textnb.sources.streams import Layout, NumberedRow
 
 # Hand-made files have raw tabs inside their strings.
@@ -93,35 +94,6 @@ def cells_of(value: Any, keys: tuple[str, ...], *, escaped: bool = True) -> list
     cells = [item if type(item) is str else cell_text(item) for item in items]
     # Text that was cut short may hold half of an escaped surrogate pair, which cannot be written out again.
     return [cell.encode(errors="replace").decode() for cell in cells] if escaped else cells
-
-
-def cell_text(value: Any) -> str:
-    """A JSON or spreadsheet value as a CSV file would hold it. A list or object has an item a line.
-
-    An object of 0 and 1 is the list of its keys that have a 1.
-    """
-    # Recursion would overflow on the deepest values that the parser accepts.
-    lines, pending = [], [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict) and len(item) > 1 and all(flag in (0, 1) for flag in item.values()):
-            lines += [str(key) for key, flag in item.items() if flag]
-        elif isinstance(item, list | dict):
-            pending += reversed(item.values() if isinstance(item, dict) else item)
-        else:
-            lines.append(_scalar_text(item))
-    # The last line break tells a list of one item from a string.
-    return "\n".join(lines) + "\n" * isinstance(value, list)
-
-
-def _scalar_text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _complaint(place: str, error: Exception) -> str:

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
+from textnb.content.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 from textnb.core import limits
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, TextnbError
-from textnb.sources.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 
 if TYPE_CHECKING:
     import zipfile

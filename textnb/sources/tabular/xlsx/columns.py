@@ -7,7 +7,7 @@ from functools import partial
 from xml.sax.saxutils import escape, quoteattr
 
 from textnb.errors import CorpusError
-from textnb.sources.tabular.xlsx_parts import (
+from textnb.sources.tabular.xlsx.parts import (
     WORKBOOK,
     ExcelTable,
     Package,
@@ -16,7 +16,7 @@ from textnb.sources.tabular.xlsx_parts import (
     tags,
     without,
 )
-from textnb.sources.tabular.xlsx_references import LAST_COLUMN, Area, Insertion, column_letters, references
+from textnb.sources.tabular.xlsx.references import LAST_COLUMN, Area, Insertion, column_letters, references
 
 _RANGE = re.compile(r"""(<(?:\w+:)?(?:table|autoFilter|sortState)\s(?:[^>]*?\s)?ref=["'])([^"']+)""")
 _FILTER_NAME = re.compile(r"""(_xlnm\._FilterDatabase["'][^>]*>)([^<]*!)([$A-Z0-9:]+)(?=<)""")

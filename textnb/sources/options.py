@@ -1,13 +1,10 @@
-"""What every reader hands on: parts, which yield documents and notices."""
+"""How the user or the model wants input read, and how a table then was."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
-
-Item = Document | RawDocument | Notice
 
 
 class ColumnNames(NamedTuple):
@@ -49,21 +46,3 @@ class ReadOptions:
     titles: bool = True
     # The one label that all the documents are about to be taught.
     teaching: str | None = None
-
-
-class Part(Protocol):
-    """A share of the input that can be pickled and read, more than once, in another process."""
-
-    @property
-    def size(self) -> int:
-        """Roughly how many bytes it holds."""
-
-    @property
-    def mail(self) -> bool:
-        """Whether its documents are mail messages."""
-
-    def __iter__(self) -> Iterator[Item]: ...
-
-
-def total_size(parts: Iterable[Part]) -> int:
-    return sum(part.size for part in parts)

@@ -12,8 +12,8 @@ from functools import cached_property
 
 from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
-from textnb.sources.tabular.headers import RESULT_COLUMNS, is_usual_name
-from textnb.sources.tabular.sections import main_section
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, is_usual_name
+from textnb.sources.tabular.layout.sections import main_section
 
 # The rarer a sign is in text, the earlier it stands: the first wins a tie.
 _SEPARATORS = "\t|;,"

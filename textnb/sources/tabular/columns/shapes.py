@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Collection
 
 from textnb.core.labels import label_key
-from textnb.sources.tabular.headers import RESULT_COLUMNS, is_figure, is_number, is_serial_name, label_rank
+from textnb.sources.tabular.layout.headers import (
+    RESULT_COLUMNS,
+    is_figure,
+    is_number,
+    is_serial_name,
+    label_rank,
+)
 from textnb.sources.tabular.table import Table
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from textnb.errors import CorpusError
-from textnb.sources.tabular.xlsx_columns import make_room
-from textnb.sources.tabular.xlsx_parts import Package, SheetXml
-from textnb.sources.tabular.xlsx_parts import Value as Value
-from textnb.sources.tabular.xlsx_recalculation import recalculate
-from textnb.sources.tabular.xlsx_references import Place, cell_name
+from textnb.sources.tabular.xlsx.columns import make_room
+from textnb.sources.tabular.xlsx.parts import Package, SheetXml
+from textnb.sources.tabular.xlsx.parts import Value as Value
+from textnb.sources.tabular.xlsx.recalculation import recalculate
+from textnb.sources.tabular.xlsx.references import Place, cell_name
 
 # By the row's number.
 _Column = Mapping[int, Value]

@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 
+from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.document import Document
 from textnb.core.labels import is_formula
@@ -22,17 +23,16 @@ from textnb.disk.paths import expanded
 from textnb.disk.writing import clear_drafts, write_file
 from textnb.errors import CorpusError, plural
 from textnb.sources import formats
-from textnb.sources.files import Source
-from textnb.sources.parts import ReadOptions
+from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span
-from textnb.sources.tabular.delimited import Delimited
-from textnb.sources.tabular.headers import RESULT_COLUMNS
-from textnb.sources.tabular.jsonrows import JsonLines, values_by_line, with_members
+from textnb.sources.tabular.columns.shapes import decimal_mark
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 from textnb.sources.tabular.opening import open_table
+from textnb.sources.tabular.readers.delimited import Delimited
+from textnb.sources.tabular.readers.jsonrows import JsonLines, values_by_line, with_members
 from textnb.sources.tabular.rows import rows_of
-from textnb.sources.tabular.shapes import decimal_mark
 from textnb.sources.tabular.table import Streamed, Table, fitted
-from textnb.sources.tabular.xlsx import Edit, Value, with_cells
+from textnb.sources.tabular.xlsx.cells import Edit, Value, with_cells
 
 # By the column's name, and then by the row's number. None empties a cell.
 Cells = Mapping[str, Mapping[int, Value]]

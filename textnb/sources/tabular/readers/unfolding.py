@@ -12,10 +12,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
 
+from textnb.content.files import too_large
 from textnb.core import limits
 from textnb.errors import CorpusError
-from textnb.sources.files import too_large
-from textnb.sources.tabular.xlsx_references import cell_name, column_number
+from textnb.sources.tabular.xlsx.references import cell_name, column_number
 
 _TAG = re.compile(rb"<[^<>]*+>")
 _XLSX_STRING = re.compile(rb"<(?:\w+:)?si(?=[\s/>])")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from textnb.content.files import Source, library_errors, too_large
 from textnb.core import limits
+from textnb.core.document import cell_text
 from textnb.errors import import_extra
-from textnb.sources.files import Source, library_errors, too_large
 from textnb.sources.streams import NumberedRow, Span
-from textnb.sources.tabular.jsonrows import cell_text
 
 _RUN = 500
 

@@ -10,7 +10,7 @@ from itertools import islice
 from textnb.core.labels import divided, typed_key
 from textnb.core.progress import Notice
 from textnb.sources.streams import NumberedRow, Span
-from textnb.sources.tabular.headers import RESULT_COLUMNS, is_sentence
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, is_sentence
 from textnb.sources.tabular.table import Table, fitted
 
 # A cell that this many different texts have is a label, whatever the length of their rows.

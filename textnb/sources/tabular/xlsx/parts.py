@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from textnb.sources.tabular.xlsx_references import Area, Place, cell_name, column_number, copied
+from textnb.sources.tabular.xlsx.references import Area, Place, cell_name, column_number, copied
 
 Value = str | int | float | None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from textnb.core.progress import Notice
 from textnb.sources.streams import NumberedRow
-from textnb.sources.tabular.headers import (
+from textnb.sources.tabular.layout.headers import (
     RESULT_COLUMNS,
     is_date,
     is_figure,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from textnb.sources.documents.styles import PLAIN, Look, Style
+from textnb.content.html.styles import PLAIN, Look, Style
 
 
 def _names(text: str) -> frozenset[str]:

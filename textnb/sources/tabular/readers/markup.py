@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from textnb.content.html.text import read_html
 from textnb.errors import CorpusError
-from textnb.sources.documents.html import read_html
-from textnb.sources.tabular.headers import is_usual_name
-from textnb.sources.tabular.table import Sheet
-from textnb.sources.tabular.totals import without_totals
-from textnb.sources.tabular.unfolding import Unfolded
+from textnb.sources.tabular.layout.headers import is_usual_name
+from textnb.sources.tabular.layout.sheets import Sheet, without_totals
+from textnb.sources.tabular.readers.unfolding import Unfolded
 
 # A tree parser's time grows with the square of the depth, and a table needs no tree.
 _TAG = re.compile(

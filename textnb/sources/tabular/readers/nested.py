@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from textnb.content.files import Source
 from textnb.errors import CorpusError, listed
-from textnb.sources.files import Source
-from textnb.sources.tabular.headers import is_split_name, label_rank, name_key, text_rank
+from textnb.sources.tabular.layout.headers import is_split_name, label_rank, name_key, text_rank
 
 # The keys under which Rasa, Watson, Alexa and the like keep their intents or examples.
 _WRAPPERS = ("nlu", "rasa_nlu_data", "common_examples", "interactionModel", "languageModel", "intents")

@@ -1,4 +1,4 @@
-"""The rows of a sheet that add up the others, and so are no documents."""
+"""The table in a sheet, less the rows that add up the others and so are no documents."""
 
 import math
 import re
@@ -6,12 +6,13 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from textnb.sources.streams import NumberedRow
-from textnb.sources.tabular.headers import is_number, name_key
-from textnb.sources.tabular.xlsx_parts import Package
-from textnb.sources.tabular.xlsx_references import Area
+from textnb.sources.tabular.layout.headers import is_number, name_key
+from textnb.sources.tabular.xlsx.parts import Package
+from textnb.sources.tabular.xlsx.references import Area
 
 _CAPTION = re.compile(
     r"(grand |sub ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal|[合总總小共] ?[计計]"
@@ -21,6 +22,17 @@ _SUM_OF_COLUMN = re.compile(
     r"""r=["']([A-Z]+)(\d+)["'][^<>]*+>\s*+<(?:\w+:)?f\b[^<>]*+>(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\("""
     r"(?:\d+,\s*)?\$?\1\$?(\d+):\$?\1\$?(\d+)\)<"
 )
+
+
+class Sheet(NamedTuple):
+    """The likeliest table of a workbook."""
+
+    rows: list[NumberedRow]
+    name: str
+    # The names of the other sheets that hold tables.
+    others: list[str]
+    # How many empty columns are left out before each row's cells.
+    margin: int = 0
 
 
 def without_totals(

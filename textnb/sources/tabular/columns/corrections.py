@@ -17,7 +17,7 @@ from textnb.core.document import Label
 from textnb.core.labels import clean_label, label_key
 from textnb.core.progress import Notice
 from textnb.sources.streams import Span
-from textnb.sources.tabular.headers import RESULT_COLUMNS
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 from textnb.sources.tabular.table import Table
 
 LABEL_COLUMN, PROBABILITY_COLUMN = RESULT_COLUMNS

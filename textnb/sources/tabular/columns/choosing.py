@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from textnb.core.labels import typed_key
 from textnb.errors import CorpusError
-from textnb.sources.parts import ColumnNames, ReadOptions
-from textnb.sources.tabular import shapes
-from textnb.sources.tabular.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Results
-from textnb.sources.tabular.headers import (
+from textnb.sources.options import ColumnNames, ReadOptions
+from textnb.sources.tabular.columns import shapes
+from textnb.sources.tabular.columns.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Results
+from textnb.sources.tabular.layout.headers import (
     RESULT_COLUMNS,
     is_title_name,
     label_rank,

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 
+from textnb.content.allowance import Allowance
+from textnb.content.html.elements import BLOCKS, FORMATTING, OpenElements
+from textnb.content.html.styles import Marks, Style, Styles
 from textnb.core import limits
 from textnb.errors import CorpusError
-from textnb.sources.allowance import Allowance
-from textnb.sources.documents.elements import BLOCKS, FORMATTING, OpenElements
-from textnb.sources.documents.styles import Marks, Style, Styles
 
 _NAME_END = r"(?=[\s/>])"
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from textnb.sources.allowance import Allowance
+from textnb.content.allowance import Allowance
 
 # Red, green and blue, or None if it is not known, as for a picture.
 Colour = tuple[float, float, float] | None

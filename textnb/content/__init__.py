@@ -1,0 +1,1 @@
+"""Bytes, text and HTML: what the readers of mail and of all other files share."""
