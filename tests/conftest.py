@@ -58,3 +58,11 @@ def far(tmp_path):
         pytest.skip("/dev/shm is not another device")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield Path(folder)
+
+
+@pytest.fixture
+def coin(here):
+    """coin.csv and its model, by which P(spam | "win") is 2/3."""
+    from support import run, write_text  # Only now, so that its assertions are rewritten.
+
+    run("train", write_text("coin.csv", "label,text\nspam,win win cash\nham,lunch\n"), "--textbook")

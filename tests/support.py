@@ -2,12 +2,14 @@
 
 import csv
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
 
 import click
 import numpy as np
+import pytest
 from click.testing import CliRunner
 from hypothesis import strategies as st
 
@@ -83,3 +85,26 @@ def python(code, *arguments, **options):
 def bag_of_letters(texts):
     """A small encoder: how often each text has a character of each of 24 kinds."""
     return np.array([np.bincount([ord(c) % 24 for c in text], minlength=24) for text in texts])
+
+
+def assert_explained(clf, text):
+    why, found = clf.explain(text), clf.classify(text).probabilities
+    assert why.gap == pytest.approx(math.log(found[why.best] / found[why.rival]))
+    assert sum(weight for _, weight in why.evidence) == pytest.approx(why.gap)
+
+
+def confidence_and_hits(clf, pairs):
+    found = [*clf.classify_many(columns(pairs)[0])]
+    hits = [one.best == label for one, (_, label) in zip(found, pairs, strict=True)]
+    return np.array([one.probability for one in found]), np.array(hits)
+
+
+def write_text(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def label_sizes(*arguments):
+    """How many documents of each label `info` reports."""
+    return facts("info", *arguments)["documents"]

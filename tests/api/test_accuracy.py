@@ -9,9 +9,6 @@ from sklearn.model_selection import StratifiedKFold
 from support import text_set
 
 from textnb import Classifier
-from textnb.core.document import Document
-from textnb.evaluation.protocols import audit
-from textnb.model.settings import Settings
 
 # The better of scikit-learn's MultinomialNB and ComplementNB.
 PEER = {
@@ -91,14 +88,3 @@ def test_labels_learned_after_fit_are_nearly_as_good(data, refine):
         accuracy_and_calibration_error(clf, tests[asked], truth[asked])[0] for clf in (grown, refit)
     )
     assert recall >= full - 5
-
-
-def test_audit_finds_flipped_labels(data):
-    texts, labels = text_set(data, "news-zh", "train")
-    chance, names = random.Random(0), sorted({*labels})
-    flipped = chance.sample(range(len(texts)), len(texts) // 50)
-    for n in flipped:
-        labels[n] = chance.choice([name for name in names if name != labels[n]])
-    suspects = audit([Document(texts[n], id=str(n), label=labels[n]) for n in range(len(texts))], Settings())
-    top = {int(suspect.document.id) for suspect in suspects[: len(texts) // 25]}
-    assert len(top & {*flipped}) >= 0.8 * len(flipped)

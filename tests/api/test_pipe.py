@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, records, run
+from support import ROOT, label_sizes, records, run
 
 
 def replies(*requests):
@@ -82,3 +82,29 @@ def test_a_reply_has_as_many_probabilities_as_asked_for(here):
     request = json.dumps({"op": "classify", "text": "a"})
     shown = [json.loads(run("pipe", *k, input=request).stdout)["probabilities"] for k in ([], ["-k", 0])]
     assert [*map(len, shown)] == [3, 5]
+
+
+def test_a_model_that_another_process_is_starting_takes_lessons(here):
+    Path("textnb.model").touch()
+    requests = [{"op": "classify", "text": "hi"}, {"op": "learn", "text": "hi", "label": "a"}]
+    replies = [*map(json.loads, run("pipe", input="\n".join(map(json.dumps, requests))).stdout.splitlines())]
+    assert (replies[0]["reason"], replies[1]["outcome"]) == ("untrained", "new")
+
+
+def test_two_processes_start_one_model_and_lose_no_lesson(here):
+    command = [sys.executable, "-m", "textnb", "pipe"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as other:
+        for process in one, other:
+            process.stdin.write(b'{"op": "classify", "text": "hi"}\n')
+            process.stdin.flush()
+            process.stdout.readline()
+        for process, label in (one, "a"), (other, "b"):
+            for n in range(20):
+                process.stdin.write(
+                    b'{"op": "learn", "text": "%s%dx", "label": "%s"}\n'
+                    % ((label.encode(), n, label.encode()))
+                )
+            process.stdin.close()
+        assert b"error" not in one.stdout.read() + other.stdout.read()
+    assert label_sizes() == {"a": 20, "b": 20}

@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 from hypothesis import given
-from support import VARIANTS, columns, corpora, starter
+from support import VARIANTS, columns, corpora, run, starter
 
 from textnb import Classifier
 from textnb.bayes.calibration import Calibration, fit_calibration
@@ -52,10 +52,10 @@ def test_calibration_recovers_the_scale_that_made_the_labels():
     assert found.tail == pytest.approx(truth.tail, rel=0.2)
 
 
-def test_values_that_the_user_set_stay():
-    tuning = model_of(Classifier("bernoulli", 7.0).fit(*starter("spam"))).tuning
-    assert tuning.formula[:2] == ("bernoulli", 7.0)
-    assert tuning.sample == len(starter("spam")[0])
+def test_values_that_the_user_set_stay(here):
+    said = run("train", "starter:spam", "--variant", "bernoulli", "--alpha", 7).stdout
+    assert "variant bernoulli, alpha 7." in said
+    assert f"on {len(starter('spam')[0]):,} held-out documents" in said
 
 
 def test_the_sample_is_bounded_and_does_not_depend_on_order(monkeypatch):
@@ -82,3 +82,8 @@ def test_three_examples_a_label_give_right_answers_and_some_doubt(refine):
     clf = Classifier(refine=refine).fit(texts, ["travel"] * 3 + ["music"] * 3)
     assert list(clf.predict(["I need a flight", "play jazz"])) == ["travel", "music"]
     assert clf.classify("a").probability < 0.9
+
+
+def test_a_tail_matches_hand_arithmetic():
+    scores = Calibration(2.0, 0.0, 4.0).apply(np.array([[10.0, 2.0]]), np.array([3.0]))
+    assert scores[0] == pytest.approx([0, -4 * np.log(1 + 4 / 4)])

@@ -3,16 +3,14 @@
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-import click
 import pytest
-from support import commands, python, run
+from support import python, run
 
 TEXTNB = [sys.executable, "-m", "textnb"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
@@ -21,33 +19,6 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subproce
 @pytest.fixture(autouse=True)
 def model(here):
     run("learn", "spam", "--text", "win cash"), run("learn", "ham", "--text", "lunch")
-
-
-def test_every_help_has_an_example():
-    for path, command in commands():
-        if not isinstance(command, click.Group):
-            example = run(*path, "--help").stdout.partition("Example")[2]
-            assert " ".join(["textnb", *path]) in example, path
-
-
-def test_help_lists_each_command_once_under_its_job():
-    sections = [
-        block.splitlines() for block in run("--help").stdout.partition("Options:")[2].split("\n\n")[1:]
-    ]
-    jobs = {title: re.findall(r"^  (\w+)  ", "\n".join(rows), re.M) for title, *rows in sections}
-    assert jobs["Sort files:"] == ["sort", "undo"]
-    assert jobs["Tables and networks:"] == ["table", "net"]
-    listed = sorted(verb for verbs in jobs.values() for verb in verbs)
-    assert listed == sorted(path[0] for path, _ in commands() if len(path) == 1)
-    examples = re.findall(r"^ +textnb (\w+)", run("--help").stdout, re.M)
-    assert all({*verbs} & {*examples} for verbs in jobs.values())
-
-
-def test_help_sums_each_command_up_as_its_own_help_does():
-    shown = " ".join(run("--help").stdout.split())
-    for path, command in commands():
-        if len(path) == 1:
-            assert f"{path[0]} {command.get_short_help_str(1000)}" in shown
 
 
 def imported_by(*arguments):

@@ -1,11 +1,12 @@
 import base64
+import json
 import random
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from support import facts, records, run, starter
+from support import facts, records, run, starter, text_set, write_text
 
 from textnb import Classifier
 from textnb.core.document import Document
@@ -163,3 +164,14 @@ def test_audit_lists_mislabelled_rows_and_duplicates_by_place():
         "c.tsv:22": "c.tsv:21",
     }
     assert found["c.tsv:20"]["suggested"] == "spam"
+
+
+def test_audit_finds_flipped_labels(data):
+    texts, labels = text_set(data, "news-zh", "train")
+    chance, names = random.Random(0), sorted({*labels})
+    flipped = chance.sample(range(len(texts)), len(texts) // 50)
+    for n in flipped:
+        labels[n] = chance.choice([name for name in names if name != labels[n]])
+    rows = (json.dumps({"text": text, "label": label}) for text, label in zip(texts, labels, strict=True))
+    top = records("audit", write_text("c.jsonl", "\n".join(rows)), "-k", len(texts) // 25)
+    assert len({record["id"] for record in top} & {f"c.jsonl:{n + 1}" for n in flipped}) >= 0.8 * len(flipped)

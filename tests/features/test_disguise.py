@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import records, run, starter
 
-from textnb import Classifier, TextnbError
+from textnb import Classifier
 from textnb.core.document import Document
 from textnb.features import disguise
 from textnb.features.disguise import undisguise
@@ -122,18 +122,3 @@ def test_endless_marks_ligatures_and_runs_are_bounded():
     assert normalize("a" + "\u0301" * 300 + "\u0316" * 300 + " end").endswith(" end")
     assert len(normalize("\ufdfa" * 100_000 + "end")) < 40_000
     assert "".join(Tokenizer().words("的" * 5000 + "，发票")) == "的" * 5000 + ",发票"
-
-
-def test_a_mapping_is_a_document_with_fields():
-    clf = Classifier().fit(
-        [{"text": "hi", "member": "new"}, {"text": "hi", "member": "old"}], ["spam", "ham"]
-    )
-    assert clf.classify({"text": "hi", "member": "NEW", "note": None}).label == "spam"
-    assert clf.classify("new").reason == "no-evidence"
-    assert "member:new" in dict(clf.explain({"text": "", "member": "new"}).evidence)
-    assert clf.learn({"text": "yo", "posts": 1}, "ham") == "new"
-    assert (clf.forget("yo"), clf.forget({"text": "yo", "posts": "1"})) == (False, True)
-    assert clf.classify({"text": "hi"}) == clf.classify("hi")
-    for wrong in ({"message": "hi"}, {"text": "hi", 1: "x"}, {"text": "hi", "raw": b"x"}):
-        with pytest.raises(TextnbError):
-            clf.classify(wrong)

@@ -62,3 +62,18 @@ def test_a_text_past_the_limit_is_refused():
 def test_a_long_text_keeps_its_last_word():
     clf = Classifier().fit(["filler " * 400_000 + "needle", "filler hay"], ["long", "short"])
     assert clf.classify("needle").known == 2 / 3  # All but the pair of "needle" with the opening edge.
+
+
+def test_a_mapping_is_a_document_with_fields():
+    clf = Classifier().fit(
+        [{"text": "hi", "member": "new"}, {"text": "hi", "member": "old"}], ["spam", "ham"]
+    )
+    assert clf.classify({"text": "hi", "member": "NEW", "note": None}).label == "spam"
+    assert clf.classify("new").reason == "no-evidence"
+    assert "member:new" in dict(clf.explain({"text": "", "member": "new"}).evidence)
+    assert clf.learn({"text": "yo", "posts": 1}, "ham") == "new"
+    assert (clf.forget("yo"), clf.forget({"text": "yo", "posts": "1"})) == (False, True)
+    assert clf.classify({"text": "hi"}) == clf.classify("hi")
+    for wrong in ({"message": "hi"}, {"text": "hi", 1: "x"}, {"text": "hi", "raw": b"x"}):
+        with pytest.raises(TextnbError):
+            clf.classify(wrong)

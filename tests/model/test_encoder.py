@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from support import (
@@ -26,7 +25,7 @@ from support import (
 
 from textnb import Classifier, TextnbError, store
 from textnb.features import encoder as encoders
-from textnb.model import sums as vectors
+from textnb.model import sums
 
 MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
 TRAINING = (
@@ -87,7 +86,7 @@ def test_forgetting_any_spelling_undoes_learning_and_explanations_add_up(pairs, 
 
 
 def test_a_file_holds_the_vectors_and_knows_its_encoder(tmp_path, monkeypatch):
-    monkeypatch.setattr(vectors, "_MOST_RECENT", 2)
+    monkeypatch.setattr(sums, "_MOST_RECENT", 2)
     path, memory = tmp_path / "m", Classifier(encoder=bag_of_letters)
     with Classifier.open(path, encoder=bag_of_letters) as live:
         for clf in (live, memory):
@@ -106,12 +105,13 @@ def test_a_file_holds_the_vectors_and_knows_its_encoder(tmp_path, monkeypatch):
 
 
 def test_unlabelled_texts_move_the_means_and_a_lesson_takes_its_guess_back():
-    clf = Classifier(encoder=meanings).fit(*TRAINING, unlabelled=["money", "repay it", "order", "a package"])
+    pool = ["money", "repay it", "order", "a package"]
+    clf = Classifier(encoder=meanings, tune=False).fit(*TRAINING, unlabelled=pool)
     assert clf.classify("money order").known > 0
-    for text in ("money", "repay it", "order", "a package"):
+    for text in pool:
         clf.forget(text)
     assert repr(clf) == "<Classifier: 2 labels, 6 documents>"
-    assert clf._model.current().state.vectors.sums(np.arange(2))[:, -1].tolist() == [3, 3]
+    assert_same_model(clf, Classifier(encoder=meanings, tune=False).fit(*TRAINING), pool)
 
 
 @pytest.mark.parametrize("result", [[], [[1], [2], [3]], [[math.nan]], "text", [[1, 2], [3]]])
@@ -194,6 +194,8 @@ def test_an_encoder_may_return_a_sparse_array():
     assert_same_model(dense, sparse)
 
 
-def test_a_mistyped_encoder_is_neither_looked_for_online_nor_ignored(here):
-    assert Classifier(encoder="./typo")._model.current().settings.encoder == str(here / "typo")
+def test_a_mistyped_encoder_is_neither_looked_for_online_nor_ignored(here, monkeypatch):
+    monkeypatch.setitem(encoders._loaded, str(here / "typo"), meanings)
+    Classifier(encoder="./typo").save("textnb.model")
+    assert facts("info")["settings"]["encoder"] == str(here / "typo")
     assert "encoder must be" in run("train", "starter:intents", "--encoder", "", code=2).stderr

@@ -1,9 +1,9 @@
-"""Merging models that guessed, or whose features are of different versions."""
+"""Merging models whose settings, lessons, guesses or versions of features differ."""
 
 import shutil
 
 import pytest
-from support import ROOT, assert_same_model, bag_of_letters, facts, run, starter
+from support import ROOT, assert_same_model, bag_of_letters, facts, label_sizes, run, starter
 
 from textnb import Classifier, TextnbError
 from textnb.mail import MailFilter
@@ -62,3 +62,43 @@ def test_a_mail_that_the_versions_read_differently_can_be_forgotten(here):
     run("merge", "new", "old", "-o", "textnb.model")
     assert "forgotten" in run("forget", input=mail).stdout
     assert "only" not in facts("info")["documents"]
+
+
+@pytest.mark.parametrize(
+    ("other", "named"),
+    [
+        (Classifier(char_ngrams=False), "char_ngrams"),
+        (Classifier(tokenizer="whitespace"), "tokenizer"),
+        (Classifier(user_words=["开会啦"]), "user_words"),
+        (Classifier(stop_words=["the"]), "stop_words"),
+        (Classifier.textbook(), "textbook"),
+    ],
+)
+def test_merge_names_the_setting_that_differs(other, named):
+    with pytest.raises(TextnbError, match=named):
+        Classifier.merge([Classifier(), other])
+
+
+def test_merge_takes_the_first_tuning_and_leaves_its_inputs_alone():
+    first, second = (
+        Classifier("bernoulli", 2.0, tune=False).fit(["win"], ["a"]),
+        Classifier().fit(["lunch"], ["b"]),
+    )
+    merged = Classifier.merge([first, second])
+    assert_same_model(merged, Classifier("bernoulli", 2.0, tune=False).fit(["win", "lunch"], ["a", "b"]))
+    merged.learn("cash", "c")
+    assert list(first.classes_) == ["a"]
+
+
+def test_models_taught_different_labels_leave_the_text_untaught():
+    first, second = Classifier(), Classifier()
+    first.learn("win", "a"), second.learn("win", "b"), second.learn("lunch", "b")
+    merged = Classifier.merge([first, second])
+    assert (merged.classify("win").taught, merged.classify("lunch").taught) == (False, True)
+
+
+def test_the_command_adds_up_models_of_the_same_settings(coin):
+    run("train", "coin.csv", "-m", "other")
+    assert "textbook" in run("merge", "textnb.model", "other", "-o", "both", code=1).stderr
+    run("merge", "textnb.model", "textnb.model", "-o", "both")
+    assert label_sizes("-m", "both") == {"ham": 2, "spam": 2}

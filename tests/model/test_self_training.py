@@ -1,3 +1,5 @@
+"""Training on unlabelled texts beside a few labels."""
+
 import gzip
 import random
 import re
@@ -5,15 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same_model, columns, facts, records, run, starter, text_set
+from support import assert_same_model, columns, facts, records, run, starter, write_text
 
 from textnb import Classifier, TextnbError
-from textnb.bayes.calibration import Calibration
-from textnb.core.document import Document
-
-
-def estimate(clf):
-    return clf._model.current().tuning.accuracy
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +18,14 @@ def spam():
     return columns(pairs[80:120]), columns(pairs[120:1500]), columns(pairs[1500:])
 
 
-def test_unlabelled_texts_help_and_can_each_be_corrected(spam):
+def test_unlabelled_texts_help_and_can_each_be_corrected(here, spam):
     few, (pool, truth), (tests, answers) = spam
     plain, clf = Classifier().fit(*few), Classifier().fit(*few, unlabelled=iter(pool + few[0] + pool))
     assert np.mean(clf.predict(tests) == answers) > np.mean(plain.predict(tests) == answers) + 0.02
-    assert clf._model.current().tuning.sample == 40
     assert {clf.learn(text, label) for text, label in zip(pool[:50], truth, strict=False)} == {"new"}
-    clf._model.forget([*map(Document, pool)])
+    clf.save("textnb.model")
+    run("forget", "--lines", write_text("pool.txt", "\n".join(pool)))
+    clf = Classifier.load("textnb.model")
     assert repr(clf) == "<Classifier: 2 labels, 40 documents>"
     assert [p.known for p in clf.classify_many(tests)] == [p.known for p in plain.classify_many(tests)]
 
@@ -73,36 +70,6 @@ def test_a_sheet_with_few_labels_takes_two_commands(here, spam):
         False,
         before["documents"] | {"other": 400},
     )
-
-
-def test_a_tail_matches_hand_arithmetic():
-    scores = Calibration(2.0, 0.0, 4.0).apply(np.array([[10.0, 2.0]]), np.array([3.0]))
-    assert scores[0] == pytest.approx([0, -4 * np.log(1 + 4 / 4)])
-
-
-def test_near_duplicates_do_not_flatter_the_estimate():
-    chance, words = random.Random(0), [f"w{n}" for n in range(3000)]
-    pairs = [(" ".join(chance.choices(words, k=30)), chance.choice("ab")) for _ in range(200)]
-    replies = [(f"I agree{n}: {text}", label) for n, (text, label) in enumerate(pairs)]
-    assert estimate(Classifier().fit(*columns(pairs + replies))) < 0.7
-
-
-def test_the_automatic_threshold_turns_away_few_valid_queries(tmp_path):
-    pairs = [*zip(*starter("intents"), strict=True)]
-    Classifier().fit(*columns(pairs[::2])).save(tmp_path / "m")
-    clf = Classifier.load(tmp_path / "m")
-    unsure = [
-        p.reason == "low-probability" for p in clf.classify_many(columns(pairs[1::2])[0], threshold="auto")
-    ]
-    assert 0 < np.mean(unsure) < 0.1
-
-
-def test_the_estimate_for_newsgroups_is_near_its_test_accuracy(data):
-    clf, (tests, truth) = (
-        Classifier().fit(*text_set(data, "newsgroups", "train")),
-        text_set(data, "newsgroups", "test"),
-    )
-    assert estimate(clf) == pytest.approx(np.mean(clf.predict(tests) == truth), abs=0.05)
 
 
 def _write_few(name, spam, unlabelled=()):
@@ -159,24 +126,3 @@ def test_a_pruned_model_still_keeps_its_guesses_apart(spam, tmp_path):
 def test_a_bare_string_of_unlabelled_texts_is_refused_by_name():
     with pytest.raises(TextnbError, match="unlabelled must be a list"):
         Classifier().fit(["x", "y"], ["a", "b"], unlabelled="pool.txt")
-
-
-def test_errors_about_the_automatic_threshold_name_the_cause():
-    with pytest.raises(TextnbError, match='or "auto"'):
-        Classifier().classify("win", threshold="automatic")
-
-
-def test_a_label_with_one_document_counts_as_missed(here):
-    rows = ["text,label", "win cash,spam", "win now,spam", "lunch now,ham", "lunch soon,ham"]
-    for more, warned in [([], False), (["rain,weather", "goal,sport"], True)]:
-        Path("t.csv").write_text("\n".join(rows + more))
-        assert ("the 2 labels with only one document" in run("train", "t.csv").stderr) == warned
-        assert estimate(Classifier.load("textnb.model")) == pytest.approx(4 / (4 + len(more)))
-
-
-def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
-    Path("t.csv").write_text("text,label\nwin cash,spam\nwin now,spam\nlunch now,ham\nlunch soon,ham")
-    Path("other.csv").write_text("text\nnow\n")
-    run("train", "t.csv")
-    shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
-    assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown

@@ -1,12 +1,13 @@
-"""The threshold "auto" of a model that training did not give one."""
+"""The threshold "auto", whether or not training gave the model one."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bag_of_letters, columns, starter, text_set
+from support import bag_of_letters, columns, run, starter, text_set
 
-from textnb import Classifier
+from textnb import Classifier, TextnbError
 
 WAYS = {
     "pruned": lambda *examples: Classifier().fit(*examples).prune(),
@@ -49,3 +50,26 @@ def test_with_one_text_a_label_it_turns_nothing_away(encoder):
     assert clf.classify("win", threshold="auto").reason == "untrained"
     clf.learn("win cash", "spam"), clf.learn("lunch now", "ham")
     assert clf.classify("win", threshold="auto").label == "spam"
+
+
+def test_the_automatic_threshold_turns_away_few_valid_queries(tmp_path):
+    pairs = [*zip(*starter("intents"), strict=True)]
+    Classifier().fit(*columns(pairs[::2])).save(tmp_path / "m")
+    clf = Classifier.load(tmp_path / "m")
+    unsure = [
+        p.reason == "low-probability" for p in clf.classify_many(columns(pairs[1::2])[0], threshold="auto")
+    ]
+    assert 0 < np.mean(unsure) < 0.1
+
+
+def test_errors_about_the_automatic_threshold_name_the_cause():
+    with pytest.raises(TextnbError, match='or "auto"'):
+        Classifier().classify("win", threshold="automatic")
+
+
+def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
+    Path("t.csv").write_text("text,label\nwin cash,spam\nwin now,spam\nlunch now,ham\nlunch soon,ham")
+    Path("other.csv").write_text("text\nnow\n")
+    run("train", "t.csv")
+    shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
+    assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown
