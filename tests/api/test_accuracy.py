@@ -24,9 +24,8 @@ def accuracy_and_calibration_error(clf, texts, labels):
     return 100 * right.mean(), np.abs(gaps).sum() / len(top)
 
 
-@pytest.mark.parametrize(
-    ("refine", "mean"), [(False, 90.0), pytest.param(True, 91.2, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("refine", "mean"), [(False, 90.0), (True, 91.2)])
 def test_accurate_and_calibrated_with_no_option(data, refine, mean):
     figures = []
     for name, peer in PEER.items():
@@ -47,6 +46,7 @@ def test_a_threshold_turns_away_out_of_scope_queries(data):
     assert (outside < np.quantile(inside, 0.05)).mean() >= 0.6
 
 
+@pytest.mark.slow
 def test_wang_and_mannings_figure(data):
     """Binarised multinomial naive Bayes on words and pairs, alpha 1, 10 folds: 79.0."""
     splits = [text_set(data, "reviews-en", split) for split in ("train", "test")]
@@ -63,7 +63,8 @@ def test_wang_and_mannings_figure(data):
     assert 100 * right / len(texts) == pytest.approx(79.0, abs=0.8)
 
 
-@pytest.mark.parametrize("name", [pytest.param("intents-en", marks=pytest.mark.slow), "intents-zh"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["intents-en", "intents-zh"])
 def test_a_model_built_by_learn_alone_is_close_to_a_tuned_one(data, name):
     train, test, clf = text_set(data, name, "train"), text_set(data, name, "test"), Classifier()
     for text, label in zip(*train, strict=True):
@@ -73,7 +74,8 @@ def test_a_model_built_by_learn_alone_is_close_to_a_tuned_one(data, name):
     assert calibration_error <= 0.08
 
 
-@pytest.mark.parametrize("refine", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("refine", [False, True])
 def test_labels_learned_after_fit_are_nearly_as_good(data, refine):
     (texts, labels), (tests, truth) = (
         map(np.array, text_set(data, "intents-en", s)) for s in ("train", "test")

@@ -152,7 +152,7 @@ def test_beats_bogofilter_on_the_chinese_mail(data):
 
 
 @pytest.mark.parametrize("name", ["english", "chinese"])
-@pytest.mark.parametrize("sizes", [(10, 10), (500, 50)])
+@pytest.mark.parametrize("sizes", [(10, 10), pytest.param((500, 50), marks=pytest.mark.slow)])
 def test_small_and_lopsided_folders_make_a_usable_model(data, name, sizes):
     """Ten mails can be an unlucky ten, so several draws are pooled."""
     messages, chance = stream(data, name), random.Random(0)

@@ -67,7 +67,9 @@ def test_a_corpus_that_cannot_be_read_leaves_the_model_alone(coin):
     assert Path("textnb.model").read_bytes() == before
 
 
-@pytest.mark.parametrize(("name", "least"), [("news-zh", 0.85), ("newsgroups", 0.81)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("news-zh", 0.85), pytest.param("newsgroups", 0.81, marks=pytest.mark.slow)]
+)
 def test_a_model_of_real_files_is_small_and_as_accurate_as_estimated(data, name, least):
     test = data / "text" / name / "test.jsonl"
     run("train", test.with_name("train.jsonl"), "-j", 1)

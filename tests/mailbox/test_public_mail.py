@@ -24,6 +24,7 @@ def han(text):
     return re.findall("[\u4e00-\u9fff]", text)
 
 
+@pytest.mark.slow
 def test_every_message_is_read(data):
     mail = data / "mail"
     paths = [*mail.rglob("*.eml"), *(mail / "formats/mimekit/messages").iterdir()]
