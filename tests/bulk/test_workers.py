@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from fatal_part import Fatal, read_all
+from sources.reading import corpus_parts
 from support import python, run, starter
 
 from textnb import Classifier, TextnbError
@@ -17,8 +18,6 @@ from textnb.bulk.training import train_parts
 from textnb.core.progress import BufferedProgress
 from textnb.model.settings import Settings
 from textnb.model.storage import snapshot_of
-from textnb.sources.locations import corpus_parts
-from textnb.sources.options import ReadOptions
 from textnb.store import load
 
 
@@ -119,7 +118,7 @@ def test_a_cluster_gives_the_same_model_even_if_a_worker_is_killed(corpus, clust
     run("train", *corpus, "--cluster", address, "-m", "clustered")
     assert contents(load("clustered", "text")) == expected
 
-    parts = [*corpus_parts(corpus, ReadOptions()), Fatal(here / "killed")]
+    parts = [*corpus_parts(*corpus), Fatal(here / "killed")]
     model = train_parts(parts, Settings(char_ngrams=True), BufferedProgress(), None, address)
     assert contents(snapshot_of(model))[1] == expected[1]
     assert sorted(worker.poll() or 0 for worker in workers) == [-signal.SIGKILL, 0]

@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sources.reading import ROWS, as_bytes, as_csv, corpus, inputs, workbook, write
+from sources.reading import ROWS, as_bytes, as_csv, corpus, inputs, table_at, workbook, write
 from support import run
 
 from textnb import Classifier
@@ -19,7 +19,6 @@ from textnb.core.progress import Progress
 from textnb.labelling.sitting import Labelling, LabelOptions
 from textnb.model.settings import Settings
 from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.opening import read_table
 
 OURS = ["textnb_label", "textnb_probability"]
 TEXTS = ["corner bakery", "city tram ticket", "book shop"]
@@ -163,7 +162,7 @@ def test_the_header_is_found_with_or_without_a_name_to_look_for(name, count):
     rows = parsed(export.content(count).replace("\t", ""), export.separator)
     sheet = write(Path("a.xlsx"), as_bytes(workbook(A=rows)))
     for table in path, sheet:
-        assert read_table(str(table), ReadOptions()).header[0] == export.above.count("\n") + 1
+        assert table_at(table).header[0] == export.above.count("\n") + 1
         texts = inputs(table, text_columns=(export.text_column,)).texts
         assert [*filter(None, texts)] == export.texts(count)
 

@@ -9,8 +9,10 @@ import openpyxl
 from textnb.core.document import Document
 from textnb.core.progress import Notice
 from textnb.model.settings import Settings
-from textnb.sources.locations import corpus_parts, input_parts
+from textnb.sources.inputs import Corpus, Inputs
 from textnb.sources.options import ReadOptions
+from textnb.sources.plan import plan
+from textnb.sources.tabular.opening import open_table
 
 FILES = Path(__file__).with_name("files")
 ROWS = [
@@ -42,12 +44,24 @@ class Result:
         return "\n".join(i.message for i in self.items if isinstance(i, Notice) and i.kind == kind)
 
 
+def corpus_parts(*specs, **options):
+    return plan(Corpus([*map(str, specs)], ReadOptions(**options)))
+
+
+def input_parts(*paths, lines=False, **options):
+    return plan(Inputs((*map(str, paths),), lines=lines, reading=ReadOptions(**options)))
+
+
 def corpus(*specs, **options):
-    return Result(*corpus_parts([*map(str, specs)], ReadOptions(**options)))
+    return Result(*corpus_parts(*specs, **options))
 
 
 def inputs(*paths, **options):
-    return Result(*input_parts([*map(str, paths)], ReadOptions(**options)))
+    return Result(*input_parts(*paths, **options))
+
+
+def table_at(path, **options):
+    return open_table(str(path), ReadOptions(**options))
 
 
 def write(path, content, encoding="utf-8"):

@@ -6,13 +6,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pdf, pipe_in, workbook, write
+from sources.reading import ROWS, as_bytes, corpus, inputs, pdf, pipe_in, table_at, workbook, write
 
 from textnb.content.decoding import decode
 from textnb.errors import TextnbError
-from textnb.sources.documents.lines import read_lines
-from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.opening import read_table
 
 # Random bytes are mostly refused as binary, so pieces of each format lead further in.
 PIECES = [
@@ -64,12 +61,12 @@ def check(result):
 
 def read_each_way(path, encoding=None):
     check(inputs(path, encoding=encoding))
-    check(Result(read_lines(str(path), ReadOptions(encoding))))
+    check(inputs(path, lines=True, encoding=encoding))
     for spec in path, f"ham={path}":
         with suppress(TextnbError):
             check(corpus(spec, encoding=encoding))
     with suppress(TextnbError):
-        table = read_table(str(path), ReadOptions(encoding))
+        table = table_at(path, encoding=encoding)
         assert all(len(cells) == len(table.columns) for _, cells in table)
 
 
@@ -90,7 +87,7 @@ def test_damaged_files(tmp_path, name, sound, where, damage):
 
 @given(BYTES)
 def test_pipes(monkeypatch, content):
-    for read in lambda: inputs("-"), lambda: Result(read_lines("-", ReadOptions())):
+    for read in lambda: inputs("-"), lambda: inputs("-", lines=True):
         pipe_in(monkeypatch, content)
         check(read())
 

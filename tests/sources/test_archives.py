@@ -5,14 +5,11 @@ import zipfile
 
 import pytest
 from sources.packing import tarred, zipped
-from sources.reading import FILES, ROWS, Result, as_csv, corpus, inputs, pdf, write
+from sources.reading import FILES, ROWS, Result, as_csv, corpus, corpus_parts, inputs, pdf, table_at, write
 from support import run
 
 from textnb.core import limits
 from textnb.errors import CorpusError
-from textnb.sources.locations import corpus_parts
-from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.opening import read_table
 
 TABLE = as_csv([("label", "text"), *ROWS])
 FOLDERS = {"ham/2024/b.pdf": pdf("two"), "ham/a.txt": "one", "垃圾/c.txt": "三"}
@@ -44,7 +41,7 @@ def test_a_table_among_other_files(archive, name):
 @pytest.mark.parametrize("top", ["", "./", "news/2024/"])
 def test_label_folders_read_as_they_do_on_disk(archive, tmp_path, top):
     path = archive({top + name: content for name, content in reversed(FOLDERS.items())})
-    parts = pickle.loads(pickle.dumps(corpus_parts([str(path)], ReadOptions())))
+    parts = pickle.loads(pickle.dumps(corpus_parts(path)))
     assert Result(*parts).pairs == PAIRS
     assert [*tmp_path.iterdir()] == [path]
     for name, content in FOLDERS.items():
@@ -54,7 +51,7 @@ def test_label_folders_read_as_they_do_on_disk(archive, tmp_path, top):
 
 def test_every_command_that_takes_a_table_takes_a_zipped_one(here):
     write(here / "a.zip", zipped({"README": "about", "a.csv": TABLE}))
-    assert [tuple(cells) for _, cells in read_table("a.zip", ReadOptions())] == ROWS
+    assert [tuple(cells) for _, cells in table_at("a.zip")] == ROWS
     assert "6 rows" in run("table", "train", "a.zip", "-m", "table").stdout
     run("train", "a.zip")
     assert "a.zip/a.csv has other labels" in run("learn", "spam", "a.zip", code=1).stderr
@@ -73,7 +70,7 @@ def test_members_are_documents_that_cannot_be_moved(archive, tmp_path):
 
 def test_mail_in_an_archive_is_mail(archive):
     mbox = f"From li Mon Jan  1 10:00:00 2024\n{MESSAGE}\n" * 2
-    parts = corpus_parts([str(archive({"spam/0001.ab": MESSAGE, "ham/Inbox": mbox}))], ReadOptions())
+    parts = corpus_parts(archive({"spam/0001.ab": MESSAGE, "ham/Inbox": mbox}))
     documents = Result(*parts).documents
     assert [(d.label, d.text.strip()) for d in documents] == [("ham", "click")] * 2 + [("spam", "click")]
     assert all(part.mail for part in parts)

@@ -6,12 +6,22 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.reading import FLIPPED, ROWS, as_bytes, as_csv, corpus, inputs, pipe_in, workbook, write
+from sources.reading import (
+    FLIPPED,
+    ROWS,
+    as_bytes,
+    as_csv,
+    corpus,
+    inputs,
+    pipe_in,
+    table_at,
+    workbook,
+    write,
+)
 
 from textnb.errors import CorpusError
 from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.columns.choosing import corpus_columns, find_column
-from textnb.sources.tabular.opening import read_table
 
 HEADED = [("label", "text"), *ROWS]
 OBJECTS = [{"text": text, "label": label} for label, text in ROWS]
@@ -223,14 +233,14 @@ def test_a_single_column_keeps_its_commas_and_its_empty_rows(tmp_path):
 
 
 def test_a_table_of_attributes(tmp_path):
-    table = read_table(str(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n")), ReadOptions())
+    table = table_at(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n"))
     assert list(table) == list(table) == [(2, ["1", "2", "a"]), (3, ["3", "", "b"])]
     assert [find_column(table, name) for name in ("size", "CLASS", "1")] == [1, 2, 0]
     assert corpus_columns(table, ReadOptions(text_columns=("1",))).label == 2
 
 
 def test_every_column_has_its_own_name(tmp_path):
-    table = read_table(str(write(tmp_path / "a.csv", SAME_CORPUS["pandas-unnamed.csv"])), ReadOptions())
+    table = table_at(write(tmp_path / "a.csv", SAME_CORPUS["pandas-unnamed.csv"]))
     assert table.columns == ["(1)", "0", "1"]
 
 
@@ -238,7 +248,7 @@ def test_public_tables_are_read_as_the_csv_module_reads_them(data):
     paths = sorted(data.glob("tables/*/test.csv"))
     assert paths
     for path in paths:
-        table = read_table(str(path), ReadOptions())
+        table = table_at(path)
         rows = [table.columns, *(cells for _, cells in table)]
         assert rows == list(csv.reader(path.read_text("utf-8").splitlines())), path
 

@@ -7,12 +7,10 @@ import sys
 
 import docx
 import pytest
-from sources.reading import Result, as_bytes, corpus, inputs, pdf, pipe_in, write
+from sources.reading import as_bytes, corpus, input_parts, inputs, pdf, pipe_in, write
 
 from textnb.content.html.text import read_html
 from textnb.errors import CorpusError
-from textnb.sources.documents.lines import read_lines
-from textnb.sources.options import ReadOptions
 
 PAGE = (
     "<!DOCTYPE html><title>Offer</title><style>p {color: red}</style><script>track()</script>"
@@ -179,7 +177,7 @@ def test_standard_input_is_one_document_that_cannot_be_moved(monkeypatch):
 
 def test_only_a_line_feed_ends_a_line(tmp_path):
     path = write(tmp_path / "a.txt", "a\u2028b\x85c\x0cd\n\nlast")
-    assert Result(read_lines(str(path), ReadOptions())).texts == ["a\u2028b\x85c\x0cd", "", "last"]
+    assert inputs(path, lines=True).texts == ["a\u2028b\x85c\x0cd", "", "last"]
 
 
 def test_a_piped_line_is_read_before_the_next_is_written(monkeypatch):
@@ -187,14 +185,15 @@ def test_a_piped_line_is_read_before_the_next_is_written(monkeypatch):
     with os.fdopen(out) as stdin, os.fdopen(into, "wb", buffering=0) as writer:
         monkeypatch.setattr("sys.stdin", stdin)
         writer.write(b"first\n")
-        assert next(read_lines("-", ReadOptions())).text == "first"
+        assert next(iter(*input_parts("-", lines=True))).text == "first"
 
 
 def test_reading_a_text_file_loads_no_other_reader(tmp_path):
     program = """if True:
         import sys
-        from textnb.sources.locations import ReadOptions, input_parts
-        print(len([*input_parts(sys.argv[1:], ReadOptions())[0]]), *sys.modules)"""
+        from textnb.sources.inputs import Inputs
+        from textnb.sources.plan import plan
+        print(len([*plan(Inputs(sys.argv[1:]))[0]]), *sys.modules)"""
     path = write(tmp_path / "a.txt", "你好")
     count, *modules = subprocess.check_output([sys.executable, "-c", program, path], text=True).split()
     assert count == "1"

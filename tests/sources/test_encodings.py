@@ -4,13 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from sources.reading import FILES, Result, as_csv, corpus, inputs, pipe_in, write
+from sources.reading import FILES, as_csv, corpus, inputs, pipe_in, write
 
 from textnb.content.decoding import MARK_MISFITS, MISFIT, decode
 from textnb.content.files import read_text
 from textnb.errors import ArgumentError, CorpusError
-from textnb.sources.documents.lines import read_lines
-from textnb.sources.options import ReadOptions
 
 SIMPLIFIED = "明天下午开会，记得带电脑"
 TRADITIONAL = "明天下午開會，記得帶電腦"
@@ -36,7 +34,7 @@ def test_each_reader_finds_the_encoding(tmp_path, monkeypatch, text, encoding):
     lines = write(tmp_path / "lines.txt", f"{text}\r\n\r\n{text}\r\n", encoding)
     pipe_in(monkeypatch, lines.read_bytes())
     for path in str(lines), "-":
-        assert Result(read_lines(path, ReadOptions())).texts == [text, "", text]
+        assert inputs(path, lines=True).texts == [text, "", text]
 
 
 @pytest.mark.parametrize(
@@ -167,7 +165,7 @@ def test_a_stray_byte_costs_one_character_and_a_warning(tmp_path):
 
 def test_a_line_that_cannot_be_decoded_still_gets_its_answer(monkeypatch):
     pipe_in(monkeypatch, f"one\n{SIMPLIFIED}\nthree\n".encode("gbk"))
-    result = Result(read_lines("-", ReadOptions(encoding="utf-8")))
+    result = inputs("-", lines=True, encoding="utf-8")
     assert result.texts == ["one", "", "three"]
     assert result.said("failure").startswith("-:2: ")
 
@@ -189,8 +187,9 @@ def test_chinese_names_under_an_ascii_locale(tmp_path):
     program = """if True:
         from pathlib import Path
         from textnb.sorting.filing import Filing
-        from textnb.sources.locations import ReadOptions, corpus_parts
-        *_, document = corpus_parts(["in"], ReadOptions())[0]
+        from textnb.sources.inputs import Corpus
+        from textnb.sources.plan import plan
+        *_, document = plan(Corpus(["in"]))[0]
         Filing(Path("out"), move=False, dry_run=False).file_under(document.path, document.label)
         print(ascii(document.label))"""
     ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

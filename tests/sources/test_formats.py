@@ -21,13 +21,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from sources.packing import compound_file, outlook, tarred, zipped
-from sources.reading import FILES, MAIL, ROWS, as_bytes, as_csv, corpus, inputs, pdf, pipe_in, workbook, write
+from sources.reading import (
+    FILES,
+    MAIL,
+    ROWS,
+    as_bytes,
+    as_csv,
+    corpus,
+    corpus_parts,
+    inputs,
+    pdf,
+    pipe_in,
+    workbook,
+    write,
+)
 
 from textnb.content.files import Source
 from textnb.errors import CorpusError, TextnbError
-from textnb.sources.documents.lines import read_lines
-from textnb.sources.locations import corpus_parts
-from textnb.sources.options import ReadOptions
 from textnb.sources.preview import preview
 
 zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
@@ -198,7 +208,7 @@ def test_entities_are_not_expanded(tmp_path):
 
 
 def test_the_source_of_a_pdf_is_not_read_as_lines(tmp_path):
-    (notice,) = read_lines(str(write(tmp_path / "a", pdf("words"))), ReadOptions())
+    (notice,) = inputs(write(tmp_path / "a", pdf("words")), lines=True).items
     assert "this is a PDF, which has no lines" in notice.message
 
 
@@ -222,7 +232,7 @@ def test_an_outlook_message_reads_as_the_mail_that_it_was(tmp_path):
     for forced in False, True:
         ours, theirs = inputs(*paths, mail=forced).documents
         assert (ours.text, sorted(ours.fields)) == (theirs.text, sorted(theirs.fields))
-    assert all(part.mail for part in corpus_parts([f"spam={paths[0]}"], ReadOptions()))
+    assert all(part.mail for part in corpus_parts(f"spam={paths[0]}"))
 
 
 def test_an_old_outlook_message_in_its_code_page(tmp_path):

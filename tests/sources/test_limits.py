@@ -5,12 +5,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from sources.reading import ROWS, Result, as_bytes, corpus, inputs, pipe_in, workbook, write
+from sources.reading import ROWS, as_bytes, corpus, inputs, pipe_in, workbook, write
 
 from textnb.core import limits
 from textnb.errors import CorpusError
-from textnb.sources.documents.lines import read_lines
-from textnb.sources.options import ReadOptions
 
 
 def test_the_documented_limits_are_the_real_ones():
@@ -37,7 +35,7 @@ def test_a_line_that_unpacks_to_10_gb(tmp_path, name, byte):
 
 def test_an_endless_line_on_a_pipe(monkeypatch):
     pipe_in(monkeypatch, b"one\n" + b"a" * (limits.DOCUMENT_SIZE + 1))
-    result = Result(read_lines("-", ReadOptions()))
+    result = inputs("-", lines=True)
     assert result.texts == ["one"]
     assert "-:2: the line is over the limit" in result.said("failure")
 

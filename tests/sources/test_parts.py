@@ -6,12 +6,10 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.reading import ROWS, Result, as_bytes, as_csv, workbook, write
+from sources.reading import ROWS, Result, as_bytes, as_csv, corpus, corpus_parts, input_parts, workbook, write
 
 from textnb.errors import CorpusError
 from textnb.sources import folders, streams
-from textnb.sources.locations import corpus_parts, input_parts
-from textnb.sources.options import ReadOptions
 
 MANY = [(label, f"{text}\n乆 number {n}") for n in range(20) for label, text in ROWS]
 FILES = {
@@ -35,10 +33,10 @@ def shipped(parts):
 @pytest.mark.parametrize("name", FILES)
 def test_a_table_in_parts_equals_the_whole(tmp_path, monkeypatch, name, encoding):
     path = write(tmp_path / name, FILES[name], encoding)
-    (whole,) = corpus_parts([str(path)], ReadOptions())
+    (whole,) = corpus_parts(path)
     expected = Result(whole)
     shrink_parts(monkeypatch, 500)
-    parts = corpus_parts([str(path)], ReadOptions())
+    parts = corpus_parts(path)
     assert len(parts) > 5
     assert sum(part.size for part in parts) == path.stat().st_size
     assert expected.pairs == MANY
@@ -51,7 +49,7 @@ def test_parts_equal_the_whole_however_quotes_fall(tmp_path, pieces):
 
     def rows():
         with suppress(CorpusError):
-            return Result(*corpus_parts([str(path)], ReadOptions())).documents
+            return corpus(path).documents
 
     whole = rows()
     with pytest.MonkeyPatch.context() as patch:
@@ -66,7 +64,7 @@ def test_a_folder_in_parts_can_be_read_from_another_working_folder(tmp_path, mon
     write(tmp_path / "in/sheet.xlsx", as_bytes(workbook(A=[("text",), ("last",)])))
     monkeypatch.chdir(tmp_path)
     shrink_parts(monkeypatch, 2000)
-    parts = input_parts(["in"], ReadOptions())
+    parts = input_parts("in")
     monkeypatch.chdir(tmp_path / "in")
     assert len(parts) > 5
     assert shipped(parts).texts == [*(f"text {n}" for n in range(10)), *(text for _, text in MANY), "last"]
@@ -77,7 +75,7 @@ def test_a_message_file_is_read_whole_unless_dovecot_sealed_it(tmp_path, lines):
     raw = b"Subject: a\n\n" + b"one line\n" * lines
     for name, data in {"a": raw, "b": gzip.compress(raw), "c": b"CRYPTED\x03\x07" + raw}.items():
         (tmp_path / f"{name}.eml").write_bytes(data)
-    (part,) = input_parts([str(tmp_path)], ReadOptions())
+    (part,) = input_parts(tmp_path)
     plain, packed, sealed = part
     assert (plain.content, plain.path) == (raw, tmp_path / "a.eml")
     assert packed.content == raw

@@ -33,9 +33,9 @@ def rule_for(mail: bool, threshold: Any, min_known: Any, loss: Loss | None) -> R
 
 
 def _read_loss(path: str, labels: Collection[Label]) -> dict[tuple[Label, Label], float]:
-    from textnb.sources.tabular.opening import read_table
+    from textnb.sources.tabular.opening import open_table
 
-    table = read_table(path, ReadOptions())
+    table = open_table(path, ReadOptions())
     if len(table.columns) != 3:
         raise CorpusError(f"{path}: a loss file has three columns, true, decided and loss. Check its rows.")
     names = [name.casefold() for name in table.columns]

@@ -14,6 +14,7 @@ from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.sources.inputs import Corpus, Inputs
 from textnb.sources.options import ColumnNames, ColumnsNotice, ReadOptions
+from textnb.sources.plan import plan, plan_text_or_mail
 
 _REMEMBERED_TABLES = 20
 
@@ -73,7 +74,7 @@ def with_known_labels(
 
 
 def parts_for(model: Model, source: Inputs | Corpus) -> list[Part]:
-    return source._replace(reading=reading_for(model, source.reading)).parts()
+    return plan(source._replace(reading=reading_for(model, source.reading)))
 
 
 def documents_in(model: Model, items: Iterable[Item], progress: Progress) -> Iterator[Document]:
@@ -112,8 +113,8 @@ def for_training(corpus: Corpus, settings: Settings) -> tuple[list[Part], Settin
     reading = replace(corpus.reading, mail=settings.mail, multi_label=settings.multi_label)
     # With several labels or an encoder, mail is read as the text of its subject and body.
     if settings.kind != "text" or settings.encoder:
-        return corpus._replace(reading=reading).parts(), settings
-    parts, mail = corpus._replace(reading=reading).parts_of_text_or_mail()
+        return plan(corpus._replace(reading=reading)), settings
+    parts, mail = plan_text_or_mail(corpus._replace(reading=reading))
     return parts, replace(settings, mail=mail)
 
 

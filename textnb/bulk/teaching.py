@@ -19,7 +19,8 @@ from textnb.model.settings import Settings
 from textnb.model.shared import KINDS, SharedModel
 from textnb.model.summary import one_sided_lessons
 from textnb.sources.folders import piped_mail
-from textnb.sources.inputs import Corpus, Inputs, is_mail
+from textnb.sources.inputs import Corpus, Inputs
+from textnb.sources.plan import is_mail
 
 # A step that forgets rewrites the model file, so there should be few steps.
 _CHARACTERS_AT_ONCE = 5_000_000

@@ -20,8 +20,8 @@ from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import Shard, check_extras, count, finish, peek
-from textnb.sources.inputs import Corpus
-from textnb.sources.locations import check_exists, unlabelled_parts
+from textnb.sources.inputs import Corpus, Unlabelled
+from textnb.sources.plan import check_exists, plan
 from textnb.store import check_replaceable, exists, replacing
 
 _CONNECT_SECONDS = 10
@@ -48,7 +48,7 @@ def trained(options: TrainOptions, progress: Progress) -> Model:
         reader = replace(empty, table_columns=recorder.table_columns())
         corpora = {*map(absolute, options.corpus.specs)}
         for path in options.unlabelled:
-            found = unlabelled_parts(path, reading_for(reader, reading), is_corpus=absolute(path) in corpora)
+            found = plan(Unlabelled(path, reading_for(reader, reading), is_corpus=absolute(path) in corpora))
             yield from documents_of(reader, found, progress)
 
     with progress.stage("Training", total_size(parts), slow=bool(settings.encoder)):

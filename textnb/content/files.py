@@ -44,19 +44,19 @@ class Source(NamedTuple):
     # The one that tells the format: ".csv" for "A.CSV.gz".
     suffix: str
     packed: bool
-    # The bytes of a pipe or a member, which cannot be read again from a path.
-    piped: bytes | None
+    # Its bytes, if they are in memory: those of a pipe or a member, or of a small file once `loaded`.
+    content: bytes | None = None
+    # Whether it can be read again from its path, as a pipe or a member cannot.
+    on_disk: bool = True
     # How many archives lie around it.
     depth: int = 0
-    # A small file's bytes, once `loaded`.
-    content: bytes | None = None
 
     @classmethod
-    def at(cls, path: str, name: str, size: int, piped: bytes | None = None) -> "Source":
+    def at(cls, path: str, name: str, size: int, content: bytes | None = None) -> "Source":
         base = path.rpartition(os.sep)[2].lower()
         packed = base.endswith(_PACKED_SUFFIXES)
         stem, dot, suffix = (base.rpartition(".")[0] if packed else base).rpartition(".")
-        return cls(path, name, size, dot + suffix if stem else "", packed, piped)
+        return cls(path, name, size, dot + suffix if stem else "", packed, content, content is None)
 
     @classmethod
     def named(cls, name: str) -> "Source":
@@ -72,6 +72,15 @@ class Source(NamedTuple):
                     data = _read_up_to(limits.UNPACKED_SIZE, stream, name)
         return cls.at(str(path), name, 0, data)
 
+    @property
+    def is_pipe(self) -> bool:
+        return not self.on_disk and not self.depth
+
+    @property
+    def is_plain_file(self) -> bool:
+        """Whether its bytes are at its path as they are, with no need to unpack them."""
+        return self.on_disk and not self.packed
+
     def member(self, name: str, data: bytes) -> "Source":
         """A file inside this one. Its name has "/" between folders."""
         if self.depth >= limits.ARCHIVE_DEPTH:
@@ -82,13 +91,13 @@ class Source(NamedTuple):
 
     def loaded(self) -> "Source":
         """A small file with its bytes, so that telling its format and reading it open it only once."""
-        if self.packed or self.piped is not None or not 0 < self.size <= _SMALL:
+        if not (self.is_plain_file and 0 < self.size <= _SMALL):
             return self
-        return Source(self.path, self.name, self.size, self.suffix, False, None, 0, self.read(_SMALL))
+        return Source(self.path, self.name, self.size, self.suffix, False, self.read(_SMALL))
 
     def head(self) -> bytes:
         """Enough of the first bytes to tell the format by."""
-        if self.content is not None and not self.packed:
+        if self.content is not None and self.is_plain_file:
             return self.content[:_HEAD_SIZE]
         with self.open() as stream:
             return stream.read(_HEAD_SIZE)
@@ -97,10 +106,10 @@ class Source(NamedTuple):
     def open(self) -> Iterator[BinaryIO]:
         with (
             named_errors(self.name),
-            Path(self.path).open("rb") if self.piped is None else io.BytesIO(self.piped) as raw,
+            Path(self.path).open("rb") if self.content is None else io.BytesIO(self.content) as raw,
         ):
             # By its bytes, since browsers unpack a download and keep its name, and a pipe has no name.
-            name = (self.packed or self.piped is not None) and packing(raw.read(10))
+            name = not self.is_plain_file and packing(raw.read(10))
             raw.seek(0)
             if not name:
                 yield raw
@@ -116,7 +125,7 @@ class Source(NamedTuple):
                 raise CorpusError(f"{self.name}: {cause}. Copy it again.") from error
 
     def read(self, limit: int) -> bytes:
-        if self.packed or self.piped is not None or not 0 < self.size <= limit:
+        if not (self.is_plain_file and 0 < self.size <= limit):
             with self.open() as stream:
                 return _read_up_to(limit, stream, self.name)
         if self.content is not None:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -14,6 +14,8 @@ class Notice:
     # "info" says how the input was read, which only some commands show. A "note" is always shown.
     kind: Literal["info", "note", "warning", "failure"]
     message: str
+    # The file or the document that it is about, where its reader says.
+    place: str = field(default="", kw_only=True, compare=False)
 
 
 class Progress:

@@ -19,7 +19,7 @@ from textnb.sources.tabular.columns.choosing import label_columns
 from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Results
 from textnb.sources.tabular.editing import row_number
 from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
-from textnb.sources.tabular.opening import read_table
+from textnb.sources.tabular.opening import open_table
 from textnb.sources.tabular.rows import TablePart, rows_of
 from textnb.sources.tabular.table import Streamed, Table
 
@@ -93,7 +93,7 @@ def _earlier_output(path: str, output: str, rows: TablePart) -> TablePart | None
     if not expanded(output).stat().st_size:
         return None
     try:
-        table = read_table(output, rows.reading)
+        table = open_table(output, rows.reading)
         has_labels = LABEL_COLUMN in table.columns or label_columns(table, rows.reading)
         return rows_of(table, rows.reading) if has_labels else None
     except CorpusError as error:

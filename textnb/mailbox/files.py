@@ -119,8 +119,8 @@ def _unwrap_emlx(data: bytes) -> bytes | None:
 def unreadable(id: str, error: OSError | CorpusError) -> Notice:
     """The failure to report for one message or file."""
     if isinstance(error, OSError):
-        return Notice("failure", f"{id}: cannot be read: {error.strerror}.")
-    return Notice("failure", f"{id}: {error}")
+        return Notice("failure", f"{id}: cannot be read: {error.strerror}.", place=id)
+    return Notice("failure", f"{id}: {error}", place=id)
 
 
 def whole_file(path: Path, id: str) -> Stored:

@@ -95,7 +95,7 @@ class ImapFolder:
             if isinstance(raw, bytes):
                 yield RawDocument(raw, id)
             else:
-                yield raw or Notice("failure", f"{id}: no longer there.")
+                yield raw or Notice("failure", f"{id}: no longer there.", place=id)
 
     def move(self, keys: Sequence[str], target: Self) -> list[str | Notice]:
         client = self._connection.client

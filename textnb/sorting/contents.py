@@ -50,10 +50,9 @@ class ContentReader:
         from textnb.sources.preview import preview
 
         source = Source.at(str(path), path.name, path.stat().st_size)
-        format, text, problem = formats.format_of(source), "", None
+        format, text, problem, lacks = formats.format_of(source), "", None, False
         if source.size <= limits.SORTED_SIZE and format.kind != "archive":
-            format, text, problem = preview(source, limits.SORTED_TEXT, self._read_markup)
-        lacks = problem is not None and "pip install" in problem
+            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)
         if lacks and not self._warned:
             self._warned = True
             self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))

@@ -1,1 +1,1 @@
-"""Files, folders and mailboxes to documents and rows. `locations` chooses among the three kinds of reader."""
+"""Files, folders and mailboxes to documents. The ways in are `plan.plan` and `tabular.opening.open_table`."""

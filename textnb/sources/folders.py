@@ -1,4 +1,7 @@
-"""Folders walked in a stable order, and loose files bundled into parts."""
+"""Folders walked in a stable order, and loose files bundled into parts.
+
+The readers of mail and of tables are imported late, so that reading a plain file loads neither.
+"""
 
 import io
 import os
@@ -27,6 +30,7 @@ from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError, TextnbError
 from textnb.sources import formats
+from textnb.sources.archives import members
 from textnb.sources.documents.whole import read_document
 from textnb.sources.options import ReadOptions
 
@@ -54,32 +58,32 @@ class LooseFile(NamedTuple):
 
     def is_mail(self, reading: ReadOptions) -> bool:
         source, row = self.source, formats.format_of(self.source)
-        if row.kind == "mail" or (source.piped is not None and not source.depth):
+        if row.kind == "mail" or source.is_pipe:
             return row.kind == "mail"
         if reading.mail or not formats.may_be_mail(source):
             return reading.mail and row.holds_text
         from textnb.mailbox.files import is_mail_file, opens_like_mail
 
-        if not self.held:
+        if source.is_plain_file:
             return is_mail_file(Path(source.path))
         with source.open() as stream:
             return source.suffix in (".eml", ".mbox") or opens_like_mail(stream)
 
-    @property
-    def held(self) -> bool:
-        """Whether the mail reader, which takes a path, would not find the messages there."""
-        return self.source.packed or self.source.piped is not None
-
     def read(self, reading: ReadOptions) -> Iterable[Item]:
         source, kind = self.source, formats.format_of(self.source).kind
         if kind == "archive":
-            return _FileRun((*members(source, self.label),), reading, 0)
-        if source.suffix == ".eml" and source.content and not (source.packed or is_sealed(source.content)):
+            return _FileRun((*loose_files(members(source), self.label),), reading, 0)
+        if (
+            source.suffix == ".eml"
+            and source.is_plain_file
+            and source.content
+            and not is_sealed(source.content)
+        ):
             return [RawDocument(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
             from textnb.mailbox.locations import held_parts, read_mail_file
 
-            if self.held:
+            if not source.is_plain_file:
                 return chain(*held_parts(source.read(limits.UNPACKED_SIZE), source.name, self.label))
             return read_mail_file(Path(source.path), source.name, self.label)
         if self.table:
@@ -100,7 +104,7 @@ def _unless_too_long(item: Item) -> Item:
     if isinstance(item, Document):
         texts = [item.text, *(text for _, text in item.fields)] if item.fields else [item.text]
         if max(map(len, texts)) > limits.DOCUMENT_SIZE:
-            return Notice("failure", str(too_large(item.id, limits.DOCUMENT_SIZE, "its text")))
+            return Notice("failure", str(too_large(item.id, limits.DOCUMENT_SIZE, "its text")), place=item.id)
     return item
 
 
@@ -124,7 +128,7 @@ class _Rows:
             with one_file(self.name):
                 yield from map(_unless_too_long, self.part)
         except TextnbError as error:
-            yield Notice("failure", str(error))
+            yield Notice("failure", str(error), place=self.name)
 
 
 @dataclass(frozen=True)
@@ -151,7 +155,7 @@ class _FileRun:
                 with one_file(item.source.name):
                     yield from map(_unless_too_long, item.identified().read(self.reading))
             except TextnbError as error:
-                yield _failure(error, item.source.path if item.source.piped is None else None)
+                yield _failure(item.source.name, error, item.source.path if item.source.on_disk else None)
 
 
 def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
@@ -160,14 +164,14 @@ def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
     from textnb.mailbox.locations import held_parts
 
     match parts:
-        case [_FileRun(items=[LooseFile(source=Source(piped=bytes(data), name=name))])]:
+        case [_FileRun(items=[LooseFile(source=Source(on_disk=False, content=bytes(data), name=name))])]:
             return held_parts(data, name, None) if opens_like_mail(io.BytesIO(data), memos=True) else None
     return None
 
 
-def _failure(error: TextnbError, path: str | os.PathLike[str] | None) -> Notice:
+def _failure(name: str, error: TextnbError, path: str | os.PathLike[str] | None) -> Notice:
     """A file that has left its folder since it was listed is no failure: another run may have sorted it."""
-    return Notice("info" if path and not os.path.lexists(path) else "failure", str(error))
+    return Notice("info" if path and not os.path.lexists(path) else "failure", str(error), place=name)
 
 
 def visible_entries(folder: Path, name: str) -> list[os.DirEntry[str]]:
@@ -195,7 +199,7 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
         try:
             size = entry.stat().st_size
             if entry.is_file():
-                yield from plan_file(LooseFile.of(Source.at(os.fspath(entry), name, size), label), reading)
+                yield from divided(LooseFile.of(Source.at(os.fspath(entry), name, size), label), reading)
             elif not entry.is_dir():
                 raise CorpusError(f"{name}: neither a file nor a folder. Take it out of the folder.")
             elif (real := Path(entry).resolve()) not in seen:
@@ -205,17 +209,14 @@ def walk(folder: Path, name: str, label: str | None, reading: ReadOptions) -> It
                 pending += [(inner, joined(name, inner.name)) for inner in reversed(entries)]
                 yield from mail or ()
         except OSError as error:
-            yield _failure(unreadable(name, error), entry)
+            yield _failure(name, unreadable(name, error), entry)
         except TextnbError as error:
-            yield Notice("failure", str(error))
+            yield Notice("failure", str(error), place=name)
 
 
-def members(archive: Source, label: str | None) -> list[LooseFile | Notice]:
-    """The files in an archive, as `walk` gives those in a folder."""
-    from textnb.sources.archives import read_members
-
-    found = read_members(archive) or [Notice("warning", f"{archive.name}: there is nothing in it.")]
-    return [member if isinstance(member, Notice) else LooseFile.of(member, label) for member in found]
+def loose_files(found: Iterable[Source | Notice], label: str | None) -> list[LooseFile | Notice]:
+    """The files of an archive, as `walk` gives those of a folder."""
+    return [item if isinstance(item, Notice) else LooseFile.of(item, label) for item in found]
 
 
 def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | None:
@@ -225,14 +226,14 @@ def mailbox_parts(name: str, label: str | None, *, force: bool) -> list[Part] | 
     return mail_parts(str(absolute(name)) if name.startswith("~") else name, label, force=force)
 
 
-def plan_file(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
+def divided(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
     """Divide a large mailbox or table. Any other file is left for a run."""
     if file.source.size <= PART_SIZE:
         return [file]
     with one_file(file.source.name):
         file = file.identified()
         if file.is_mail(reading):
-            divisible = not file.held and formats.format_of(file.source).kind != "mail"
+            divisible = file.source.is_plain_file and formats.format_of(file.source).kind != "mail"
             return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
         if file.table:
             return [_Rows(part, file.source.name) for part in file.table_parts(reading)]

@@ -7,8 +7,9 @@ from textnb.content.files import Source, one_file
 from textnb.content.parts import Item
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
-from textnb.errors import TextnbError
+from textnb.errors import MissingExtraError, TextnbError
 from textnb.sources import formats
+from textnb.sources.archives import members
 from textnb.sources.documents.whole import read_document
 from textnb.sources.folders import LooseFile
 from textnb.sources.options import ReadOptions
@@ -20,6 +21,8 @@ class Preview(NamedTuple):
     text: str
     # Why some or all of the text is missing, such as a format that is not read.
     problem: str | None = None
+    # Whether installing an extra would mend the problem.
+    lacks_extra: bool = False
 
 
 def preview(source: Source, most: int, read: Callable[[RawDocument], Document]) -> Preview:
@@ -27,7 +30,7 @@ def preview(source: Source, most: int, read: Callable[[RawDocument], Document]) 
 
     A table gives its cells, a mailbox its messages, and an archive its files' names and then their text.
     """
-    texts, size, problem = [], 0, None
+    texts, size, problem, lacks_extra = [], 0, None, False
     try:
         with one_file(source.name):
             source = formats.identified(source)
@@ -39,8 +42,8 @@ def preview(source: Source, most: int, read: Callable[[RawDocument], Document]) 
                 if (size := size + len(texts[-1])) >= most:
                     break
     except TextnbError as error:
-        problem = str(error)
-    return Preview(formats.format_of(source), "\n".join(texts)[:most], problem)
+        problem, lacks_extra = str(error), isinstance(error, MissingExtraError)
+    return Preview(formats.format_of(source), "\n".join(texts)[:most], problem, lacks_extra)
 
 
 def _opening(source: Source, most: int) -> Iterator[Item]:
@@ -74,11 +77,9 @@ def _cells(source: Source) -> Iterator[Item]:
 
 
 def _archive(source: Source, most: int) -> Iterator[Item]:
-    from textnb.sources.archives import read_members
-
-    members = [member for member in read_members(source) if isinstance(member, Source)]
-    yield Document("\n".join(member.name[len(source.name) + 1 :] for member in members)[: most // 2])
-    for member in members:
+    files = [member for member in members(source) if isinstance(member, Source)]
+    yield Document("\n".join(member.name[len(source.name) + 1 :] for member in files)[: most // 2])
+    for member in files:
         try:
             with one_file(member.name):
                 yield from _opening(member, most)

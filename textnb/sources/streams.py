@@ -76,7 +76,7 @@ class TextFile:
         source = self.source
         # In these codecs a line feed, a quote, a comma, a semicolon or a tab is one byte, and no other is.
         plain = self.codec in ("utf-8", "gb18030", "big5hkscs", "cp1252") and not self.bare_cr
-        if not plain or source.packed or source.piped is not None or source.size <= PART_SIZE:
+        if not plain or not source.is_plain_file or source.size <= PART_SIZE:
             return [Span()]
         spans: list[Span] = []
         start, position, first = 0, 0, 1

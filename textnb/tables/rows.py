@@ -12,9 +12,8 @@ import numpy as np
 from textnb.content.files import Source
 from textnb.core.arrays import Ints
 from textnb.errors import ArgumentError, ArgumentTypeError
-from textnb.sources.locations import table_at
 from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.opening import open_table
+from textnb.sources.tabular.opening import find_table, open_table
 from textnb.sources.tabular.table import Table
 from textnb.tables.frame import ColumnCells, ColumnName, Frame
 
@@ -92,7 +91,7 @@ def frame_of(
     if isinstance(rows, Frame):
         return rows
     if isinstance(rows, str | os.PathLike):
-        return _read(_open(table_at(os.fspath(rows)), encoding, expected, values))
+        return _read(_open(find_table(os.fspath(rows)), encoding, expected, values))
     if hasattr(rows, "toarray"):
         raise ArgumentTypeError("A sparse matrix cannot be used as rows. Pass matrix.toarray().")
     if isinstance(rows, np.ndarray) and rows.dtype.names:

@@ -28,7 +28,7 @@ def read_lines(path: str, reading: ReadOptions) -> Iterator[Document | Notice]:
                 with absolute(path).open("rb") as pipe:
                     yield from _arriving(pipe, path, reading.encoding)
     except CorpusError as error:
-        yield Notice("failure", str(error))
+        yield Notice("failure", str(error), place=path)
 
 
 def _stored(source: Source, encoding: str | None) -> Iterator[Document | Notice]:
@@ -65,7 +65,7 @@ def _arriving(pipe: BinaryIO, name: str, encoding: str | None) -> Iterator[Docum
                 yield Notice("warning", warning)
             except CorpusError as error:
                 text = ""
-                yield Notice("failure", str(error))
+                yield Notice("failure", str(error), place=place)
         yield Document(text, id=place)
 
 

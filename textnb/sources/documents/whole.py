@@ -33,7 +33,7 @@ def read_document(
             break
         if size > limits.DOCUMENT_SIZE:
             raise too_large(source.name, limits.DOCUMENT_SIZE, "its text")
-    path = Path(source.path) if source.piped is None else None
+    path = Path(source.path) if source.on_disk else None
     texts = [piece for piece in content if isinstance(piece, str)]
     if len(texts) == len(content):
         yield unless_blank(Document("\n".join(texts), (), source.name, label, path))

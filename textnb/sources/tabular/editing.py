@@ -63,7 +63,7 @@ class EditableTable:
         if (found := formats.format_of(source)).kind not in ("table", "text"):
             raise _cannot_write(path, found.name)
         self._data = source.read(limits.UNPACKED_SIZE)
-        self.table = open_table(source._replace(piped=self._data, packed=False), reading)
+        self.table = open_table(source._replace(content=self._data, on_disk=False, packed=False), reading)
         self._check_output(source.suffix, self._suffixes(source.suffix))
         self.table = _with_late_members(self.table, ["label", reading.label_column, *RESULT_COLUMNS])
         if self._is_lines_with_commas() and not self._name.lower().removesuffix(".gz").endswith(".csv"):

@@ -8,7 +8,7 @@ from textnb.content.files import Source
 from textnb.core import limits
 from textnb.errors import CorpusError
 from textnb.sources import formats
-from textnb.sources.locations import table_at
+from textnb.sources.archives import file_or_members, only_table
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, TextFile
 from textnb.sources.tabular.columns import shapes
@@ -27,12 +27,20 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|table)\b", re.IGNORECASE)
 
 
-def read_table(path: str, reading: ReadOptions) -> Table:
-    """Open a table of any format. "-" is standard input."""
-    return open_table(table_at(path), reading)
+def find_table(name: str) -> Source:
+    """The file, or the one table in an archive. "-" is standard input, which the result keeps."""
+    found = file_or_members(name)
+    if isinstance(found, Source):
+        return found
+    files = [file for file in found if isinstance(file, Source)]
+    return only_table(name, [file for file in files if formats.format_of(file).kind == "table"] or files)
 
 
-def open_table(source: Source, reading: ReadOptions) -> Table:
+def open_table(where: str | Source, reading: ReadOptions) -> Table:
+    """A table of any format, by its path or from an identified file. Every table is opened here."""
+    source = find_table(where) if isinstance(where, str) else where
+    if formats.format_of(source).kind == "unread":
+        raise formats.unread(source)
     start = source.head()
     if source.suffix in formats.WORKBOOKS and (not start or start.startswith(_WORKBOOK_STARTS)):
         from textnb.sources.tabular.readers.workbooks import read_sheet
@@ -53,9 +61,8 @@ def open_table(source: Source, reading: ReadOptions) -> Table:
     return _text_table(file, head, reading)
 
 
-def open_corpus(source: Source, reading: ReadOptions) -> tuple[Table, ReadOptions]:
-    """Like `open_table`, for labelled rows, which have two more layouts. The options fit the result."""
-    table = open_table(source, reading)
+def as_corpus(table: Table, reading: ReadOptions) -> tuple[Table, ReadOptions]:
+    """The table as labelled rows, which have two more layouts, and the options that fit the result."""
     if not table.sample:
         raise CorpusError(f"{table.name}: there are no rows to learn from. Check that it is the right file.")
     if reading.label_column == "header" and "header" not in map(str.lower, table.columns):

@@ -24,7 +24,7 @@ from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Res
 from textnb.sources.tabular.columns.labels import NOTICES, LabelReader, RowLabel, several_labels
 from textnb.sources.tabular.columns.stray_separators import StraySeparators
 from textnb.sources.tabular.layout.headers import is_sentence, label_rank
-from textnb.sources.tabular.opening import open_corpus, open_table
+from textnb.sources.tabular.opening import as_corpus, open_table
 from textnb.sources.tabular.table import Streamed, Table
 
 
@@ -109,13 +109,14 @@ class TablePart:
     def rejoined(self, record: NumberedRow) -> NumberedRow | Notice:
         """Put together a cell whose separators were not quoted, if nothing else can have happened."""
         line, cells = record
+        place = f"{self.table.name}:{line}"
         start, column, separator = self.columns.texts[-1], self.columns.label, self.table.separator
         if (
             LABEL_COLUMN in self.table.columns[start:]
             and cells[self.table.columns.index(LABEL_COLUMN)].strip()
         ):
             # The separator may as well be in a correction.
-            return Notice("failure", self.table.too_many_cells(record))
+            return Notice("failure", self.table.too_many_cells(record), place=place)
         if separator and self.reading.multi_label:
             cells = self._with_labels_joined(cells)
             if len(cells) == len(self.table.columns):
@@ -128,8 +129,8 @@ class TablePart:
             if column is not None and column > start and self._is_known(row[column]):
                 if self.reading.multi_label or not self._is_known(cells[column]):
                     return line, row
-                raise several_labels(f"{self.table.name}:{line}", [cells[column], row[column]])
-        return Notice("failure", self.table.too_many_cells(record))
+                raise several_labels(place, [cells[column], row[column]])
+        return Notice("failure", self.table.too_many_cells(record), place=place)
 
     def _is_known(self, cell: str) -> bool:
         labels = divided(cell) if self.reading.multi_label else [cell]
@@ -173,9 +174,9 @@ class TablePart:
 
 def table_parts(source: Source, reading: ReadOptions, label: str | None, *, labelled: bool) -> list[Part]:
     """A table's rows: with their own labels if `labelled`, else all with `label`."""
-    if labelled:
-        return _labelled_rows(*open_corpus(source, reading)).divided(source)
     table = open_table(source, reading)
+    if labelled:
+        return _labelled_rows(*as_corpus(table, reading)).divided(source)
     if reading.teaching is not None and not reading.text_columns:
         _refuse_other_labels(table, reading, reading.teaching)
     return rows_of(table, reading, label).divided(source)

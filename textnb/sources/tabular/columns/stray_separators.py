@@ -69,12 +69,13 @@ class StraySeparators:
         if ours and ours[0].startswith(" ") and ours[0].strip() and len(cells) != self._whole_width:
             strays = None
         if strays is None and len(fitted(cells, self._whole_width)) > self._whole_width:
-            return Notice("failure", self._too_many_cells(record))
+            return Notice("failure", self._too_many_cells(record), place=f"{self._name}:{line}")
         if strays is None:
             return Notice(
                 "failure",
                 f"{self._name}:{line}: the text seems to run over into the next column, so the row is left "
                 "out. Put quotes around the text, and give the row a cell for each column.",
+                place=f"{self._name}:{line}",
             )
         if self._multi_label and self._label and not strays:
             # Labels with separators between them make a long row, which is the caller's to mend.

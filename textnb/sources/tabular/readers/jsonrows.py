@@ -37,7 +37,8 @@ class JsonLines(Layout):
                     raise json.JSONDecodeError("Extra data", row, end)
                 cells = cells_of(value, self.keys, escaped=escaped)
             except _NOT_JSON as error:
-                yield Notice("failure", _complaint(f"{name}:{number}", error))
+                place = f"{name}:{number}"
+                yield Notice("failure", _complaint(place, error), place=place)
             else:
                 yield number, cells
 

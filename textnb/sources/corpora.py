@@ -1,0 +1,124 @@
+"""Corpora that hold their own labels: a table, a starter set, and a folder or archive of label folders."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from textnb.content.decoding import decode_names
+from textnb.content.files import Source, absolute
+from textnb.content.parts import Part
+from textnb.core.labels import checked_label
+from textnb.core.progress import Notice
+from textnb.errors import CorpusError
+from textnb.mailbox.files import is_maildir
+from textnb.sources import formats
+from textnb.sources.archives import file_or_members, only_table
+from textnb.sources.folders import Found, LooseFile, joined, loose_files, visible_entries, walk
+from textnb.sources.options import ReadOptions
+from textnb.sources.tabular.rows import table_parts
+
+_ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
+
+
+def labelled_at(name: str, reading: ReadOptions) -> Iterable[Found]:
+    path = absolute(name)
+    if name.startswith("starter:") and not os.path.lexists(path):
+        return _table_corpus(_starter(name), ReadOptions())
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+        return _folder_corpus(path, name, reading)
+    found = file_or_members(name)
+    return (
+        _table_corpus(found, reading) if isinstance(found, Source) else _archive_corpus(name, found, reading)
+    )
+
+
+def _starter(spec: str) -> Source:
+    package = Path(__file__).absolute().parents[1]
+    folder = package / "corpora" if (package / "corpora").is_dir() else package.parent / "corpora"
+    files = {f"starter:{file.stem}": file for file in sorted(folder.glob("*.tsv"))}
+    if spec not in files:
+        raise CorpusError(f"{spec}: no such starter corpus. Choose from {', '.join(files)}.")
+    return Source.named(str(files[spec]))._replace(name=spec)
+
+
+def _table_corpus(source: Source, reading: ReadOptions) -> list[Part]:
+    kind, name = formats.format_of(source).kind, source.name
+    if kind == "document" or LooseFile.of(source, None).is_mail(ReadOptions()):
+        raise CorpusError(f"{name}: this file has no labels. Give it one with LABEL={name}.")
+    return table_parts(source, reading, None, labelled=True)
+
+
+def _folder_corpus(folder: Path, name: str, reading: ReadOptions) -> Iterator[Found]:
+    entries = visible_entries(folder, name)
+    names = [entry.name for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
+    if not names or is_maildir(folder):
+        raise _no_label_folders(name, "folder")
+    loose = sorted({entry.name for entry in entries} - {*names})
+    return _label_folders(
+        name, names, loose, lambda sub, label: walk(folder / sub, joined(name, sub), label, reading)
+    )
+
+
+def _archive_corpus(name: str, found: Sequence[Source | Notice], reading: ReadOptions) -> Iterator[Found]:
+    """Label folders or one table, however many folders are wrapped around them."""
+    notices = [item for item in found if isinstance(item, Notice)]
+    files = [item for item in found if isinstance(item, Source)]
+    if not files:
+        raise CorpusError(notices[0].message)
+    yield from notices
+    levels = zip(*(file.name.split("/")[:-1] for file in files), strict=False)
+    top = "/".join(names[0] for names in takewhile(lambda names: len({*names}) == 1, levels))
+    folders: dict[str, list[Source]] = {}
+    loose: dict[str, Source] = {}
+    for file in files:
+        first, slash, _ = file.name[len(top) + 1 :].partition("/")
+        if slash:
+            folders.setdefault(first, []).append(file)
+        elif not _ABOUT.match(first):
+            loose[first] = file
+    tables = [file for file in loose.values() if formats.format_of(file).kind == "table"]
+    if {"cur", "new"} <= {*folders}:
+        raise _no_label_folders(name, "Maildir")
+    if len(folders) > 1:
+        yield from _label_folders(
+            top, [*folders], [*loose], lambda sub, label: loose_files(folders[sub], label)
+        )
+    elif tables or (len(loose) == 1 and not folders):
+        yield from _table_corpus(only_table(name, tables or [loose.popitem()[1]]), reading)
+    elif folders:
+        yield from _archive_corpus(name, folders.popitem()[1], reading)
+    else:
+        raise _no_label_folders(name, "archive")
+
+
+def _no_label_folders(name: str, what: str) -> CorpusError:
+    return CorpusError(
+        f"{name}: this {what} has no sub-folder for each label. Make those, or name its files, "
+        f"or give all of it one label with LABEL={name}."
+    )
+
+
+def _label_folders(
+    name: str, names: list[str], loose: list[str], files_of: Callable[[str, str], Iterable[Found]]
+) -> Iterator[Found]:
+    """`files_of` takes a sub-folder's name and its label."""
+    yield Notice("info", f"{name}: text from the files, label from the sub-folder ({len(names):,} of them).")
+    if loose:
+        more = f" and {len(loose) - 1:,} more files" if len(loose) > 1 else ""
+        yield Notice("warning", f"{name}: left out, as in no label's folder: {loose[0]}{more}.")
+    if {"train", "test"} <= {*names}:
+        yield Notice(
+            "warning",
+            f"{name}: 'train' and 'test' are taken for labels. Did you mean {joined(name, 'train')}?",
+        )
+    # An archive made on Chinese Windows unpacks to names in GBK.
+    spelled = decode_names([entry.encode(errors="surrogateescape") for entry in names])
+    for entry, spelling in zip(names, spelled, strict=True):
+        place = joined(name, entry)
+        label = checked_label(spelling, place)
+        found = list(files_of(entry, label)) if label else []
+        yield from found or [
+            Notice("warning", f"{place}: left out, as it has no {'files' if label else 'name'}.")
+        ]
