@@ -64,7 +64,7 @@ def test_teaching_an_empty_text_labels_no_other():
     ]
 
 
-@pytest.mark.parametrize("step", ["bayes.counts.Counts._recount", "model.vocabulary.Vocabulary.plus"])
+@pytest.mark.parametrize("step", ["bayes.counts.Counts._recount", "model.sums.Vocabulary.plus"])
 def test_an_interrupted_lesson_is_not_half_learned(monkeypatch, step):
     def new():
         return Classifier("bernoulli", tune=False).fit(["win cash", "lunch"], ["a", "b"])
