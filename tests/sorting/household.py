@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 from pathlib import Path
 
 import docx
@@ -9,6 +10,7 @@ from sources.packing import zipped
 from sources.reading import as_bytes, pdf, workbook, write
 from support import records
 
+COMMAND = [sys.executable, "-m", "textnb", "sort", "in", "--into", "lib", "--format", "jsonl"]
 WORDS = {
     "Bills": "invoice amount due payment account total tax balance customer charge paid reference",
     "Hobbies/Sports": "match goal team league coach season score player training referee cup stadium",

@@ -12,9 +12,8 @@ from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
 from textnb.cli.progress import reporting
 from textnb.core.document import Record
 from textnb.errors import TextnbError, plural
-from textnb.sorting import THRESHOLD, SortingThreshold
-from textnb.sorting.run import FileEvent
-from textnb.sorting.sorter import FileSorter
+from textnb.sorting import THRESHOLD, SortingThreshold, watching
+from textnb.sorting.sorter import FileEvent, FileSorter
 
 _model = click.option(
     "-m",
@@ -80,7 +79,9 @@ def sort(
         if watch:
             end_quietly_on_sigterm()
         as_row = partial(_sorted_row, whole_path=len(inboxes) > 1)
-        moved, left = _report(sorter.watch() if watch else sorter.sort(), format, as_row, at_once=watch)
+        moved, left = _report(
+            watching.watch(sorter) if watch else sorter.sort(), format, as_row, at_once=watch
+        )
         sum_up(f"Would move {moved} and leave {left}." if dry_run else f"Moved {moved} and left {left}.")
 
 
@@ -122,7 +123,7 @@ def _report(
         try:
             for event in events:
                 moved[event.to is not None] += 1
-                yield event._asdict()
+                yield event.record()
         except (TextnbError, KeyboardInterrupt) as error:
             failures.append(error)  # A table is written late, and must still show what has moved.
 

@@ -19,7 +19,6 @@ from textnb.disk.writing import drafted, own_like
 NAME_BYTES = 255
 # A file that was written less than this long ago may not be finished.
 SETTLE_SECONDS = 2.0
-OPEN = "a program is still writing it"
 
 # What browsers and download managers call a file until it is whole.
 _UNFINISHED = (
@@ -34,6 +33,10 @@ _renameat2 = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "l
 
 class Unmovable(Exception):
     """The file is best left where it is. The message says why."""
+
+
+class StillOpen(Unmovable):
+    """The file can be moved once it is closed, which changes nothing that a watcher sees."""
 
 
 class Stamp(NamedTuple):
@@ -75,7 +78,7 @@ def check_settled(path: Path, stamp: Stamp, since: float) -> None:
 
 def _check_unchanged(path: Path, stamp: Stamp) -> None:
     if _is_open_for_writing(path):
-        raise Unmovable(OPEN)
+        raise StillOpen("a program is still writing it")
     if Stamp.of(path) != stamp:
         raise Unmovable("it is still changing")
 

@@ -1,11 +1,9 @@
 """Copying or moving files into the folders of their labels: which go, and which stay."""
 
-import filecmp
 import hashlib
 import os
 import re
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +19,7 @@ from textnb.disk.paths import expanded
 from textnb.disk.writing import clear_drafts
 from textnb.errors import CorpusError
 from textnb.model.shared import SharedModel
+from textnb.sorting.mover import Mover
 from textnb.sources.inputs import Inputs
 
 # What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
@@ -38,9 +37,7 @@ class Filing:
         self._told: set[str] = set()
         self._stamps: dict[Path, Stamp] = {}
         self._stamped = 0.0
-        self._namesakes: dict[Path, _Namesakes] = {}
-        # In a dry run, the file that would be at each new path.
-        self._planned: dict[Path, Path] = {}
+        self._mover = Mover(dry_run=dry_run, merge_copies=True)
 
     def filed(
         self,
@@ -115,7 +112,8 @@ class Filing:
                 )
             if home.is_dir() and home.samefile(path.parent):
                 return home / path.name
-            return self._place(path, home / path.name, self._settled(path) if self._move else None)
+            stamp = self._settled(path) if self._move else None
+            return self._mover.put(path, home / path.name, stamp)
         except (OSError, RuntimeError) as error:
             if not os.path.lexists(path):
                 raise Unmovable("another program has taken it") from error
@@ -134,62 +132,9 @@ class Filing:
         moving.check_settled(path, stamp, self._stamped)
         return stamp
 
-    def _place(self, path: Path, wanted: Path, stamp: Stamp | None) -> Path:
-        namesakes = self._namesakes.setdefault(wanted, _Namesakes(wanted, self._planned))
-        while True:
-            target, is_copy = namesakes.place_for(path)
-            if self._dry_run:
-                self._planned.setdefault(target, target if is_copy else path)
-                return target
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # Another run may take the name first.
-            with suppress(FileExistsError):
-                if not is_copy:
-                    moving.move(path, target, stamp) if stamp else moving.copy(path, target)
-                elif stamp:
-                    moving.remove(path, stamp)
-                return target
-
-
-class _Namesakes:
-    """The files "a.txt", "a (2).txt" and so on of one folder. Each is read at most once to find a copy."""
-
-    def __init__(self, first: Path, planned: dict[Path, Path]) -> None:
-        self._names, self._planned = moving.numbered(first), planned
-        self._free = next(self._names)
-        self._unread: defaultdict[int, list[Path]] = defaultdict(list)  # by size
-        self._by_digest: dict[bytes, Path] = {}
-
-    def place_for(self, path: Path) -> tuple[Path, bool]:
-        """A name that holds a copy of the file, and True; or else the first free one."""
-        while os.path.lexists(taken := self._content(self._free)):
-            # A link is no copy: it may lead to the very file that is about to be removed.
-            if taken.is_file() and not self._free.is_symlink():
-                self._unread[taken.stat().st_size].append(self._free)
-            self._free = next(self._names)
-        if (size := path.stat().st_size) in self._unread:
-            while self._unread[size]:
-                name = self._unread[size].pop()
-                with suppress(OSError):
-                    self._by_digest[_digest(self._content(name))] = name
-            # The copy may have changed since it was read, and filecmp remembers its answers.
-            filecmp.clear_cache()
-            copy = self._by_digest.get(_digest(path))
-            if copy and filecmp.cmp(path, self._content(copy), shallow=False):
-                return copy, True
-        return self._free, False
-
-    def _content(self, name: Path) -> Path:
-        return self._planned.get(name, name)
-
 
 def _with_excerpt(document: Document, prediction: Prediction) -> tuple[Document, Prediction]:
     return document.excerpt(), prediction
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _real(path: Path) -> Path:

@@ -1,17 +1,55 @@
-"""The library's folders, and what the user has done to them since the last run."""
+"""The library's folders, what the user has done to them since the last run, and what a file holds."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from textnb.content.files import Source
+from textnb.core import limits
+from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice, Progress
 from textnb.disk import moving
 from textnb.errors import CorpusError
-from textnb.sorting.contents import ContentReader, digest_of
-from textnb.sorting.memory import Filed, LibraryMemory
+from textnb.sorting.memory import Content, Filed, LibraryMemory, digest_of, folder_of, stamp_text
+from textnb.sources import formats
 from textnb.sources.folders import visible_entries
+
+
+class ContentReader:
+    """A file whose text cannot be had has none. A missing extra is warned of only once."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._warned = progress, False
+
+    @cached_property
+    def _read_markup(self) -> Callable[[RawDocument], Document]:
+        from textnb.model.settings import Settings
+
+        return Settings().featurizer().read
+
+    def content(self, path: Path) -> Content:
+        from textnb.sources.preview import preview
+
+        source = Source.at(str(path), path.name, path.stat().st_size)
+        format, text, problem, lacks = formats.format_of(source), "", None, False
+        if source.size <= limits.SORTED_SIZE and format.kind != "archive":
+            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)
+        if lacks and not self._warned:
+            self._warned = True
+            self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))
+        elif problem and not lacks and format.kind != "unread":
+            self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
+        # "an image" and "a Word file" give "image" and "word".
+        kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
+        # By bytes, since a Chinese character says about as much as three letters.
+        start = (
+            b"" if format.kind == "archive" else text.strip().encode(errors="replace")[: limits.SORTED_TEXT]
+        )
+        return Content(kind, start.decode(errors="ignore"), lacks)
+
 
 # An interrupted first run keeps what it has read.
 _FILES_A_COMMIT = 500
@@ -23,15 +61,6 @@ class ExampleFile(NamedTuple):
     folder: str
     name: str
     digest: bytes
-
-
-def folder_of(path: str) -> str:
-    """Paths inside the library have "/" on every system."""
-    return path.rpartition("/")[0]
-
-
-def stamp_text(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns}"
 
 
 class Library:

@@ -1,20 +1,23 @@
 """What the sorter remembers of a library. Paths are stored as bytes, since a name need not be text."""
 
+import hashlib
 import json
 import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from textnb.disk.memory import MemoryKind, open_memory
 from textnb.errors import ModelError
 from textnb.sorting import SortingThreshold
-from textnb.sorting.contents import Content
 
 _RUNS_KEPT = 1000
+# Reading the whole of every picture and film would take hours.
+_END_BYTES = 128 * 1024
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 -- The columns are those of Filed.
@@ -37,6 +40,32 @@ CREATE TABLE verdicts (path BLOB PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROW
 """
 
 
+class Content(NamedTuple):
+    # One word, such as "image", or none.
+    kind: str
+    text: str
+    # Whether an extra that is not installed would give the text.
+    lacks: bool = False
+
+
+def digest_of(path: Path) -> bytes:
+    """Of the file's size and both its ends. An empty file has only its name to be known by."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        start = file.read(_END_BYTES) or os.fsencode(path.name)
+        file.seek(max(size - _END_BYTES, _END_BYTES))
+        return hashlib.sha256(b"%d:%s%s" % (size, start, file.read(_END_BYTES))).digest()[:16]
+
+
+def folder_of(path: str) -> str:
+    """Paths inside the library have "/" on every system."""
+    return path.rpartition("/")[0]
+
+
+def stamp_text(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns}"
+
+
 class Filed(NamedTuple):
     """A file of the library."""
 
@@ -45,6 +74,14 @@ class Filed(NamedTuple):
     # If we put it there, its folder's inode, which outlasts a new name. Otherwise it is an example.
     # The column is named `ours`.
     moved_inode: str | None
+
+
+class MoveState(StrEnum):
+    """The values are stored. SORTING and UNDOING are written before the file is touched."""
+
+    SORTING = "sorting"
+    DONE = "done"
+    UNDOING = "undoing"
 
 
 class Move(NamedTuple):
@@ -56,8 +93,7 @@ class Move(NamedTuple):
     digest: bytes
     modified: int
     threshold: SortingThreshold
-    # "sorting" and "undoing" are written before the file is touched. In between it is "done".
-    state: str
+    state: MoveState
 
 
 @contextmanager
@@ -120,7 +156,19 @@ class LibraryMemory:
     def last_run(self) -> list[Move]:
         """The moves of the last run that has any, in order. Only that run can be unfinished."""
         rows = self._db.execute("SELECT * FROM moves WHERE run = (SELECT max(run) FROM moves) ORDER BY id")
-        return [Move(id, run, os.fsdecode(a), os.fsdecode(b), *rest) for id, run, a, b, *rest in rows]
+        return [
+            Move(
+                id,
+                run,
+                os.fsdecode(source),
+                os.fsdecode(target),
+                digest,
+                modified,
+                threshold,
+                MoveState(state),
+            )
+            for id, run, source, target, digest, modified, threshold, state in rows
+        ]
 
     def note_move(self, move: Move) -> Move:
         row = [*move[:2], os.fsencode(move.source), os.fsencode(move.target), *move[4:]]

@@ -8,21 +8,27 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textnb.bayes.decision import Rule
+from textnb.bayes.matrix import SparseRows
+from textnb.bayes.scoring import cells_of
+from textnb.bayes.variants import concentration
 from textnb.content.decoding import decode
+from textnb.core.arrays import Floats
 from textnb.core.document import Document, Label
+from textnb.features.keys import word_keys
+from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.strategies import Scores
 from textnb.model.training import train
 from textnb.sorting import THRESHOLD, SortingThreshold
-from textnb.sorting.contents import Content
 from textnb.sorting.learning import label_of
-from textnb.sorting.likeness import Centroids, Likeness, word_counts
+from textnb.sorting.memory import Content
 
 # A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
 # and a share of what is typical of the folder. The benchmark `sort-defaults` shows what a change does.
@@ -43,6 +49,10 @@ _WORDS_SHOWN = 4
 _TYPE = "filetype"
 # Robinson's estimate does not favour large folders.
 _FOR_NAMES = Settings(variant="robinson", char_ngrams=False)
+
+# Taken off every count, since a feature that one document has is mostly chance.
+_DISCOUNT = 0.7
+_FEATURES_AT_ONCE = 200_000
 
 _CODE = re.compile(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{6,}(?![a-z])", re.IGNORECASE)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -70,6 +80,73 @@ class Name(NamedTuple):
 
     def document(self, label: str | None = None) -> Document:
         return Document(self.words, (("", self.years), ("", self.type)), label=label)
+
+
+class Likeness(NamedTuple):
+    """How much a document resembles each label's own. The arrays are (labels,).
+
+    A probability only says which label fits least badly.
+    """
+
+    cosines: Floats
+    # The share of its features, by weight, that any of the label's documents has.
+    covered: Floats
+    # How many features it shares with one of them, on average.
+    shared: Floats
+
+
+class Centroids:
+    """Each label's counts as a vector, in which a feature weighs the more, the fewer labels use it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        counts = model.counts
+        # Documents with no features have the identity 0.
+        self._sizes = counts.documents.copy()
+        for column, blank in model.state.copies.get(0).items():
+            self._sizes[column] -= blank
+        # (labels,): how many documents have any.
+        self.sizes = self._sizes[model.columns]
+        keys, sums = counts.matrix().keys, np.zeros((3, len(self._sizes)))
+        for start in range(0, len(keys), _FEATURES_AT_ONCE):
+            rows = counts.rows(keys[start : start + _FEATURES_AT_ONCE])
+            squares, n = self._weights(rows)[rows.owners()] ** 2, rows.values.astype(np.float64)
+            for total, terms in zip(sums, ((n - _DISCOUNT) ** 2, n * (n - 1), n), strict=True):
+                total += np.bincount(rows.labels, squares * terms, len(total))
+        squared_lengths, between, within = sums[:, model.columns]
+        self._lengths = np.sqrt(squared_lengths)
+        # (labels,): about the cosine that a further document of the label would have.
+        self.typical: Floats = np.sqrt(_ratio(between, within * (self.sizes - 1)))
+
+    def _weights(self, rows: SparseRows) -> Floats:
+        """(features,); 1 for one that is not known."""
+        return concentration(cells_of(rows, self._sizes[rows.labels], 0, len(self._model.labels))) ** 2
+
+    def compare(self, document: Document) -> Likeness:
+        batch, columns = self._model.featurizer.batch([document]), self._model.columns
+        rows = self._model.counts.rows(batch.keys)
+        squares = self._weights(rows) ** 2
+        by_cell, whole = squares[rows.owners()], squares.sum() or 1
+        products, covered, shared = (
+            np.bincount(rows.labels, terms, len(self._sizes))[columns]
+            for terms in (by_cell * (rows.values - _DISCOUNT), by_cell, rows.values)
+        )
+        return Likeness(
+            _ratio(products, whole**0.5 * self._lengths), covered / whole, _ratio(shared, self.sizes)
+        )
+
+
+def word_counts(model: Model, words: str) -> Floats:
+    """(words, labels): how many of each label's documents have each of the words that the model knows."""
+    rows = model.counts.rows(np.unique(word_keys(model.featurizer.tokenizer.scan([words]))))
+    counts = np.zeros((len(rows.lengths), len(model.state.names)))
+    counts[rows.owners(), rows.labels] = rows.values
+    return counts[rows.lengths > 0][:, model.columns]
+
+
+def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
+    ratio: Floats = np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
+    return ratio
 
 
 class Verdict(NamedTuple):

@@ -15,16 +15,11 @@ from support import bag_of_letters, facts, python, records, run
 
 from textnb import Classifier
 from textnb.core import limits
-from textnb.core.document import Document
 from textnb.disk import moving
 from textnb.features import encoder as encoders
-from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
-from textnb.model.training import train
 from textnb.sorting import learning
-from textnb.sorting.contents import ContentReader
-from textnb.sorting.likeness import Centroids
-from textnb.sorting.verdicts import Name
+from textnb.sorting.library import ContentReader
 
 SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
 UNLIKE, TAKEN = "it is unlike anything in the library", "you took it out of the library"
@@ -94,20 +89,6 @@ def test_the_auto_threshold_is_that_of_classify_and_never_laxer_than_the_default
     assert sort() == usual
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("bankStatement.PDF", ("bank Statement", "", "filetypepdf")),
-        ("Invoice_2026-03 (2).pdf", ("Invoice", "2026", "filetypepdf")),
-        ("3fa85f64-b3fc2c96.7z", ("", "", "filetype7z")),
-        ("IBMReport v1.2", ("IBM Report", "", "")),
-        (os.fsdecode("三月份会议纪要.txt".encode("gbk")), ("三月份会议纪要", "", "filetypetxt")),
-    ],
-)
-def test_the_words_of_a_name(name, expected):
-    assert Name.of(name, "") == expected
-
-
 def test_it_shows_its_work_and_a_dry_run_changes_nothing(lib, here):
     put("in/a.txt", text(SPORTS, 10))
     put("in2/a.txt", text(SPORTS, 11))
@@ -159,7 +140,7 @@ def test_only_finished_files_directly_in_the_inbox_move(lib, monkeypatch):
         **dict.fromkeys(["b.txt.crdownload", "c.txt", "c.txt.part"], "it is an unfinished download"),
         "growing.txt": "it is still changing",
         "link.txt": "it is a link",
-        "open.txt": moving.OPEN,
+        "open.txt": "a program is still writing it",
         "pipe": "it is not an ordinary file",
         "recent.txt": SPORTS,
     }
@@ -292,7 +273,7 @@ def test_undo_goes_back_run_by_run_and_spares_what_the_user_has_touched(lib):
     }
     assert undo("--dry-run") == undo() == expected | {"moved.txt": gone, "deleted.txt": gone}
     with (lib / SPORTS / "first.txt").open("a"):
-        assert undo() == {"first.txt": moving.OPEN}
+        assert undo() == {"first.txt": "a program is still writing it"}
     assert undo() == {"first.txt": "first.txt"}
     assert undo() == {}
     assert tree(lib).keys() - before == {"Bills/moved.txt", f"{COOKING}/edited.txt"}
@@ -345,17 +326,6 @@ def test_a_model_of_the_users_own_is_not_replaced(lib):
     assert not (lib / ".textnb").exists()
     sort("-m", "lib/Bills/new.model")
     assert facts("info", "-m", "lib/Bills/new.model")["documents"] == SIZES
-
-
-def test_cosines_match_hand_arithmetic():
-    pairs = [("x z", "a"), ("x", "a"), ("", "a"), ("y z", "b"), ("y", "b")]
-    model = train([Document(words, label=label) for words, label in pairs], Settings(textbook=True))
-    # Both labels use z alike. x and y have the weight 1, as has the unknown w.
-    z = (1 - np.log(2) / np.log(3)) ** 2
-    lengths = np.sqrt(2 + z**2) * np.hypot(1.3, 0.3 * z)
-    cosines = [(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]
-    covered = np.array([1 + z**2, z**2]) / (2 + z**2)
-    np.testing.assert_allclose(Centroids(model).compare(Document("x z w")), [cosines, covered, [1.5, 0.5]])
 
 
 def test_an_encoder_is_used_by_the_runs_that_ask_for_it(lib, monkeypatch):

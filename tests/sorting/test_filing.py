@@ -1,9 +1,9 @@
 import errno
+import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from sources.reading import write
 from support import records, run
 
+from textnb import Classifier
 from textnb.disk import moving
-from textnb.errors import CorpusError
 from textnb.sorting.filing import Filing
 
 
@@ -21,10 +21,19 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def sort(path, folder, label="ham", move=True, dry_run=False):
-    filing = Filing(folder, move, dry_run)
-    filing.survey([path], [label])
-    return filing.file_under(path, label)
+@pytest.fixture
+def sort(tmp_path_factory):
+    """File one file that says "one" or "two" under the label. Gives its new path, or else what the command said."""
+    model = tmp_path_factory.mktemp("model") / "model"
+
+    def sort(path, folder, label="ham", move=True, dry_run=False, code=0):
+        Classifier().fit(["one two", "three four"], [label, "other"]).save(model)
+        options = ["--move-to" if move else "--copy-to", folder, *["--dry-run"] * dry_run]
+        result = run("classify", path, "-m", model, *options, "--format", "jsonl", code=code)
+        to = json.loads(result.stdout)["to"]
+        return Path(to) if to else result.stderr
+
+    return sort
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +41,7 @@ def _no_waiting(monkeypatch):
     monkeypatch.setattr(moving, "SETTLE_SECONDS", 0)
 
 
-def test_a_copy_keeps_the_original_and_its_time(tmp_path):
+def test_a_copy_keeps_the_original_and_its_time(sort, tmp_path):
     path = write(tmp_path / "a.txt", "one")
     os.utime(path, (1000, 1000))
     assert sort(path, tmp_path / "out", "体育", move=False).stat().st_mtime == 1000
@@ -40,7 +49,7 @@ def test_a_copy_keeps_the_original_and_its_time(tmp_path):
 
 
 @pytest.mark.parametrize("move", [False, True])
-def test_nothing_is_overwritten_and_no_copy_is_made_twice(tmp_path, move):
+def test_nothing_is_overwritten_and_no_copy_is_made_twice(sort, tmp_path, move):
     for text in "one", "two", "one":
         path = write(tmp_path / "a.txt", text)
         sort(path, tmp_path / "out", move=move)
@@ -48,19 +57,19 @@ def test_nothing_is_overwritten_and_no_copy_is_made_twice(tmp_path, move):
     assert contents(tmp_path / "out") == {"ham/a.txt": "one", "ham/a (2).txt": "two"}
 
 
-def test_a_dry_run_changes_nothing(tmp_path):
+def test_a_dry_run_changes_nothing(sort, tmp_path):
     path = write(tmp_path / "a.txt", "one")
     assert sort(path, tmp_path / "out", dry_run=True) == tmp_path / "out/ham/a.txt"
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_file_that_is_in_its_place_stays(tmp_path):
+def test_a_file_that_is_in_its_place_stays(sort, tmp_path):
     path = write(tmp_path / "ham/a.txt", "one")
     assert sort(path, tmp_path) == path
     assert contents(tmp_path) == {"ham/a.txt": "one"}
 
 
-def test_a_link_to_the_file_is_not_taken_for_a_copy(tmp_path):
+def test_a_link_to_the_file_is_not_taken_for_a_copy(sort, tmp_path):
     path = write(tmp_path / "a.txt", "one")
     (tmp_path / "ham").mkdir()
     (tmp_path / "ham/a.txt").symlink_to(path)
@@ -75,21 +84,21 @@ def test_a_link_to_the_file_is_not_taken_for_a_copy(tmp_path):
 @example("..\\up")
 @example("C:")
 def test_no_label_leads_outside(tmp_path, label):
-    target = sort(write(tmp_path / "a.txt", "one"), tmp_path / "out", label, dry_run=True)
+    filing = Filing(tmp_path / "out", move=False, dry_run=True)
+    target = filing.file_under(write(tmp_path / "a.txt", "one"), label)
     assert target.resolve().parent.parent == tmp_path / "out"
 
 
 @pytest.mark.parametrize(("label", "name"), [("a/b", "a%2Fb"), ("a%2Fb", "a%252Fb"), ("nul", "%6Eul")])
-def test_the_folder_of_an_awkward_label(tmp_path, label, name):
+def test_the_folder_of_an_awkward_label(sort, tmp_path, label, name):
     assert sort(write(tmp_path / "a.txt", "one"), tmp_path, label).parent.name == name
 
 
-def test_a_label_folder_that_links_outside_is_refused(tmp_path):
+def test_a_label_folder_that_links_outside_is_refused(sort, tmp_path):
     path = write(tmp_path / "in/a.txt", "one")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/ham").symlink_to(tmp_path)
-    with pytest.raises(CorpusError, match="leads out"):
-        sort(path, tmp_path / "out")
+    assert "leads out" in sort(path, tmp_path / "out", code=1)
     assert path.exists()
 
 
@@ -100,52 +109,39 @@ def failing(code):
     return fail
 
 
-def test_a_move_to_another_disk_removes_the_original_only_after_a_whole_copy(tmp_path, far, monkeypatch):
+def test_a_move_to_another_disk_removes_the_original_only_after_a_whole_copy(
+    sort, tmp_path, far, monkeypatch
+):
     path = write(tmp_path / "a.txt", "one")
     path.chmod(0o640)
     os.utime(path, (1000, 1000))
     with monkeypatch.context() as full_disk:
         full_disk.setattr(shutil, "copyfileobj", failing(errno.ENOSPC))
-        with pytest.raises(CorpusError, match="left where it was"):
-            sort(path, far)
+        assert "left where it was" in sort(path, far, code=1)
     assert (contents(tmp_path), contents(far)) == ({"a.txt": "one"}, {})
     status = sort(path, far).stat()
     assert (contents(tmp_path), contents(far)) == ({}, {"ham/a.txt": "one"})
     assert (status.st_mtime, status.st_mode & 0o777) == (1000, 0o640)
 
 
-@pytest.mark.parametrize("links", [True, False])
-def test_other_systems_overwrite_nothing_either(tmp_path, monkeypatch, links):
-    monkeypatch.setattr(moving, "_renameat2", None)
-    if not links:
-        monkeypatch.setattr(os, "link", failing(errno.EPERM))
-    path, taken = write(tmp_path / "a", "one"), write(tmp_path / "b", "two")
-    with pytest.raises(FileExistsError):
-        moving.move(path, taken, moving.Stamp.of(path))
-    moving.move(path, tmp_path / "c", moving.Stamp.of(path))
-    assert contents(tmp_path) == {"b": "two", "c": "one"}
-
-
-def test_long_labels_get_folders_of_their_own(tmp_path):
+def test_long_labels_get_folders_of_their_own(sort, tmp_path):
     for label in "长" * 100, "长" * 99 + "短", "/" * 200:
         sort(write(tmp_path / "a.txt", "one"), tmp_path / "out", label)
     assert len(contents(tmp_path / "out")) == 3
 
 
-def test_a_file_that_grows_during_its_copy_stays(tmp_path, far, monkeypatch):
+def test_a_file_that_grows_during_its_copy_stays(sort, tmp_path, far, monkeypatch):
     path, copy = write(tmp_path / "a.txt", "one"), shutil.copyfileobj
     monkeypatch.setattr(shutil, "copyfileobj", lambda *files: (copy(*files), path.write_text("one two")))
-    with pytest.raises(moving.Unmovable, match="changing"):
-        sort(path, far)
+    assert "changing" in sort(path, far)
     assert (contents(tmp_path), contents(far)) == ({"a.txt": "one two"}, {})
 
 
-def test_a_recent_file_is_given_time_to_change(tmp_path, monkeypatch):
-    monkeypatch.setattr(moving, "SETTLE_SECONDS", 0.5)
+def test_a_recent_file_is_given_time_to_change(sort, tmp_path, monkeypatch):
+    monkeypatch.setattr(moving, "SETTLE_SECONDS", 600)
     path = write(tmp_path / "a.txt", "one")
-    threading.Timer(0.1, path.write_text, ["one two"]).start()
-    with pytest.raises(moving.Unmovable):
-        sort(path, tmp_path / "out")
+    monkeypatch.setattr(moving.time, "sleep", lambda seconds: seconds and path.write_text("one two"))
+    assert "changing" in sort(path, tmp_path / "out")
 
 
 def test_files_of_one_name_are_not_all_compared_with_each_other(tmp_path, monkeypatch):

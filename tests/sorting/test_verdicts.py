@@ -1,0 +1,36 @@
+"""The parts of a verdict that can be worked out by hand."""
+
+import os
+
+import numpy as np
+import pytest
+
+from textnb.core.document import Document
+from textnb.model.settings import Settings
+from textnb.model.training import train
+from textnb.sorting.verdicts import Centroids, Name
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("bankStatement.PDF", ("bank Statement", "", "filetypepdf")),
+        ("Invoice_2026-03 (2).pdf", ("Invoice", "2026", "filetypepdf")),
+        ("3fa85f64-b3fc2c96.7z", ("", "", "filetype7z")),
+        ("IBMReport v1.2", ("IBM Report", "", "")),
+        (os.fsdecode("三月份会议纪要.txt".encode("gbk")), ("三月份会议纪要", "", "filetypetxt")),
+    ],
+)
+def test_the_words_of_a_name(name, expected):
+    assert Name.of(name, "") == expected
+
+
+def test_cosines_match_hand_arithmetic():
+    pairs = [("x z", "a"), ("x", "a"), ("", "a"), ("y z", "b"), ("y", "b")]
+    model = train([Document(words, label=label) for words, label in pairs], Settings(textbook=True))
+    # Both labels use z alike. x and y have the weight 1, as has the unknown w.
+    z = (1 - np.log(2) / np.log(3)) ** 2
+    lengths = np.sqrt(2 + z**2) * np.hypot(1.3, 0.3 * z)
+    cosines = [(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]
+    covered = np.array([1 + z**2, z**2]) / (2 + z**2)
+    np.testing.assert_allclose(Centroids(model).compare(Document("x z w")), [cosines, covered, [1.5, 0.5]])
