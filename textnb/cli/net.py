@@ -10,6 +10,7 @@ from textnb.cli import model_options, options
 from textnb.cli.output import complain, row_of, say, write_json, write_records, write_table
 from textnb.cli.progress import reporting
 from textnb.cli.table import alpha, categorical, ignore, table_file
+from textnb.core.progress import WarningLog
 from textnb.errors import plural
 from textnb.tables import BayesianNetwork
 from textnb.tables.estimator import TableFile
@@ -22,9 +23,9 @@ _network_path = click.argument("network_path", metavar="FILE.bif", type=options.
 _target = click.argument("target", type=options.WORDS)
 
 
-def _warn(messages: list[str]) -> None:
+def _warn(log: WarningLog) -> None:
     with reporting() as progress:
-        progress.warn(messages)
+        progress.warn(log.messages)
 
 
 def _write(text: str) -> None:
@@ -113,10 +114,11 @@ def fit(
     network = BayesianNetwork(
         edges or None, alpha=alpha, max_parents=max_parents, ignore=ignore, categorical=categorical
     )
-    frame = frame_of(file.path, chain(*edges, ignore, categorical), encoding=file.encoding)
+    log = WarningLog()
+    frame = frame_of(file.path, chain(*edges, ignore, categorical), encoding=file.encoding, progress=log)
     network.fit(frame)
     complain("", f"{file.path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
-    _warn(network.warnings)
+    _warn(log)
     if output == "-":
         _write(network.to_bif())
         return
@@ -186,13 +188,13 @@ def classify(
     """
     network = BayesianNetwork.load(network_path)
     rule = decision.rule(states_of(network.variables, target))
-    frame = schema_of(network.variables, target).read(file.path, file.encoding)
-    frame.refuse_empty()
+    log = WarningLog()
+    frame = file.rows_for(schema_of(network.variables, target), log)
     predictions = network.classify_many(frame, target, **vars(rule))
     write_records(
         (record_of(frame.place(n), p, top) for n, p in enumerate(predictions)), format, as_row=row_of
     )
-    _warn(frame.warnings)
+    _warn(log)
 
 
 @net.command()

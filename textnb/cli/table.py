@@ -13,11 +13,11 @@ from textnb.cli.figures import folds_option, report_option, show_evaluation
 from textnb.cli.output import chosen_format, complain, row_of, say, write_records, write_table
 from textnb.cli.progress import reporting
 from textnb.core.document import Record
+from textnb.core.progress import WarningLog
 from textnb.errors import ArgumentError, plural
-from textnb.evaluation.rows import evaluate_rows
+from textnb.evaluation.rows import cross_validate, evaluate_saved
 from textnb.store import check_replaceable, replacing
-from textnb.tables import estimator
-from textnb.tables.estimator import Estimator, TableFile
+from textnb.tables.estimator import Estimator, TableFile, train_file
 from textnb.tables.frame import Frame
 from textnb.tables.methods import TableOptions
 
@@ -126,17 +126,13 @@ def train(file: TableFile, model_path: str, settings: TableOptions, force: bool)
       textnb table train senders.xlsx --method tan --categorical zone --type links=poisson
     """
     check_replaceable(model_path, replacing(force))
-    examples = estimator.read_examples(settings, file.path, file.label_column, file.encoding)
-    trained = estimator.train(settings, examples)
+    log = WarningLog()
+    trained, frame = train_file(file, settings, log)
     trained.save(model_path, replacing(force))
-    model, frame = trained.model, examples.frame
+    model = trained.model
     complain("", f"{file.path}: label from column {model.schema.label!r} ({', '.join(frame.remarks)}).")
     with reporting() as progress:
-        progress.warn(frame.warnings)
-        if len(model.labels) == 1:
-            progress.warn(
-                [f"The only label is {model.labels[0]!r}. If the labels are elsewhere, use --label-column."]
-            )
+        progress.warn(log.messages)
     sizes = f"{plural(model.n_rows, 'row')}, {plural(len(model.labels), 'label')}"
     say(f"Saved {model_path}: {sizes}, method {settings.method}.")
     parents = model.named_parents()
@@ -171,9 +167,8 @@ def classify(
     Example:
       textnb table classify new.csv --threshold 0.9 --format jsonl
     """
-    saved = Estimator.load(model_path)
-    frame = saved.model.schema.read(file.path, file.encoding)
-    frame.refuse_empty()
+    saved, log = Estimator.load(model_path), WarningLog()
+    frame = file.rows_for(saved.model.schema, log)
     records = _records(saved, frame, decision.rule(saved.model.labels), top, explain)
     with reporting() as progress:
         if explain and chosen_format(format) == "table":
@@ -181,7 +176,7 @@ def classify(
                 _show_factors(record)
         else:
             write_records(records, format, as_row=_row_of)
-        progress.warn(frame.warnings)
+        progress.warn(log.messages)
 
 
 def _records(saved: Estimator, frame: Frame, rule: Rule, top: int, explain: bool) -> Iterator[Record]:
@@ -243,7 +238,9 @@ def evaluate(
     if not folds and (unused := options.given_flags(_TRAINING)):
         raise click.UsageError(f"{unused[0]} is for training, so here it needs --folds.")
     with reporting() as progress:
-        source = (settings, folds, seed) if folds else model_path
-        evaluation = evaluate_rows(file, source, decision, progress)
+        if folds:
+            evaluation = cross_validate(file, settings, folds, seed, decision, progress)
+        else:
+            evaluation = evaluate_saved(file, model_path, decision, progress)
     title = f"{f'{folds} folds' if folds else model_path} on {file.path}"
     show_evaluation(title, evaluation, format, report, [file.path] if folds else [file.path, model_path])

@@ -44,6 +44,20 @@ class WarningProgress(Progress):
         warnings.warn(notice.message, stacklevel=1)
 
 
+class WarningLog(Progress):
+    """Keeps each distinct message, for a `warnings` attribute or to be shown after the result."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    def tell(self, notice: Notice) -> None:
+        self._messages[notice.message] = None
+
+    @property
+    def messages(self) -> list[str]:
+        return [*self._messages]
+
+
 class BufferedProgress(Progress):
     """Keeps what it is told, to pass on to another process."""
 

@@ -1,46 +1,61 @@
 """Measuring a classifier of rows of categories and numbers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from textnb.bayes.decision import Prediction, Rule
 from textnb.bulk.decisions import DecisionOptions
 from textnb.core.arrays import Ints
 from textnb.core.document import Document
 from textnb.core.labels import typed_as
-from textnb.core.progress import Progress
+from textnb.core.progress import Progress, WarningLog
 from textnb.errors import listed
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.protocols import Evaluation, stratified_folds
 from textnb.tables import estimator
-from textnb.tables.estimator import Estimator, TableFile, read_examples
+from textnb.tables.estimator import Estimator, TableFile
 from textnb.tables.factors import TableModel
 from textnb.tables.frame import Frame
 from textnb.tables.methods import TableOptions
 from textnb.tables.targets import Labelled, labelled
 
 
-def evaluate_rows(
+def evaluate_saved(
+    file: TableFile, model_path: str, decision: DecisionOptions, progress: Progress
+) -> Evaluation:
+    saved, log = Estimator.load(model_path), WarningLog()
+    rows = _with_labels(
+        saved.model, saved.model.schema.read(file.path, file.encoding, log), file.label_column
+    )
+    predictions = [*saved.classify(rows.frame, decision.rule(saved.model.labels))]
+    progress.warn(log.messages)
+    return _evaluation(rows, predictions, saved.method.settings, log)
+
+
+def cross_validate(
     file: TableFile,
-    source: str | tuple[TableOptions, int, int],
+    settings: TableOptions,
+    folds: int,
+    seed: int,
     decision: DecisionOptions,
     progress: Progress,
 ) -> Evaluation:
-    """Test the model in a file, or else (options, folds, seed) by cross-validation."""
-    if isinstance(source, str):
-        saved = Estimator.load(source)
-        options = saved.method.settings
-        rows = _with_labels(saved.model, saved.model.schema.read(file.path, file.encoding), file.label_column)
-        predictions = [*saved.classify(rows.frame, decision.rule(saved.model.labels))]
-    else:
-        options, folds, seed = source
-        rows = read_examples(options, file.path, file.label_column, file.encoding)
-        # One fit on the whole table tells its faults once, and not for each fold.
-        estimator.train(options, rows)
-        dealt = stratified_folds(rows.codes.tolist(), folds, seed)
-        predictions = _held_out(options, rows, dealt, decision.rule(rows.labels))
-    progress.warn(rows.frame.warnings)
+    log = WarningLog()
+    rows = file.examples(settings, log)
+    # One fit on the whole table tells its faults once, and the folds are silent.
+    estimator.train(settings, rows)
+    silent = rows._replace(frame=replace(rows.frame, progress=Progress()))
+    dealt = stratified_folds(rows.codes.tolist(), folds, seed)
+    predictions = _held_out(settings, silent, dealt, decision.rule(rows.labels))
+    progress.warn(log.messages)
+    return _evaluation(rows, predictions, settings, log)
+
+
+def _evaluation(
+    rows: Labelled, predictions: list[Prediction], settings: TableOptions, log: WarningLog
+) -> Evaluation:
     trials = [*map(Trial.of, _documents(rows), predictions)]
-    return Evaluation(trials, settings=vars(options), warnings=[*dict.fromkeys(rows.frame.warnings)])
+    return Evaluation(trials, settings=vars(settings), warnings=log.messages)
 
 
 def _with_labels(model: TableModel, frame: Frame, label_column: str | None) -> Labelled:
@@ -48,7 +63,7 @@ def _with_labels(model: TableModel, frame: Frame, label_column: str | None) -> L
     rows = labelled(frame, label_column or model.schema.label_in(frame))
     labels = [typed_as(model.labels, label) for label in rows.labels]
     if foreign := [label for label in labels if label not in model.labels]:
-        rows.frame.warnings.append(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
+        rows.frame.warn(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
     return rows._replace(labels=labels)
 
 

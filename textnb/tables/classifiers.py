@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from textnb.bayes.decision import Loss, Prediction, Rule, label_array
 from textnb.core.document import Label
+from textnb.core.progress import WarningLog
 from textnb.errors import ModelError
 from textnb.store import Snapshot
 from textnb.tables.estimator import Estimator, Scored, read_examples, train, train_further
@@ -71,16 +72,18 @@ class _TableClassifier:
 
     def fit(self, rows: RowsLike, labels: Labels = None) -> Self:
         """Replace all that it knew. `labels` has one for each row, or names the column that does."""
-        examples = read_examples(self._settings, rows, labels)
-        self._estimator, self._warnings = train(self._settings, examples), examples.frame.warnings
+        log = WarningLog()
+        examples = read_examples(self._settings, rows, labels, log)
+        self._estimator, self._warnings = train(self._settings, examples), log.messages
         return self
 
     def partial_fit(self, rows: RowsLike, labels: Labels = None, classes: object = None) -> Self:
         """Add rows. The first call fixes the types. New labels are welcome, so `classes` is ignored."""
         if self._estimator is None:
             return self.fit(rows, labels)
-        if len(frame := self._read(rows)):
-            self._estimator, self._warnings = train_further(self._estimator, frame, labels)
+        log = WarningLog()
+        if len(frame := self._estimator.model.schema.read(rows, progress=log)):
+            self._estimator, self._warnings = train_further(self._estimator, frame, labels), log.messages
         return self
 
     def classify(

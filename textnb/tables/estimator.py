@@ -9,6 +9,7 @@ from textnb import store
 from textnb.bayes.decision import Prediction, Rule
 from textnb.core.arrays import Floats
 from textnb.core.labels import sorted_labels
+from textnb.core.progress import Progress
 from textnb.disk.paths import anchored
 from textnb.errors import ModelError, listed
 from textnb.tables.factors import FactorValues, TableModel, places_among, posterior
@@ -26,6 +27,15 @@ class TableFile(NamedTuple):
     path: str
     encoding: str | None
     label_column: str | None = None
+
+    def examples(self, settings: TableOptions, progress: Progress) -> Labelled:
+        return read_examples(settings, self.path, self.label_column, progress, self.encoding)
+
+    def rows_for(self, schema: Schema, progress: Progress) -> Frame:
+        """The rows to classify, of which there must be some."""
+        frame = schema.read(self.path, self.encoding, progress)
+        frame.refuse_empty()
+        return frame
 
 
 class Scored(NamedTuple):
@@ -82,16 +92,15 @@ class Estimator(NamedTuple):
 
 
 def read_examples(
-    settings: TableOptions, rows: RowsLike, labels: Labels, encoding: str | None = None
+    settings: TableOptions, rows: RowsLike, labels: Labels, progress: Progress, encoding: str | None = None
 ) -> Labelled:
     """The rows to train on, with their labels."""
     named = [labels, settings.parent, *settings.ignore, *dict(settings.types)]
-    frame = frame_of(rows, named, encoding=encoding)
+    frame = frame_of(rows, named, encoding=encoding, progress=progress)
     return labelled(frame, labels, {*map(frame.find, settings.ignore)})
 
 
 def train(settings: TableOptions, examples: Labelled) -> Estimator:
-    """What looks wrong is added to the warnings of the examples' frame."""
     frame = examples.frame
     types = dict.fromkeys(range(len(frame.names)) if settings.all_categorical else (), "categorical")
     types |= {frame.find(name): kind for name, kind in settings.types}
@@ -99,8 +108,19 @@ def train(settings: TableOptions, examples: Labelled) -> Estimator:
     return _counted(METHODS[settings.method](settings), schema, examples, None)
 
 
-def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> tuple[Estimator, list[str]]:
-    """A new estimator that has these rows too, and what looked wrong in them."""
+def train_file(file: TableFile, settings: TableOptions, progress: Progress) -> tuple[Estimator, Frame]:
+    """A new estimator, and the rows as they were read."""
+    examples = file.examples(settings, progress)
+    trained = train(settings, examples)
+    if len(labels := trained.model.labels) == 1:
+        examples.frame.warn(
+            f"The only label is {labels[0]!r}. If the labels are elsewhere, use --label-column."
+        )
+    return trained, examples.frame
+
+
+def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> Estimator:
+    """A new estimator that has these rows too."""
     schema = estimator.model.schema
     if binned := [column.name for column in schema.columns if column.kind == "bins"]:
         raise ModelError(
@@ -110,9 +130,9 @@ def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> tuple[E
     examples = labelled(frame, schema.label_in(frame) if labels is None else labels)
     used = {examples.column, *schema.places(frame).values()}
     if new := [name for place, name in enumerate(frame.names) if place not in used]:
-        examples.frame.warnings.append(f"The first rows had no column {listed(new)}, so it is left out.")
+        examples.frame.warn(f"The first rows had no column {listed(new)}, so it is left out.")
     further = _counted(estimator.method, schema, examples, estimator.model)
-    return further._replace(sources=(*{*estimator.sources, *further.sources},)), examples.frame.warnings
+    return further._replace(sources=(*{*estimator.sources, *further.sources},))
 
 
 def _counted(method: Method, schema: Schema, examples: Labelled, earlier: TableModel | None) -> Estimator:

@@ -14,6 +14,7 @@ import numpy as np
 
 from textnb.core.arrays import Bools, Floats, Ints
 from textnb.core.labels import normal_form
+from textnb.core.progress import Progress
 from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.sources.tabular.layout.headers import name_key
@@ -155,7 +156,8 @@ class Frame:
     remarks: tuple[str, ...] = ()
     # Spreadsheets part cells with semicolons where the comma is the decimal mark.
     semicolons: bool = False
-    warnings: list[str] = field(default_factory=list)
+    # Hears what looks wrong in the rows, whenever they are used.
+    progress: Progress = field(default_factory=Progress)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -178,13 +180,16 @@ class Frame:
         text = str(cells.distinct[cells.index[row]])[:40]
         return f"{self.place(row)}: {text!r} in column {self.names[column]!r}"
 
+    def warn(self, message: str) -> None:
+        self.progress.warn([message])
+
     def refuse_empty(self) -> None:
         if not len(self):
             raise CorpusError(f"{self.source} has no rows. Check that it is the right table.")
 
     def take(self, rows: Ints) -> "Frame":
         columns = [cells.take(rows) for cells in self.columns]
-        return replace(self, columns=columns, lines=self.lines[rows], warnings=[*self.warnings])
+        return replace(self, columns=columns, lines=self.lines[rows])
 
     def find(self, name: ColumnName) -> int:
         """The column that the user means. Text is a name, or else a number from 1 as on the command line."""
@@ -237,14 +242,12 @@ class Frame:
                 )
             if mark is None and self.semicolons:
                 cell = self.cell(column, int(doubtful[cells.index].argmax()))
-                self.warnings.append(
-                    f"{cell} is read with a decimal point. If it marks thousands, remove it."
-                )
+                self.warn(f"{cell} is read with a decimal point. If it marks thousands, remove it.")
             if mark == ",":
                 numbers[doubtful] = comma[doubtful]
         if (strays := (cells.present & ~cells.numeric).nonzero()[0]).size:
             more = f", as are {len(strays) - 1:,} more like it" if len(strays) > 1 else ""
-            self.warnings.append(f"{self.cell(column, strays[0])} is not a number and is left out{more}.")
+            self.warn(f"{self.cell(column, strays[0])} is not a number and is left out{more}.")
         return numbers[cells.index]
 
     def holds_numbers(self, column: int) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from textnb.bayes.decision import Loss, Prediction, Rule, label_array, softmax
 from textnb.core import limits
 from textnb.core.arrays import Floats, Ints
+from textnb.core.progress import WarningLog
 from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, ModelError, listed
 from textnb.tables.contingency import smoothed, tally
@@ -73,7 +74,8 @@ class BayesianNetwork:
 
     def fit(self, rows: RowsLike) -> Self:
         """Replace all that the network knew. Every column that is not ignored becomes a variable."""
-        frame = frame_of(rows, chain(*self._edges or (), self._ignore, self._categorical))
+        log = WarningLog()
+        frame = frame_of(rows, chain(*self._edges or (), self._ignore, self._categorical), progress=log)
         categorical = range(len(frame.names)) if self._all_categorical else map(frame.find, self._categorical)
         states = states_in(frame, {*map(frame.find, self._ignore)}, {*categorical})
         codes = {name: state_codes(frame, frame.find(name), own) for name, own in states.items()}
@@ -84,7 +86,7 @@ class BayesianNetwork:
             shape = table_shape(name, parents, states)
             counts = tally([codes[member] for member in (*parents, name)], shape)
             variables[name] = Variable(states[name], parents, smoothed(counts, self._alpha, -1))
-        self._variables, self._warnings = checked(variables), frame.warnings
+        self._variables, self._warnings = checked(variables), log.messages
         self._sources = frame.sources
         return self
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from textnb.content.files import Source
 from textnb.core.arrays import Ints
+from textnb.core.progress import Progress
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.opening import find_table, open_table
@@ -69,7 +70,7 @@ def _open(source: Source, encoding: str | None, expected: Iterable[object], valu
     return table
 
 
-def _read(table: Table) -> Frame:
+def _read(table: Table, progress: Progress) -> Frame:
     warnings = [table.warning] if table.warning else []
     gatherers = [_Gatherer() for _ in table.columns]
     lines: list[int] = []
@@ -81,17 +82,30 @@ def _read(table: Table) -> Frame:
     columns = [gatherer.cells() for gatherer in gatherers]
     named, semicolons = table.has_header, table.separator == ";"
     numbers = np.array(lines, np.int64)
-    return Frame(table.columns, columns, numbers, named, table.name, table.remarks, semicolons, warnings)
+    progress.warn(warnings)
+    return Frame(table.columns, columns, numbers, named, table.name, table.remarks, semicolons, progress)
 
 
 def frame_of(
-    rows: RowsLike, expected: Iterable[object] = (), values: Iterable[str] = (), encoding: str | None = None
+    rows: RowsLike,
+    expected: Iterable[object] = (),
+    values: Iterable[str] = (),
+    encoding: str | None = None,
+    progress: Progress | None = None,
 ) -> Frame:
-    """In a file, the `expected` names of columns and known `values` help to tell the header from a row."""
+    """In a file, the `expected` names of columns and known `values` help to tell the header from a row.
+
+    A Frame is returned as it is, and so keeps its own reporter.
+    """
     if isinstance(rows, Frame):
         return rows
+    progress = progress or Progress()
     if isinstance(rows, str | os.PathLike):
-        return _read(_open(find_table(os.fspath(rows)), encoding, expected, values))
+        return _read(_open(find_table(os.fspath(rows)), encoding, expected, values), progress)
+    return replace(_in_memory(rows), progress=progress)
+
+
+def _in_memory(rows: RowsLike) -> Frame:
     if hasattr(rows, "toarray"):
         raise ArgumentTypeError("A sparse matrix cannot be used as rows. Pass matrix.toarray().")
     if isinstance(rows, np.ndarray) and rows.dtype.names:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textnb.core.progress import Progress
 from textnb.errors import ArgumentError, CorpusError, listed
 from textnb.sources.tabular.layout.headers import is_serial_name
 from textnb.tables.densities import DENSITIES, bin_codes, in_range, supervised_cuts
@@ -61,10 +62,9 @@ class Schema:
     def discrete(self) -> list[int]:
         return [n for n, column in enumerate(self.columns) if column.discrete]
 
-    def read(self, rows: RowsLike, encoding: str | None = None) -> Frame:
-        return frame_of(
-            rows, self.names, (value for column in self.columns for value in column.values), encoding
-        )
+    def read(self, rows: RowsLike, encoding: str | None = None, progress: Progress | None = None) -> Frame:
+        values = (value for column in self.columns for value in column.values)
+        return frame_of(rows, self.names, values, encoding, progress)
 
     def label_in(self, frame: Frame) -> int | None:
         """Where a table has the column that the labels were learned from, if they came from one."""
@@ -109,7 +109,7 @@ class Schema:
                 f"{frame.source} has none of the model's columns. Give it a header with {listed(absent)}."
             )
         if absent:
-            frame.warnings.append(f"{frame.source} has no column {listed(absent)}, taken as missing.")
+            frame.warn(f"{frame.source} has no column {listed(absent)}, taken as missing.")
         return places
 
     def encode(self, frame: Frame) -> Encoded:
@@ -194,13 +194,13 @@ def warn_about(frame: Frame, place: int) -> None:
         spellings: dict[str, str] = {}
         for value in cells.values():
             if (first := spellings.setdefault(value.casefold(), value)) != value:
-                frame.warnings.append(
+                frame.warn(
                     f"{frame.source}: {listed([first, value])} in column {name!r} differ only in case and "
                     "are kept apart. If they are one value, spell it one way."
                 )
                 break
     if kinds >= max(3, 0.95 * size) and (is_serial_name(name) or (serial and size >= 10)):
-        frame.warnings.append(
+        frame.warn(
             f"{frame.source}: column {name!r} looks like an id, which says nothing about new rows. "
             "Leave it out with --ignore."
         )

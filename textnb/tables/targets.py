@@ -58,7 +58,7 @@ def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Lab
     codes = np.array([places.get(label, -1) for label in found], np.intp)[cells.index]
     if (bare := (codes < 0).nonzero()[0]).size:
         more = f", as are {len(bare) - 1:,} more" if len(bare) > 1 else ""
-        frame.warnings.append(f"{frame.place(bare[0])}: the row has no label and is left out{more}.")
+        frame.warn(f"{frame.place(bare[0])}: the row has no label and is left out{more}.")
         frame, codes = frame.take((codes >= 0).nonzero()[0]), codes[codes >= 0]
     return Labelled(frame, names, codes, column)
 
@@ -70,7 +70,7 @@ def _as_typed(found: list[Label | None], cells: ColumnCells, frame: Frame) -> Sp
         if label is not None:
             sizes[label] += rows
     spellings, remarks = joined_spellings(sizes)
-    frame.warnings.extend(f"{frame.source}: {remark}" for remark in remarks)
+    frame.progress.warn(f"{frame.source}: {remark}" for remark in remarks)
     return spellings
 
 
@@ -104,7 +104,7 @@ def _label_column(frame: Frame, ignored: Collection[int]) -> int:
         rivals = " or ".join(repr(frame.names[n]) for n in best)
         raise CorpusError(f"{frame.source}: the label could be {rivals}. Name it with --label-column.")
     if named and best[-1] not in named:
-        frame.warnings.append(
+        frame.warn(
             f"{frame.source}: the labels are taken from the last column, {frame.names[last]!r}. "
             f"If they are in {frame.names[named[0]]!r}, name it with --label-column."
         )
