@@ -1,30 +1,22 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from support import facts, run
 
 from textnb import Classifier
-from textnb.cli import main
 
 ROWS = "smoke,cough\n" + "yes,>=2\n" * 30 + "yes,<2\n" * 10 + "no,<2\n" * 60
 
+net = partial(run, "net")
+queried = partial(facts, "net", "query")
+
 
 @pytest.fixture(autouse=True)
-def _with_a_network(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_network(here):
     Path("t.csv").write_text(ROWS)
     net("fit", "t.csv", "--alpha", "0", "-o", "n.bif")
-
-
-def net(*args, code=0, input=None):
-    result = CliRunner().invoke(main, ["net", *args], input, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
-
-
-def queried(*args, input=None):
-    return json.loads(net("query", *args, "--format", "json", input=input).stdout)
 
 
 def test_query_and_joint():

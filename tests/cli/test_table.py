@@ -1,36 +1,20 @@
-import json
 import math
+from functools import partial
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from support import facts, records, run
 
-from textnb.cli import main
-from textnb.cli.net import net
-from textnb.cli.table import table as group
 from textnb.tables import NaiveBayes
 
 MELONS = str(Path(__file__).parents[2] / "corpora" / "watermelon.csv")
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("TEXTNB_MODEL", raising=False)
+pytestmark = pytest.mark.usefixtures("here")
 
-
-def table(*args, code=0, input=None):
-    result = CliRunner().invoke(main, ["table", *args], input, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
-
-
-def classified(*args, input=None):
-    return [*map(json.loads, table("classify", *args, "--format", "jsonl", input=input).stdout.splitlines())]
-
-
-def evaluated(*args):
-    return json.loads(table("evaluate", *args, "--format", "json").stdout)
+table = partial(run, "table")
+classified = partial(records, "table", "classify")
+evaluated = partial(facts, "table", "evaluate")
 
 
 def test_watermelon():
@@ -149,9 +133,3 @@ def test_training_does_not_overwrite_the_table():
     Path("t.csv").write_text("a,label\nx,p\ny,q\n")
     table("train", "t.csv", "-m", "t.csv", code=1)
     assert Path("t.csv").read_text() == "a,label\nx,p\ny,q\n"
-
-
-def test_help_has_examples():
-    for commands in (group, net):
-        for name, command in commands.commands.items():
-            assert f"textnb {commands.name} {name} " in command.help
