@@ -23,7 +23,7 @@ def contents(folder):
 
 @pytest.fixture
 def sort(tmp_path_factory):
-    """File one file that says "one" or "two" under the label. Gives its new path, or else what the command said."""
+    """Files one that says "one" or "two". Gives its new path, or else what the command said."""
     model = tmp_path_factory.mktemp("model") / "model"
 
     def sort(path, folder, label="ham", move=True, dry_run=False, code=0):
