@@ -1,3 +1,5 @@
+"""An archive reads as its unpacked folder does."""
+
 import gzip
 import pickle
 import tarfile

@@ -1,3 +1,5 @@
+"""Text reads the same in any encoding, and stray bytes are never hidden."""
+
 import json
 import os
 import subprocess

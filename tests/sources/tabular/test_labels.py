@@ -1,3 +1,5 @@
+"""The labels of rows, as people write them."""
+
 import json
 import re
 

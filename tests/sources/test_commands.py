@@ -9,23 +9,10 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 from sources.reading import ROWS, as_csv, write
-
-from textnb.cli import main
+from support import facts, records, run
 
 SPAM, HAM = "恭喜您中奖了", "明天下午开会"
-
-
-def run(*arguments, code=0):
-    result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
-    return result
-
-
-def records(*arguments, code=0):
-    output = run("classify", "--format", "jsonl", *arguments, code=code).stdout
-    return [json.loads(line) for line in output.splitlines()]
 
 
 def run_apart(*arguments, setup="", **environment):
@@ -37,7 +24,7 @@ def run_apart(*arguments, setup="", **environment):
 def learned(*arguments):
     """All that `info` tells of a model trained on this corpus."""
     run("train", *arguments)
-    return json.loads(run("info", "--format", "json").stdout)
+    return facts("info")
 
 
 def files_in(folder):
@@ -45,10 +32,8 @@ def files_in(folder):
 
 
 @pytest.fixture(autouse=True)
-def trained(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("TEXTNB_MODEL", raising=False)
-    return learned(write(tmp_path / "sms.csv", as_csv([("label", "text"), *ROWS])))
+def trained(here):
+    return learned(write(here / "sms.csv", as_csv([("label", "text"), *ROWS])))
 
 
 @pytest.fixture
@@ -80,7 +65,7 @@ def test_train_says_what_it_took_and_warns_with_the_place(tmp_path):
 def test_a_refused_corpus_leaves_the_old_model(tmp_path, trained):
     write(tmp_path / "b.txt", "__label__a one\n__label__a __label__b two\n")
     assert "b.txt:2: the row has several labels" in run("train", "b.txt", code=1).stderr
-    assert json.loads(run("info", "--format", "json").stdout) == trained
+    assert facts("info") == trained
 
 
 def test_gbk_folders_give_the_same_model_in_each_encoding(data, tmp_path):
@@ -96,7 +81,7 @@ def test_gbk_folders_give_the_same_model_in_each_encoding(data, tmp_path):
 
 def test_the_batch_goes_on_after_a_binary_file_and_the_exit_code_tells(inbox):
     write(inbox / "a2.png", bytes(range(256)))
-    assert [record["label"] for record in records("inbox", code=1)] == ["spam", "ham", None]
+    assert [record["label"] for record in records("classify", "inbox", code=1)] == ["spam", "ham", None]
 
 
 def test_chinese_names_and_output_under_an_ascii_locale(tmp_path):
@@ -114,9 +99,9 @@ def test_chinese_names_and_output_under_an_ascii_locale(tmp_path):
 def test_sorting_overwrites_nothing_and_leaves_unsure_files(tmp_path, inbox, flag, left):
     older = write(tmp_path / "out/spam/a.txt", "older")
     before = files_in(tmp_path)
-    planned = records("inbox", flag, "out", "--dry-run")
+    planned = records("classify", "inbox", flag, "out", "--dry-run")
     assert files_in(tmp_path) == before
-    assert records("inbox", flag, "out") == planned
+    assert records("classify", "inbox", flag, "out") == planned
     assert [record["to"] for record in planned] == ["out/spam/a (2).txt", "out/ham/b.txt", None]
     assert files_in(tmp_path / "out") == ["ham/b.txt", "spam/a (2).txt", "spam/a.txt"]
     assert files_in(inbox) == left

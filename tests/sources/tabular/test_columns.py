@@ -19,9 +19,7 @@ TICKETS = """id,subject,body,label
 NOTES = "Notiz,Art,text,member\nwin cash,spam,x,new\nlunch soon,ham,x,old\nwin more,spam,x,\n"
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("here")
 
 
 def words(content, *options):

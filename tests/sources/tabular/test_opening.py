@@ -1,3 +1,5 @@
+"""A corpus reads the same however it was saved, and a broken row is named."""
+
 import csv
 import gzip
 import json
@@ -20,8 +22,6 @@ from sources.reading import (
 )
 
 from textnb.errors import CorpusError
-from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.columns.choosing import corpus_columns, find_column
 
 HEADED = [("label", "text"), *ROWS]
 OBJECTS = [{"text": text, "label": label} for label, text in ROWS]
@@ -235,8 +235,9 @@ def test_a_single_column_keeps_its_commas_and_its_empty_rows(tmp_path):
 def test_a_table_of_attributes(tmp_path):
     table = table_at(write(tmp_path / "a.csv", "Size,size,class\n 1 ,2,a\n3,,b\n"))
     assert list(table) == list(table) == [(2, ["1", "2", "a"]), (3, ["3", "", "b"])]
-    assert [find_column(table, name) for name in ("size", "CLASS", "1")] == [1, 2, 0]
-    assert corpus_columns(table, ReadOptions(text_columns=("1",))).label == 2
+    texts = [inputs(tmp_path / "a.csv", text_columns=(name,)).texts for name in ("size", "CLASS", "1")]
+    assert texts == [["2", ""], ["a", "b"], ["1", "3"]]
+    assert corpus(tmp_path / "a.csv", text_columns=("1",)).pairs == [("a", "1"), ("b", "3")]
 
 
 def test_every_column_has_its_own_name(tmp_path):
