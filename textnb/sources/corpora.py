@@ -1,4 +1,4 @@
-"""Corpora that hold their own labels: a table, a starter set, and a folder or archive of label folders."""
+"""Texts to learn from: a table, a starter set, a folder or archive of label folders, and a file of lines."""
 
 import os
 import re
@@ -17,12 +17,14 @@ from textnb.sources import formats
 from textnb.sources.archives import file_or_members, only_table
 from textnb.sources.folders import Found, LooseFile, joined, loose_files, visible_entries, walk
 from textnb.sources.options import ReadOptions
-from textnb.sources.tabular.rows import table_parts
+from textnb.sources.streams import TextFile
+from textnb.sources.tabular.rows import line_parts, table_parts
 
 _ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
 
 def labelled_at(name: str, reading: ReadOptions) -> Iterable[Found]:
+    """A corpus that holds its own labels."""
     path = absolute(name)
     if name.startswith("starter:") and not os.path.lexists(path):
         return _table_corpus(_starter(name), ReadOptions())
@@ -122,3 +124,41 @@ def _label_folders(
         yield from found or [
             Notice("warning", f"{place}: left out, as it has no {'files' if label else 'name'}.")
         ]
+
+
+def unlabelled_lines(name: str, source: Source, reading: ReadOptions) -> list[Part]:
+    text = TextFile.inspect(source, reading.encoding)[0]
+    return line_parts(text, None, Notice("info", f"{name}: each line is an unlabelled text."))
+
+
+def lines_or_article(file: LooseFile, label: str, reading: ReadOptions) -> Iterable[Found]:
+    """A plain file under one label is a document a line, unless it looks like prose."""
+    text, head = TextFile.inspect(file.source, reading.encoding)
+    name = file.source.name
+    if not head.strip():
+        return [file]
+    if sign := _sign_of_prose(head):
+        how = "For a document a line, start with one line of 'text' and name the file .tsv."
+        return [
+            Notice("info", f"{name}: read as one document labelled {label!r}, as it has {sign}. {how}"),
+            file,
+        ]
+    how = "To make it one document, name its folder instead."
+    return line_parts(
+        text, label, Notice("info", f"{name}: each line is a document labelled {label!r}. {how}")
+    )
+
+
+def _sign_of_prose(head: str) -> str | None:
+    """What shows that these lines make one text, if anything does."""
+    lines = head.strip("\r\n").rstrip().split("\n")[:1000]
+    lengths = sorted(len(line.rstrip()) for line in lines if line.strip())
+    if head.lstrip()[:9].lower().startswith(("<html", "<!doctype")):
+        return "HTML markup"
+    if len(lengths) < 0.9 * len(lines):
+        return "blank lines between paragraphs"
+    if sum(line.startswith(("\u3000", "  ")) for line in lines) > len(lines) / 3:
+        return "indented paragraphs"
+    if len(lengths) > 2 and 60 <= lengths[-1] <= 100 and lengths[len(lengths) // 2] > 0.85 * lengths[-1]:
+        return "lines wrapped at one width"
+    return None

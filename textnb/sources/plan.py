@@ -1,6 +1,6 @@
 """From what the user named to the parts that read it. Every command's documents come through `plan`.
 
-The readers of mail and of tables are imported late, so that reading a plain file loads neither.
+The readers of corpora and of lines are imported late, so that classifying a plain file loads neither.
 """
 
 import os
@@ -21,11 +21,9 @@ from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, MailError
 from textnb.sources import formats
 from textnb.sources.archives import file_or_members
-from textnb.sources.documents.lines import read_lines
 from textnb.sources.folders import Found, LooseFile, bundle, divided, loose_files, mailbox_parts, walk
 from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
 from textnb.sources.options import ReadOptions
-from textnb.sources.streams import TextFile
 
 # One stray message in a corpus of texts does not make it mail.
 _MAIL_SHARE = 0.05
@@ -98,7 +96,7 @@ def _corpus(spec: str, reading: ReadOptions) -> Iterable[Found]:
 
 
 def _unlabelled(name: str, reading: ReadOptions, *, is_corpus: bool) -> Iterable[Found]:
-    from textnb.sources.tabular.rows import line_parts
+    from textnb.sources.corpora import unlabelled_lines
 
     file = _file_or_found(name, None, reading)
     if not isinstance(file, LooseFile):
@@ -108,8 +106,7 @@ def _unlabelled(name: str, reading: ReadOptions, *, is_corpus: bool) -> Iterable
         return divided(file, reading)
     if is_corpus or _is_table(file.source, replace(reading, text_columns=())):
         return file.table_parts(reading)
-    text = TextFile.inspect(file.source, reading.encoding)[0]
-    return line_parts(text, None, Notice("info", f"{name}: each line is an unlabelled text."))
+    return unlabelled_lines(name, file.source, reading)
 
 
 def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Found]:
@@ -122,7 +119,9 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
         return divided(file, reading)
     if file.table:
         return file.table_parts(reading)
-    return _lines_or_article(file, label, reading)
+    from textnb.sources.corpora import lines_or_article
+
+    return lines_or_article(file, label, reading)
 
 
 def _file_or_found(name: str, label: str | None, reading: ReadOptions) -> LooseFile | Iterable[Found]:
@@ -153,40 +152,6 @@ def _is_table(source: Source, reading: ReadOptions) -> bool:
     return bool(rasa) or source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
 
 
-def _lines_or_article(file: LooseFile, label: str, reading: ReadOptions) -> Iterable[Found]:
-    from textnb.sources.tabular.rows import line_parts
-
-    text, head = TextFile.inspect(file.source, reading.encoding)
-    name = file.source.name
-    if not head.strip():
-        return [file]
-    if sign := _sign_of_prose(head):
-        how = "For a document a line, start with one line of 'text' and name the file .tsv."
-        return [
-            Notice("info", f"{name}: read as one document labelled {label!r}, as it has {sign}. {how}"),
-            file,
-        ]
-    how = "To make it one document, name its folder instead."
-    return line_parts(
-        text, label, Notice("info", f"{name}: each line is a document labelled {label!r}. {how}")
-    )
-
-
-def _sign_of_prose(head: str) -> str | None:
-    """What shows that these lines make one text, if anything does."""
-    lines = head.strip("\r\n").rstrip().split("\n")[:1000]
-    lengths = sorted(len(line.rstrip()) for line in lines if line.strip())
-    if head.lstrip()[:9].lower().startswith(("<html", "<!doctype")):
-        return "HTML markup"
-    if len(lengths) < 0.9 * len(lines):
-        return "blank lines between paragraphs"
-    if sum(line.startswith(("\u3000", "  ")) for line in lines) > len(lines) / 3:
-        return "indented paragraphs"
-    if len(lengths) > 2 and 60 <= lengths[-1] <= 100 and lengths[len(lengths) // 2] > 0.85 * lengths[-1]:
-        return "lines wrapped at one width"
-    return None
-
-
 @dataclass(frozen=True)
 class _TypedTexts:
     """Texts from the command line, as a part."""
@@ -210,6 +175,8 @@ class _Lines:
     mail = False
 
     def __iter__(self) -> Iterator[Item]:
+        from textnb.sources.documents.lines import read_lines
+
         for item in read_lines(self.path, self.reading):
             yield _as_read(item, self.reading.mail) if isinstance(item, Document) else item
 
