@@ -108,6 +108,11 @@ def test_a_stray_byte_near_the_start_changes_no_other_line(encoding, stray):
     assert text.endswith(line * 5)
 
 
+@pytest.mark.parametrize("line", ["Le café était déjà fermé. ", "恭喜您中奖了，请点击链接领取。"])
+def test_short_utf8_with_a_stray_byte_is_still_utf8(line):
+    assert decode(line.encode() + b"\xa3 " + line.encode() * 3) == f"{line}\ufffd {line * 3}"
+
+
 def test_latin_1_has_no_stray_bytes():
     result = corpus(FILES / "latin1.csv", encoding="latin-1")
     assert result.texts == ["café at noon", "win a prize", "song (\x90\x81\x9d\x8d) video", "free cash"]

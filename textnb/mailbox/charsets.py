@@ -63,10 +63,7 @@ def _detected(data: bytes, allowance: Allowance | None) -> str:
         allowance.guesses -= 1
         if allowance.guesses < 0:
             return decode(data, _WESTERN)
-    try:
-        return decode(data)
-    except ArgumentError:
-        return decode(data, _WESTERN)
+    return decode(data)
 
 
 def _is_utf8(data: bytes) -> bool:
