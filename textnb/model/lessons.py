@@ -68,11 +68,13 @@ def _plan(
         steps += [(document, numbers.setdefault(name, len(numbers)), *more) for name, more in changes.items()]
     if not steps:
         return None, outcomes
-    owners, columns, *more = np.array(steps).T
+    owners, columns, *by_ledger = np.array(steps).T
     parts = {
-        name: Entries(identities[owners], columns, part) for name, part in zip(_LEDGERS, more, strict=True)
+        name: Entries(identities[owners], columns, part)
+        for name, part in zip(_LEDGERS, by_ledger, strict=True)
     }
-    counted = Entries(owners, columns, more[0] + more[1])
+    copies, guessed, _ = by_ledger
+    counted = Entries(owners, columns, copies + guessed)
     parts["features"] = _added_up(counts_of(batch, counted)) if batch.size > 1 else counts_of(batch, counted)
     parts["words"] = spellings_of(found if labels and "new" in outcomes else [])
     if model.featurizer.encoder:
@@ -86,11 +88,11 @@ def _changes(
     """What to add to one document's number in each of _LEDGERS, by label."""
     state = model.state
     old = [{state.names[n]: k for n, k in getattr(state, name).get(identity).items()} for name in _LEDGERS]
-    copies = old[0]
+    copies, guessed, taught = old
     wanted = dict.fromkeys(labels, copies.get(EVERY) or sum(copies.values()) or 1)
     outcome: Outcome = "new" if not copies else "known" if copies == wanted else "moved"
     # Guesses are made only in training, and so before any prune.
-    fixed_guess = old[1] if len(model.pruned_ids) else {}
+    fixed_guess = guessed if len(model.pruned_ids) else {}
     if (was_pruned or fixed_guess) and not labels and not copies:
         raise ModelError(
             f"{document.id or 'This text'} was learned before the model was pruned, and can no longer be "
@@ -99,13 +101,13 @@ def _changes(
     if was_pruned and labels and labels[0] in _labels_before_prune(model, document, identity):
         wanted = {labels[0]: copies.get(labels[0], 0)}
         outcome = "moved" if copies.keys() - wanted else "known"
-    if old[1] and not labels:
+    if guessed and not labels:
         outcome = "moved"
     # Texts with no features all have the identity 0, and teaching one must not label the rest.
     new = [wanted, fixed_guess, dict.fromkeys(labels, int(identity != 0))]
     changes = {
         name: tuple(after.get(name, 0) - before.get(name, 0) for before, after in zip(old, new, strict=True))
-        for name in old[0] | old[1] | old[2] | wanted
+        for name in copies | guessed | taught | wanted
     }
     return outcome, {name: change for name, change in changes.items() if any(change)}
 

@@ -29,7 +29,7 @@ _SOME_EVIDENCE = 5e-324
 class Scores:
     labels: list[Label]
     probabilities: Floats  # (documents, labels)
-    known: Floats  # (documents,)
+    known: Floats  # (documents,): the share of each one's features that the model has seen
     # For each document, what `learn` gave it, if anything.
     taught: list[Any]
     # Works out the model's own threshold. It is one on `familiarity`, (documents,), if a blend gives that.
@@ -44,17 +44,17 @@ class Scores:
 
     def decide(self, rule: Rule, *, taught: bool = True) -> list[Any]:
         """The rule's Prediction for each document. With `taught`, a label given by `learn` stands."""
-        far = None
+        unfamiliar = None
         if rule.automatic and (threshold := self.threshold()) is not None:
-            far = None if self.familiarity is None else (self.familiarity < threshold).tolist()
-            rule = replace(rule, threshold=None if far else threshold)
+            unfamiliar = None if self.familiarity is None else (self.familiarity < threshold).tolist()
+            rule = replace(rule, threshold=threshold if unfamiliar is None else None)
         predictions = rule.decide(self.labels, self.probabilities, self.evidence())
         for n, (prediction, label) in enumerate(zip(predictions, self.taught, strict=True)):
             if prediction.known == _SOME_EVIDENCE:
                 predictions[n] = prediction = replace(prediction, known=0.0)
             if taught and label is not None:
                 predictions[n] = replace(prediction, label=label, reason=None, taught=True)
-            elif far and far[n] and not prediction.reason:
+            elif unfamiliar and unfamiliar[n] and not prediction.reason:
                 predictions[n] = replace(prediction, label=None, reason="unfamiliar")
         return predictions
 

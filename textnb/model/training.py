@@ -153,7 +153,7 @@ def finish(
         refinement, scores = refine(
             shard.examples, model.labels, keys, trial.held_out if trial else None, scores
         )
-        model = replace(model, blends={"refinement": refinement})
+        model = replace(model, blends={**model.blends, "refinement": refinement})
     repeats = tried_on_repeats(model, held_out) if held_out and repeating else RepeatsTrial()
     if repeats.blend:
         model = replace(model, blends={**model.blends, "repeats": repeats.blend})

@@ -1,4 +1,4 @@
-"""From what the user named to the parts that read it. Every command's documents come through `plan`.
+"""From what the user named to the parts that read it. All the text commands' documents come through `plan`.
 
 The readers of corpora and of lines are imported late, so that classifying a plain file loads neither.
 """
