@@ -1,3 +1,6 @@
+import zlib
+from importlib.resources import files
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,12 +11,12 @@ from textnb.core.document import Document
 from textnb.features import disguise
 from textnb.features.disguise import undisguise
 from textnb.features.normalize import normalize
-from textnb.features.versions import VERSIONS
+from textnb.features.versions import LATEST, VERSIONS
 from textnb.features.words import Tokenizer
 from textnb.model.settings import Settings
 
 
-def keys(text, version=2):
+def keys(text, version=LATEST.number):
     return {*Settings().featurizer(version=VERSIONS[version]).batch([Document(text)]).keys.tolist()}
 
 
@@ -38,6 +41,25 @@ def keys(text, version=2):
         ("*".join("满100减20，快来抢购"), "满100减20，快来抢购"),
         ("代★开#发~票", "代开发票"),
         ("代 开 各 类 发 票", "代开各类发票"),
+        ("fr ee pri ze", "free prize"),
+        (
+            "Con gra tula tions, yo u ha ve wo n a ca sh rew ard!",
+            "congratulations, you have won a cash reward!",
+        ),
+        ("the lim ited fr ee off er is a live show", "the limited free offer is a live show"),
+        ("快来 cl aim pri ze 吧", "快来 claim prize 吧"),
+        ("T A X I N V O I C E", "tax invoice"),
+        ("A c m e H o l d i n g s", "acme holdings"),
+        ("c a r p e t", "carpet"),
+        (
+            "Please pay by the end of next month, or call our office.\nT O T A L  D U E",
+            "Please pay by the end of next month, or call our office. total due",
+        ),
+        ("fr🅴🅴", "free"),
+        ("w🅸n", "win"),
+        ("ᴄаꜱｈ", "cash"),
+        ("ǫᴜɪᴄᴋ", "quick"),
+        ("ｆｒее", "free"),
     ],
 )
 def test_a_disguise_leaves_the_plain_features_and_one_more(disguised, plain):
@@ -62,6 +84,17 @@ def test_a_disguise_leaves_the_plain_features_and_one_more(disguised, plain):
         "I'm a b student 🇨🇳🇺🇸🇫🇷 🅰️",
         "金、木、水、火，上/中/下，好！好！好！",
         "我 也 是 在 北京 上学 的 学生",
+        "have a nice day, I want to go to a live show in a bit",
+        "im at ur place, wat time u back",
+        "wo men ma de hen hao, ta men ye li ke lai le",
+        "no se si me da la ga na de ir a ver te",
+        "je ne sa is pas si tu es la, on y va",
+        "er ist an der See, wo es so still ist",
+        "I was typing fast and wrote fr ee and pri ze by mistake in the long note that I sent to my boss",
+        "type🅰️ blood, 𝑥th, ＦＲＥＥ, 1ˢᵗ",
+        "/bɪgɪn/",
+        "购物清单\n苹果\n香蕉\n大\n米",
+        "关于调整办公时间的通知\n道路施工期间各部门的上班时间推迟半小时，下班时间不变。",
         "a<b and c>d <me@example.com>",
     ],
 )
@@ -69,9 +102,33 @@ def test_ordinary_text_has_the_keys_of_version_1(text):
     assert keys(text) == keys(text, 1)
 
 
-@given(st.text(st.sampled_from("ab .*发票сοᴀ\u0336\u0301]^\\-🅵🏾")) | st.text())
+@pytest.mark.parametrize(
+    ("typeset", "plain"),
+    [
+        ("⻓期人⺠币⻋险的⻛险，请看⾸⻚", "长期人民币车险的风险，请看首页"),
+        (
+            "本公司长期提供各类增值税专用发\n票以及相关的代理服务，欢迎咨\r\n询",
+            "本公司长期提供各类增值税专用发票以及相关的代理服务，欢迎咨询",
+        ),
+        ("本合同的全部款项均应使用⼈\n⺠币支付", "本合同的全部款项均应使用人民币支付"),
+        (
+            "发 票 号 码 123\n姓  名：张三\n以上内容已经核对无误",
+            "发票号码 123\n姓名：张三\n以上内容已经核对无误",
+        ),
+    ],
+)
+def test_typesetting_changes_no_feature_of_a_new_model(typeset, plain):
+    assert keys(typeset) == keys(plain) != keys(typeset, 2)
+
+
+def test_version_2_leaves_broken_words_alone():
+    assert keys("fr ee pri ze", 2) == keys("fr ee pri ze", 1)
+
+
+@given(st.text(st.sampled_from("ab .*发票\n⻓сοᴀ\u0336\u0301]^\\-🅵🏾")) | st.text())
 def test_any_text_can_be_undisguised_and_grows_little(text):
     assert len(undisguise(text)[0]) <= 3 * len(text)
+    assert len(LATEST.undisguise(text, True)[0]) <= 3 * len(text)
 
 
 @given(st.text(st.sampled_from("aZ  .-'é1@["), max_size=40), st.sampled_from(["", "long words " * 100]))
@@ -81,7 +138,23 @@ def test_spaced_letters_are_found_alike_in_short_and_long_texts(text, prose):
         assert [run.span() for run in disguise._split_words(whole)] == expected
 
 
-@given(st.lists(st.lists(st.sampled_from(["f", "r e", "x.y.z.w", " ", "word", "ᴀ ʙ ", "é"])), max_size=5))
+SCRAPS = [
+    "f",
+    "r e",
+    "x.y.z.w",
+    " ",
+    "word",
+    "ᴀ ʙ ",
+    "é",
+    "FR ee ",
+    "pri ze\n",
+    "ca ｓｈ ",
+    "\xa0",
+    "<@1234567>",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(SCRAPS)), max_size=5))
 def test_a_text_is_undisguised_alike_alone_and_among_many(drafts):
     featurizer = Settings().featurizer()
     documents = [Document("".join(draft), (("note", "".join(draft[::-1])),)) for draft in drafts] * 16
@@ -93,12 +166,22 @@ def test_a_text_is_undisguised_alike_alone_and_among_many(drafts):
 
 def test_the_starter_set_sees_through_disguise_and_chat_codes():
     clf = Classifier().fit(*starter("spam"))
-    texts = ["claim your free prize", "сlаim yоur frее рrizе", "ᴄʟᴀɪᴍ ʏᴏᴜʀ ғʀᴇᴇ ᴘʀɪᴢᴇ"]
-    assert [*clf.predict(texts)] == ["spam"] * 3
+    texts = [
+        "claim your free prize",
+        "сlаim yоur frее рrizе",
+        "ᴄʟᴀɪᴍ ʏᴏᴜʀ ғʀᴇᴇ ᴘʀɪᴢᴇ",
+        "cla im yo ur fr ee pri ze",
+    ]
+    assert [*clf.predict(texts)] == ["spam"] * 4
     code = "[CQ:image,file=ab12cd34ef.image,url=https://img.example.com/new/1234567/0?term=2]"
     assert clf.classify(f"{code} 哈哈哈").label == "ham"
     assert keys(code) == keys("[CQ:image,file=other]") != keys("[CQ:at,qq=1]")
     assert keys("<@123456789> <:wave:987654321>") == keys("<@!555555555> <:wave:111111111>")
+
+
+def test_the_word_list_is_the_one_that_stored_models_were_trained_with():
+    words = files("textnb.features").joinpath("english.txt").read_text("ascii").split()
+    assert zlib.crc32(" ".join(words).encode()) == 670941491
 
 
 def test_a_skin_tone_does_not_decide():

@@ -26,6 +26,8 @@ pieces = st.sampled_from(
         "T恤",
         "don't",
         "f r e e ",
+        "fr ee pri ze ",
+        "⻓",
         "ｗin",
         "frее",
         "代*开*发*票",

@@ -25,23 +25,23 @@ _CONFUSABLES = (
     "oΟοσОоՕօⲞⲟꓳ pΡρϱРрᏢᑭᴩⲢⲣꓑꮲ qԛգզ rгᎡᏒᖇᴦⲅꓣꭱꮁꮢ sЅѕՏᏕᏚꓢꮪ tΤτТтᎢⲦꓔꭲ uυՍսᑌꓴ vνѴѵᏙᐯꓦꮩ "
     "wѡԜԝաᎳᏔꓪꮃω xΧХхᕁᕽⲬꓫχ yΥγϒУуҮүᎩᎽⲨꓬ zΖᏃꓜꮓ "
 )
-_LOOKALIKES = {ord(other): group[0] for group in _CONFUSABLES.split() for other in group[1:]}
-_LOOKALIKE = f"[{''.join(map(chr, _LOOKALIKES))}]"
+LOOKALIKES = {ord(other): group[0] for group in _CONFUSABLES.split() for other in group[1:]}
+_LOOKALIKE = f"[{''.join(map(chr, LOOKALIKES))}]"
 # Among Han characters, a word of just these Cyrillic letters is Latin in disguise.
 _TWINS = "асеіјорѕхАСЕІЈОРЅХ"
 _ALPHABETIC_WORD = re.compile("[A-Za-z\u00c0-\u1fff\u200b-\u200d\u2c00-\u2dff\ua4d0-\uabff]++")
 # As in "5μm" or "TNFα".
 _WITH_GREEK_SYMBOL = re.compile("[α-ω][A-Za-z]+|[A-Za-z]+[α-ω]")
 
-_SMALL_CAPITALS = dict(zip("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡʏᴢ", string.ascii_lowercase.replace("x", ""), strict=True))
+SMALL_CAPITALS = dict(zip("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡʏᴢ", string.ascii_lowercase.replace("x", ""), strict=True))
 # Where the alphabets in brackets, in black circles and in black squares start, and the letters of flags.
 _ENCLOSED = (0x249C, 0x1F110, 0x1F150, 0x1F170, 0x1F1E6)
-_PLAIN_LETTERS = str.maketrans(_SMALL_CAPITALS) | {
+PLAIN_LETTERS = str.maketrans(SMALL_CAPITALS) | {
     start + n: letter for start in _ENCLOSED for n, letter in enumerate(string.ascii_lowercase)
 }
 _FLAG_LETTER = "[\U0001f1e6-\U0001f1ff]"
 _STYLED = re.compile(
-    f"[{''.join(_SMALL_CAPITALS)}\u249c-\u24e9\U0001d400-\U0001d6a3\U0001f110-\U0001f189]\ufe0f?"
+    f"[{''.join(SMALL_CAPITALS)}\u249c-\u24e9\U0001d400-\U0001d6a3\U0001f110-\U0001f189]\ufe0f?"
     f"|(?<!{_FLAG_LETTER}){_FLAG_LETTER}(?!{_FLAG_LETTER})"
 )
 
@@ -74,7 +74,7 @@ _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte 
 _THREE_SINGLES = b" a a a "
 _SINGLE_LETTERS = re.compile(_THREE_SINGLES + rb"(?: {0,20}+a )*+")
 # Past this many characters, or texts, arrays find those sooner.
-_LONG, _MANY = 800, 16
+_LONG, MANY = 800, 16
 _LOWER_CASE, _A, _LETTERS = (np.array(byte, np.uint8) for byte in (0x20, ord("a"), 26))
 
 _QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
@@ -84,7 +84,7 @@ _CHAT_TAG = re.compile(r"<(?:a?(:\w{1,40}:)\d{6,}|([@#])[!&]?[0-9A-Z]{6,})>")
 
 def may_be_spaced(texts: Sequence[str]) -> list[bool]:
     """False for texts with no three single letters in a row. One search of all beats one of each."""
-    if len(texts) < _MANY:
+    if len(texts) < MANY:
         return [True] * len(texts)
     data = b" ".join([b"", *(text.encode("ascii", "replace") for text in texts), b""])
     places = np.frombuffer(_three_singles(data), np.bool_).nonzero()[0]
@@ -129,7 +129,7 @@ def _plain_letters(text: str) -> str:
     if sum(1 for _ in islice(_STYLED.finditer(text), 3)) < 3:
         return text
     return _STYLED.sub(
-        lambda styled: unicodedata.normalize("NFKC", styled[0][0].translate(_PLAIN_LETTERS)), text
+        lambda styled: unicodedata.normalize("NFKC", styled[0][0].translate(PLAIN_LETTERS)), text
     )
 
 
@@ -141,7 +141,7 @@ def _fold_lookalikes(text: str) -> str:
     folded: dict[str, str] = {}
     mixed = foreign = 0
     for word in {*_ALPHABETIC_WORD.findall(text)}:
-        latin = word.translate(_LOOKALIKES)
+        latin = word.translate(LOOKALIKES)
         if re.search("[\u0370-\u1dff]", latin):
             foreign += 1
         elif latin != word:

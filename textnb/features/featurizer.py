@@ -16,7 +16,7 @@ from textnb.core.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.core.document import Document, RawDocument, batched
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
-from textnb.features.disguise import DISGUISE, may_be_spaced
+from textnb.features.disguise import DISGUISE
 from textnb.features.encoder import Encoder
 from textnb.features.keys import FeatureGroup, keys_of_words, salt
 from textnb.features.short import values_of, word_of
@@ -107,7 +107,7 @@ class Featurizer:
     def pieces(self, documents: Sequence[Document]) -> Iterator[Piece]:
         """The texts and fields with their disguise undone, and at the end the names of each one's."""
         undisguise, names = self.version.undisguise, []
-        spaced = may_be_spaced([document.text for document in documents]) if undisguise else []
+        spaced = self.version.may_be_spaced([document.text for document in documents]) if undisguise else []
         for number, document in enumerate(documents):
             disguises: list[str] = []
             for field, text in (("", document.text), *document.fields):

@@ -1,10 +1,11 @@
 """The versions of the features. A model keeps the one that it was trained with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from textnb.content.html.text import HtmlReader, read_html, read_visible_html
-from textnb.features.disguise import DISGUISE, undisguise
+from textnb.features.disguise import DISGUISE, may_be_spaced, undisguise
+from textnb.features.mending import may_need_joining, mend
 
 # The field of a document that has words which its reader cannot see.
 HIDDEN = (DISGUISE, "hidden")
@@ -19,10 +20,13 @@ class FeatureVersion(NamedTuple):
     read_html: HtmlReader
     # Whether a mail's padding is seen through, and it is a feature that a mail passes a limit.
     sees_evasion: bool
+    # For many texts at once, what `undisguise` is told of each.
+    may_be_spaced: Callable[[Sequence[str]], list[bool]] = may_be_spaced
 
 
 VERSIONS = {
     1: FeatureVersion(1, None, read_html, sees_evasion=False),
     2: FeatureVersion(2, undisguise, read_visible_html, sees_evasion=True),
+    3: FeatureVersion(3, mend, read_visible_html, sees_evasion=True, may_be_spaced=may_need_joining),
 }
 LATEST = VERSIONS[max(VERSIONS)]

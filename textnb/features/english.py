@@ -1,0 +1,143 @@
+"""Finding English words where spaces are missing or misplaced, with a list of common words.
+
+english.txt holds the words of the starter sets and the docs, and others that spam and business papers use.
+Keys depend on it, so it never changes.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import islice
+
+import numpy as np
+
+from textnb.core.arrays import Bools
+
+_LONGEST_WORD = 16
+# Pinyin is written in syllables, and some make English words: "wo men", "ma de". The short words of
+# many other languages have the same shape.
+_SYLLABLE = re.compile("(?:[zcs]h|[b-df-hj-np-tw-z])?(?:[iu]?(?:a[io]?|ei?|ou?)|[iu]|ui|iu)(?:ng?)?|er")
+# These would send many ordinary texts through the slow steps.
+_ABBREVIATIONS = {"vs", "inc", "corp", "cts", "nd", "rd", "msg", "sms", "apr", "aug", "oct", "dec", "feb"}
+# Words with one space between them. The halves of "it's" are none.
+_PHRASE = re.compile(r"(?<![\w'’])[A-Za-z]++(?: [A-Za-z]++(?![\w'’]))++", re.ASCII)
+# A text is judged by its opening, so that a long one costs no more. Mending is slow, and stops at _REACH.
+_OPENING, _REACH = 300, 20_000
+# Two or three broken words may be slips of the thumb, unless the text is short.
+_ENOUGH_BROKEN, _PIECES_FOR_EACH = 4, 8
+# A prime. Fragments are looked up by their bytes modulo this, and a false hit only costs time.
+_SLOTS = 1_000_003
+# For each length, the mask of a piece's bytes. No fragment has more than four.
+_FIRST_BYTES = np.array([0, 0, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0], np.uint32)
+
+_SPACED_LETTERS = re.compile(r"[A-Za-z](?= )(?<![\w'’].)(?: [A-Za-z]\b(?!['’])){1,2}+")
+_BEFORE_CAPITAL = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z])")
+# A shorter run of letters may well be one word that the list lacks, as "carpet" is not "car pet".
+_SHORTEST_RUN = 8
+_LONG_RUN = re.compile(f"[A-Za-z]{{{_SHORTEST_RUN},500}}+")
+_MOST_RUNS = 200
+
+
+@functools.cache
+def _words() -> frozenset[str]:
+    words = files(__package__).joinpath("english.txt").read_text("ascii").split()
+    return frozenset([*words, *(f"{word}s" for word in words if len(word) > 2)])
+
+
+@functools.cache
+def _fragments() -> frozenset[str]:
+    """The beginnings and ends of words that are neither words nor syllables: "fr", "ee", "pri"."""
+    ends = {
+        end for word in _words() for end in (word[:2], word[:3], word[:4], word[-2:], word[-3:], word[-4:])
+    }
+    return frozenset(
+        end for end in ends - _words() - _ABBREVIATIONS if len(end) > 1 and not _SYLLABLE.fullmatch(end)
+    )
+
+
+@functools.cache
+def _fragment_slots() -> Bools:
+    slots = np.zeros(_SLOTS, np.bool_)
+    slots[np.array([*_fragments()], "S4").view("<u4") % _SLOTS] = True
+    return slots
+
+
+def may_be_broken(texts: Sequence[str]) -> Bools:
+    """False for texts whose opening has fewer than two fragments. One search of all beats one of each."""
+    openings = [text[:_OPENING] for text in texts]
+    data = " ".join(["", *openings, "   "]).encode("ascii", "replace").lower()
+    visible = np.frombuffer(data, np.uint8) > ord(" ")
+    edges = (visible[1:] != visible[:-1]).nonzero()[0] + 1
+    starts, lengths = edges[0::2], edges[1::2] - edges[0::2]
+    four_bytes = np.ndarray((len(data) - 3,), "<u4", data, strides=(1,))[starts]
+    found = _fragment_slots().take((four_bytes & _FIRST_BYTES.take(lengths, mode="clip")) % _SLOTS)
+    owners = np.cumsum([len(opening) + 1 for opening in openings]).searchsorted(starts[found], side="right")
+    return np.bincount(owners, minlength=len(texts)) > 1
+
+
+def join_broken_words(text: str) -> str:
+    """From "fr ee pri ze" to "free prize", in a text that has several such words."""
+    pieces = text[:_OPENING].encode("ascii", "replace").lower().decode().split()
+    fragments = _fragments().intersection(pieces)
+    if len(fragments) < 2:
+        return text
+    broken = {word for fragment in fragments if (word := _word_around(pieces, pieces.index(fragment)))}
+    if len(broken) < 2 or (len(broken) < _ENOUGH_BROKEN and _PIECES_FOR_EACH * len(broken) < len(pieces)):
+        return text
+    mended = _PHRASE.sub(lambda phrase: " ".join(map("".join, _grouped(phrase[0].split()))), text[:_REACH])
+    return mended + text[_REACH:]
+
+
+def _word_around(pieces: list[str], place: int) -> str | None:
+    """A word that the piece in this place makes with one or two of its neighbours."""
+    for start, end in ((0, 2), (-1, 1), (0, 3), (-1, 2), (-2, 1)):
+        if (word := "".join(pieces[max(place + start, 0) : place + end]).rstrip(".,:;!?")) in _words():
+            return word
+    return None
+
+
+def part_joined_words(joined: str, spaced: str) -> str:
+    """Finish a text whose spaced letters were joined: "T A X I N V O I C E" shows no gap between words."""
+    given = {*_LONG_RUN.findall(spaced)}
+    runs = (run for run in _LONG_RUN.findall(joined) if run not in given)
+    parted = {run: " ".join(map(_parted, _BEFORE_CAPITAL.split(run))) for run in islice(runs, _MOST_RUNS)}
+    if parted:
+        joined = _LONG_RUN.sub(lambda run: parted.get(run[0], run[0]), joined)
+    # Alone, two or three letters were too few to be sure of.
+    return _SPACED_LETTERS.sub(lambda run: run[0][::2] if run[0][::2].lower() in _words() else run[0], joined)
+
+
+def _parted(run: str) -> str:
+    """The words that these letters spell, if all are known and few are very short."""
+    words = [*map("".join, _grouped(run))]
+    known = _words().issuperset(map(str.lower, words))
+    return " ".join(words) if known and len(run) >= max(_SHORTEST_RUN, 3 * len(words)) else run
+
+
+def _grouped(pieces: Sequence[str]) -> list[Sequence[str]]:
+    """The pieces, grouped into words so that the fewest stay unknown, and then into the fewest words.
+
+    Pieces that are all words stay apart, as in "a live show".
+    """
+    words = _words()
+    # For each number of pieces: how many stay unknown, how many groups there are, and where the last starts.
+    best = [(0, 0, 0)]
+    for end in range(1, len(pieces) + 1):
+        word = pieces[end - 1].lower()
+        all_words = word in words
+        choices = [(best[-1][0] + (not all_words), best[-1][1] + 1, end - 1)]
+        for start in range(end - 2, -1, -1):
+            piece = pieces[start].lower()
+            word, all_words = piece + word, all_words and piece in words
+            if len(word) > _LONGEST_WORD:
+                break
+            if word in words and not all_words:
+                choices.append((best[start][0], best[start][1] + 1, start))
+        best.append(min(choices))
+    groups, end = [], len(pieces)
+    while end:
+        start = best[end][2]
+        groups.append(pieces[start:end])
+        end = start
+    return groups[::-1]
