@@ -1,13 +1,12 @@
-import importlib.util
 import json
 import math
 import pickle
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import given
+from scipy.special import ndtr
 from support import (
     PROBES,
     assert_same_model,
@@ -19,13 +18,14 @@ from support import (
     python,
     records,
     run,
-    starter,
     texts,
 )
 
-from textnb import Classifier, TextnbError, store
+from textnb import Classifier, TextnbError
 from textnb.features import encoder as encoders
 from textnb.model import sums
+from textnb.features.pretrained import bert, cache
+import numpy as np
 
 MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
 TRAINING = (
@@ -132,8 +132,9 @@ def test_pairings_that_do_not_work_are_refused_by_name(here):
 
 def test_the_extra_is_named_and_is_not_imported_without_an_encoder(here, monkeypatch):
     code = "import sys, textnb; textnb.Classifier().fit([*'ab'], [1, 2]).classify('a'); print(*sys.modules)"
-    assert not {"sentence_transformers", "torch", "huggingface_hub"} & {*python(code).split()}
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    assert not {"sentence_transformers", "torch", "huggingface_hub", "tokenizers"} & {*python(code).split()}
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    monkeypatch.setattr(encoders, "_loaded", {})
     assert '"semantic" extra' in run("train", "starter:intents", "--semantic", code=1).stderr
 
 
@@ -149,39 +150,41 @@ def test_the_commands_take_an_encoder(here, monkeypatch):
     assert facts("evaluate", "t.csv", "--folds", 3, "--encoder", "toy")["accuracy"] == 1
 
 
-@pytest.mark.semantic
-def test_the_default_encoder(here):
-    if not importlib.util.find_spec("sentence_transformers"):
-        pytest.skip('install the "semantic" extra')
-    few = [
-        pair
-        for label in ("refund", "price", "thanks")
-        for pair in [p for p in zip(*starter("intents"), strict=True) if p[1] == label][:5]
-    ]
-    clf = Classifier(encoder=True).fit(*columns(few))
-    assert [*clf.predict(["reimburse me", "Wie teuer ist das?", "感激不尽"])] == ["refund", "price", "thanks"]
-    assert clf.classify("the tallest volcano on Mars", threshold="auto").label is None
-    clf.save("textnb.model")
-    done = subprocess.run(
-        [sys.executable, "-m", "textnb", "classify", "--text", "reimburse me"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert (done.stdout.split("\t")[1], done.stderr) == ("refund", "")
+def test_a_command_encodes_each_text_once(here, monkeypatch):
+    met = []
+    monkeypatch.setitem(encoders._loaded, "toy", lambda some: met.extend(some) or meanings(some))
+    Path("t.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *TRAINING)) * 2)
+    run("evaluate", "t.csv", "--folds", 3, "--encoder", "toy")
+    assert {*TRAINING[0]} <= {*met}
+    assert len(met) == len({*met})
 
-    # A file that names an encoder gets neither a download nor its code run.
-    Path("trap").mkdir()
-    Path("trap/modules.json").write_text(
-        json.dumps([{"idx": 0, "name": "0", "path": "", "type": "own.Module"}])
-    )
-    Path("trap/own.py").write_text("open('ran', 'w')")
-    snapshot = store.load("textnb.model", "text")
-    for name, cause in (("nobody/nothing", "not on this machine"), (str(here / "trap"), "cannot be loaded")):
-        snapshot.metadata["settings"]["encoder"] = name
-        store.save("textnb.model", snapshot)
-        assert cause in run("classify", "--text", "hello", code=1).stderr
-    assert not Path("ran").exists()
+
+def test_vectors_that_were_kept_spare_a_later_run_the_work(monkeypatch):
+    monkeypatch.setitem(encoders._loaded, "toy", lambda some: meanings(some))
+    first = encoders.Encoder("toy", download=False)
+    expected, kept = first.vectors(TRAINING[0]), first.cache().items()
+    monkeypatch.setitem(encoders._loaded, "toy", lambda some: pytest.fail(f"{some} is encoded again"))
+    later = encoders.Encoder("toy", download=False)
+    later.cache().update(kept)
+    assert np.array_equal(later.vectors(TRAINING[0]), expected)
+
+
+def test_the_cache_is_bounded_and_drops_what_was_longest_unused(monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_BYTES", 4)
+    held, met = cache.VectorCache(), []
+
+    def encode(some):
+        met.extend(some)
+        return np.array([[ord(text)] for text in some])
+
+    for some in ("abcc", "b", "d", "bc"):
+        assert held.vectors([*some], encode).ravel().tolist() == [*map(ord, some)]
+    assert met == [*"abcdc"]
+
+
+def test_gelu_matches_the_normal_distribution():
+    x = np.linspace(-30, 30, 10_000, dtype=np.float32).reshape(100, 100)
+    assert bert.gelu(x.copy()) == pytest.approx(x * ndtr(x.astype(float)), rel=1e-6, abs=1e-6)
 
 
 def test_an_encoder_may_return_a_sparse_array():

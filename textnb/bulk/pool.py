@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from textnb.content.parts import Part, total_size
+from textnb.core.cores import usable_cores
 from textnb.core.progress import BufferedProgress, Notice, Progress
 from textnb.errors import TextnbError
 
@@ -30,8 +31,7 @@ _LARGEST_SHARE = 250_000_000
 
 def how_many(jobs: int | None, size: int) -> int:
     """As many as were asked for, or else a worker for each core that `size` bytes can keep busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return jobs or max(1, min(cores, size // _WORTH_A_WORKER))
+    return jobs or max(1, min(usable_cores(), size // _WORTH_A_WORKER))
 
 
 def workers_for(parts: Sequence[Part], jobs: int | None) -> int:

@@ -121,4 +121,5 @@ def for_training(corpus: Corpus, settings: Settings) -> tuple[list[Part], Settin
 def loaded(corpus: Corpus, settings: Settings, progress: Progress) -> tuple[list[Document], Settings]:
     """Like `for_training`, with all the documents in memory, and one spelling for each label."""
     parts, settings = for_training(corpus, settings)
+    settings.load_encoder(progress)
     return with_known_labels(documents_of(Model.empty(settings), parts, progress), (), progress), settings

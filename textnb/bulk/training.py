@@ -51,6 +51,8 @@ def trained(options: TrainOptions, progress: Progress) -> Model:
             found = plan(Unlabelled(path, reading_for(reader, reading), is_corpus=absolute(path) in corpora))
             yield from documents_of(reader, found, progress)
 
+    if not options.cluster:
+        settings.load_encoder(progress)
     with progress.stage("Training", total_size(parts), slow=bool(settings.encoder)):
         model = train_parts(
             parts,

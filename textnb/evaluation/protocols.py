@@ -76,7 +76,8 @@ class Test(NamedTuple):
 def by_folds(test: Test, n_folds: int, progress: Progress, jobs: int | None) -> Trials:
     """Test each fold on a model of the others. The out-of-scope documents are dealt out among the folds."""
     folds = stratified_folds([document.label for document in test.documents], n_folds, test.settings.seed)
-    workers = how_many(jobs, size_of(test.documents) * n_folds)
+    # An encoder uses every core by itself, and in one process it encodes a text once for all the folds.
+    workers = 1 if test.settings.encoder else how_many(jobs, size_of(test.documents) * n_folds)
     trials = Trials([], [])
     for fold in mapped(partial(_test_fold, test, folds), range(n_folds), workers, progress):
         trials.labelled.extend(fold.labelled)

@@ -1,8 +1,11 @@
 """Sentence vectors, from a pretrained encoder or from the caller's function."""
 
 import math
+import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,9 @@ import numpy as np
 
 from textnb.core import limits
 from textnb.core.arrays import Ints
-from textnb.errors import ArgumentError, ArgumentTypeError, ModelError, import_extra
+from textnb.core.progress import Progress, WarningProgress
+from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
+from textnb.features.pretrained.cache import VectorCache
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Encode = Callable[[list[str]], Any]
@@ -22,14 +27,55 @@ _CHARACTERS = 4000
 # Two encoders are one if they give this text the same vector.
 _PROBE = "My refund arrived today, thank you. 退款今天到了，谢谢。"
 
+# What this process has loaded, by name, and by name@revision.
+_loaded: dict[str, Encode] = {}
+_caches: dict[Encode, VectorCache] = {}
+# A lock for each process, since a fork may copy one that is held.
+_loading: dict[int, threading.Lock] = {}
+
 
 class Encoder:
     """Loads nothing until it is given a text."""
 
-    def __init__(self, source: str | Encode, download: bool, signature: list[int] | None = None) -> None:
-        """`signature` is that of the encoder that the model was made with, if it is not new."""
+    def __init__(
+        self,
+        source: str | Encode,
+        download: bool,
+        signature: list[int] | None = None,
+        revision: str | None = None,
+    ) -> None:
+        """`signature` and `revision` are those that a stored model was made with."""
         self._source, self._download, self._signature = source, download, signature
+        self._revision, self._is_new = revision, signature is None
         self._checked = False
+
+    def load(self, progress: Progress) -> Encode:
+        """Load it now, and tell `progress` of any download. Otherwise the first text does, with a warning."""
+        if callable(self._source):
+            return self._source
+        name, asked = self._source, None
+        if not Path(name).is_absolute():
+            name, _, asked = name.partition("@")
+        revision = self._revision or asked or None
+        key = f"{name}@{revision}" if revision else name
+        with _loading.setdefault(os.getpid(), threading.Lock()):
+            if key not in _loaded:
+                # This import would slow the start of every command that has no encoder.
+                from textnb.features.pretrained.loading import load
+
+                found = load(name, revision, self._download, progress)
+                _loaded[key] = _loaded.setdefault(f"{name}@{found.revision}", found)
+            return _loaded[key]
+
+    def revision(self) -> str | None:
+        """The hub's commit. A folder and a function have none, and release 1.1 recorded none."""
+        if self._is_new and isinstance(self._source, str):
+            return getattr(self.load(WarningProgress()), "revision", None)
+        return self._revision
+
+    def cache(self) -> VectorCache:
+        """The vectors that a pretrained encoder has lately given, to any model of this process."""
+        return _caches.setdefault(self.load(WarningProgress()), VectorCache())
 
     def signature(self) -> list[int]:
         """The vector of the probe. It is empty for a function that only looks up texts that it knows."""
@@ -71,69 +117,27 @@ class Encoder:
         self._checked = True
 
     def _encoded(self, texts: list[str]) -> Ints:
-        encode = self._source if callable(self._source) else _pretrained(self._source, self._download)
-        found = encode(texts)
-        try:
-            vectors = np.array(found.toarray() if hasattr(found, "toarray") else found, np.float64, ndmin=1)
-        except (TypeError, ValueError):
-            vectors = np.zeros(0)
-        if (
-            vectors.ndim != 2
-            or len(vectors) != len(texts)
-            or not (vectors.size and np.isfinite(vectors).all())
-        ):
-            raise ArgumentTypeError(
-                "The encoder must return an array of finite numbers, with a row for each text."
-            )
-        if vectors.shape[1] > limits.VECTOR_DIMENSIONS:
-            raise ArgumentError(
-                f"The encoder gives over {limits.VECTOR_DIMENSIONS:,} dimensions. Use a smaller one."
-            )
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        scaled = np.rint(vectors * VECTOR_SCALE / np.where(lengths, lengths, 1))
-        return np.hstack([scaled, lengths > 0]).astype(np.int64)
+        if callable(self._source):
+            return _scaled(self._source, texts)
+        # A tokenizer refuses half of a surrogate pair.
+        texts = [text[:_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        return self.cache().vectors(texts, partial(_scaled, self.load(WarningProgress())))
 
 
-_loaded: dict[str, Encode] = {}
-
-
-def _pretrained(name: str, download: bool) -> Encode:
-    if name not in _loaded:
-        model = _load(name, download)
-        # Its tokenizer refuses half of a surrogate pair.
-        _loaded[name] = lambda texts: model.encode(
-            [text[:_CHARACTERS].encode(errors="replace").decode() for text in texts], show_progress_bar=False
+def _scaled(encode: Encode, texts: list[str]) -> Ints:
+    found = encode(texts)
+    try:
+        vectors = np.array(found.toarray() if hasattr(found, "toarray") else found, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        vectors = np.zeros(0)
+    if vectors.ndim != 2 or len(vectors) != len(texts) or not (vectors.size and np.isfinite(vectors).all()):
+        raise ArgumentTypeError(
+            "The encoder must return an array of finite numbers, with a row for each text."
         )
-    return _loaded[name]
-
-
-def _load(name: str, download: bool) -> Any:
-    """sentence-transformers runs no code of a model's own unless it is told to trust that."""
-    load = import_extra("sentence_transformers", "semantic", f"The encoder {name}").SentenceTransformer
-    from transformers.utils import logging
-
-    had_bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
-        return load(name, device="cpu", local_files_only=True)
-    except Exception as error:  # noqa: BLE001 (each layer of that library has errors of its own)
-        failure = error
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()
-    if Path(name).is_absolute():
-        cause = f"cannot be loaded: {str(failure).rstrip('.')}" if Path(name).is_dir() else "is missing"
-        fix = "Check the path." if download else "Put it back there, or train again."
-        raise ModelError(f"The encoder in the folder {name} {cause}. {fix}") from failure
-    if not download:
-        raise ModelError(
-            f"The model needs the encoder {name}, which is not on this machine. To download it, train any "
-            "model with that as --encoder, such as one of starter:intents."
-        ) from failure
-    try:
-        return load(name, device="cpu")
-    except Exception as error:
-        cause = str(error).partition("\n")[0]
-        raise ModelError(
-            f"Cannot download the encoder {name}: {cause}. Check its name and the network."
-        ) from error
+    if vectors.shape[1] > limits.VECTOR_DIMENSIONS:
+        raise ArgumentError(
+            f"The encoder gives over {limits.VECTOR_DIMENSIONS:,} dimensions. Use a smaller one."
+        )
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled = np.rint(vectors * VECTOR_SCALE / np.where(lengths, lengths, 1))
+    return np.hstack([scaled, lengths > 0]).astype(np.int64)

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 from textnb.bayes.calibration import Calibration
 from textnb.bayes.tuning import AUTOMATIC, Tuning, untuned
 from textnb.bayes.variants import PRIORS, VARIANTS
+from textnb.core.progress import Progress
 from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.features.encoder import DEFAULT_ENCODER, Encode, Encoder
@@ -55,6 +56,8 @@ class Settings:
     multi_label: bool = False
     # Whether a missing encoder may be fetched. Not so for one that a file names.
     download: bool = field(default=True, compare=False)
+    # The encoder's commit on the hub, if a file names it.
+    revision: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_choice("variant", self.variant, ["auto", *VARIANTS])
@@ -128,10 +131,19 @@ class Settings:
             char_ngrams=n_grams and not self.textbook,
             repeats=self.textbook and self.variants[0] in ("multinomial", "complement"),
             mail=self.mail,
-            encoder=Encoder(cast(str, self.encoder), self.download) if self.encoder else None,
+            encoder=self.new_encoder(),
             # Whoever chose their own words, or the textbook's, gets just those.
             version=version or (VERSIONS[1] if self.textbook or split else LATEST),
         )
+
+    def new_encoder(self, signature: list[int] | None = None) -> Encoder | None:
+        source = cast(str, self.encoder)
+        return Encoder(source, self.download, signature, self.revision) if source else None
+
+    def load_encoder(self, progress: Progress) -> None:
+        """Call this before the work, so that a download has its own notice and progress."""
+        if encoder := self.new_encoder():
+            encoder.load(progress)
 
     def metadata(self) -> dict[str, Any]:
         """As JSON can hold them. Of a function, only the fact that there was one is kept."""

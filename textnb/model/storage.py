@@ -3,7 +3,7 @@
 import json
 import struct
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from textnb.bayes.tuning import Tuning
 from textnb.bayes.variants import PRIORS, VARIANTS
 from textnb.core.arrays import KEY_BITS, Entries, low_bits
 from textnb.core.labels import EVERY
-from textnb.features.encoder import Encoder
 from textnb.features.versions import VERSIONS
 from textnb.model.model import BLENDS, Model
 from textnb.model.settings import Functions, Settings
@@ -28,7 +27,8 @@ from textnb.store import Snapshot, check_known
 _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
 _METADATA = (
-    "settings features columns signature logistic char_ngrams labels formula calibration estimate merged"
+    "settings features columns signature revision logistic char_ngrams labels formula calibration estimate "
+    "merged"
 )
 
 
@@ -52,6 +52,8 @@ def snapshot_of(model: Model) -> Snapshot:
         metadata["estimate"]["accuracy_with_repeats"] = tuning.accuracy_with_repeats
     if encoder := model.featurizer.encoder:
         metadata["signature"] = encoder.signature()
+        if revision := encoder.revision():
+            metadata["revision"] = revision
     if model.multi_label:
         fitted = tuning.logistic or {EVERY: USUAL_COEFFICIENTS}
         metadata["logistic"] = [pair for pair in fitted.items() if pair[0] in (EVERY, *model.labels)]
@@ -71,13 +73,15 @@ def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
     check_known(name, "setting", [*formula, *calibration, *metadata["estimate"]], tuned)
     check_known(name, "setting", [formula["variant"], formula["prior"]], [*VARIANTS, *PRIORS])
     settings = Settings.of_metadata(metadata["settings"], given, name)
+    # An encoder that the caller gives under another name has revisions of its own.
+    if settings.encoder == metadata["settings"].get("encoder"):
+        settings = replace(settings, revision=metadata.get("revision"))
     featurizer = settings.featurizer(metadata["char_ngrams"], VERSIONS[version])
     featurizer = replace(
         featurizer, merged_versions=(*map(VERSIONS.__getitem__, metadata.get("merged", ())),)
     )
     if settings.encoder:
-        encoder = Encoder(cast(str, settings.encoder), settings.download, metadata["signature"])
-        featurizer = replace(featurizer, encoder=encoder)
+        featurizer = replace(featurizer, encoder=settings.new_encoder(metadata["signature"]))
     logistic = dict(metadata["logistic"]) if "logistic" in metadata else None
     model = Model(
         settings,
