@@ -1,8 +1,8 @@
 """Run textnb beside scikit-learn, fastText and bogofilter, and print the tables of docs/benchmarks.md.
 
 Needs the "benchmark" extra, the programs bogofilter and spamc, Linux, and an otherwise idle machine.
-The sections on the encoder also need the "semantic" extra and setfit. The section "releases" needs
-$TEXTNB_EARLIER, the Python of a venv that has an earlier textnb.
+The sections on the encoder also need the "semantic" extra and setfit. The sections "releases" and
+"encoder-releases" need $TEXTNB_EARLIER, the Python of a venv that has an earlier textnb.
 """
 
 import argparse
@@ -39,6 +39,7 @@ SECTIONS = {
     "threshold": few_examples.threshold,
     "encoder": few_examples.encoder,
     "encoder-costs": few_examples.encoder_costs,
+    "encoder-releases": few_examples.encoder_releases,
     "multi-label": tagging.three_sets,
     "mail": mail.online,
     "thin-mail": mail.thin,

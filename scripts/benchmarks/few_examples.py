@@ -1,19 +1,23 @@
 """What helps when labels are few: unlabelled texts, an automatic threshold, and an encoder."""
 
 import functools
+import json
+import os
 import random
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.accuracy import judged
-from benchmarks.common import median_ms, print_table, text_set, usage_of
+from benchmarks.common import TEXTNB, median_ms, output_of, print_table, text_set, usage_of
 from benchmarks.labelling import DRAWS, FIRST, POOL, SETS
 from textnb import Classifier
-from textnb.features.encoder import DEFAULT_ENCODER
+from textnb.core.progress import Progress
+from textnb.features.encoder import DEFAULT_ENCODER, Encoder
 
 INTENTS = ("intents-en", "intents-zh")
 GUESSED = ("news-zh", "reviews-en", "intents-zh")
@@ -125,13 +129,11 @@ def threshold(data, _):
 @functools.cache
 def _vectors(data):
     """The default encoder's vector of every text, worked out once."""
-    from sentence_transformers import SentenceTransformer
-
     texts = [
         text for name in INTENTS for split in ("train", "test") for text in text_set(data, name, split)[0]
     ]
     texts += text_set(data, "intents-en", "out-of-scope-test")[0]
-    return dict(zip(texts, SentenceTransformer(DEFAULT_ENCODER).encode(texts), strict=True))
+    return dict(zip(texts, Encoder(DEFAULT_ENCODER, download=True).load(Progress())(texts), strict=True))
 
 
 def encoder(data, _):
@@ -215,3 +217,38 @@ def encoder_costs(data, scratch):
     print_table(
         ["Work", "Cost"], [*rows, ["Largest change of a probability after `forget`", f"{change:.0e}"]]
     )
+
+
+def encoder_releases(data, scratch):
+    """Both releases use a model that the earlier one trained, and take turns."""
+    if not (python := os.environ.get("TEXTNB_EARLIER")):
+        print("Set TEXTNB_EARLIER to the Python of a venv that has an earlier textnb[semantic].")
+        return
+    commands, model = (Path(python).with_name("textnb"), TEXTNB), scratch / "model"
+    tests = text_set(data, "intents-zh", "test")[0][:500]
+
+    def lines(records):
+        return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+    pairs = zip(*next(_draws(data, "intents-zh", 5)), strict=True)
+    (scratch / "few.jsonl").write_bytes(lines({"text": text, "label": label} for text, label in pairs))
+    (scratch / "new.jsonl").write_bytes(lines({"text": text} for text in tests))
+    output_of(commands[0], "train", scratch / "few.jsonl", "--semantic", "-m", model)
+
+    def row(name, turns, *arguments, **options):
+        runs = [[usage_of(c, *arguments, "-m", model, **options) for c in commands] for _ in range(turns)]
+        old, new = (min(some, key=lambda used: used.cpu_seconds) for some in zip(*runs, strict=True))
+        labels = ([json.loads(line)["label"] for line in used.output.splitlines()] for used in (old, new))
+        same = [ours == theirs for ours, theirs in zip(*labels, strict=True)]
+        costs = (f"{used.cpu_seconds:.1f} s, {used.megabytes:,.0f} MB" for used in (old, new))
+        ratios = f"{new.cpu_seconds / old.cpu_seconds:.2f}, {new.megabytes / old.megabytes:.2f}"
+        return name, *costs, ratios, f"{sum(same)} of {len(same)}"
+
+    def rows():
+        classify = "classify", "--format", "jsonl"
+        yield row("`classify`, one Chinese text", 2, *classify, "--text", tests[0])
+        requests = lines({"op": "classify", "text": text} for text in tests[:100])
+        yield row("A router: `pipe`, 100 messages in turn", 1, "pipe", input=requests)
+        yield row("`classify`, 500 texts", 1, *classify, scratch / "new.jsonl")
+
+    print_table(["Work", "Earlier", "Now", "Ratios", "Same label"], rows())

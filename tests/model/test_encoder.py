@@ -4,6 +4,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from scipy.special import ndtr
@@ -23,9 +24,8 @@ from support import (
 
 from textnb import Classifier, TextnbError
 from textnb.features import encoder as encoders
-from textnb.model import sums
 from textnb.features.pretrained import bert, cache
-import numpy as np
+from textnb.model import sums
 
 MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
 TRAINING = (

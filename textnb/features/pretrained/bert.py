@@ -70,9 +70,9 @@ class Bert:
         return y
 
     def _normalized(self, x: Singles, name: str) -> Singles:
-        x = x - x.mean(axis=1, keepdims=True)
-        variance: Singles = np.vecdot(x, x) / x.shape[1]
-        x /= np.sqrt(variance + self._epsilon)[:, None]
+        """In place."""
+        x -= x.mean(axis=1, keepdims=True)
+        x /= np.sqrt(np.vecdot(x, x) / x.shape[1] + self._epsilon)[:, None]
         x *= self._weights[f"{name}.LayerNorm.weight"]
         x += self._weights[f"{name}.LayerNorm.bias"]
         return x
