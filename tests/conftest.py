@@ -1,10 +1,14 @@
 import os
 import signal
+import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from textnb.sources import isolation
 
 pytest.register_assert_rewrite("support")
 settings.register_profile(
@@ -23,6 +27,30 @@ def _no_real_accounts(tmp_path_factory):
             patch.setenv(name, str(tmp_path_factory.mktemp("xdg")))
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_ocr(tmp_path_factory):
+    """Installed or not, the extra is missing, here and in each Python that a test starts."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text("import sys\nsys.modules['rapidocr'] = None\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "rapidocr", None)
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.environ.get("PYTHONPATH") and os.pathsep)
+        yield
+
+
+@pytest.fixture
+def with_ocr(monkeypatch, tmp_path_factory):
+    """The extra, for a test that is marked `ocr`. Returns the folder of its cache, which starts empty."""
+    monkeypatch.delitem(sys.modules, "rapidocr")
+    if not find_spec("rapidocr"):
+        pytest.skip("install the ocr extra")
+    monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"].partition(os.pathsep)[2])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache := tmp_path_factory.mktemp("cache")))
+    # A reading process that an earlier test started cannot import it.
+    isolation._stop()
+    return cache / "textnb" / "ocr"
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,12 @@ EXPLAINED_SIZE = 2 * MEGABYTE
 # What cannot be streamed, once unpacked: a workbook, a JSON, PDF or Word file, a table on a pipe.
 # A text that a file stores once counts for each cell that holds it.
 UNPACKED_SIZE = 200 * MEGABYTE
-# The memory of the process that reads PDFs.
+# The memory of the process that reads PDFs and runs OCR.
 PDF_MEMORY = 1_000 * MEGABYTE
+# A picture, as it is decoded. An A4 page at 600 dpi has 35 million.
+PICTURE_PIXELS = 40_000_000
+# Scans and pictures whose text is kept. Past this, the oldest is dropped.
+CACHED_SCANS = 20_000
 # A zip or tar archive, with those inside it. Together they also come under UNPACKED_SIZE.
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_DEPTH = 3

@@ -36,7 +36,7 @@ class ContentReader:
         source = Source.at(str(path), path.name, path.stat().st_size)
         format, text, problem, lacks = formats.format_of(source), "", None, False
         if source.size <= limits.SORTED_SIZE and format.kind != "archive":
-            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)
+            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)[:4]
         if lacks and not self._warned:
             self._warned = True
             self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))

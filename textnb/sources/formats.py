@@ -53,6 +53,9 @@ _TO_WORD = "Open it and save it as .docx, or run: soffice --convert-to docx FILE
 _UNPACK = "Unpack it and name the folder."
 
 TEXT = _format("text", "a text file", "", "whole.read_plain")
+_PICTURE = _format(
+    "document", "an image", ".png .jpg .jpeg .gif .bmp .tif .tiff .webp", "scans.read_picture", _IMAGE
+)
 FORMATS = (
     _format("text", "a text file", ".txt", "whole.read_plain"),
     Format("document", "a Markdown file", (".md", ".markdown"), "whole.read_plain", markup=True),
@@ -62,6 +65,7 @@ FORMATS = (
     _format("document", "a Word file", ".docx .docm .dotx", "office.read_docx"),
     _format("document", "a PowerPoint file", ".pptx .pptm .ppsx", "office.read_pptx"),
     _format("document", "an OpenDocument file", ".odt .odp .ott", "office.read_opendocument"),
+    _PICTURE,
     _format("mail", "an Outlook message", ".msg .oft", "outlook.read_msg"),
     _format("table", "a workbook", " ".join(WORKBOOKS)),
     _format("table", "a table", " ".join(suffix for suffix in TABLES if suffix not in WORKBOOKS)),
@@ -80,13 +84,7 @@ FORMATS = (
     _format("unread", "an SQLite database", ".sqlite", "Export a table as CSV.", rb"SQLite format 3\0"),
     _format("unread", "a 7-Zip archive", ".7z", _UNPACK, rb"7z\xbc\xaf\x27\x1c"),
     _format("unread", "a RAR archive", ".rar", _UNPACK, rb"Rar!\x1a\x07"),
-    _format(
-        "unread",
-        "an image",
-        ".png .jpg .jpeg .gif .bmp .tif .tiff .webp .heic",
-        "For the text in that binary file, run OCR: tesseract FILE FILE",
-        _IMAGE,
-    ),
+    _format("unread", "a HEIC image", ".heic .heif", "Export it as JPEG.", rb"\0\0\0.ftyphei[cx]"),
     _format("unread", "sound or video", ".mp3 .m4a .wav .mp4 .mov .mkv", "Transcribe it first.", _MEDIA),
 )
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes}
@@ -125,7 +123,7 @@ def identified(source: Source) -> Source:
     suffix = _suffix_by_content(source, head)
     if suffix is None:
         # Programs also write plain text as .doc, .msg and the like.
-        plain = named.kind in ("unread", "archive", "mail") and not _is_binary(head)
+        plain = (named is _PICTURE or named.kind in ("unread", "archive", "mail")) and not _is_binary(head)
         return source._replace(suffix="") if plain else source
     found = _BY_SUFFIX[suffix]
     if found is named or (found.markup and (named.kind == "table" or source.suffix == ".eml")):

@@ -10,6 +10,7 @@ from textnb.core.progress import Notice
 from textnb.errors import MissingExtraError, TextnbError
 from textnb.sources import formats
 from textnb.sources.archives import members
+from textnb.sources.documents.scans import skipping_ocr
 from textnb.sources.documents.whole import read_document
 from textnb.sources.folders import LooseFile
 from textnb.sources.options import ReadOptions
@@ -23,13 +24,21 @@ class Preview(NamedTuple):
     problem: str | None = None
     # Whether installing an extra would mend the problem.
     lacks_extra: bool = False
+    # Whether text is missing because OCR was skipped. Never so where the extra is missing.
+    needs_ocr: bool = False
 
 
-def preview(source: Source, most: int, read: Callable[[RawDocument], Document]) -> Preview:
+def preview(
+    source: Source, most: int, read: Callable[[RawDocument], Document], *, ocr: bool = True
+) -> Preview:
     """The first `most` characters, and never an error. `read` is the model's reader of pages and mail.
 
     A table gives its cells, a mailbox its messages, and an archive its files' names and then their text.
+    OCR takes seconds. With `ocr=False` a scan gives its text only if that is cached, and else `needs_ocr`.
     """
+    if not ocr:
+        with skipping_ocr() as skipped:
+            return preview(source, most, read)._replace(needs_ocr=bool(skipped))
     texts, size, problem, lacks_extra = [], 0, None, False
     try:
         with one_file(source.name):

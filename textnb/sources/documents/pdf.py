@@ -8,11 +8,12 @@ from typing import Any
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.errors import CorpusError, import_extra
+from textnb.sources.documents.scans import read_scan
 from textnb.sources.isolation import isolated
 
 
 def read_pdf(source: Source, encoding: str | None) -> Iterator[str]:
-    """The text of each page that has any."""
+    """The text of each page that has any. If none has, what OCR finds on the first."""
     import_extra("pypdfium2", "documents", f"{source.name}: reading a PDF")
     data, start, blank = source.read(limits.UNPACKED_SIZE), 0, True
     # The sorter asks for no more than the first of these.
@@ -31,7 +32,7 @@ def read_pdf(source: Source, encoding: str | None) -> Iterator[str]:
         if is_all:
             break
     if blank:
-        raise CorpusError(f"{source.name}: the PDF has no text. If it is a scan, run OCR on it first.")
+        yield read_scan(source, data)
 
 
 def _pages(data: bytes, start: int, enough: int) -> tuple[list[str], bool]:

@@ -1,0 +1,117 @@
+"""Pictures and scanned PDFs: whether OCR is run on one, and the cache that spares a second run."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from importlib.util import find_spec
+from pathlib import Path
+
+from textnb.content.files import Source, library_errors
+from textnb.core import limits
+from textnb.disk.paths import expanded
+from textnb.disk.writing import write_file
+from textnb.errors import CorpusError, MissingExtraError
+from textnb.sources import formats
+from textnb.sources.documents import ocr
+from textnb.sources.isolation import isolated
+
+_skipped: ContextVar[list[str] | None] = ContextVar("skipped", default=None)
+# A folder of photos would repeat it a thousand times, so only the first error has it.
+_advice = iter(
+    [
+        ' It reads scans and pictures, in Chinese and English. In the textnb checkout, run: pip install ".[ocr]"'
+    ]
+)
+
+
+@contextmanager
+def skipping_ocr() -> Iterator[list[str]]:
+    """Within the block, a scan that is not in the cache has no text, and its name is added to the list."""
+    names: list[str] = []
+    token = _skipped.set(names)
+    try:
+        yield names
+    finally:
+        _skipped.reset(token)
+
+
+def read_picture(source: Source, encoding: str | None) -> Iterator[str]:
+    _require_extra(f"{source.name}: this is an image. Reading that binary file")
+    yield _text(source, source.read(limits.UNPACKED_SIZE), is_pdf=False)
+
+
+def read_scan(source: Source, data: bytes) -> str:
+    """The first page of a PDF that has no text layer."""
+    _require_extra(f"{source.name}: the PDF has no text. Reading it as a scan")
+    return _text(source, data, is_pdf=True)
+
+
+def _require_extra(purpose: str) -> None:
+    # Not imported here: that takes a second, and rapidocr sets up logging.
+    if not (find_spec("rapidocr") and find_spec("onnxruntime")):
+        raise MissingExtraError(f'{purpose} needs OCR, from the "ocr" extra.{next(_advice, "")}')
+
+
+def _text(source: Source, data: bytes, *, is_pdf: bool) -> str:
+    entry = _CacheEntry(data)
+    if (text := entry.read()) is not None:
+        return text
+    if (skipped := _skipped.get()) is not None:
+        skipped.append(source.name)
+        return ""
+    with library_errors(source, formats.format_of(source).name):
+        try:
+            text = isolated(ocr.first_page, data, is_pdf)
+        except ChildProcessError:
+            raise CorpusError(
+                f"{source.name}: the file is damaged, or OCR on it goes over the limit of "
+                f"{limits.PDF_MEMORY // limits.MEGABYTE:,} MB of memory. Save a smaller copy."
+            ) from None
+    if isinstance(text, ocr.Refusal):
+        raise CorpusError(f"{source.name}: {text.reason}")
+    entry.write(text)
+    return text
+
+
+class _CacheEntry:
+    """The text of one content, in a file of the user's cache folder. A cache that fails only costs time.
+
+    Half of the content's hash names the file, and the other half is the key that its text is encrypted
+    with. So a scan that was deleted, or that a model forgot, leaves no words that can be read without it.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        digest = hashlib.sha512(content).digest()
+        self._path, self._key = _cache_folder() / digest[:32].hex(), digest[32:]
+
+    def read(self) -> str | None:
+        try:
+            # zlib's checksum shows an entry that is damaged.
+            return zlib.decompress(self._crypt(self._path.read_bytes())).decode()
+        except (OSError, zlib.error):
+            return None
+
+    def write(self, text: str) -> None:
+        folder = self._path.parent
+        with suppress(OSError):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            write_file(self._path, self._crypt(zlib.compress(text.encode())), mode=0o600)
+            with os.scandir(folder) as found:
+                entries = [*found]
+            if len(entries) > limits.CACHED_SCANS:
+                entries.sort(key=lambda entry: entry.stat().st_mtime_ns)
+                for entry in entries[: -limits.CACHED_SCANS]:
+                    Path(entry).unlink()
+
+    def _crypt(self, data: bytes) -> bytes:
+        """Encrypt or decrypt, with SHAKE-256 as a stream cipher."""
+        stream = hashlib.shake_256(self._key).digest(len(data))
+        return bytes(a ^ b for a, b in zip(data, stream, strict=True))
+
+
+def _cache_folder() -> Path:
+    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (named if named.is_absolute() else expanded("~/.cache")) / "textnb" / "ocr"
