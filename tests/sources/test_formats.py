@@ -144,10 +144,9 @@ def test_text_is_text_whatever_its_name_and_first_word(tmp_path, name, text):
         ("a", zipped({"mimetype": "application/epub+zip"}), "e-book.*ebook-convert"),
         ("a.zip", b"7z\xbc\xaf\x27\x1c\0\4", "7-Zip.*Unpack"),
         ("a", b"Rar!\x1a\x07\1\0", "RAR.*Unpack"),
-        *(("a", picture(format), "image.*OCR") for format in ("PNG", "JPEG", "GIF", "TIFF")),
-        ("a.bmp", picture("BMP"), "image.*OCR"),
+        ("a.jpg", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC.*Export it as JPEG"),
     ],
-    ids=range(13),
+    ids=range(9),
 )
 def test_a_format_that_is_not_read_is_named_with_a_way_out(tmp_path, name, content, words):
     path = write(tmp_path / name, content)
@@ -155,6 +154,12 @@ def test_a_format_that_is_not_read_is_named_with_a_way_out(tmp_path, name, conte
     with pytest.raises(CorpusError, match=words) as refusal:
         corpus(path)
     assert (notice.kind, notice.message) == ("failure", str(refusal.value))
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "TIFF", "BMP"])
+def test_a_picture_is_known_and_needs_the_extra(tmp_path, format):
+    path = write(tmp_path / ("a.bmp" if format == "BMP" else "a"), picture(format))
+    assert 'an image. Reading that binary file needs OCR, from the "ocr" extra' in inputs(path).said("failure")
 
 
 def test_what_is_embedded_in_a_word_file(tmp_path):
@@ -259,7 +264,7 @@ def test_no_subject_adds_a_header(tmp_path):
         ("a.xlsx", as_bytes(workbook(A=[("label", "text"), ("a", "b")])), "table", "label text\na b"),
         ("a.json", '{"theme": 1', "table", '{"theme": 1'),
         ("a.zip", zipped({"税.png": picture("PNG"), "b.md": "words"}), "archive", "b.md\n税.png\nwords"),
-        ("a.png", picture("PNG"), "unread", ""),
+        ("a.png", picture("PNG"), "document", ""),
         ("a.docx", b"PK\3\4 cut", "document", ""),
     ],
     ids=range(9),

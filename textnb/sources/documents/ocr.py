@@ -101,9 +101,11 @@ def _decoded(data: bytes) -> "Image | Refusal":
         image = image.convert("F")
         brightest: Any = image.getextrema()[1] or 1
         image = image.point(lambda value: value * (255 / brightest))
-    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    # Converting makes a copy even where nothing changes, and a large picture leaves no room for one.
+    if image.mode != (mode := "RGBA" if image.has_transparency_data else "RGB"):
+        image = image.convert(mode)
     image = ImageOps.exif_transpose(image.resize(_size_within(image, _TO_READ)))
-    return _flattened(image) if image.mode == "RGBA" else image
+    return _flattened(image) if mode == "RGBA" else image
 
 
 def _flattened(image: "Image") -> "Image":
@@ -126,8 +128,8 @@ def _lines(page: "Image") -> list[str]:
     import numpy as np
     from rapidocr.utils.process_img import get_rotate_crop_image
 
-    # Most photos end here.
-    if not _boxes(page, _TO_GLANCE):
+    # Most photos end here. A glance would miss a few small lines on an empty page.
+    if not (_is_paper(page) or _boxes(page, _TO_GLANCE)):
         return []
     boxes = _boxes(page, _TO_FIND_LINES)
     width, height = sum((np.ptp(box, axis=0) for box in boxes), np.zeros(2))
@@ -142,6 +144,12 @@ def _lines(page: "Image") -> list[str]:
         strips = [np.rot90(strip, 2) for strip in reversed(strips)]
     found = _engine().recognize_txt(strips)
     return [text for text, score in zip(found.txts, found.scores, strict=True) if score >= _LEAST_CONFIDENCE]
+
+
+def _is_paper(page: "Image") -> bool:
+    """Whether over half of it has about one shade, as a page or a screenshot does."""
+    counts = page.convert("L").histogram()
+    return 2 * max(sum(counts[shade : shade + 16]) for shade in range(256)) > sum(counts)
 
 
 def _boxes(page: "Image", pixels: int) -> list[Any]:

@@ -22,7 +22,7 @@ _skipped: ContextVar[list[str] | None] = ContextVar("skipped", default=None)
 # A folder of photos would repeat it a thousand times, so only the first error has it.
 _advice = iter(
     [
-        ' It reads scans and pictures, in Chinese and English. In the textnb checkout, run: pip install ".[ocr]"'
+        ' It reads Chinese and English scans and pictures. In the textnb checkout, run: pip install ".[ocr]"'
     ]
 )
 
@@ -57,8 +57,8 @@ def _require_extra(purpose: str) -> None:
 
 def _text(source: Source, data: bytes, *, is_pdf: bool) -> str:
     entry = _CacheEntry(data)
-    if (text := entry.read()) is not None:
-        return text
+    if (cached := entry.read()) is not None:
+        return cached
     if (skipped := _skipped.get()) is not None:
         skipped.append(source.name)
         return ""
