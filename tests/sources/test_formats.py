@@ -159,7 +159,9 @@ def test_a_format_that_is_not_read_is_named_with_a_way_out(tmp_path, name, conte
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "TIFF", "BMP"])
 def test_a_picture_is_known_and_needs_the_extra(tmp_path, format):
     path = write(tmp_path / ("a.bmp" if format == "BMP" else "a"), picture(format))
-    assert 'an image. Reading that binary file needs OCR, from the "ocr" extra' in inputs(path).said("failure")
+    assert 'an image. Reading that binary file needs OCR, from the "ocr" extra' in inputs(path).said(
+        "failure"
+    )
 
 
 def test_what_is_embedded_in_a_word_file(tmp_path):

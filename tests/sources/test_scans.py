@@ -112,7 +112,7 @@ def test_a_content_is_read_once_and_the_cache_is_private_and_bounded(with_ocr, t
 @pytest.mark.ocr
 def test_a_bad_picture_is_named_and_the_batch_goes_on_in_silence(with_ocr, tmp_path, capfd):
     bad = {
-        "limit of 40,000,000 pixels": stating_size(100_000, 100_000),
+        "limit of 36,000,000 pixels": stating_size(100_000, 100_000),
         "truncated": saved(page())[:900],
         "damaged": random.Random(0).randbytes(3000),
     }
@@ -129,5 +129,7 @@ def test_without_the_extra_each_scan_fails_and_one_says_what_to_install(coin, he
         page().save(here / name)
         found = previewed(here / name, ocr=False)
         assert (found.lacks_extra, found.needs_ocr) == (True, False)
-    done = subprocess.run([sys.executable, "-m", "textnb", "classify", *names], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "textnb", "classify", *names], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr.count("Error"), done.stderr.count("pip install")) == (1, 3, 1)

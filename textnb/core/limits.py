@@ -12,7 +12,7 @@ UNPACKED_SIZE = 200 * MEGABYTE
 # The memory of the process that reads PDFs and runs OCR.
 PDF_MEMORY = 1_000 * MEGABYTE
 # A picture, as it is decoded. An A4 page at 600 dpi has 35 million.
-PICTURE_PIXELS = 40_000_000
+PICTURE_PIXELS = 36_000_000
 # Scans and pictures whose text is kept. Past this, the oldest is dropped.
 CACHED_SCANS = 20_000
 # A zip or tar archive, with those inside it. Together they also come under UNPACKED_SIZE.

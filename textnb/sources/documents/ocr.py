@@ -22,6 +22,8 @@ _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
 _TO_GLANCE, _TO_FIND_LINES, _TO_READ = 200_000, 800_000, 4_000_000
 # The detector takes sides that are multiples of this.
 _GRID = 32
+# How far the shades of blank paper vary, of 256.
+_GRAIN = 8
 _LEAST_CONFIDENCE = 0.5
 _LINES_THAT_VOTE = 9
 _MODELS = {
@@ -66,6 +68,8 @@ def _engine() -> Any:
             "Global.use_preprocess_img": False,
             "Global.use_vertical_padding": False,
             "Det.limit_side_len": _GRID,
+            # The default misses small print. What is no text then fails _LEAST_CONFIDENCE.
+            "Det.box_thresh": 0.3,
             # A batch is padded to its longest line.
             "Rec.rec_batch_num": 1,
         }
@@ -128,8 +132,10 @@ def _lines(page: "Image") -> list[str]:
     import numpy as np
     from rapidocr.utils.process_img import get_rotate_crop_image
 
-    # Most photos end here. A glance would miss a few small lines on an empty page.
-    if not (_is_paper(page) or _boxes(page, _TO_GLANCE)):
+    if written := _without_margins(page):
+        page = written
+    elif not _boxes(page, _TO_GLANCE):
+        # Most photos end here. A page gets no such glance, which would miss small print.
         return []
     boxes = _boxes(page, _TO_FIND_LINES)
     width, height = sum((np.ptp(box, axis=0) for box in boxes), np.zeros(2))
@@ -146,10 +152,17 @@ def _lines(page: "Image") -> list[str]:
     return [text for text, score in zip(found.txts, found.scores, strict=True) if score >= _LEAST_CONFIDENCE]
 
 
-def _is_paper(page: "Image") -> bool:
-    """Whether over half of it has about one shade, as a page or a screenshot does."""
-    counts = page.convert("L").histogram()
-    return 2 * max(sum(counts[shade : shade + 16]) for shade in range(256)) > sum(counts)
+def _without_margins(page: "Image") -> "Image | None":
+    """The written part of a page or screenshot. None for a photo, of which no shade covers a half."""
+    grey = page.convert("L")
+    counts = grey.histogram()
+    near = [sum(counts[max(0, shade - _GRAIN) : shade + _GRAIN]) for shade in range(256)]
+    if 2 * max(near) < sum(counts):
+        return None
+    paper = near.index(max(near))
+    left, top, right, bottom = grey.point(lambda shade: abs(shade - paper) > 3 * _GRAIN).getbbox() or (0,) * 4
+    right, bottom = min(page.width, right + _GRID), min(page.height, bottom + _GRID)
+    return page.crop((max(0, left - _GRID), max(0, top - _GRID), right, bottom))
 
 
 def _boxes(page: "Image", pixels: int) -> list[Any]:

@@ -21,9 +21,7 @@ from textnb.sources.isolation import isolated
 _skipped: ContextVar[list[str] | None] = ContextVar("skipped", default=None)
 # A folder of photos would repeat it a thousand times, so only the first error has it.
 _advice = iter(
-    [
-        ' It reads Chinese and English scans and pictures. In the textnb checkout, run: pip install ".[ocr]"'
-    ]
+    [' It reads Chinese and English scans and pictures. In the textnb checkout, run: pip install ".[ocr]"']
 )
 
 
