@@ -37,6 +37,9 @@ class ContentReader:
         format, text, problem, lacks = formats.format_of(source), "", None, False
         if source.size <= limits.SORTED_SIZE and format.kind != "archive":
             format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)[:4]
+        if lacks and format.name == "an image":
+            # Or else each run would try all of a library's photos again.
+            problem, lacks = None, False
         if lacks and not self._warned:
             self._warned = True
             self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))

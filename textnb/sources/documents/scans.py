@@ -47,9 +47,13 @@ def read_scan(source: Source, data: bytes) -> str:
     return _text(source, data, is_pdf=True)
 
 
+def has_ocr() -> bool:
+    """Whether the extra is installed. It is not imported: that takes seconds, and sets up logging."""
+    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
+
+
 def _require_extra(purpose: str) -> None:
-    # Not imported here: that takes a second, and rapidocr sets up logging.
-    if not (find_spec("rapidocr") and find_spec("onnxruntime")):
+    if not has_ocr():
         raise MissingExtraError(f'{purpose} needs OCR, from the "ocr" extra.{next(_advice, "")}')
 
 
