@@ -8,18 +8,21 @@ if TYPE_CHECKING:
     from textnb.api.tagger import Tagger
     from textnb.bayes.decision import Prediction, Tags
     from textnb.errors import TextnbError
+    from textnb.gate.gate import Gate, Verdict
     from textnb.model.explanation import Explanation
 
-__all__ = ["Classifier", "Explanation", "Prediction", "Tagger", "Tags", "TextnbError"]
+__all__ = ["Classifier", "Explanation", "Gate", "Prediction", "Tagger", "Tags", "TextnbError", "Verdict"]
 __version__ = "1.1.0"
 
 _HOMES = {
     "Classifier": "textnb.api.classifier",
     "Explanation": "textnb.model.explanation",
+    "Gate": "textnb.gate.gate",
     "Prediction": "textnb.bayes.decision",
     "Tagger": "textnb.api.tagger",
     "Tags": "textnb.bayes.decision",
     "TextnbError": "textnb.errors",
+    "Verdict": "textnb.gate.gate",
 }
 
 

@@ -1,15 +1,18 @@
-"""The spam gate: disguised spam, the starter set, and the example bot."""
+"""The spam gate: disguised spam, the starter set, and a replay of groups through Gate."""
 
-import asyncio
 import csv
+import random
 import re
 import string
+import sys
+import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, text_set
-from textnb import Classifier
+from benchmarks.common import print_table, text_set, usage_of
+from textnb import Classifier, Gate
 
 LOSS = {("ham", "spam"): 20}
 
@@ -71,27 +74,82 @@ def starter(data, _, split="test"):
     print_table(["`starter:spam` at a loss of 20", "Good text blocked", "Spam caught"], rows)
 
 
+def traffic(good, spam, seed, size=2000):
+    """A group's messages as (text, member, whether it is spam, how much later it would be reported).
+
+    15% are spam, and 40% of that is from the last spammer. A fifth of the good ones are from newcomers, and
+    the rest from earlier members, the more the busier. 70% of spam would be reported, 5 to 100 messages late.
+    """
+    draw = random.Random(seed)
+    good, spam = draw.sample(good, len(good)), draw.sample(spam, len(spam))
+    senders, spammer, messages = [], None, []
+    while good and spam and len(messages) < size:
+        if draw.random() < 0.15:
+            spammer = spammer if spammer and draw.random() < 0.4 else f"spammer{len(messages)}"
+            messages.append(
+                (spam.pop(), spammer, True, draw.randint(5, 100) if draw.random() < 0.7 else None)
+            )
+        else:
+            senders.append(
+                draw.choice(senders) if senders and draw.random() > 0.2 else f"member{len(messages)}"
+            )
+            messages.append((good.pop(), senders[-1], False, None))
+    return messages
+
+
+def replayed(gate, messages):
+    """The shares of late spam blocked, of all good messages blocked, and of late good messages flagged."""
+    actions, reports = [], defaultdict(list)
+    for now, (text, member, _, delay) in enumerate(messages):
+        actions.append(gate.check(text, member).action)
+        if delay and actions[-1] != "block":
+            reports[now + delay].append((text, member))
+        for reported, sender in reports.pop(now, []):
+            gate.report(reported, "spam", sender)
+    blocked, flagged = np.array(actions) == "block", np.array(actions) == "flag"
+    spam, late = np.array([message[2] for message in messages]), np.arange(len(actions)) >= len(actions) // 2
+    return blocked[spam & late].mean(), blocked[~spam].mean(), flagged[~spam & late].mean()
+
+
+def good_and_spam(data, name, split):
+    """With "unknown", sms-en in the Georgian alphabet: a language that the starter set knows no word of."""
+    texts, labels = text_set(data, "sms-en" if name == "unknown" else name, split)
+    if name == "unknown":
+        letters = {ord(c): 0x10D0 + n for n, c in enumerate(string.ascii_lowercase + string.digits)}
+        texts = [text.lower().translate(letters) for text in texts]
+    return [[t for t, label in zip(texts, labels, strict=True) if label == kind] for kind in ("ham", "spam")]
+
+
 def replay(data, scratch, split="test"):
-    from chat_bot import Gate
+    def row(name):
+        figures = []
+        for seed in range(3):
+            with Gate.open(scratch / f"{name}-{seed}") as gate:
+                figures.append(replayed(gate, traffic(*good_and_spam(data, name, split), seed)))
+        return [name, *(f"{share:.2%}" for share in np.mean(figures, axis=0))]
 
-    async def blocked_of(folder, texts, labels):
-        with Gate.opened(folder) as gate:
-            verdicts = []
-            for number, (text, label) in enumerate(zip(texts, labels, strict=True)):
-                message = await gate.check(f"member{number}", text)
-                verdicts.append(message.blocked)
-                if label == "spam" and not message.blocked:
-                    await gate.correct(message, "spam")
-            return np.array(verdicts)
-
-    rows = []
-    for name in ("sms-en", "sms-zh"):
-        texts, labels = text_set(data, name, split)
-        blocked, spam = asyncio.run(blocked_of(scratch / name, texts, labels)), np.array(labels) == "spam"
-        late = spam & (np.arange(len(spam)) >= len(spam) // 2)
-        rows.append(
-            [name, f"{blocked[~spam].mean():.2%}", f"{blocked[late].mean():.1%}", blocked.argmax() + 1]
-        )
+    columns = ["Spam blocked, second half", "Good messages blocked", "Good messages flagged, second half"]
+    print_table(["`Gate`", *columns], map(row, ("sms-en", "sms-zh", "unknown")))
+    usage = usage_of(sys.executable, "-c", _GROUPS, data, scratch / "groups", cwd=Path(__file__).parents[1])
+    median, mean = map(float, usage.output.split())
     print_table(
-        ["The example bot", "Good messages blocked", "Spam blocked in the second half", "First block"], rows
+        ["1,000 groups, 10 of them busy", "Median check, ms", "Mean check, ms", "Peak memory, MB"],
+        [["sms-en and sms-zh", f"{median:.1f}", f"{mean:.1f}", f"{usage.megabytes:.0f}"]],
     )
+
+
+_GROUPS = "import sys; from benchmarks.chat import many_groups; many_groups(*sys.argv[1:])"
+
+
+def many_groups(data, folder):
+    """Prints the median and the mean time of a check. A busy group has 2,000 messages, and a quiet one 10."""
+    sets, times = [good_and_spam(Path(data), name, "train") for name in ("sms-en", "sms-zh")], []
+    with Gate.open(folder) as gate:
+        for group in range(1000):
+            for text, member, _, delay in traffic(*sets[group % 2], group, 2000 if group < 10 else 10):
+                start = time.perf_counter()
+                action = gate.check(text, member, group).action
+                times.append(1000 * (time.perf_counter() - start))
+                if delay and action != "block":
+                    gate.report(text, "spam", member, group)
+    print(np.median(times), np.mean(times))

@@ -70,3 +70,15 @@ NETWORK_PARENTS = 60
 # `sort` takes this many bytes of a file's text, in UTF-8, and judges a larger file by name and type.
 SORTED_TEXT = 4_000
 SORTED_SIZE = 50 * MEGABYTE
+
+# A gate reads this many characters of a message, from its two ends, and so many fields of so many each.
+GATE_TEXT = 5_000
+GATE_FIELDS = 20
+GATE_FIELD = 200
+GATE_ID = 200
+# Past these, a gate drops the oldest. A group keeps so many lessons, of so many characters in all, of each
+# kind (spam reports, ham reports, trusted messages), and so many newcomers and as many regulars.
+GATE_LESSONS = 1_000
+GATE_CHARACTERS = 500_000
+GATE_MEMBERS = 5_000
+GATE_GROUPS = 100_000
