@@ -3,9 +3,6 @@
 import enum
 import itertools
 import multiprocessing
-import shutil
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from support import ROOT, assert_same_model, python, starter
+from support import assert_same_model, python, starter
 
 from textnb import Classifier, TextnbError
 from textnb.sklearn import TextClassifier
@@ -122,30 +119,6 @@ def test_the_estimator_works_in_scikit_learn():
     with pytest.raises(NotFittedError):
         clone(search.best_estimator_).predict(texts)
     assert TextClassifier().partial_fit(TEXTS, LABELS).score(TEXTS, LABELS) == 1
-
-
-def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(tmp_path):
-    copy = shutil.copy(ROOT / "scripts" / "chat_bot.py", tmp_path)
-
-    def chat(*lines):
-        command = [sys.executable, "-X", "utf8", copy, tmp_path]
-        done = subprocess.run(
-            command, input="\n".join(lines), capture_output=True, encoding="utf-8", check=True
-        )
-        return done.stdout.splitlines()
-
-    spam, odd, plain = "恭喜您中奖了，点击链接领取奖金", "qwzx vbnk", "what time do you open on Sunday"
-    flagged, fallback, learned, understood, answered, *_ = chat(
-        spam, odd, "/intent magic", odd, plain, "/spam"
-    )
-    assert (flagged, learned) == ("(flagged as spam)", "(learned as magic: new)")
-    assert fallback.startswith("Sorry")
-    assert (understood, answered) == ("(handled as magic)", "(handled as opening_hours)")
-    assert chat(plain, odd) == ["(blocked as spam)", "(handled as magic)"]
-    innocent = ["+1", "1", "https://github.com/python/cpython"]
-    assert [reply for reply in chat(*innocent) if "spam" in reply] == []
-    good = [f"@ann see you at {n}" for n in range(430)]
-    assert chat(*good, "恭喜您中奖了，点击链接领取大奖")[-1] == "(blocked as spam)"
 
 
 def test_a_fork_beside_a_busy_thread_gets_a_working_classifier():

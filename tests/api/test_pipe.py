@@ -52,6 +52,7 @@ def test_each_bad_line_gets_an_error_and_the_rest_go_on(here):
         {"op": []}, {"text": 1}, {"colour": 1}, {"fields": []}, {"fields": {"": 1}}, {"threshold": "x"},
         {"min_known": 2}, {"loss": [1]}, {"loss": [[[], 1, 1]]}, {"loss": [["x", "ham", 1]]},
         {"loss": [["spam", "ham", 10**400]]}, {"op": "learn"}, {"op": "learn", "label": 1.5},
+        {"threshold": True}, {"threshold": False}, {"min_known": True},
     ]  # fmt: skip
     *errors, last = replies(*unreadable, *(ask | change for change in changes), ask | {"text": "win \ud800"})
     assert [[*error] for error in errors] == [["id", "error"]] * (len(unreadable) + len(changes))

@@ -1,7 +1,7 @@
 """Requests and replies in JSON, for programs in other languages."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -25,17 +25,40 @@ _KEYS = ("op", "text", "id", "fields", "label", "threshold", "min_known", "loss"
 _LONGEST_LINE = 6 * limits.DOCUMENT_SIZE
 
 
-def replies(path: str, requests: BinaryIO, top: int, progress: Progress) -> Iterator[Record]:
-    """A reply for each line, as soon as it has come. A bad line gets an error, and the others go on."""
+def model_replies(path: str, requests: BinaryIO, top: int, progress: Progress) -> Iterator[Record]:
     with closing(_Session(path, top, progress)) as session:
-        while line := requests.readline(_LONGEST_LINE):
-            request = {}
-            try:
-                request = _parsed(line, requests)
-                reply = session.answer(request)
-            except TextnbError as error:
-                reply = {"error": str(error)}
-            yield {"id": None} | dict(reply) | {"id": request.get("id")}
+        yield from replies(requests, session.answer)
+
+
+def replies(requests: BinaryIO, answer: Callable[[dict[str, Any]], Record]) -> Iterator[Record]:
+    """A reply for each line, as soon as it has come. A bad line gets an error, and the others go on."""
+    while line := requests.readline(_LONGEST_LINE):
+        request = {}
+        try:
+            request = _parsed(line, requests)
+            reply = answer(request)
+        except TextnbError as error:
+            reply = {"error": str(error)}
+        yield {"id": None} | dict(reply) | {"id": request.get("id")}
+
+
+def op_of(request: dict[str, Any], ops: tuple[str, ...], keys: tuple[str, ...]) -> str:
+    """One of `ops`, from a request that has no other keys than these."""
+    if unknown := [key for key in request if key not in keys]:
+        raise ArgumentError(f"A request has no key {unknown[0]!r:.40}. It may have {listed(keys)}.")
+    if (op := request.get("op")) not in ops:
+        raise ArgumentError(f"op must be one of {listed(ops)}, not {op!r:.40}.")
+    return str(op)
+
+
+def text_of(request: dict[str, Any]) -> Document:
+    """A request's text, with its fields."""
+    text, fields = request.get("text"), request.get("fields")
+    if not isinstance(text, str):
+        raise ArgumentError(f"text must be a string, not {text!r:.40}.")
+    if not isinstance(fields, dict | None):
+        raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
+    return Document(text, fields_of(fields or {}))
 
 
 def _parsed(line: bytes, rest: BinaryIO) -> dict[str, Any]:
@@ -52,7 +75,7 @@ def _parsed(line: bytes, rest: BinaryIO) -> dict[str, Any]:
             f"The line is not JSON in UTF-8 ({error}). Send one object on each line."
         ) from None
     if not isinstance(request, dict):
-        raise ArgumentError('A request must be an object, such as {"op": "classify", "text": "hello"}.')
+        raise ArgumentError('A request must be an object, such as {"op": ..., "text": "hello"}.')
     return request
 
 
@@ -81,22 +104,19 @@ class _Session:
             self._opened.close()
 
     def answer(self, request: dict[str, Any]) -> Record:
-        op, text, fields = request.get("op"), request.get("text"), request.get("fields")
-        if unknown := [key for key in request if key not in _KEYS]:
-            raise ArgumentError(f"A request has no key {unknown[0]!r:.40}. It may have {listed(_KEYS)}.")
-        if op not in (ops := ("classify", "explain", "learn", "forget")):
-            raise ArgumentError(f"op must be one of {listed(ops)}, not {op!r:.40}.")
-        if not isinstance(text, str):
-            raise ArgumentError(f"text must be a string, not {text!r:.40}.")
-        if not isinstance(fields, dict | None):
-            raise ArgumentError(f'fields must be an object, such as {{"member": "new"}}, not {fields!r:.40}.')
-        label, more = request.get("label"), fields_of(fields or {})
+        op = op_of(request, ("classify", "explain", "learn", "forget"), _KEYS)
+        document, label = text_of(request), request.get("label")
+        # Python would take true for 1, and then be unsure of every text.
+        if flags := [key for key in ("threshold", "min_known") if isinstance(request.get(key), bool)]:
+            auto = ' or "auto"' * (flags[0] == "threshold")
+            raise ArgumentError(f"{flags[0]} must be a number from 0 to 1{auto}, not true or false.")
         if op == "learn" and not self._existing():
             self._start(label)
         shared = self._existing() or SharedModel(Model.empty(Settings()))
         model = shared.current()
-        document = model.featurizer.read_mail(text.encode(errors="replace")) if model.mail else Document(text)
-        document = replace(document, fields=document.fields + more)
+        if model.mail:
+            mail = model.featurizer.read_mail(document.text.encode(errors="replace"))
+            document = replace(mail, fields=mail.fields + document.fields)
         if op == "classify":
             loss = _loss(request.get("loss"), model.labels)
             rule = rule_for(model.mail, request.get("threshold"), request.get("min_known"), loss)

@@ -55,7 +55,8 @@ def _make_private(folder: Path) -> None:
     if all(name.startswith((MODEL, RECORDS, _OLD_RECORDS, "intents.model")) for name in names):
         restrict(folder, PRIVATE)
     for name in (MODEL, _OLD_RECORDS):
-        restrict(folder / name, PRIVATE)
+        if not (folder / name).is_symlink():
+            restrict(folder / name, PRIVATE)
 
 
 def _base_model(path: Path, settings: Settings) -> Model:

@@ -162,8 +162,8 @@ class Gate:
             vector = vector_of(self._base, message.document)
             with self._group(group) as records:
                 records.use()
-                before, sender = records.source_of(message), sender or records.sender_of(message)
-                if before != source:
+                if (before := records.source_of(message)) != source:
+                    sender = sender or records.sender_of(message)
                     records.remove(message)
                     records.add(message, source, sender, vector)
                 if source == Source.HAM:

@@ -5,7 +5,7 @@ Counted into one model, a few dozen reports would be drowned by the starter set'
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -110,7 +110,7 @@ class GroupModel:
 
     def telling_words(self, document: Document) -> list[str]:
         """The words of its text that speak most for spam."""
-        weights: dict[str, float] = Counter()  # type: ignore[assignment]
+        weights: dict[str, float] = defaultdict(float)
         for model, share in ((self._base, 1 - self._share), (self._own, self._share)):
             if model:
                 by_words = replace(model, featurizer=replace(model.featurizer, encoder=None), blends={})
