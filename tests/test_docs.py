@@ -88,6 +88,8 @@ def test_the_readmes_bot_and_textbook_commands(here, page, table):
     (program,) = re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)
     exec(program, bot := {})
     with bot["gate"], bot["intents"]:
-        refund, spam, nonsense = map(bot["route"], ["我要退款", "恭喜您中奖了，点击链接领取奖金", "qwzx"])
+        (lesson,) = bot["gate"].lessons()
+        messages = ["我要退款", lesson.text, "恭喜您中奖了，点击链接领取奖金", "qwzx"]
+        refund, *others = (bot["route"](message, 7) for message in messages)
     assert refund == "refund"
-    assert re.findall(r'(?:return|or) "(.*)"', program) == [spam, nonsense]
+    assert re.findall(r'(?:return|or) "(.*)"', program) == others

@@ -19,8 +19,11 @@ _PATIENCE_SECONDS = 120
 # A member is trusted after this many messages that got through, the first of them this many of the group's
 # messages ago. By then, moderators have had time to report it.
 _TRUST_MESSAGES, _TRUST_AGE = 2, 60
+# When SQLite moves a row to another page, it may leave a copy that no deletion erases. It never moves what
+# overflows a page, so a page of padding goes before each lesson's vector and content.
+_PAGE_BYTES = 512
 # A group's time is the count of its messages, `checked`. The columns first, last, due and settled are times.
-_SCHEMA = """
+_SCHEMA = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value);
 CREATE TABLE groups (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, used INTEGER NOT NULL DEFAULT 0,
@@ -36,7 +39,8 @@ CREATE TABLE members (
 CREATE TABLE lessons (
     id INTEGER PRIMARY KEY, group_id INTEGER NOT NULL REFERENCES groups ON DELETE CASCADE,
     digest BLOB NOT NULL, source TEXT NOT NULL, member TEXT NOT NULL, first INTEGER NOT NULL,
-    due INTEGER NOT NULL, vector BLOB, content TEXT NOT NULL, UNIQUE (group_id, digest));
+    due INTEGER NOT NULL, padding BLOB DEFAULT (zeroblob({_PAGE_BYTES})), vector BLOB,
+    content TEXT NOT NULL, UNIQUE (group_id, digest));
 CREATE TABLE strikes (
     member_id INTEGER NOT NULL REFERENCES members ON DELETE CASCADE,
     lesson_id INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
@@ -82,6 +86,7 @@ def transaction(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connect
         with closing(sqlite3.connect(uri, uri=True, timeout=_PATIENCE_SECONDS, isolation_level=None)) as db:
             if create:
                 restrict(path, PRIVATE)
+                db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             # With the rollback journal, unlike a write-ahead log, this leaves no deleted text in the folder.
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA foreign_keys = ON")
