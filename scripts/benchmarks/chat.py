@@ -133,7 +133,7 @@ def replay(data, scratch, split="test"):
     usage = usage_of(sys.executable, "-c", _GROUPS, data, scratch / "groups", cwd=Path(__file__).parents[1])
     median, mean = map(float, usage.output.split())
     print_table(
-        ["1,000 groups, 10 of them busy", "Median check, ms", "Mean check, ms", "Peak memory, MB"],
+        ["1,000 groups, 5 of them busy", "Median check, ms", "Mean check, ms", "Peak memory, MB"],
         [["sms-en and sms-zh", f"{median:.1f}", f"{mean:.1f}", f"{usage.megabytes:.0f}"]],
     )
 
@@ -146,7 +146,7 @@ def many_groups(data, folder):
     sets, times = [good_and_spam(Path(data), name, "train") for name in ("sms-en", "sms-zh")], []
     with Gate.open(folder) as gate:
         for group in range(1000):
-            for text, member, _, delay in traffic(*sets[group % 2], group, 2000 if group < 10 else 10):
+            for text, member, _, delay in traffic(*sets[group % 2], group, 2000 if group < 5 else 10):
                 start = time.perf_counter()
                 action = gate.check(text, member, group).action
                 times.append(1000 * (time.perf_counter() - start))

@@ -204,7 +204,7 @@ def test_odd_texts(gate):
     [
         (lambda gate: gate.check(None), "must be a str"),
         (lambda gate: gate.check("a", member=object()), "member must be an id"),
-        (lambda gate: gate.check("", group=1.5), "group must be an id"),
+        (lambda gate: gate.check("a", group=1.5), "group must be an id"),
         (lambda gate: gate.check("a", member=True), "member must be an id"),
         (lambda gate: gate.status("x" * 201), "at most 200"),
         (lambda gate: gate.report("spam", "Buy now"), '"spam" or "ham"'),

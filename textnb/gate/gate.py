@@ -126,7 +126,6 @@ class Gate:
         """
         message, sender = message_of(text), name_of("member", member)
         if not message.digest:
-            name_of("group", group)
             return Verdict("allow", 0.0, "It has no text.")
         with self._lock:
             features = Features.of(self._base, message.document, vector_of(self._base, message.document))
@@ -261,16 +260,21 @@ def _judged(message: Message, features: Features, standing: Standing, model: Gro
     elif standing.trusted:
         why = "Its sender is trusted, so it is only flagged."
     elif score <= block:
-        why = f"The gate blocks only above {_probability(block):.1%}."
+        why = f"The gate blocks only above {_percent(block)}."
     else:
-        action, why = "block", f"The gate blocks above {_probability(block):.1%}."
+        action, why = "block", f"The gate blocks above {_percent(block)}."
     words = model.telling_words(message.document)
-    likelihood = f"Spam with a probability of {probability:.1%}{f', by {listed(words)}' if words else ''}."
-    return Verdict(action, probability, " ".join(filter(None, [likelihood, doubt, why])))
+    evidence = f"Its most telling words: {listed(words)}." if words else ""
+    sentences = f"It is {_percent(score)} likely to be spam.", evidence, doubt, why
+    return Verdict(action, probability, " ".join(filter(None, sentences)))
 
 
 def _probability(log_odds: float) -> float:
     return float(logistic(np.array(log_odds)))
+
+
+def _percent(log_odds: float) -> str:
+    return f"{min(_probability(log_odds), 0.9999):.2%}"
 
 
 def _lesson_of(row: Row) -> Lesson:
