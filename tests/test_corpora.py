@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 CORPORA = Path(__file__).parent.parent / "corpora"
-MINIMUM_SIZES = {"spam": 3500, "topics": 420, "intents": 400}
+MINIMUM_SIZES = {"mail": 400, "spam": 3500, "topics": 420, "intents": 400}
 
 HAN = re.compile(r"[\u4e00-\u9fff]")
 HOST = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}")
