@@ -46,6 +46,7 @@ SECTIONS = {
     "mail-topics": mail.topics,
     "mail-padding": mail.padding,
     "account": accounts.first_day,
+    "hard-days": accounts.hard_days,
     "download": accounts.download,
     "tables": tables.uci,
     "speed": speed.throughput,

@@ -1,6 +1,7 @@
 """Saved mail accounts on a real Dovecot: what the first day gives, and what it downloads."""
 
 import base64
+import itertools
 import json
 import os
 import random
@@ -125,3 +126,145 @@ def download(data, scratch):
 
     with dovecot() as server:
         print_table(["Messages in 200 MB", "Downloaded", "Connections"], rows(server))
+
+
+class _Box:
+    """A Maildir, which is sorted as it is or through Dovecot. The user's part is played on its files."""
+
+    def __init__(self, home, server):
+        self.home, self.path, self.count = home, home / "Maildir", 0
+        self.location = str(self.path)
+        if server:
+            account = Account(server, home.name)
+            account.messages("INBOX")  # Dovecot makes the Maildir when it is first opened.
+            self.path, self.location = server.folder / "home" / home.name / "Maildir", account.url(tls=False)
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def _folder(self, name):
+        folder, owner = self.path if name == "INBOX" else self.path / f".{name}", self.path.stat()
+        for path in (folder, folder / "cur", folder / "new", folder / "tmp"):
+            path.mkdir(exist_ok=True)
+            os.chown(path, owner.st_uid, owner.st_gid)
+        return folder
+
+    def files(self, name):
+        return sorted(self._folder(name).glob("[cn][ue][rw]/*"))
+
+    def deliver(self, name, raws):
+        folder = self._folder(name)
+        for raw in raws:
+            self.count += 1
+            file = folder / "cur" / f"{1_000_000_000 + self.count}.x:2,"
+            file.write_bytes(raw)
+            os.utime(file, (1_000_000_000 + self.count,) * 2)
+
+    def drag(self, raws, source, target):
+        for file in self.files(source):
+            if file.read_bytes() in raws:
+                file.rename(self._folder(target) / "cur" / file.name)
+
+    def run(self, verb):
+        _textnb(self.home, verb, self.location, *["--yes"] * (verb == "setup"))
+
+    def sorts(self, mail):
+        """Deliver (label, message) pairs and sort. It gives good mail junked, and spam caught."""
+        self.deliver("INBOX", [raw for _, raw in mail])
+        self.run("sort")
+        return self.share(mail, "ham", "Junk"), self.share(mail, "spam", "Junk")
+
+    def share(self, mail, label, folder):
+        there = {file.read_bytes() for file in self.files(folder)}
+        found = [raw in there for kind, raw in mail if kind == label]
+        return f"{sum(found)} of {len(found)} ({sum(found) / max(len(found), 1):.1%})"
+
+    def trial(self, mail):
+        """Like `sorts`, and then that mail is deleted, so that copies of it can be tried later."""
+        mail = [(label, b"Received: by trial%d\n" % self.count + raw) for label, raw in mail]
+        shares, raws = self.sorts(mail), {raw for _, raw in mail}
+        for file in (*self.files("INBOX"), *self.files("Junk")):
+            if file.read_bytes() in raws:
+                file.unlink()
+        return shares
+
+
+def _only(label, mail):
+    return [raw for kind, raw in mail if kind == label]
+
+
+def _set_up(box, before, *, good=800, in_junk=0, in_inbox=0):
+    spam = [n for n, (label, _) in enumerate(before) if label == "spam"][::-1]
+    inbox = [n for n, (label, _) in enumerate(before) if label == "ham"][-good:] + spam[:in_inbox]
+    box.deliver("INBOX", [before[n][1] for n in sorted(inbox)])
+    box.deliver("Junk", [before[n][1] for n in sorted(spam[in_inbox : in_inbox + in_junk])])
+    box.run("setup")
+    return box
+
+
+def _starts(new_box, before, after):
+    yield "Junk is empty", *_set_up(new_box(), before).sorts(after)
+    yield "And the inbox has 100 spams", *_set_up(new_box(), before, in_inbox=100).sorts(after)
+    yield "And Junk has 5", *_set_up(new_box(), before, in_inbox=100, in_junk=5).sorts(after)
+    box = _set_up(new_box(), before, good=3, in_junk=200)
+    yield "3 good mails, 200 in Junk", *box.trial(after)
+    box.sorts([("ham", raw) for raw in _only("ham", before)[-303:-3]])
+    yield "Once 300 more have come", *box.sorts(after)
+
+
+def _mishaps(new_box, before, after):
+    box = _set_up(new_box(), before[:-500], in_junk=200)
+    yield "200 in Junk", *box.trial(after)
+    for file in box.files("Junk"):
+        file.unlink()
+    box.run("setup")
+    yield "Junk emptied, and set up again", *box.trial(after)
+    box.sorts(
+        before[-500:] + [("spam", b"Received: by again\n" + raw) for raw in _only("spam", before)[-100:]]
+    )
+    box.drag({file.read_bytes() for file in box.files("Junk")}, "Junk", "INBOX")
+    yield "A backup from before a sort restored", *box.trial(after)
+    box.drag({*_only("ham", before)[-40:]}, "INBOX", "Junk")
+    yield "40 good mails junked by another filter", *box.trial(after)
+    box.deliver("Sent", [b"From: me@example.com\nTo: ann@example.org\n\nHello\n"])
+    head = b"Authentication-Results: mx.example.com; dmarc=fail\nFrom: ann@example.org\n"
+    forged = [("spam", head + re.sub(rb"(?im)^from:.*\n", b"", raw, count=1)) for raw in _only("spam", after)]
+    yield "Spam forged as from a correspondent", "", box.trial(forged)[1]
+    box = _set_up(new_box(), before, in_inbox=100)
+    box.drag({*_only("spam", before)}, "INBOX", "Junk")
+    yield "100 spams dragged from the inbox to an empty Junk", *box.trial(after)
+
+
+def _two_lists(box, before, after):
+    def folder_of(raw):
+        return {"Lists/fork": "FoRK", "Lists/rpm-zzzlist": "RPM"}.get(_list_of(raw), "INBOX")
+
+    for raw in _only("ham", before[-1000:]):
+        box.deliver(folder_of(raw), [raw])
+    box.deliver("Junk", _only("spam", before)[-25:])
+    box.run("setup")
+    lost, caught = box.sorts(after)
+    listed = [(folder_of(raw), raw) for raw in _only("ham", after)]
+    filed = " and ".join(box.share(listed, folder, folder) for folder in ("FoRK", "RPM"))
+    return f"25 spams, and two lists' folders, to which went {filed}", lost, caught
+
+
+def hard_days(data, scratch):
+    numbers = itertools.count()
+
+    def rows(server):
+        def new_box():
+            return _Box(scratch / f"u{next(numbers)}", server)
+
+        for name, at in (("english", 4000), ("chinese", 3000)):
+            stream = [(label, _deliverable(raw)) for label, raw in _stream(data, name)]
+            before, after = stream[:at], stream[at : at + 500]
+            for row in itertools.chain(_starts(new_box, before, after), _mishaps(new_box, before, after)):
+                yield [name.title(), *row]
+            if name == "english":
+                yield ["English", *_two_lists(new_box(), stream[:4200], stream[4200:4700])]
+
+    columns = ["Mail", "Account", "Good mail junked", "Spam caught"]
+    print("On a Maildir:\n")
+    print_table(columns, rows(None))
+    print("On Dovecot:\n")
+    with dovecot() as server:
+        print_table(columns, rows(server))

@@ -2,6 +2,7 @@ import functools
 from contextlib import ExitStack
 
 import pytest
+from mail.households import filled
 from mail.samples import ImapBox, LocalBox, trained
 from mail_servers import WITHOUT_EXTENSIONS, WITHOUT_MOVE_OR_IDLE, dovecot
 
@@ -37,3 +38,21 @@ def model(tmp_path, _model_bytes):
     """The file of a model that has learned ten of ham and ten of spam."""
     (tmp_path / "mail.model").write_bytes(_model_bytes)
     return tmp_path / "mail.model"
+
+
+@pytest.fixture
+def own_home(here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(here / "config"))
+    monkeypatch.delenv("XDG_DATA_HOME")
+    monkeypatch.setenv("TEXTNB_MODEL", "ignored")
+
+
+@pytest.fixture
+def kind():
+    return "maildir"
+
+
+@pytest.fixture
+def box(new_box, kind):
+    return filled(new_box(kind))

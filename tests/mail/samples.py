@@ -112,6 +112,13 @@ class LocalBox:
     def delete(self, folder, raw):
         next(file for file in self._files(folder) if file.read_bytes() == raw).unlink()
 
+    def mark(self, folder, raw, keyword):
+        """As Dovecot stores a keyword, in place of any other."""
+        (self._folder(folder) / "dovecot-keywords").write_text("0 $Junk\n1 $NotJunk\n")
+        file = next(file for file in self._files(folder) if file.read_bytes() == raw)
+        letter = "a" if keyword == "$Junk" else "b"
+        file.rename(self._folder(folder) / "cur" / f"{file.name.partition(':')[0]}:2,S{letter}")
+
     def move(self, raw, source, target):
         self.deliver(target, raw)
         self.delete(source, raw)
@@ -129,6 +136,10 @@ class ImapBox(LocalBox):
     def holds(self, folder):
         with self.account.client() as client:
             return sorted(self._listing(client, folder).values()) if client.folder_exists(folder) else []
+
+    def mark(self, folder, raw, keyword):
+        with self.account.client() as client:
+            client.set_flags([u for u, m in self._listing(client, folder).items() if m == raw], [keyword])
 
     def _listing(self, client, folder):
         client.select_folder(folder)

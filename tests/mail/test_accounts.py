@@ -1,15 +1,16 @@
 """From set-up to sorted mail, with saved accounts."""
 
 import plistlib
+import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
-from types import SimpleNamespace
 
 import keyring.backend
 import pytest
-from mail.provider import provider
+from mail.households import both_kinds, done, edit, filled, saved_accounts, set_up
+from mail.provider import TOKEN, provider
 from mail.samples import TEXTNB, LocalBox, documents, mail, make_maildir
 from mail_servers import PASSWORD
 from support import records, run
@@ -20,64 +21,9 @@ from textnb.mail.roles import role_of
 from textnb.mail.setup import survey
 from textnb.mail.setup.service import service
 
-SENT, REPLY = (Path(__file__).with_name(f"{name}-zh-invoice.eml").read_bytes() for name in ("sent", "reply"))
+REPLY = Path(__file__).with_name("reply-zh-invoice.eml").read_bytes()
 SPAM, BILL = mail("spam"), mail("bills")
-both_kinds = pytest.mark.parametrize("kind", ["maildir", "imap"])
-
-
-@pytest.fixture(autouse=True)
-def _home(here, monkeypatch):
-    monkeypatch.setenv("HOME", str(here))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(here / "config"))
-    monkeypatch.delenv("XDG_DATA_HOME")
-    monkeypatch.setenv("TEXTNB_MODEL", "ignored")
-
-
-def filled(box):
-    for folder, kind in {"INBOX": "ham", "Junk": "spam", "Bills": "bills"}.items():
-        box.deliver(folder, *(mail(kind, number) for number in range(100, 112)))
-    box.deliver("Odd", mail("ham", 200))
-    box.deliver("Trash", mail("spam", 200))
-    box.deliver("Sent", SENT)
-    return box
-
-
-@pytest.fixture
-def kind():
-    return "maildir"
-
-
-@pytest.fixture
-def box(new_box, kind):
-    return filled(new_box(kind))
-
-
-def saved_accounts():
-    """What each account's file says, and where the docs say that it and the memory are."""
-    return [
-        SimpleNamespace(
-            name=path.stem,
-            path=path,
-            memory=Path.home() / f".local/share/textnb/{path.stem}.sort",
-            **tomllib.loads(path.read_text()),
-        )
-        for path in sorted(Path.home().glob("config/textnb/accounts/*.toml"))
-    ]
-
-
-def set_up(box, *options):
-    run("mail", "setup", box.location, "--yes", *options)
-    return next(account for account in saved_accounts() if account.mailbox == box.location)
-
-
-def done(*arguments):
-    return [(record["action"], record["label"], record["rule"]) for record in records("mail", *arguments)]
-
-
-def edit(account, old, new):
-    text = account.path.read_text()
-    assert old in text
-    account.path.write_text(text.replace(old, new, 1))
+pytestmark = pytest.mark.usefixtures("own_home")
 
 
 @both_kinds
@@ -90,7 +36,7 @@ def test_two_commands_sort_new_mail_and_a_third_undoes_it(box, here):
     assert saved["to"] == {"spam": "Junk", "Bills": "Bills"}
     assert (account.path.parent.parent, PASSWORD in str(saved)) == (here / "config/textnb", False)
     assert Path(account.model).parent == here / ".local/share/textnb"
-    assert documents(account.model) == {"Bills": 12, "Odd": 1, "ham": 14, "spam": 12}
+    assert documents(account.model) == {"Bills": 12, "Odd": 1, "ham": 13, "spam": 12}
     assert "13 messages: came before set-up" in run("mail", "sort", "--dry-run").stderr
     box.deliver("INBOX", SPAM, BILL, mail("ham"))
     assert done("sort") == [("moved", "spam", None), ("moved", "Bills", None)]
@@ -174,9 +120,28 @@ def test_wanted_mail_is_never_junked(box):
         ("From: x@notbad.example", None),
         ("From: x@bad.example\nIn-Reply-To: <1@me.example>", "block"),
         ("From: good@bad.example", "allow"),
+        ("Authentication-Results: mx; dmarc=fail (p=none)\nFrom: ann@a.example", None),
+        ("Authentication-Results: mx;\n DMARC = fail\nFrom: good@bad.example", None),
+        ("Authentication-Results: spf=none; compauth=fail\nIn-Reply-To: <1@me.example>", None),
+        ("Authentication-Results: mx; spf=fail smtp.mailfrom=ann@a.example\nFrom: ann@a.example", None),
+        (
+            "Authentication-Results: mx; dmarc=fail\n"
+            "Authentication-Results: mx; dmarc=pass\nFrom: ann@a.example",
+            None,
+        ),
+        (
+            "Authentication-Results: mx; dmarc=pass\n"
+            "Authentication-Results: list; dmarc=fail\nFrom: ann@a.example",
+            "correspondent",
+        ),
+        (
+            "Authentication-Results: mx; arc=pass (i=1; dmarc=fail); spf=fail\nFrom: ann@a.example",
+            "correspondent",
+        ),
+        ("Authentication-Results: mx; dmarc=fail\nFrom: x@bad.example", "block"),
         (f"From: {'(' * 5000}\n\nFrom: ann@a.example", None),
     ],
-    ids=range(9),
+    ids=range(17),
 )
 def test_rules(box, headers, rule):
     sent = b"From: me@me.example\nTo: ann@a.example,\n me+note@me.example, alias@me.example\n"
@@ -262,7 +227,7 @@ def test_an_account_with_little_in_it(here):
     box = LocalBox(make_maildir(here / "Mail/INBOX"))
     assert "no mail to learn from" in run("mail", "setup", "Mail", "--yes", code=1).stderr
     box.deliver("INBOX", mail("ham"), SPAM)
-    assert "none will be caught" in run("mail", "setup", "Mail", "--yes").stderr
+    assert "junks nothing yet" in run("mail", "setup", "Mail", "--yes").stderr
     junk = make_maildir(here / "Mail/Junk")
     next(file for file in box.path.glob("new/*") if file.read_bytes() == SPAM).rename(junk / "new/1")
     assert done("sort") == [("learned", "spam", None)]
@@ -315,9 +280,9 @@ def test_a_typed_password_goes_to_the_keyring_and_into_no_file(box, here, monkey
 
 def test_folders_are_known_by_name_or_by_flag(box):
     titles = {
-        "spam": ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件"],
+        "spam": ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件", "Junk/Old", "Courrier indésirable"],
         "good": ["Archive", "Archives/2023"],
-        "sent": ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送"],
+        "sent": ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送", "[Gmail]/Messages envoyés"],
         "ignored": [
             "Trash/Old",
             "Deleted Items",
@@ -325,8 +290,17 @@ def test_folders_are_known_by_name_or_by_flag(box):
             "[Gmail]/All Mail",
             "[Gmail]/Important",
             "草稿箱",
+            *("Éléments supprimés/Factures", "Papierkorb/Junk", "[Gmail]/重要", "[Google Mail]/Suivis"),
+            *("Notes", "Calendar/Birthdays", "Contacts", "Tasks"),
         ],
-        "topic": ["Sentiment", "Important", "Lists/spamassassin", "INBOX/Bills", "其他文件夹/账单"],
+        "topic": [
+            "Sentiment",
+            "Important",
+            "Lists/spamassassin",
+            "INBOX/Bills",
+            "其他文件夹/账单",
+            "Work/Notes",
+        ],
     }
     roles = {title: role for role, some in titles.items() for title in some}
     for title in roles:
@@ -338,9 +312,84 @@ def test_folders_are_known_by_name_or_by_flag(box):
 
 def test_the_services_run_the_watcher(monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", '/a "b" 100%')
-    job = plistlib.loads(service("darwin").text.encode())
+    monkeypatch.setenv("PATH", "/opt/homebrew/bin")
+    job = plistlib.loads(service("darwin", Path("/log")).text.encode())
     assert job["ProgramArguments"] == [*TEXTNB, "mail", "sort", "--watch"]
     assert job["EnvironmentVariables"]["XDG_DATA_HOME"] == '/a "b" 100%'
-    lines = service("linux").text.splitlines()
+    assert (job["EnvironmentVariables"]["PATH"], job["StandardErrorPath"]) == ("/opt/homebrew/bin", "/log")
+    lines = service("linux", Path("/50%.log")).text.splitlines()
+    assert {'Environment="PATH=/opt/homebrew/bin"', "StandardOutput=append:/50%%.log"} <= {*lines}
     assert f'ExecStart="{sys.executable}" -m textnb mail sort --watch' in lines
     assert r'Environment="XDG_DATA_HOME=/a \"b\" 100%%"' in lines
+
+
+def test_a_correspondent_lapses_once_junked_but_not_for_a_forgery(box):
+    def from_ann(number, result="pass"):
+        return f"Authentication-Results: mx; dmarc={result}\nFrom: ann@a.example\n".encode() + mail(
+            "spam", number
+        )
+
+    box.deliver("Sent", b"From: me@me.example\nTo: ann@a.example\n\n")
+    box.deliver("INBOX", forged := from_ann(1, "fail"))
+    set_up(box)
+    box.move(forged, "INBOX", "Junk")
+    box.deliver("INBOX", from_ann(2))
+    assert done("sort") == [("learned", "spam", None), ("kept", "spam", "correspondent")]
+    box.move(from_ann(2), "INBOX", "Junk")
+    box.deliver("INBOX", from_ann(3))
+    assert done("sort") == [("learned", "spam", None), ("moved", "spam", None)]
+    done("undo", "--lessons")
+    box.deliver("INBOX", from_ann(4))
+    assert done("sort") == [("kept", "spam", "correspondent")]
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_odd_names_and_a_folder_below_one_that_only_a_flag_marks(box):
+    for folder in ("a[b", "c]d", "Odd/x[1]"):
+        box.deliver(folder, mail("ham", folder))
+    box.deliver("Bills/Old", mail("bills", 1))
+
+    def flagged(_, relay):
+        return re.sub(rb'(LIST \(.*)(\) "." Bills\r)', rb"\1 \\Trash\2", relay())
+
+    with provider(box.account) as server:
+        server.play = flagged
+        run("mail", "setup", server.url, "--yes")
+    found = saved_accounts()[0].folders
+    assert [found[name] for name in ("a[b", "c]d", "Odd/x[1]", "Bills/Old")] == [*["topic"] * 3, "ignored"]
+
+
+def test_a_topic_that_an_earlier_release_made_of_the_trash_gets_no_mail(box):
+    account = set_up(box)
+    edit(account, 'Bills = "Bills"', 'Bills = "Corbeille/Factures"')
+    box.deliver("INBOX", BILL)
+    assert "Nothing is filed in Corbeille/Factures" in run("mail", "sort").stderr
+    assert BILL in box.holds("INBOX")
+
+
+def test_another_model_needs_a_mailbox_and_no_model_points_to_the_accounts(box, model, monkeypatch):
+    account = set_up(box)
+    assert "Name the MAILBOX" in run("mail", "sort", "-m", model, code=2).stderr
+    monkeypatch.delenv("TEXTNB_MODEL")
+    for command in (["info"], ["explain", "--text", "prize"]):
+        assert account.model in run(*command, code=1).stderr
+
+
+def test_a_watcher_picks_up_an_edited_file(box):
+    account = set_up(box)
+    with subprocess.Popen([*TEXTNB, "mail", "sort", "--watch"], stdout=subprocess.PIPE) as process:
+        try:
+            box.deliver("INBOX", SPAM)
+            assert b"Junk" in process.stdout.readline()
+            edit(account, 'spam = "Junk"', 'spam = "Bad"')
+            box.deliver("INBOX", mail("spam", 1))
+            assert b"Bad" in process.stdout.readline()
+        finally:
+            process.terminate()
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_an_account_with_a_token_is_told_of_token_command(box, monkeypatch):
+    monkeypatch.setenv("TEXTNB_IMAP_TOKEN", TOKEN)
+    with provider(box.account) as server:
+        assert "set token_command" in run("mail", "setup", server.url, "--yes").stdout

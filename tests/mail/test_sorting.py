@@ -171,15 +171,16 @@ def test_left_mail_is_read_again_only_when_the_model_changes(box, sort, model, m
     assert sort() == [("moved", "spam")]
 
 
-def test_undo_brings_back_the_last_run_alone(box, sort, model):
+def test_undo_goes_back_run_by_run(box, sort, model):
     later = [mail("spam", number) for number in (1, 2, 2, 3)]
     sort()
     box.deliver("INBOX", *later)
     sort()
     sort()
     box.move(later[3], "Junk", "Trash")
-    assert [sort("undo"), sort("undo")] == [[("restored", None)] * 3, []]
+    assert sort("undo") == [("restored", None)] * 3
     assert (box.holds("INBOX"), box.holds("Junk")) == (sorted([HAM, UNSURE, *later[:3]]), [SPAM])
+    assert [sort("undo"), sort("undo"), sort(), box.holds("Junk")] == [[("restored", None)], [], [], []]
     assert documents(model) == UNTAUGHT
 
 

@@ -12,7 +12,7 @@ from textnb import TextnbError
 from textnb.core import watching
 from textnb.core.progress import WarningProgress
 from textnb.mail.accounts import Account
-from textnb.mail.sorting.sorter import Sorter
+from textnb.mail.sorter import Sorter
 from textnb.mailbox import imap
 
 

@@ -31,6 +31,11 @@ def spamicity(prediction: Prediction) -> float:
     return min(sum((p for label, p in prediction.probabilities.items() if is_spam(label)), 0.0), 1.0)
 
 
+def at_odds(probability: float, times: float) -> float:
+    """The probability whose odds are so many times those of this one."""
+    return probability * times / (probability * times + 1 - probability)
+
+
 @dataclass(frozen=True)
 class MailRule(Rule):
     """Cut-offs on P(spam). A threshold or a loss takes their place, unless a cut-off is given too."""

@@ -40,6 +40,7 @@ def explain(inputs: Inputs, model_path: str, top: int | None, format: str | None
       textnb explain --text "恭喜您中奖了, click here"
       textnb explain reviews.csv:17
     """
+    options.check_has_model(model_path)
     format = chosen_format(format)
     top = _TERMS_IN_A_TABLE if top is None and format == "table" else top
     with reporting(quiet=True) as progress:

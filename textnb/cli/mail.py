@@ -1,4 +1,4 @@
-"""`textnb mail`: setup, sort, undo, filter and serve."""
+"""`textnb mail`: setup, sort, status, undo, filter and serve."""
 
 import functools
 import sys
@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import click
 
 from textnb.cli import mail_pipe, options
 from textnb.cli.mail_setup import setup
+from textnb.cli.mail_status import status
 from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
 from textnb.core.document import Record
 from textnb.disk.paths import expanded
@@ -20,7 +21,7 @@ from textnb.errors import ArgumentError, TextnbError, plural
 
 if TYPE_CHECKING:
     from textnb.mail.accounts import Account
-    from textnb.mail.sorting.run import Event
+    from textnb.mail.sorting.events import Event
 
 # sysexits.h: the mail server keeps the message, and tries again later.
 _TEMPORARY_FAILURE = 75
@@ -68,6 +69,7 @@ def mail() -> None:
 
 
 mail.add_command(setup)
+mail.add_command(status)
 
 
 def _pipe(stamp: Callable[[bytes], bytes]) -> NoReturn:
@@ -143,6 +145,11 @@ def _routes(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
 @_dry_run
 @click.option("--watch", is_flag=True, help="Keep running, and sort mail as it comes.")
 @click.option("--all", "earlier_too", is_flag=True, help="Also sort the mail that came before set-up.")
+@click.option(
+    "--held",
+    type=click.Choice(["accept", "drop"]),
+    help="Learn from the moves that `mail status` shows as held, or drop them.",
+)
 @_sorter_model
 @_cutoffs
 @options.records_format
@@ -152,6 +159,7 @@ def sort(
     dry_run: bool,
     watch: bool,
     earlier_too: bool,
+    held: Literal["accept", "drop"] | None,
     model_path: str | None,
     cutoffs: dict[str, Any],
     format: str | None,
@@ -167,20 +175,31 @@ def sort(
       textnb mail sort ~/Maildir -m mail.model --to spam=Junk --to bills=Bills --watch
     """
     from textnb.mail.accounts import accounts_to_sort
-    from textnb.mail.sorting.sorter import Sorter, of_all
+    from textnb.mail.sorter import Sorter, of_all
 
     if watch and dry_run:
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch. Leave one of them out.")
-    with _as_usage_error():
-        accounts = [account.with_options(to, **cutoffs) for account in accounts_to_sort(mailbox, model_path)]
+    if watch and held:
+        raise click.UsageError("--held answers for what is held now, so it cannot --watch. Run it by itself.")
+
+    def with_options(account: "Account") -> "Account":
+        return account.with_options(model_path, to, **cutoffs)
+
     progress = mail_pipe.LogProgress()
-    sorters = [Sorter(account, progress, dry_run=dry_run, earlier_too=earlier_too) for account in accounts]
+    with _as_usage_error():
+        accounts = accounts_to_sort(mailbox, model_path)
+        sorters = [
+            Sorter(account, progress, options=with_options, dry_run=dry_run, earlier_too=earlier_too)
+            for account in accounts
+        ]
     if watch:
         end_quietly_on_sigterm()
-    runs = [sorter.watch() if watch else sorter.sort() for sorter in sorters]
+    runs = [sorter.watch() if watch else sorter.sort(held) for sorter in sorters]
     done = _write(of_all(runs, progress, endless=watch), accounts, format, at_once=watch)
     moved, learned = plural(done["moved"], "message"), plural(done["learned"], "correction")
     sum_up(f"Would move {moved} and learn {learned}." if dry_run else f"Moved {moved} and learned {learned}.")
+    if held == "drop":
+        sum_up(f"{'Would drop' if dry_run else 'Dropped'} {plural(done['dropped'], 'held correction')}.")
     for sorter in sorters:
         if dry_run and sorter.stayed and not done["moved"]:
             sum_up(sorter.why_nothing_moved())
@@ -190,29 +209,37 @@ def sort(
 
 @mail.command()
 @_mailbox
+@click.option("--lessons", is_flag=True, help="Take back what a run learned, and move nothing.")
 @_dry_run
 @_sorter_model
 @options.records_format
-def undo(mailbox: str | None, dry_run: bool, model_path: str | None, format: str | None) -> None:
+def undo(
+    mailbox: str | None, lessons: bool, dry_run: bool, model_path: str | None, format: str | None
+) -> None:
     """Bring back the mail that the last sort moved, in one MAILBOX or in every saved account.
 
-    It then stays until the model or the options of `sort` change. Mail that you have moved or deleted since
-    is left alone, and the model learns nothing.
+    Each undo goes one run further back. The mail then stays until the model or the options of `sort` change.
+    Mail that you have moved or deleted since is left alone, and the model learns nothing.
 
     \b
-    Example:
+    Examples:
       textnb mail undo
+      textnb mail undo --lessons
     """
     from textnb.mail.accounts import accounts_to_sort
-    from textnb.mail.sorting.sorter import Sorter, of_all
+    from textnb.mail.sorter import Sorter, of_all
 
     with _as_usage_error():
         accounts = accounts_to_sort(mailbox, model_path)
     progress = mail_pipe.LogProgress()
-    runs = [Sorter(account, progress, dry_run=dry_run).undo() for account in accounts]
+    sorters = [Sorter(account, progress, dry_run=dry_run) for account in accounts]
+    runs = [sorter.undo_lessons() if lessons else sorter.undo() for sorter in sorters]
     done = _write(of_all(runs, progress), accounts, format)
-    sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
-    if done and not dry_run:
+    if lessons:
+        sum_up(f"{'Would take' if dry_run else 'Took'} back {plural(done['unlearned'], 'lesson')}.")
+    else:
+        sum_up(f"{'Would bring' if dry_run else 'Brought'} back {plural(done['restored'], 'message')}.")
+    if done["restored"] and not dry_run:
         sum_up("That mail stays until you change the model or the options of the sort.")
     if progress.failed:
         raise click.exceptions.Exit(1)

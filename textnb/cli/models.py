@@ -138,6 +138,7 @@ def info(model_path: str, top: int, format: str) -> None:
     Example:
       textnb info -m mail.model
     """
+    options.check_has_model(model_path)
     model = SharedModel.load(model_path).current()
     if warning := one_sided_lessons(model):
         complain("Warning", warning.message)

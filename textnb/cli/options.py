@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import shlex
 import sys
 from collections.abc import Callable, Container
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ import click
 
 from textnb.cli.output import mended
 from textnb.disk.paths import expanded
+from textnb.errors import ModelError
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -142,6 +144,17 @@ def given_flags(names: Container[str]) -> list[str]:
     """The flags on the command line of the options with these names."""
     params = click.get_current_context().command.params
     return [param.opts[0] for param in params if param.name and param.name in names and was_given(param.name)]
+
+
+def check_has_model(path: str) -> None:
+    """Where there is none, point to those of the saved mail accounts."""
+    if has_model(path):
+        return
+    from textnb.mail.accounts import saved_accounts
+
+    if accounts := saved_accounts():
+        hints = (f"`-m {shlex.quote(each.model)}` for the mail account {each.name}" for each in accounts)
+        raise ModelError(f"There is no model at {path}. Add {' or '.join(hints)}.")
 
 
 def has_model(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from textnb.bayes.cutoffs import MailRule
 from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import ArgumentError, MailError, listed
-from textnb.mail.roles import Role, role_of
+from textnb.mail.roles import Role, is_reserved, role_of
 from textnb.mailbox.credentials import Credentials
 from textnb.mailbox.files import is_maildir
 from textnb.mailbox.folders import Folder
@@ -112,6 +113,11 @@ class Account:
         return Path(f"{os.path.realpath(expanded(self.model))}.sort")
 
     @property
+    def log(self) -> Path:
+        """Where the service that sorts all accounts is to write."""
+        return _data_folder() / "mail.log"
+
+    @property
     def is_remote(self) -> bool:
         return is_imap_url(self.mailbox)
 
@@ -128,11 +134,12 @@ class Account:
         return MailRule(spam_cutoff=self.spam_cutoff, ham_cutoff=self.ham_cutoff)
 
     def with_options(
-        self, to: Mapping[str, str], spam_cutoff: float | None, ham_cutoff: float | None
+        self, model: str | None, to: Mapping[str, str], spam_cutoff: float | None, ham_cutoff: float | None
     ) -> "Account":
         """With a command's options, as far as it has them, in place of the file's."""
         account = replace(
             self,
+            model=model or self.model,
             to={**self.to, **to},
             spam_cutoff=self.spam_cutoff if spam_cutoff is None else spam_cutoff,
             ham_cutoff=self.ham_cutoff if ham_cutoff is None else ham_cutoff,
@@ -141,7 +148,17 @@ class Account:
         return account
 
     def role(self, folder: Folder) -> Role:
-        return self.folders.get(folder.title) or role_of(folder.title, folder.flags)
+        """What the file says of the folder, or else of the nearest one above it, or else its usual role."""
+        title, usual = folder.title, role_of(folder.title, folder.flags)
+        while title not in self.folders and usual == "topic" and "/" in title:
+            title = title.rpartition("/")[0]
+        role = self.folders.get(title, usual)
+        return usual if role == "topic" and is_reserved(folder.title, folder.flags) else role
+
+    def command(self, verb: str) -> str:
+        """What to type to do something with this account."""
+        names = [self.name] if self.is_saved else [self.mailbox, "-m", self.model]
+        return shlex.join(["textnb", "mail", verb, *names])
 
     def has_model(self, path: str) -> bool:
         return os.path.realpath(expanded(path)) == os.path.realpath(expanded(self.model))
@@ -165,6 +182,10 @@ class Account:
 def _parsed(path: Path) -> tomlkit.TOMLDocument:
     try:
         return tomlkit.parse(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise MailError(
+            f"{path}: {error.strerror}. Put the file back, or set the account up again."
+        ) from error
     except (TOMLKitError, UnicodeError) as error:
         raise MailError(f"{path}: {error}. Mend the file, which must be TOML in UTF-8.") from error
 
@@ -198,6 +219,11 @@ def _read(path: Path) -> Account:
     except (ArgumentError, MailError) as error:
         raise MailError(f"{path}: {error}") from error
     return account
+
+
+def read_again(account: Account) -> Account:
+    """As its file is now."""
+    return _read(account.path) if account.is_saved else account
 
 
 def saved_accounts() -> list[Account]:
@@ -238,7 +264,10 @@ def _saved_to_sort(location: str | None, model: str | None, own_model: str | Non
     """A mailbox with any model but its account's is not that account. `own_model` may be $TEXTNB_MODEL."""
     if location is None:
         accounts = saved_accounts()
-        return [account for account in accounts if model and account.has_model(model)] or accounts
+        chosen = [account for account in accounts if not model or account.has_model(model)]
+        if accounts and not chosen:
+            raise ArgumentError(f"{model} is no saved account's model. Name the MAILBOX that it is to sort.")
+        return chosen
     if own_model and (is_imap_url(location) or os.path.lexists(expanded(location))):
         with suppress(MailError):  # A fault in an account's file must not stop a command that needs none.
             account = find_account(location)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from email.utils import getaddresses
 from typing import Literal
 
-from textnb.bayes.cutoffs import MailRule
+from textnb.bayes.cutoffs import MailRule, at_odds, spamicity
 from textnb.bayes.decision import Prediction
 from textnb.core.document import Label
 from textnb.mailbox.headers import headers_of
 
 RuleName = Literal["allow", "block", "reply", "correspondent", "list"]
 # What a sent message shows: ("own", an address), ("recipient", an address) or ("id", its Message-ID).
+# And ("junked", an address), of a sender whose mail the user has put in the junk folder.
 Fact = tuple[str, str]
 
 # What `facts_of` reads, and of how many of a folder's newest messages.
@@ -21,6 +22,10 @@ SENT_HEADERS = ("Message-ID", "From", "To", "Cc", "Bcc")
 SENT_MESSAGES = 20_000
 _ID = re.compile(rb"<([^<>\s]++)>")
 _LONGEST = 20_000
+_REMARK = re.compile(r'\([^()]*+\)|"[^"]*+"')
+_RESULT = re.compile(r"\s*+(\w++)(?:/\d++)?\s*+=\s*+(\w++)(.*)")
+# A known list's mail is junked only at so many times the usual odds.
+_LIST_ODDS = 20
 # A mailing list has a home if at least so many of its messages, and this share of them, are kept there.
 _LEAST_MESSAGES, _LEAST_SHARE = 3, 0.9
 
@@ -49,6 +54,34 @@ def facts_of(sent: bytes) -> Iterator[Fact]:
     yield from (("id", id) for id in _ids(headers, "message-id"))
 
 
+def sender_of(raw: bytes) -> str:
+    return next(iter(_addresses(headers_of(raw), "from")), "")
+
+
+def is_forged(raw: bytes) -> bool:
+    """Whether Authentication-Results (RFC 8601) says that the message is not from the domain in From.
+
+    The receiving server writes its results on top, so a "pass" that the sender wrote comes too late.
+    """
+    domain = sender_of(raw).rpartition("@")[2]
+    for value in headers_of(raw).get("authentication-results", []):
+        text = _REMARK.sub(" ", value[:_LONGEST].decode("latin-1").lower())
+        results = [found.groups() for part in text.split(";") if (found := _RESULT.match(part))]
+        for method, result, _ in results:
+            if method in ("dmarc", "compauth") and result in ("pass", "fail"):
+                return bool(result == "fail")
+        # Without DMARC, only a result about the sender's own domain says anything of From.
+        own = {(method, result) for method, result, rest in results if domain in re.split(r"[\s=@]", rest)}
+        if ("dkim", "pass") in own or ("spf", "fail") in own:
+            return ("dkim", "pass") not in own
+    return False
+
+
+def junked(raw: bytes) -> Fact | None:
+    """What it shows of its sender if the user junks this message. A forgery shows nothing."""
+    return None if is_forged(raw) else ("junked", sender_of(raw))
+
+
 def _best_match(entries: Iterable[str], address: str) -> int:
     """The length of the longest entry that is this address, its domain, or a domain above that."""
     domain = f".{address.rpartition('@')[2]}"
@@ -64,16 +97,20 @@ class SenderRules:
     knows: Callable[[Fact], bool]
 
     def rule_for(self, raw: bytes) -> RuleName | None:
-        headers = headers_of(raw)
-        sender = next(iter(_addresses(headers, "from")), "")
+        headers, sender, forged = headers_of(raw), sender_of(raw), is_forged(raw)
         allowed, blocked = _best_match(self.allow, sender), _best_match(self.block, sender)
-        if allowed or blocked:
-            return "allow" if allowed >= blocked else "block"
+        if blocked > allowed:
+            return "block"
+        if forged:
+            return None
+        if allowed:
+            return "allow"
         if any(self.knows(("id", id)) for id in _ids(headers, "in-reply-to", "references")):
             return "reply"
         # Spammers forge the address that they write to, which may be an alias that has never sent anything.
         aliases = map(own, _addresses(headers, "delivered-to", "x-original-to"))
-        if self.knows(("recipient", sender)) and not (self.knows(own(sender)) or own(sender) in aliases):
+        is_own = self.knows(own(sender)) or own(sender) in aliases
+        if self.knows(("recipient", sender)) and not (is_own or self.knows(("junked", sender))):
             return "correspondent"
         return None
 
@@ -96,8 +133,9 @@ def homes(good_mail: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def label_with_list(prediction: Prediction, rule: MailRule, home: str | None) -> Label | None:
-    """The list's label, for mail that the model finds good and has not been taught.
+    """The list's label, unless the message was taught or is very probably spam.
 
     To the model, a List-Id is only one feature among hundreds.
     """
-    return home if home and rule.verdict(prediction) == "ham" and not prediction.taught else prediction.label
+    is_plain_spam = spamicity(prediction) >= at_odds(rule.cutoffs[0], _LIST_ODDS)
+    return home if home and not (prediction.taught or is_plain_spam) else prediction.label

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from textnb.bayes.decision import Rule
-from textnb.core.document import Document, Label
+from textnb.core.document import Document, Label, batched
 from textnb.core.labels import is_spam
 from textnb.errors import plural
+from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 
 # With fewer messages of one kind, a quarter of spam is missed or some good mail in a hundred is lost.
@@ -44,10 +45,24 @@ def unteach(model: SharedModel, documents: Sequence[Document], *, spam: bool) ->
         model.forget(held)
 
 
+def without(model: Model, documents: Sequence[Document]) -> SharedModel:
+    """A copy that has never seen these messages, to judge them by."""
+    copy = SharedModel(model)
+    # What was counted before a prune cannot be subtracted.
+    if not len(model.pruned_ids):
+        for batch in batched(documents):
+            copy.forget(batch)
+    return copy
+
+
+def good_and_spam(sizes: Mapping[Label, int]) -> tuple[int, int]:
+    spam = sum(size for label, size in sizes.items() if is_spam(label))
+    return sum(sizes.values()) - spam, spam
+
+
 def too_little_mail(sizes: Mapping[Label, int]) -> str | None:
     """A warning if a model that tells spam from good mail has seen too little of either."""
-    spam = sum(size for label, size in sizes.items() if is_spam(label))
-    good = sum(sizes.values()) - spam
+    good, spam = good_and_spam(sizes)
     if not (spam and good) or min(spam, good) >= _ENOUGH:
         return None
     costs = ["it may call good mail spam"] * (good < _ENOUGH) + ["it will miss spam"] * (spam < _ENOUGH)

@@ -44,8 +44,8 @@ class Credentials:
         return token or _variable(PASSWORD), bool(token)
 
 
-def in_environment() -> bool:
-    return any(os.environ.get(name + end) for name in (PASSWORD, TOKEN) for end in ("", "_COMMAND"))
+def in_environment(names: tuple[str, ...] = (PASSWORD, TOKEN)) -> bool:
+    return any(os.environ.get(name + end) for name in names for end in ("", "_COMMAND"))
 
 
 def _variable(name: str) -> str:

@@ -1,14 +1,26 @@
 """What a Maildir and an IMAP account have in common: folders of messages that can be read and moved."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, Self
 
 from textnb.core.progress import Notice
 from textnb.errors import MailError
 
-TRASH_NAMES = r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件)?|垃圾桶"
-_TRASH_NAME = re.compile(rf"(?:.*[./])?(?:{TRASH_NAMES})", re.IGNORECASE)
+# As Outlook, Gmail and the common mail programs name it, in their main languages.
+_TRASH_NAME = re.compile(
+    r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件|的郵件|項目)?"
+    r"|刪除的郵件|垃圾桶|废件箱|回收站"
+    r"|corbeille|éléments supprimés|papierkorb|gelöschte (?:elemente|objekte)|papelera|elementos eliminados"
+    r"|cestino|posta eliminata|lixeira|itens (?:excluídos|eliminados)|prullenbak|verwijderde items"
+    r"|papperskorg(?:en)?|borttagna objekt|borttaget|slettet post|slettede elementer|roskakori|poistetut"
+    r"|kosz|elementy usunięte|koš|odstraněná pošta|törölt elemek|çöp kutusu|silinmiş öğeler"
+    r"|корзина|удал[её]нные|ゴミ箱|ごみ箱|削除済みアイテム|휴지통|지운 편지함",
+    re.IGNORECASE,
+)
+# The keywords by which mail programs mark spam (True) and good mail. Thunderbird's have no dollar sign.
+MARKS = {"$junk": True, "junk": True, "$notjunk": False, "nonjunk": False}
 
 
 class RefusedFolderError(MailError):
@@ -16,7 +28,19 @@ class RefusedFolderError(MailError):
 
 
 def is_trash_name(name: str) -> bool:
-    return _TRASH_NAME.fullmatch(name) is not None
+    """Whether a folder's name, with any levels above it, is that of the trash or of a folder below it."""
+    return any(map(_TRASH_NAME.fullmatch, levels_of(name)))
+
+
+def levels_of(name: str) -> list[str]:
+    """The names from the top folder down. macOS stores an accent apart from its letter."""
+    return re.split(r"[./]", unicodedata.normalize("NFC", name))
+
+
+def agreed(marks: Iterable[tuple[str, bool]]) -> dict[str, bool]:
+    """From (key, is spam) pairs, the mark of each message that does not have both."""
+    pairs = set(marks)
+    return {key: spam for key, spam in pairs if (key, not spam) not in pairs}
 
 
 class Folder(Protocol):
@@ -35,7 +59,7 @@ class Folder(Protocol):
 
     @property
     def flags(self) -> Sequence[bytes]:
-        """What a server says of it, such as its special use (RFC 6154)."""
+        """What a server says of it and of the folders above it, such as its special use (RFC 6154)."""
 
     @property
     def is_trash(self) -> bool: ...
@@ -57,6 +81,9 @@ class Folder(Protocol):
         """A listing like that of `keys`."""
 
     def sizes(self, keys: Sequence[str]) -> dict[str, int]: ...
+
+    def marks(self) -> dict[str, bool]:
+        """For each key that has one of the keywords of MARKS, whether that says spam."""
 
     def place(self, key: str) -> str:
         """Where a person would look for the message."""

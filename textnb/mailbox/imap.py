@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from imapclient.imapclient import JUNK
@@ -31,8 +32,8 @@ class ImapMailbox:
             raise MailError(f"{url}: no such folder. The server has: {', '.join(sorted(self._flags))}.")
 
     def _list(self) -> None:
-        listing = self._connection.client.list_folders()
-        self._flags = {str(name): flags for flags, _, name in listing}
+        listing = self._connection.list_folders()
+        self._flags = {name: flags for flags, _, name in listing}
         self._separator = next((mark.decode() for _, mark, _ in listing if mark), "/")
 
     def folders(self) -> list[ImapFolder]:
@@ -55,7 +56,9 @@ class ImapMailbox:
             raise MailError(f"{name!r} is not a folder's name. Take the control characters out.")
         if found not in self._folders:
             title = found if "/" in found else found.removeprefix(self._prefix).replace(self._separator, "/")
-            url, flags = replace(self._url, folder=found), self._flags.get(found, ())
+            url, levels = replace(self._url, folder=found), found.split(self._separator)
+            above = accumulate(levels, lambda parent, child: parent + self._separator + child)
+            flags = [flag for name in above for flag in self._flags.get(name, ())]
             self._folders[found] = ImapFolder(self._connection, url, title, flags)
         return self._folders[found]
 

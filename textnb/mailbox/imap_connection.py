@@ -23,6 +23,7 @@ _STARTTLS_PORT = 143
 BUSY = re.compile(r"\[(?:LIMIT|UNAVAILABLE|INUSE|THROTTLED)\]|too many simultaneous", re.IGNORECASE)
 _BUSY_WAITS_SECONDS = (1, 3)
 _WANTS_TLS = re.compile(r"PRIVACYREQUIRED|TLS")
+_BARE_NAME = re.compile(rb'\A(\([^)]*\) (?:NIL|"\\?.") )([^\s"]+)\Z')
 _URL = re.compile(
     r"(?P<scheme>imaps?)://(?P<user>[^/]+)@(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
     r"(?::(?P<port>[0-9]{1,5}))?(?:/(?P<folder>.*))?",
@@ -126,6 +127,17 @@ class Connection:
                     raise
                 time.sleep(waits.pop(0))
         return self._open[0]
+
+    def list_folders(self, pattern: str = "*") -> list[tuple[tuple[bytes, ...], bytes | None, str]]:
+        """(flags, separator, name). IMAP lets a[b go unquoted, which IMAPClient cannot parse."""
+        from imapclient.exceptions import IMAPClientError
+
+        client = self.client
+        result, lines = client._imap.list('""', client._normalise_folder(pattern))
+        if result != "OK":
+            raise IMAPClientError(f"list failed: {lines[-1].decode(errors='replace')}")
+        quoted = [_BARE_NAME.sub(rb'\1"\2"', line) if isinstance(line, bytes) else line for line in lines]
+        return [*client._proc_folder_list(quoted)]
 
     def drop(self) -> None:
         _shut(self._open)

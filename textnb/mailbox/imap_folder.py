@@ -14,7 +14,7 @@ from textnb.core import limits
 from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import MailError
-from textnb.mailbox.folders import RefusedFolderError, is_trash_name
+from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, is_trash_name
 from textnb.mailbox.imap_connection import BUSY, Connection, ImapUrl
 
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
@@ -26,6 +26,7 @@ _THROTTLED = re.compile(r"\[(?:LIMIT|OVERQUOTA|THROTTLED)\]")
 # Reasons to refuse a move that hold for every message alike.
 _NOT_THE_MESSAGE = re.compile(r"\[(?:OVERQUOTA|NOPERM|TRYCREATE|READ-ONLY|LIMIT|THROTTLED)\]")
 _MOST_HANG_UPS = 10
+_MARKED_AMONG = 3_000
 _ASK_AGAIN_SECONDS = 3600
 
 
@@ -49,11 +50,13 @@ class ImapFolder:
         # For each message that the server would not give: until when to believe it, and why.
         self._withheld: dict[int, tuple[float, str]] = {}
         self._hang_ups = 0
+        # Those of MARKS that the folder had in use when it was last selected.
+        self._keywords: list[str] = []
 
     def exists(self) -> bool:
         # LIST reads * and % as wildcards, and so may answer with other names.
-        listing = self._connection.client.list_folders("", self.name)
-        return any(same_name(str(name), self.name) for _, _, name in listing)
+        listing = self._connection.list_folders(self.name)
+        return any(same_name(name, self.name) for _, _, name in listing)
 
     def keys(self) -> list[str]:
         keys = [*map(self._key, self._uids())] if self.exists() else []
@@ -66,6 +69,19 @@ class ImapFolder:
     def has_new_mail(self) -> bool:
         """Leaves the folder selected."""
         return not self._keys.issuperset(map(self._key, self._uids()))
+
+    def marks(self) -> dict[str, bool]:
+        if not (self._keys and self._keywords):
+            return {}
+        self._select([])
+        # Some programs mark every message, and a watcher asks every minute.
+        oldest = sorted(map(_uid, self._keys))[-_MARKED_AMONG:][0]
+        found = (
+            (uid, word) for word in self._keywords for uid in self._search(f"UID {oldest}:* KEYWORD {word}")
+        )
+        return agreed(
+            (self._key(uid), MARKS[word.lower()]) for uid, word in found if self._key(uid) in self._keys
+        )
 
     def place(self, key: str) -> str:
         return self._url.message_id(_uid(key))
@@ -161,10 +177,12 @@ class ImapFolder:
         except IMAPClientError as error:
             if BUSY.search(str(error)):
                 raise
-            names = ", ".join(sorted(str(name) for _, _, name in client.list_folders()))
+            names = ", ".join(sorted(name for _, _, name in self._connection.list_folders()))
             raise RefusedFolderError(
                 f"{self._url}: cannot open the folder ({error}). The server has: {names}."
             ) from error
+        in_use = (flag.decode("latin-1") for flag in status.get(b"FLAGS", ()))
+        self._keywords = [word for word in in_use if word.lower() in MARKS]
         return int(status.get(b"UIDVALIDITY", 0)), int(status.get(b"EXISTS", 0)), status.get(b"UIDNEXT")
 
     def _select(self, keys: Sequence[str], *, readonly: bool = True) -> list[int]:

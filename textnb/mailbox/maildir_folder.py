@@ -18,7 +18,7 @@ from textnb.disk.moving import move_message
 from textnb.disk.writing import clear_drafts, drafted, own_like, sync_folder
 from textnb.errors import CorpusError, MailError
 from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file, unreadable, whole_file
-from textnb.mailbox.folders import RefusedFolderError, is_trash_name
+from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, is_trash_name
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
@@ -47,7 +47,8 @@ class MaildirFolder:
     def __init__(self, path: Path, title: str = "") -> None:
         self.path = Path(os.path.realpath(path))
         self.id, self.name = self.path.as_uri(), str(path)
-        self.is_trash = is_trash_name(plain_name(path))
+        # A folder outside the mailbox has its whole path for a title, where "bin" means nothing.
+        self.is_trash = is_trash_name(title if title and not Path(title).is_absolute() else plain_name(path))
         self.title = title
         self._files: dict[str, Path] = {}
         self._listed: list[int] = []
@@ -73,6 +74,13 @@ class MaildirFolder:
 
     def _times(self) -> list[int]:
         return [(self.path / n).stat().st_mtime_ns for n in ("new", "cur")] if is_maildir(self.path) else []
+
+    def marks(self) -> dict[str, bool]:
+        with reported(self.path, RefusedFolderError):
+            words = {letter: word.decode("latin-1").lower() for letter, word in _keywords(self.path).items()}
+        letters = {letter: MARKS[word] for letter, word in words.items() if word in MARKS}
+        flags = ((key, _parts(file)["flags"] or "") for key, file in self._files.items() if letters)
+        return agreed((key, letters[flag]) for key, some in flags for flag in some if flag in letters)
 
     def place(self, key: str) -> str:
         return str(Path(self.name, *self._files[key].parts[-2:]))

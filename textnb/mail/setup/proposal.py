@@ -1,32 +1,58 @@
 """What set-up proposes for an account, and training and saving it once the user agrees."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from textnb.core import limits
-from textnb.core.document import Document, Label, batched
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import expanded
 from textnb.errors import MailError, ModelError, plural
 from textnb.mail.accounts import Account, find_account
+from textnb.mail.judge import Judge
 from textnb.mail.rules import own
-from textnb.mail.setup.self_test import HAM, SETTINGS, SPAM, Results, examples_of, list_homes, self_test
+from textnb.mail.setup.examples import (
+    HAM,
+    SPAM,
+    Example,
+    examples_of,
+    label_of,
+    list_homes,
+    trained,
+    with_lessons,
+)
+from textnb.mail.setup.self_test import Results, TopicResult, plain_suspects, self_test
 from textnb.mail.setup.survey import DOWNLOAD_BYTES, TRAINING_MESSAGES, Survey, survey
 from textnb.mail.sorting.memory import Memory, Status, remembering
+from textnb.mail.teaching import good_and_spam
 from textnb.mailbox.credentials import RefusedSecretError, SecretError, in_environment, keep_in_keyring
 from textnb.mailbox.imap_connection import ImapUrl
 from textnb.mailbox.opening import open_mailbox
-from textnb.model.lessons import with_taught
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel
-from textnb.model.training import train
 from textnb.store import Replace, check_replaceable, replacing
 
-# With fewer, the share of spam that is caught is both low and uncertain.
+# With fewer, the starter set does most of the work.
 _ENOUGH_SPAM = 25
+# A new model must know this share of the old one's spam, or of what one folder gives at most.
+_LEAST_SPAM_KEPT = 0.75
+
+
+@dataclass(frozen=True)
+class Training:
+    """The model to save, and how it tests."""
+
+    # Without the suspects.
+    examples: list[Example]
+    model: Model
+    results: Results
+    # If the model is the old one, why.
+    kept_because: str | None = None
+
+    @property
+    def corrections(self) -> int:
+        return sum(example.taught for example in self.examples)
 
 
 @dataclass(frozen=True)
@@ -36,13 +62,11 @@ class Proposal:
     # With the folders that are proposed.
     account: Account
     survey: Survey
-    documents: list[Document]
-    # The label of each mailing list that has one.
-    lists: dict[str, str]
-    results: Results
+    training: Training
+    topics: list[TopicResult]
     # The account as it was saved before, if it was.
     before: Account | None
-    overwrite: Replace
+    force: bool
     # If it had to be typed.
     password: str = field(repr=False)
 
@@ -51,27 +75,48 @@ class Proposal:
         """Where the sorter will put each label's mail."""
         return dict(self.account.to or {SPAM: self.survey.junk})
 
-    def warn_of_little_spam(self, progress: Progress) -> None:
-        if (spam := sum(document.label == SPAM for document in self.documents)) < _ENOUGH_SPAM:
-            warning = (
-                f"With {plural(spam, 'message')} of spam to learn from, {'little' if spam else 'none'} "
-                f"will be caught at first. "
-                f"It learns as you move spam to {self.routes.get(SPAM, self.survey.junk)}."
+    def warn(self, progress: Progress) -> None:
+        """Of whatever will keep it from catching as much as it might."""
+        training = self.training
+        judge = Judge(SharedModel(training.model), self.account.rule(), training.results.caution)
+        if training.kept_because:
+            progress.warn([f"The old model stays, since {training.kept_because}. --force would replace it."])
+        if judge.restraint:
+            progress.warn([f"{judge.restraint}. That loosens by itself as good mail gathers."])
+        if (spam := judge.sizes[1]) < _ENOUGH_SPAM:
+            note = (
+                f"With {plural(spam, 'message')} of spam to learn from, it goes mostly by what the "
+                f"starter set knows. It learns as you move spam to {self.routes.get(SPAM, self.survey.junk)}."
             )
-            progress.tell(Notice("warning", warning))
+            progress.tell(Notice("note", note))
 
-    def accept(self, progress: Progress) -> tuple[Account, int]:
-        """Train on all that was read, and save. It returns the account and the number of corrections."""
+    def accept(self, progress: Progress, answers: Mapping[Example, bool]) -> tuple[Account, Training]:
+        """Save it all. `answers` says of some suspects whether they are spam, as corrections do."""
         account = self.account
         if self.password:
             account = replace(account, keyring=self._keep_password(progress))
         account.make_folders()
         with remembering(account, self.survey.folders[0].folder.id, dry_run=False) as memory:
-            model, corrections = self._trained(memory.history.lessons())
-            model.save(account.model, self.overwrite)
+            for suspect, is_junk in answers.items():
+                memory.history.note_lesson(suspect.digest, SPAM if is_junk else HAM, suspect.message.raw)
+            training = self.training
+            # A watcher may have learned something meanwhile, too.
+            taught = {
+                (example.digest, is_spam(example.label)) for example in training.examples if example.taught
+            }
+            if any((digest, is_spam(label)) not in taught for digest, label, _ in memory.history.lessons()):
+                training = _training(account, self.survey, memory, self.before, self.force, Progress())
+            SharedModel(training.model).save(account.model, _overwrite(account, self.before, self.force))
             self._remember_survey(memory)
+            spam = [(e.digest, e.message.raw) for e in training.examples if is_spam(e.label) and not e.taught]
+            memory.history.note_spam(spam)
+            homes = list_homes(training.examples)
+            memory.history.note_lists(
+                {name: label for name, label in homes.items() if label in training.model.labels}
+            )
+            memory.history.note_test(training.results.caution, memory.arrivals())
         account.save()
-        return account, corrections
+        return account, training
 
     def _keep_password(self, progress: Progress) -> bool:
         kept = keep_in_keyring(ImapUrl.parse(self.account.mailbox).login, self.password)
@@ -95,37 +140,14 @@ class Proposal:
             new = [(key, digest) for key, digest in each.digests.items() if key not in present[id]]
             memory.note_arrived(id, new[::-1], ids - {id})
             memory.history.note_earlier(each.folder, each.keys)
+            # Old keywords may be stale. Only those that call mail spam are left for the next run to learn.
+            marks = ((each.digests.get(key), spam) for key, spam in each.marks.items())
+            memory.note_marks((d, spam) for d, spam in marks if d and (each.role == "spam" or not spam))
         # Unlike the history's keys, a status outlasts the server's renumbering.
         memory.note_left((key, Status.BEFORE_SETUP) for key in self.survey.folders[0].keys)
         memory.history.note_facts(self.survey.facts)
-        memory.history.note_lists(self.lists)
         if self.account.is_remote:
             memory.history.note_facts([own(ImapUrl.parse(self.account.mailbox).user)])
-
-    def _old_model(self) -> Model | None:
-        with suppress(ModelError):  # It is missing or damaged.
-            return SharedModel.load(self.before.model, ("mail",)).current() if self.before else None
-        return None
-
-    def _trained(self, lessons: Iterable[tuple[str, bytes]]) -> tuple[SharedModel, int]:
-        """With the sorter's lessons, and those that the old model had from other commands."""
-        model = train(self.documents, SETTINGS)
-        taught: dict[Document, Label] = {model.featurizer.read_mail(raw): label for label, raw in lessons}
-        if old := self._old_model():
-            model = with_taught(model, old)
-            for batch in old.batches([*taught, *self.documents]):
-                pairs = zip(batch, old.score(batch).taught, strict=True)
-                taught |= {replace(document, label=None): label for document, label in pairs if label}
-        by_label = defaultdict(list)
-        for document, label in taught.items():
-            # Its topic may have been given up since.
-            kept = label in model.labels or label in self.account.to or is_spam(label)
-            by_label[label if kept else HAM].append(document)
-        shared = SharedModel(model)
-        for label, documents in by_label.items():
-            for batch in batched(documents):
-                shared.learn(batch, label)
-        return shared, len(taught)
 
 
 def propose(
@@ -149,22 +171,54 @@ def propose(
 
 def _proposal(account: Account, password: str, force: bool, progress: Progress) -> Proposal:
     before = find_account(account.mailbox)
-    again = before is not None and before.has_model(account.model)
-    overwrite: Replace = "model" if again and not force else replacing(force)
     if expanded(account.model).parent != account.memory.parent or expanded(account.model).exists():
-        check_replaceable(account.model, overwrite)
+        check_replaceable(account.model, _overwrite(account, before, force))
     with open_mailbox(account.mailbox, replace(account.credentials, typed=password)) as mailbox:
         found = survey(mailbox, account, progress)
-    examples = [*examples_of(found.folders, progress)]
-    if not examples:
-        raise MailError(f"{account.mailbox} has no mail to learn from. Run this again once it has some.")
-    results = self_test(examples, found.folders, account.rule())
-    offered = {t.label: t.folder for t in results.topics if t.passes and t.label not in account.offered}
+    with remembering(account, found.folders[0].folder.id, dry_run=True) as memory:
+        training = _training(account, found, memory, before, force, progress)
+    folders = {
+        label_of(each): each.folder.title for each in found.folders if each.role == "topic" and each.messages
+    }
+    topics = [*map(training.results.latest().topic, folders)]
+    offered = {t.label: folders[t.label] for t in topics if t.passes and t.label not in account.offered}
     account = replace(
         account,
         to={**({} if before else {SPAM: found.junk}), **offered, **account.to},
         offered=[*account.offered, *offered],
         folders={each.folder.title: each.role for each in found.folders[1:]},
     )
-    documents = [example.document for example in examples]
-    return Proposal(account, found, documents, list_homes(examples), results, before, overwrite, password)
+    return Proposal(account, found, training, topics, before, force, password)
+
+
+def _overwrite(account: Account, before: Account | None, force: bool) -> Replace:
+    return "model" if before and before.has_model(account.model) and not force else replacing(force)
+
+
+def _training(
+    account: Account, found: Survey, memory: Memory, before: Account | None, force: bool, progress: Progress
+) -> Training:
+    """A new model, unless the old one is better."""
+    old = None
+    with suppress(ModelError):  # It is missing or damaged.
+        old = SharedModel.load(before.model, ("mail",)).current() if before else None
+    examples = examples_of(account, found, memory, old, progress)
+    if not examples:
+        raise MailError(f"{account.mailbox} has no mail to learn from. Run this again once it has some.")
+    plain = plain_suspects(examples)
+    results = self_test(trained([e for e in examples if e not in plain], old), examples, account.rule())
+    suspects = {*results.suspects}
+    learned = [example for example in examples if example not in suspects]
+    new = Training(learned, trained(learned, old), results)
+    if not old or force:
+        return new
+    old = with_lessons(old, examples)
+    old_results = self_test(old, [e for e in examples if e not in suspects - plain], account.rule())
+    kept = Training(learned, old, replace(old_results, suspects=results.suspects))
+    if results.is_worse_than(old_results):
+        return replace(kept, kept_because="a new one tests worse")
+    # Release 1.1 kept no spam to train or to test on, once the provider had emptied the junk folder.
+    had, has = (good_and_spam(model.state.sizes())[1] for model in (old, new.model))
+    if has < _LEAST_SPAM_KEPT * min(had, TRAINING_MESSAGES):
+        return replace(kept, kept_because=f"it knows {had:,} spam and a new one would know {has:,}")
+    return new

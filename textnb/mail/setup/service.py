@@ -3,11 +3,12 @@
 import os
 import plistlib
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 _ARGUMENTS = ("-m", "textnb", "mail", "sort", "--watch")
-# A service does not get the shell's environment. None of these holds a secret.
-_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "SSL_CERT_FILE")
+# A service does not get the shell's environment. PATH finds the password command. None holds a secret.
+_VARIABLES = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "SSL_CERT_FILE")
 _RESTART_SECONDS = 60
 
 
@@ -18,7 +19,7 @@ class Service(NamedTuple):
     start: str
 
 
-def service(platform: str) -> Service:
+def service(platform: str, log: Path) -> Service:
     """For launchd on macOS, and otherwise for systemd."""
     variables = {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
     if platform == "darwin":
@@ -27,6 +28,8 @@ def service(platform: str) -> Service:
             "Label": "textnb.mail",
             "ProgramArguments": [sys.executable, *_ARGUMENTS],
             "EnvironmentVariables": variables,
+            "StandardOutPath": str(log),
+            "StandardErrorPath": str(log),
             "KeepAlive": True,
             "ThrottleInterval": _RESTART_SECONDS,
         }
@@ -37,6 +40,7 @@ def service(platform: str) -> Service:
         "[Service]",
         f"ExecStart={_quoted(sys.executable)} {' '.join(_ARGUMENTS)}",
         *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
+        f"StandardOutput=append:{str(log).replace('%', '%%')}",
         "Restart=on-failure",
         f"RestartSec={_RESTART_SECONDS}",
         "[Install]",

@@ -34,6 +34,8 @@ class Surveyed:
     messages: dict[str, bytes] = field(default_factory=dict)
     # Of those and some more, so that the sorter will know them when the user moves them.
     digests: dict[str, bytes] = field(default_factory=dict)
+    # As `Folder.marks` gives them.
+    marks: dict[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def survey(mailbox: Mailbox, account: Account, progress: Progress) -> Survey:
             for batch in batches(keys):
                 each.messages |= reader.read(each.folder, batch)
                 progress.advance(len(batch))
+            each.marks = each.folder.marks()
             each.digests = {key: by_opening(raw) for key, raw in each.messages.items()}
     facts = set()
     sent = [(each, each.keys[:SENT_MESSAGES]) for each in found if each.role == "sent"]

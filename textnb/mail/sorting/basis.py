@@ -10,6 +10,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from textnb.model.model import Model
+
 _VERSION = "v1"
 # Named here, so that a setting which models gain later leaves every stored digest as it is.
 _MODEL_SETTINGS = (
@@ -51,6 +53,15 @@ class Basis(NamedTuple):
 
     def __str__(self) -> str:
         return f"{_VERSION}:{self.counts}:{self.settings}"
+
+
+def counts_of(model: Model) -> object:
+    """Enough of a model's counts to tell that it has learned."""
+    return model.state.sizes(), model.counts.occurrences[model.columns].tolist()
+
+
+def counts_digest(model: Model) -> str:
+    return _digest(counts_of(model))
 
 
 def _digest(value: object) -> str:

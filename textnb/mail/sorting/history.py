@@ -2,14 +2,16 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from textnb.core.document import Label
 from textnb.core.labels import is_spam
-from textnb.mail.rules import Fact, list_of
+from textnb.mail.judge import Caution
+from textnb.mail.rules import Fact, junked, list_of
 from textnb.mailbox.folders import Folder
 
-_MOST_LESSONS = 2_000
+_MOST_LESSONS, _MOST_SPAM = 2_000, 1_000
 _SCHEMA = """
 -- The keys that need no reading: of mail that was there before set-up, and of sent mail that has been read.
 CREATE TABLE IF NOT EXISTS earlier (folder INTEGER, key TEXT, PRIMARY KEY (folder, key)) WITHOUT ROWID;
@@ -18,7 +20,19 @@ CREATE TABLE IF NOT EXISTS facts (digest BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS lists (name TEXT PRIMARY KEY, label TEXT) WITHOUT ROWID;
 -- The user's corrections, to learn again after training, when the mail itself may be long deleted.
 CREATE TABLE IF NOT EXISTS lessons (digest BLOB UNIQUE, label TEXT, message BLOB);
+-- The spam that set-up has learned, newest first, since providers empty the junk folder.
+CREATE TABLE IF NOT EXISTS spam (digest BLOB, message BLOB);
+-- One row: the last self-test. `arrivals` is the memory's count of them at that time.
+CREATE TABLE IF NOT EXISTS tested (shift REAL, strictness REAL, arrivals INTEGER);
 """
+
+
+class Traces(NamedTuple):
+    """What a lesson about one message changes here."""
+
+    label: Label | None
+    list_label: str | None
+    sender_is_junked: bool
 
 
 def _digest(fact: Fact) -> bytes:
@@ -76,14 +90,52 @@ class History:
         rows = self._db.execute("SELECT label FROM lists WHERE name = ?", [list_of(message)])
         return next((str(label) for (label,) in rows), None)
 
+    def traces(self, digest: bytes, message: bytes) -> Traces:
+        row = self._db.execute("SELECT label FROM lessons WHERE digest = ?", [digest]).fetchone()
+        fact = junked(message)
+        return Traces(row and row[0], self.list_label(message), bool(fact and self.knows(fact)))
+
     def note_lesson(self, digest: bytes, label: Label, message: bytes) -> None:
         """A list whose good mail the user has put elsewhere is left to the model."""
-        with self._db as db:
-            if not is_spam(label):
-                db.execute("DELETE FROM lists WHERE name = ? AND label != ?", [list_of(message), label])
-            row = db.execute("REPLACE INTO lessons VALUES (?, ?, ?)", [digest, label, message]).lastrowid or 0
-            db.execute("DELETE FROM lessons WHERE rowid <= ?", [row - _MOST_LESSONS])
+        home = self.list_label(message)
+        self.note_traces(
+            digest, message, Traces(label, home if is_spam(label) or home == label else None, is_spam(label))
+        )
 
-    def lessons(self) -> list[tuple[str, bytes]]:
-        """(label, message), oldest first."""
-        return self._db.execute("SELECT label, message FROM lessons ORDER BY rowid").fetchall()
+    def note_traces(self, digest: bytes, message: bytes, traces: Traces) -> None:
+        with self._db as db:
+            db.execute("DELETE FROM lessons WHERE digest = ?", [digest])
+            if traces.label is not None:
+                row = db.execute("INSERT INTO lessons VALUES (?, ?, ?)", [digest, traces.label, message])
+                db.execute("DELETE FROM lessons WHERE rowid <= ?", [(row.lastrowid or 0) - _MOST_LESSONS])
+            db.execute("DELETE FROM lists WHERE name = ?", [list_of(message)])
+            if traces.list_label:
+                db.execute("INSERT INTO lists VALUES (?, ?)", [list_of(message), traces.list_label])
+            if fact := junked(message):
+                db.execute("DELETE FROM facts WHERE digest = ?", [_digest(fact)])
+                if traces.sender_is_junked:
+                    db.execute("INSERT INTO facts VALUES (?)", [_digest(fact)])
+
+    def lessons(self) -> list[tuple[bytes, str, bytes]]:
+        """(digest, label, message), oldest first."""
+        return self._db.execute("SELECT digest, label, message FROM lessons ORDER BY rowid").fetchall()
+
+    def spam(self) -> list[tuple[bytes, bytes]]:
+        """(digest, message), newest first."""
+        return self._db.execute("SELECT digest, message FROM spam ORDER BY rowid").fetchall()
+
+    def note_spam(self, spam: Sequence[tuple[bytes, bytes]]) -> None:
+        with self._db as db:
+            db.execute("DELETE FROM spam")
+            db.executemany("INSERT INTO spam VALUES (?, ?)", spam[:_MOST_SPAM])
+
+    def caution(self) -> Caution:
+        return next(map(Caution._make, self._db.execute("SELECT shift, strictness FROM tested")), Caution())
+
+    def arrivals_at_test(self) -> int:
+        return int(self._db.execute("SELECT ifnull(max(arrivals), 0) FROM tested").fetchone()[0])
+
+    def note_test(self, caution: Caution, arrivals: int) -> None:
+        with self._db as db:
+            db.execute("DELETE FROM tested")
+            db.execute("INSERT INTO tested VALUES (?, ?, ?)", [*caution, arrivals])

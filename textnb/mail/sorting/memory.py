@@ -12,6 +12,7 @@ from textnb.errors import MailError
 from textnb.mail.accounts import Account
 from textnb.mail.sorting.basis import Basis
 from textnb.mail.sorting.history import History
+from textnb.mail.sorting.journal import Entry, Journal
 
 # Long enough to know a message that comes back from the trash.
 _KEEP_GONE_SECONDS = 90 * 24 * 3600
@@ -33,11 +34,11 @@ CREATE INDEX mail_by_digest ON mail (digest);
 CREATE TABLE pinned (folder TEXT, digest BLOB, PRIMARY KEY (folder, digest)) WITHOUT ROWID;
 -- Written before a move begins. The id is that of the row of `mail` which awaits the message in the target.
 CREATE TABLE pending (id INTEGER PRIMARY KEY, inbox TEXT, source TEXT, key TEXT, target TEXT, digest BLOB);
-CREATE TABLE last_run (inbox TEXT, folder TEXT, digest BLOB);
-CREATE INDEX last_run_by_digest ON last_run (digest);
--- `basis` is what the inbox was judged by, and `running` whether its last run is unfinished.
-CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT, running INTEGER NOT NULL DEFAULT 0);
+-- `basis` is what the inbox was judged by.
+CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT);
 """
+# Whether the keyword that a message was last seen with says spam. Earlier releases lack the table.
+_MARKS = "CREATE TABLE IF NOT EXISTS marks (digest BLOB PRIMARY KEY, spam INTEGER) WITHOUT ROWID"
 
 
 class Status(IntEnum):
@@ -61,25 +62,45 @@ class Pending(NamedTuple):
 
 
 @contextmanager
-def remembering(account: Account, inbox: str, *, dry_run: bool) -> Iterator["Memory"]:
-    """The account's memory, which no other sorter has until the block ends. A dry run gets a copy."""
+def remembering(account: Account, inbox: str | None, *, dry_run: bool) -> Iterator["Memory"]:
+    """The account's memory, which no other sorter has until the block ends. A dry run gets a copy.
+
+    With no `inbox`, it is the one that the memory has known for the shortest time.
+    """
     with (
         open_memory(account.memory, MemoryKind(b"tnbs", _SCHEMA, MailError), dry_run=dry_run) as db,
         closing(sqlite3.connect(":memory:")) as empty,
     ):
-        yield Memory(db, inbox, History(db if account.is_saved else empty))
+        if inbox is None:
+            (inbox,) = db.execute("SELECT inbox FROM inboxes ORDER BY rowid DESC").fetchone() or ("",)
+        history, journal = (
+            History(db if account.is_saved else empty),
+            Journal(db, inbox, keeps_text=account.is_saved),
+        )
+        yield Memory(db, inbox, history, journal)
 
 
 class Memory:
     """The memory as the sorter of one inbox sees it. Each method is one transaction."""
 
-    def __init__(self, db: sqlite3.Connection, inbox: str, history: History) -> None:
-        self._db, self._inbox, self.history = db, inbox, history
+    def __init__(self, db: sqlite3.Connection, inbox: str, history: History, journal: Journal) -> None:
+        self._db, self._inbox, self.history, self.journal = db, inbox, history, journal
         self.by_headers = bool(db.execute("PRAGMA user_version").fetchone()[0])
         with db:
+            db.execute(_MARKS)
             db.execute("INSERT OR IGNORE INTO inboxes (inbox) VALUES (?)", [inbox])
-            db.execute("DELETE FROM mail WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS])
-        self._earlier: int = db.execute("SELECT ifnull(max(id), 0) FROM mail").fetchone()[0]
+            if db.execute("DELETE FROM mail WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS]).rowcount:
+                db.execute("DELETE FROM marks WHERE digest NOT IN (SELECT digest FROM mail)")
+        self.earlier_arrivals = self.arrivals()
+
+    def arrivals(self) -> int:
+        """A count that rises with each message that comes to any folder."""
+        return int(self._db.execute("SELECT ifnull(max(id), 0) FROM mail").fetchone()[0])
+
+    def new(self, folder: str) -> set[str]:
+        """The keys that this run is the first to see."""
+        query = "SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND id > ?"
+        return {key for (key,) in self._db.execute(query, [folder, self.earlier_arrivals])}
 
     def present(self, folder: str) -> dict[str, bytes]:
         """The digest of each key, oldest first."""
@@ -115,7 +136,9 @@ class Memory:
                     id, brought, sure = awaited[-1]
                     db.execute("DELETE FROM mail WHERE id = ?", [id])
                 else:
-                    brought = any(id <= self._earlier and place in others for place, _, id, *_ in rows)
+                    brought = any(
+                        id <= self.earlier_arrivals and place in others for place, _, id, *_ in rows
+                    )
                     sure = None
                 if brought:
                     db.execute("INSERT OR IGNORE INTO pinned VALUES (?, ?)", [folder, digest])
@@ -128,13 +151,30 @@ class Memory:
             WHERE here.folder = ? AND here.brought AND here.key NOTNULL AND there.key ISNULL"""
         return [*{key: None for key, origin in self._db.execute(query, [folder]) if origin in others}]
 
+    def unsettled(self, folder: str, other: str) -> set[bytes]:
+        """The digests that, if found in this folder, came from the other and await a lesson."""
+        query = """SELECT digest FROM mail WHERE folder = ?
+            EXCEPT SELECT digest FROM mail WHERE folder = ? AND NOT brought"""
+        return {digest for (digest,) in self._db.execute(query, [other, folder])}
+
     def note_corrected(self, folder: str, digests: Iterable[bytes], others: Collection[str]) -> None:
         with self._db as db:
             for digest in digests:
                 db.execute("UPDATE mail SET brought = 0 WHERE digest = ? AND folder = ?", [digest, folder])
-                db.execute("DELETE FROM last_run WHERE digest = ? AND inbox = ?", [digest, self._inbox])
+                self.journal.note_reversed(digest)
                 query = "DELETE FROM mail WHERE digest = ? AND folder = ? AND key ISNULL"
                 db.executemany(query, [(digest, other) for other in others])
+
+    def marks(self) -> dict[bytes, bool]:
+        return {digest: bool(spam) for digest, spam in self._db.execute("SELECT digest, spam FROM marks")}
+
+    def note_marks(self, marks: Iterable[tuple[bytes, bool]]) -> None:
+        with self._db:
+            self._db.executemany("REPLACE INTO marks VALUES (?, ?)", marks)
+
+    def pin(self, folder: str, digests: Iterable[bytes]) -> None:
+        with self._db:
+            self._db.executemany("INSERT OR IGNORE INTO pinned VALUES (?, ?)", [(folder, d) for d in digests])
 
     def basis(self) -> Basis | None:
         query = "SELECT ifnull(basis, '') FROM inboxes WHERE inbox = ?"
@@ -158,8 +198,8 @@ class Memory:
             AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id"""
         return [key for (key,) in self._db.execute(query, [self._inbox] * 2)]
 
-    def note_left(self, mail: Iterable[tuple[str, Status]]) -> None:
-        """Record (key, status) for mail that stays in the inbox."""
+    def note_left(self, mail: Iterable[tuple[str, Status | None]]) -> None:
+        """Record (key, status) for mail that stays in the inbox. With None, it is to be judged again."""
         query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
         with self._db:
             self._db.executemany(query, [(status, self._inbox, key) for key, status in mail])
@@ -172,19 +212,15 @@ class Memory:
             )
 
     def intend(self, source: str, keys: Sequence[str], target: str) -> list[Pending]:
-        """Write down moves before making them. The first of a run from the inbox replaces the last run."""
+        """Write down moves before making them."""
         with self._db as db:
-            query = "UPDATE inboxes SET running = ? WHERE inbox = ? AND running != ?"
-            sorting = source == self._inbox
-            if db.execute(query, [sorting, self._inbox, sorting]).rowcount and sorting:
-                db.execute("DELETE FROM last_run WHERE inbox = ?", [self._inbox])
             moves = []
             for key in keys:
                 query = "SELECT digest FROM mail WHERE folder = ? AND key = ?"
                 (digest,) = db.execute(query, [source, key]).fetchone()
                 # What comes back counts as judged, or else the next run would undo the undoing.
                 query = "INSERT INTO mail (folder, digest, since, sure) VALUES (?, ?, ?, ?)"
-                status = None if sorting else Status.UNDONE
+                status = None if source == self._inbox else Status.UNDONE
                 id = db.execute(query, [target, digest, time.time(), status]).lastrowid or 0
                 query = "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?)"
                 db.execute(query, [id, self._inbox, source, key, target, digest])
@@ -202,34 +238,20 @@ class Memory:
 
     def finish(self, moves: Iterable[Pending]) -> None:
         with self._db as db:
+            sorted_out = []
             for move in moves:
                 db.execute("DELETE FROM pending WHERE id = ?", [move.id])
                 query = """DELETE FROM mail
                     WHERE digest = ? AND folder = ? AND (key = ? OR key ISNULL AND id < ?)"""
                 db.execute(query, [move.digest, move.source, move.key, move.id])
                 if move.source == self._inbox:
-                    db.execute(
-                        "INSERT INTO last_run VALUES (?, ?, ?)", [self._inbox, move.target, move.digest]
-                    )
+                    sorted_out.append(Entry("moved", move.target, move.digest))
                 else:
-                    query = """DELETE FROM last_run WHERE rowid =
-                        (SELECT rowid FROM last_run WHERE digest = ? AND inbox = ? AND folder = ?)"""
-                    db.execute(query, [move.digest, self._inbox, move.source])
+                    self.journal.note_brought_back(move.source, move.digest)
+            self.journal.note(sorted_out)
 
     def cancel(self, moves: Iterable[Pending]) -> None:
         ids = [[move.id] for move in moves]
         with self._db as db:
             db.executemany("DELETE FROM pending WHERE id = ?", ids)
             db.executemany("DELETE FROM mail WHERE id = ?", ids)
-
-    def end_run(self) -> None:
-        with self._db:
-            self._db.execute("UPDATE inboxes SET running = 0 WHERE inbox = ? AND running", [self._inbox])
-
-    def last_run(self) -> dict[str, list[bytes]]:
-        """The digests of what went to each folder."""
-        moved: dict[str, list[bytes]] = {}
-        query = "SELECT folder, digest FROM last_run WHERE inbox = ? ORDER BY rowid"
-        for folder, digest in self._db.execute(query, [self._inbox]):
-            moved.setdefault(folder, []).append(digest)
-        return moved

@@ -7,7 +7,8 @@ from textnb.core.document import Label
 from textnb.core.labels import clean_label, is_spam, plain_label, spelled_as
 from textnb.core.progress import Notice, Progress
 from textnb.errors import ArgumentError, listed
-from textnb.mail.roles import role_of
+from textnb.mail.accounts import Account
+from textnb.mail.roles import is_reserved, role_of
 from textnb.mail.teaching import spam_label
 from textnb.mailbox.folders import Folder, Mailbox
 
@@ -17,8 +18,9 @@ _NEARLY = 0.75
 
 
 class Routes:
-    def __init__(self, mailbox: Mailbox, to: Mapping[str, str], labels: Sequence[Label]) -> None:
-        """`to` gives a folder's name for some labels, or for "unsure". If it is empty, spam goes to junk."""
+    def __init__(self, mailbox: Mailbox, account: Account, labels: Sequence[Label]) -> None:
+        """The account gives a folder for some labels, or for "unsure". With none, spam goes to junk."""
+        to = account.to
         self._mailbox, self.inbox, self._labels = mailbox, mailbox.inbox, labels
         targets: Mapping[Label | None, Folder]
         if to:
@@ -32,6 +34,14 @@ class Routes:
                 f"None of the model's labels ({self._listed()}) is named spam or junk. "
                 "Say where mail should go, with --to LABEL=FOLDER."
             )
+        self._ids = sorted((str(label), folder.id) for label, folder in targets.items())
+        # Set-up of release 1.1 may have offered these as topics.
+        self._closed = {
+            label: folder
+            for label, folder in targets.items()
+            if label in account.offered and not is_spam(label) and is_reserved(folder.title, folder.flags)
+        }
+        targets = {label: folder for label, folder in targets.items() if label not in self._closed}
         by_id = {folder.id: folder for folder in (self.inbox, *targets.values())} | {
             self.inbox.id: self.inbox
         }
@@ -61,6 +71,9 @@ class Routes:
 
     def warn_of_slips(self, progress: Progress) -> None:
         """A label or a folder that does not exist yet may be meant, or mistyped."""
+        for folder in self._closed.values():
+            warning = f"Nothing is filed in {folder.title}, which is no place for mail. Take it out of [to]."
+            progress.tell(Notice("warning", warning))
         for label, folder in self._targets.items():
             if label is not None and label not in self._labels and not is_spam(label):
                 warning = (
@@ -79,7 +92,7 @@ class Routes:
                     progress.tell(Notice("warning", warning))
 
     def ids(self) -> list[tuple[str, str]]:
-        return sorted((str(label), folder.id) for label, folder in self._targets.items())
+        return self._ids
 
     def target(self, label: Label | None) -> Folder:
         """The folder for a label, or with None for unsure mail."""

@@ -1,0 +1,29 @@
+"""Accounts of real mail, on their first day."""
+
+import pytest
+from mail.households import set_up
+from support import run
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_home")]
+
+
+@pytest.mark.parametrize(("name", "at"), [("english", 4000), ("chinese", 3000)])
+@pytest.mark.parametrize(
+    ("in_inbox", "in_junk", "least_caught"), [(0, 0, 0.5), (100, 0, 0.5), (100, 100, 0.7)]
+)
+def test_spam_is_caught_and_good_mail_spared(data, new_box, name, at, in_inbox, in_junk, least_caught):
+    lines = [*map(str.split, (data / "mail" / f"{name}.order.tsv").read_text().splitlines())]
+
+    def only(label, some):
+        return [(data / "mail" / path).read_bytes() for kind, path in some if kind == label]
+
+    box, spam = new_box("maildir"), only("spam", lines[:at])[::-1]
+    box.deliver("INBOX", *only("ham", lines[:at])[-800:], *spam[:in_inbox])
+    box.deliver("Junk", *spam[in_inbox : in_inbox + in_junk])
+    set_up(box)
+    good, spam = (only(label, lines[at : at + 500]) for label in ("ham", "spam"))
+    box.deliver("INBOX", *good, *spam)
+    run("mail", "sort")
+    left = {*box.holds("INBOX")}
+    assert sum(raw not in left for raw in good) <= 0.01 * len(good)
+    assert sum(raw not in left for raw in spam) >= least_caught * len(spam)

@@ -1,0 +1,121 @@
+"""A saved account's verdicts: its model and the starter set together, at a measured cut-off."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from textnb.bayes.cutoffs import MailRule, at_odds
+from textnb.bayes.decision import Prediction, softmax
+from textnb.core.arrays import Floats
+from textnb.core.document import Document
+from textnb.core.labels import is_spam
+from textnb.errors import plural
+from textnb.mail.starter import starter_log_odds
+from textnb.mail.teaching import good_and_spam
+from textnb.model.shared import SharedModel
+from textnb.model.strategies import Scores
+
+# With less good mail nothing is junked. Up to the second number the cut-off is stricter, at first by so
+# much in log-odds: a model of 20 good mails needs about that to lose no more than one of 800 does.
+_LEAST_GOOD, _ENOUGH_GOOD, _SCARCITY = 10, 200, 3.5
+# The account's own log-odds count for up to 0.9, and half of that at 20 spams. Those of the starter set
+# fade from 1, half-way at 100 spams, to 0.4: old good mail never shows that a receipt is no spam.
+_OWN_WEIGHT, _OWN_HALF = 0.9, 20
+_LASTING_WEIGHT, _FADED_HALF = 0.4, 100
+# Keeps every probability strictly between 0 and 1.
+_MOST_LOG_ODDS = 30.0
+
+
+class Caution(NamedTuple):
+    """What the self-test has found that an account needs, both in log-odds."""
+
+    # Taken off the starter set's scores, for good mail that looks more like spam than most.
+    # None for an account of release 1.1, which does without the starter set until it is tested.
+    shift: float | None = None
+    # Added to the cut-off.
+    strictness: float = 0.0
+
+
+@dataclass(frozen=True)
+class Judge:
+    """With no `caution`, as for a mailbox that is no saved account, it is the model and the rule alone."""
+
+    model: SharedModel
+    # With the cut-offs that the user has asked for.
+    asked: MailRule
+    caution: Caution | None
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """How much good mail the model has learned, and how much spam."""
+        return good_and_spam(self.model.current().state.sizes())
+
+    @property
+    def _shift(self) -> float | None:
+        return self.caution.shift if self.caution else None
+
+    @property
+    def scarcity(self) -> float:
+        """What the lack of good mail adds to the cut-off, in log-odds."""
+        return _SCARCITY * max(1 - self.sizes[0] / _ENOUGH_GOOD, 0)
+
+    @property
+    def junks(self) -> bool:
+        good, spam = self.sizes
+        return good >= _LEAST_GOOD and bool(spam or self._shift is not None)
+
+    @property
+    def rule(self) -> MailRule:
+        if not self.caution:
+            return self.asked
+        spam, ham = self.asked.cutoffs
+        stricter = at_odds(spam, math.exp(max(self.scarcity, self.caution.strictness)))
+        return MailRule(
+            spam_cutoff=max(stricter, spam) if self.sizes[0] >= _LEAST_GOOD else 1.0, ham_cutoff=ham
+        )
+
+    @property
+    def restraint(self) -> str | None:
+        """If it junks less than was asked for, why."""
+        if not self.caution:
+            return None
+        good, cutoff = plural(self.sizes[0], "good message"), f"{self.rule.cutoffs[0]:.6g}"[:8]
+        if self.sizes[0] < _LEAST_GOOD:
+            return f"With only {good} to learn from, it junks nothing yet"
+        if self.caution.strictness > self.scarcity:
+            return f"Since its test lost too much good mail, it junks only at the stricter cut-off {cutoff}"
+        if self.scarcity:
+            return f"With only {good} to learn from, it junks only at the stricter cut-off {cutoff}"
+        return None
+
+    def predictions(self, documents: Sequence[Document]) -> list[Prediction]:
+        rule = self.rule
+        return [prediction for scores in self.scores(documents) for prediction in scores.decide(rule)]
+
+    def scores(self, documents: Sequence[Document], starter: Floats | None = None) -> list[Scores]:
+        """In batches. `starter` has the documents' `starter_log_odds`, if they are at hand."""
+        batches = [*self.model.score_all(documents)]
+        if self._shift is None or not (self.sizes[0] and documents):
+            return batches
+        starter = (starter_log_odds(documents) if starter is None else starter) - self._shift
+        ends = np.cumsum([len(scores.known) for scores in batches])
+        return [*map(self._blended, batches, np.split(starter, ends[:-1]))]
+
+    def _blended(self, scores: Scores, starter: Floats) -> Scores:
+        """P(spam) by the weighted sum of the two log-odds. Each side's labels keep their shares of it."""
+        labels, logs = scores.labels, np.log(np.maximum(scores.probabilities, np.finfo(float).tiny))
+        if not (n := self.sizes[1]):
+            labels, logs = [*labels, "spam"], np.column_stack([logs, np.zeros(len(logs))])
+        spam = np.array([*map(is_spam, labels)])
+        for_spam, for_good = (np.logaddexp.reduce(logs[:, side], axis=1) for side in (spam, ~spam))
+        own_weight = _OWN_WEIGHT * n**2 / (n**2 + _OWN_HALF**2)
+        starter_weight = 1 - (1 - _LASTING_WEIGHT) * n / (n + _FADED_HALF)
+        own = for_spam - for_good
+        blend = np.clip(own_weight * own + starter_weight * starter, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        logs[:, spam] += (blend - own)[:, None]
+        # The starter set may know words that the account does not.
+        known = np.where(starter > 0, np.maximum(scores.known, np.finfo(float).tiny), scores.known)
+        return replace(scores, labels=labels, probabilities=softmax(logs), known=known)
