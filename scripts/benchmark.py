@@ -57,6 +57,7 @@ SECTIONS = {
     "scale": scale.growth,
     "sort": sorting.verdicts,
     "sort-defaults": sorting.defaults,
+    "sort-dates": sorting.dated,
     "sort-scale": sorting.large_library,
     "sort-kills": sorting.kills,
 }

@@ -1,5 +1,6 @@
 """`textnb sort`: what it moves, what a large library costs, and what a kill does."""
 
+import datetime
 import os
 import random
 import subprocess
@@ -12,6 +13,7 @@ import numpy as np
 
 from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set, usage_of
 from textnb.core.progress import Progress
+from textnb.sorting.inboxes import Inboxes
 from textnb.sorting.sorter import FileSorter
 
 _FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15
@@ -41,6 +43,12 @@ def _put(folder, text, chance):
     return path
 
 
+def _events(library, inbox):
+    """Those of a dry run, without its trial on the library's own files."""
+    with FileSorter(str(library), Progress(), dry_run=True).running(Inboxes([str(inbox)])) as run:
+        return [*run.events()]
+
+
 def _draw(seed, examples, later, scratch):
     """The three figures of one library. New files come from `later`, or else from the rest of `examples`."""
     chance, truth = random.Random(seed), {}
@@ -54,7 +62,7 @@ def _draw(seed, examples, later, scratch):
             new = chance.sample(later[label], _NEW) if later else texts[_EXAMPLES:]
             for text in new[: _NEW if label in subjects else _OTHERS]:
                 truth[str(_put(inbox, text, chance))] = label
-        events = [*FileSorter(str(library), Progress(), [str(inbox)], dry_run=True).sort()]
+        events = _events(library, inbox)
     own = [event for event in events if truth[event.file] in subjects]
     right = [event.folder == truth[event.file] for event in own if event.to]
     strays = [bool(event.to) for event in events if truth[event.file] not in subjects]
@@ -78,11 +86,74 @@ def verdicts(data, scratch):
 
 
 def defaults(data, scratch):
-    """Training data, in other draws, for choosing the constants of textnb/sorting/verdicts.py."""
+    """Training data, in other draws, for choosing the constants of textnb/sorting/likeness.py."""
     sets = {name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters")}
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
     print_table(_COLUMNS, (_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets))
+
+
+# From a subject and the date that its folders go by, to a folder.
+_LAYOUTS = {
+    "Subject/2025": "{0}/{1:%Y}".format,
+    "2025/Subject": "{1:%Y}/{0}".format,
+    "Subject 2025": "{0} {1:%Y}".format,
+    "Subject/2025/03": "{0}/{1:%Y}/{1:%m}".format,
+    "2025/March/Subject": "{1:%Y}/{1:%B}/{0}".format,
+    "Subject/2025年/3月": lambda subject, day: f"{subject}/{day.year}年/{day.month}月",
+    "Subject/2025-26, from April": lambda subject, day: (
+        f"{subject}/{(year := day.year - (day.month < 4))}-{year % 100 + 1}"
+    ),
+}
+_SPELLINGS = [
+    *("{0.day} {0:%B %Y}", "{0:%b} {0.day}, {0:%Y}", "{0:%Y-%m-%d}", "{0:%d/%m/%Y}"),
+    "{0.year}年{0.month}月{0.day}日",
+]
+# The first date is the one that the folders go by. The second is up to three years off.
+_HEADINGS = ["Date: {0}\n", "Member since {1}\nIssued {0}\n", "发布日期：{0} 有效期至 {1}\n", "{0}\n", None]
+
+
+def _dated_draw(seed, examples, layout, scratch):
+    """Files of three years are filed. Of the new ones, a quarter are of a fourth year, and a tenth undated."""
+    chance, truth = random.Random(seed), {}
+    with tempfile.TemporaryDirectory(dir=scratch) as home:
+        library, inbox = Path(home, "library"), Path(home, "inbox")
+        for subject in chance.sample(sorted(examples), _FOLDERS):
+            heading, spelling = chance.choice(_HEADINGS), chance.choice(_SPELLINGS)
+            for n, text in enumerate(chance.sample(examples[subject], _EXAMPLES + _NEW)):
+                is_new = n >= _EXAMPLES
+                day = datetime.date(2021, 1, 1) + datetime.timedelta(chance.randrange(365 * (3 + is_new)))
+                other = day + datetime.timedelta(chance.randint(-1100, 1100))
+                folder = None if is_new and n % 10 == 0 else layout(subject, day)
+                if folder and heading:
+                    text = heading.format(spelling.format(day), spelling.format(other)) + text
+                path = _put(inbox if is_new else library / folder, text, chance)
+                if folder and not heading:
+                    path = path.rename(path.with_stem(f"{day} {path.stem}"))
+                truth[str(path)] = subject, folder
+        return Counter(_outcome(event, *truth[event.file]) for event in _events(library, inbox))
+
+
+def _outcome(event, subject, folder):
+    if not event.to:
+        return "Left" if "date" not in event.reason else "Left for its date" if folder else "Left, undated"
+    return (
+        "Right" if event.folder == folder else "Wrong period" if subject in event.folder else "Wrong subject"
+    )
+
+
+def dated(data, scratch):
+    """Real texts, which name years of their own, under made-up headings or names."""
+    examples = _articles(data, 0) | _by_label(*text_set(data, "reuters", "train"))
+    examples = {label: texts for label, texts in examples.items() if len(texts) >= _EXAMPLES + _NEW}
+    columns = ["Right", "Wrong subject", "Wrong period", "Left", "Left for its date", "Left, undated"]
+    counts = {
+        name: sum((_dated_draw(10 * n + draw, examples, layout, scratch) for draw in range(2)), Counter())
+        for n, (name, layout) in enumerate(_LAYOUTS.items())
+    }
+    print_table(
+        ["Layout", *columns], ([name, *map(row.__getitem__, columns)] for name, row in counts.items())
+    )
 
 
 def large_library(data, scratch):
@@ -94,7 +165,7 @@ def large_library(data, scratch):
         _put(inbox, text, chance)
 
     def row(name):
-        used = usage_of(TEXTNB, "sort", inbox, "--into", library)
+        used = usage_of(TEXTNB, "sort", inbox, "--into", library, "-m", scratch / "model")
         return [name, f"{used.cpu_seconds:.2f} s", f"{used.megabytes:.0f} MB"]
 
     def rows():
@@ -107,11 +178,11 @@ def large_library(data, scratch):
         yield row("After one deletion and one drag")
 
     print_table(["Run", "CPU time", "Peak memory"], rows())
-    print(*(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB" for path in (library / ".textnb").iterdir()))
+    print(*(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB" for path in scratch.glob("model*")))
 
 
 def _contents(*folders):
-    files = (path for folder in folders for path in folder.rglob("*") if ".textnb" not in path.parts)
+    files = (path for folder in folders for path in folder.rglob("*"))
     return Counter((path.name, path.read_bytes()) for path in files if path.is_file())
 
 
@@ -139,6 +210,7 @@ def kills(data, scratch):
                     _put(Path(inbox), f"{text} {chance.random()}" * 100, chance)
                 before = _contents(library, Path(inbox))
                 for command in ["sort", inbox, "--into", library], ["undo", library]:
+                    command += ["-m", f"{library}.model"]
                     killed += _killed(chance, *command)
                     lost += (before - _contents(library, Path(inbox))).total()
                     output_of(TEXTNB, *command)

@@ -1,15 +1,13 @@
 """`textnb label` in a real pseudo-terminal, and the sitting behind it."""
 
-import os
 import re
-import select
 import shlex
-import subprocess
-import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import openpyxl
 import pytest
+from labelling.terminal import LEFT, RIGHT, Terminal
 from support import facts, run
 
 from textnb.core.progress import Progress
@@ -19,30 +17,10 @@ from textnb.model.settings import Settings
 from textnb.sources.options import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("here")
-LEFT, RIGHT = "\x1b[D", "\x1b[C"
 ROWS = ["win cash now", "win a cash prize", "lunch at noon", "lunch at one", "cash for lunch"]
 
 
-class Terminal:
-    def __init__(self, *arguments):
-        self._fd, other = pytest.importorskip("pty").openpty()
-        pytest.importorskip("termios").tcsetwinsize(other, (40, 100))
-        env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "PYTHONUTF8": "1"}
-        command = [sys.executable, "-m", "textnb", "label", *arguments]
-        self.process = subprocess.Popen(command, stdin=other, stdout=other, stderr=other, env=env)
-        os.close(other)
-        self.raw = b""
-
-    def press(self, keys, until):
-        """What is shown in reply, up to the next prompt."""
-        os.write(self._fd, keys.encode())
-        start, shown = len(self.raw), ""
-        while not re.search(until, shown, re.DOTALL):
-            assert select.select([self._fd], [], [], 60)[0], shown
-            self.raw += os.read(self._fd, 65536)
-            shown = re.sub(r"\x1b\[[\d;?]*\w|\r", "", self.raw[start:].decode(errors="replace"))
-        return shown
-
+class LabelTerminal(Terminal):
     def next_row(self, keys):
         """The line of the row that is shown next, and all that is shown."""
         shown = self.press(keys, r"\.csv:\d+ \(.*undo")
@@ -51,12 +29,8 @@ class Terminal:
 
 @pytest.fixture
 def terminal():
-    opened = []
-    yield lambda *arguments: opened.append(Terminal(*arguments)) or opened[-1]
-    for one in opened:
-        one.process.kill()
-        one.process.wait()
-        os.close(one._fd)
+    with ExitStack() as opened:
+        yield lambda *arguments: opened.enter_context(LabelTerminal("label", *arguments))
 
 
 def saved():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from mail.samples import LocalBox, mail
-from sorting.household import put, sort, text, undo
+from sorting.household import model, put, sort, text, undo
 from support import ROOT, bag_of_letters, facts, records
 
 from textnb import Classifier, Tagger
@@ -126,7 +126,7 @@ def test_a_library_remembers_its_last_run_and_what_was_put_back(home):
     put("in/new.txt", text("Hobbies/Sports", 60))
     done = sort()
     assert (done["new.txt"], (home / "in/back.txt").exists()) == ("Hobbies/Sports", True)
-    assert facts("info", "-m", "lib/.textnb/model")["documents"] == {
+    assert facts("info", "-m", model())["documents"] == {
         "Bills": 6,
         "Hobbies/Sports": 6,
         "工作/会议": 6,

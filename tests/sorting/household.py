@@ -1,7 +1,9 @@
 """A small library of every kind of file, as a household might have filed it."""
 
+import itertools
 import os
 import random
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +11,9 @@ import docx
 from sources.packing import zipped
 from sources.reading import as_bytes, pdf, workbook, write
 from support import records
+
+from textnb.core.progress import Progress
+from textnb.sorting.home import home_of
 
 COMMAND = [sys.executable, "-m", "textnb", "sort", "in", "--into", "lib", "--format", "jsonl"]
 WORDS = {
@@ -76,6 +81,11 @@ def tree(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def model(library="lib"):
+    """The file of the library's model."""
+    return home_of(Path(library).resolve(), Progress(), dry_run=True).model
+
+
 def sort(*options, **more):
     """For each file's name, the folder that it went to, or why it stays."""
     found = records("sort", "in", "--into", "lib", *options, **more)
@@ -84,3 +94,22 @@ def sort(*options, **more):
 
 def undo(*options):
     return {Path(r["file"]).name: r["reason"] or Path(r["to"]).name for r in records("undo", "lib", *options)}
+
+
+def killed_at(step, work, functions):
+    """Do the work in a child that is killed before its nth call of these. False if it has fewer."""
+    if not (child := os.fork()):
+        steps = itertools.count()
+        for owner, name in functions:
+
+            def counted(*arguments, function=getattr(owner, name), **options):  # noqa: B008
+                if next(steps) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return function(*arguments, **options)
+
+            setattr(owner, name, counted)
+        try:
+            work()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] == signal.SIGKILL

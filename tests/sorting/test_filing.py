@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from sorting.household import tree
 from sources.reading import write
 from support import records, run
 
@@ -18,7 +19,7 @@ from textnb.sorting.filing import Filing
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {path: content.decode() for path, content in tree(folder).items()}
 
 
 @pytest.fixture
@@ -86,6 +87,7 @@ def test_a_link_to_the_file_is_not_taken_for_a_copy(sort, tmp_path):
 def test_no_label_leads_outside(tmp_path, label):
     filing = Filing(tmp_path / "out", move=False, dry_run=True)
     target = filing.file_under(write(tmp_path / "a.txt", "one"), label)
+    filing.close()
     assert target.resolve().parent.parent == tmp_path / "out"
 
 
@@ -148,10 +150,12 @@ def test_files_of_one_name_are_not_all_compared_with_each_other(tmp_path, monkey
     paths = [write(tmp_path / f"in/{n}/a.txt", f"{n % 50:03}") for n in range(60)]
     filing, opened, open_ = Filing(tmp_path / "out", True, False), [], Path.open
     filing.survey([tmp_path / "in"], ["ham"])
-    monkeypatch.setattr(Path, "open", lambda *arguments: opened.append(1) or open_(*arguments))
+    monkeypatch.setattr(Path, "open", lambda *given, **more: opened.append(1) or open_(*given, **more))
     monkeypatch.setattr("filecmp.cmp", lambda *_, shallow: opened.append(1) or True)
     assert len({filing.file_under(path, "ham") for path in paths}) == 50
-    assert len(opened) <= 2 * len(paths)
+    filing.close()
+    # Once for the journal, and twice to find a copy.
+    assert len(opened) <= 3 * len(paths) + 5
 
 
 @pytest.fixture
@@ -208,3 +212,33 @@ def test_a_file_that_leaves_before_it_is_read_is_no_error(here, model, monkeypat
     path = write(here / "in/a.txt", "win cash")
     monkeypatch.setattr("textnb.bulk.classifying.total_size", lambda _: path.unlink() or 0)
     assert run("classify", "in", "--move-to", "out").stderr == ""
+
+
+def test_a_doubtful_file_stays_unless_a_threshold_is_given(here):
+    Classifier().fit(["win cash", "win lunch", "win cup today"], ["spam", "ham", "sport"]).save(
+        "textnb.model"
+    )
+    write(here / "in/a.txt", "win")
+    (stays,) = records("classify", "in", "--move-to", "out")
+    assert (stays["to"], stays["label"], Path("out").exists()) == (None, None, False)
+    assert records("classify", "in", "--move-to", "out", "--threshold", 0)[0]["to"]
+
+
+@pytest.mark.parametrize("option", ["--move-to", "--copy-to"])
+def test_undo_leaves_both_folders_as_they_were(here, model, option):
+    files = {"1/a.txt": "win cash", "2/a.txt": "win cash", "3/a.txt": "win cash!", "b.txt": "lunch today"}
+    for name, text in (files | {"c.txt": "lunch today?"}).items():
+        write(here / "in" / name, text)
+    write(here / "out/ham/c.txt", "lunch today?")
+    before = tree("in"), tree("out")
+    assert all(record["to"] for record in records("classify", "in", option, "out"))
+    assert all(record["to"] for record in records("undo", "out"))
+    assert (tree("in"), tree("out"), Path("out/spam").exists()) == (*before, False)
+
+
+def test_undo_removes_no_copy_whose_original_is_gone(here, model):
+    path = write(here / "in/a.txt", "win cash")
+    run("classify", "in", "--copy-to", "out")
+    path.unlink()
+    run("undo", "out")
+    assert (contents(here / "in"), contents(here / "out")) == ({"a.txt": "win cash"}, {})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sorting.household import WORDS, picture, put, sort, text, tree, undo
+from sorting.household import WORDS, model, picture, put, sort, text, tree, undo
 from support import bag_of_letters, facts, python, records, run
 
 from textnb import Classifier
@@ -19,15 +19,16 @@ from textnb.disk import moving
 from textnb.features import encoder as encoders
 from textnb.model.shared import SharedModel
 from textnb.sorting import learning
-from textnb.sorting.library import ContentReader
+from textnb.sorting.contents import ContentReader
 
 SPORTS, COOKING, WORK = "Hobbies/Sports", "Hobbies/Cooking", "工作/会议"
 UNLIKE, TAKEN = "it is unlike anything in the library", "you took it out of the library"
+TOO_LITTLE = "its name and type tell too little"
 SIZES = dict.fromkeys(["Bills", SPORTS, COOKING, WORK, "Photos"], 6)
 
 
 def sizes():
-    return facts("info", "-m", "lib/.textnb/model")["documents"]
+    return facts("info", "-m", model())["documents"]
 
 
 @pytest.fixture
@@ -49,21 +50,25 @@ def test_each_kind_of_file_finds_its_folder(lib, monkeypatch):
         "4.xlsx": (text("Bills", 10), "Bills"),
         "5.txt": (text(WORK, 11).encode("gbk"), WORK),
         "no suffix": (text(SPORTS, 11), SPORTS),
-        "IMG_9.png": (picture(9), "Photos"),
-        "beach.png": (picture(10), "Photos"),
-        "acmeInvoice.pdf": ("", "Bills"),
-        "Invoice 7.txt": ("see the attachment", "Bills"),
-        "三月会议纪要.zip": (text(SPORTS, 12), WORK),
-        "Invoice damaged.docx": (b"PK\3\4 cut short", "Bills"),
-        "Invoice huge.txt": (text(SPORTS) * 2000, "Bills"),
+        "IMG_9.png": (picture(9), TOO_LITTLE),
+        "beach.png": (picture(10), TOO_LITTLE),
+        "Invoice.pdf": ("", TOO_LITTLE),
+        "Invoice 7.txt": ("see the attachment", UNLIKE),
+        "acmeInvoice.pdf": (b"%PDF-1.4\n", "Bills"),
+        "Acme invoice.exe": (b"MZ\0\0\1", TOO_LITTLE),
+        "三月会议纪要.docx": ("", TOO_LITTLE),
+        "Acme invoice damaged.docx": (b"PK\3\4 cut short", "Bills"),
+        "Acme invoice huge.txt": (text(SPORTS) * 2000, "Bills"),
         "stars.txt": (text(None), UNLIKE),
         "stars.png.txt": (text(None, 1), UNLIKE),
-        "setup.exe": (b"MZ\0\0\1\2", UNLIKE),
+        "setup.exe": (b"MZ\0\0\1\2", TOO_LITTLE),
     }
+    for path in [*(lib / "Bills").iterdir()]:
+        path.rename(path.with_name(f"Acme {path.name}"))
     for name, (content, _) in files.items():
         put(f"in/{name}", content)
     assert sort() == {name: place for name, (_, place) in files.items()}
-    assert sorted(tree("in")) == ["setup.exe", "stars.png.txt", "stars.txt"]
+    assert sorted(tree("in")) == sorted(name for name, (_, place) in files.items() if place not in SIZES)
     assert (lib / "Hobbies/Sports/1.pdf").is_file()
     assert sizes() == SIZES
 
@@ -79,10 +84,10 @@ def test_the_auto_threshold_is_that_of_classify_and_never_laxer_than_the_default
     for name, content in {"clear.txt": text(SPORTS, 10), "mixed.txt": "goal team coach flour oven"}.items():
         put(f"in/{name}", content)
     put("in/IMG_9.png", picture(9)), put("in/stars.txt", text(None))
-    usual = {"clear.txt": SPORTS, "mixed.txt": SPORTS, "IMG_9.png": "Photos", "stars.txt": UNLIKE}
+    usual = {"clear.txt": SPORTS, "mixed.txt": SPORTS, "IMG_9.png": TOO_LITTLE, "stars.txt": UNLIKE}
     assert sort("--dry-run") == usual
     assert sort("--threshold", "auto") == usual | {"mixed.txt": "unsure"}
-    (mixed,) = records("classify", "in/mixed.txt", "-m", "lib/.textnb/model", "--threshold", "auto")
+    (mixed,) = records("classify", "in/mixed.txt", "-m", model(), "--threshold", "auto")
     assert mixed["reason"] == "low-probability"
     undo()
     assert sort("--threshold", "auto")["clear.txt"] == "you undid this move"
@@ -109,14 +114,17 @@ def test_it_shows_its_work_and_a_dry_run_changes_nothing(lib, here):
     ]
     assert rows[0][3] == planned[0]["words"]
     assert rows[1][3].startswith(UNLIKE)
-    assert shown.stderr == "Would move 2 files and leave 1.\n"
+    assert shown.stderr.splitlines() == [
+        "Tried on 30 files of the library, each held out: 24 filed right, 0 filed wrong and 6 left.",
+        "Would move 2 files and leave 1.",
+    ]
     assert not Path("other.model").exists()
 
 
 def test_only_finished_files_directly_in_the_inbox_move(lib, monkeypatch):
     monkeypatch.setattr(moving, "SETTLE_SECONDS", 0.5)
     for n, name in enumerate(
-        ["project/a.txt", ".hidden", "b.txt.crdownload", "c.txt", "c.txt.part", "open.txt"]
+        ["project/a.txt", ".hidden", "b.txt.crdownload", "c.txt", "c.txt.part", "d.dtapart", "open.txt"]
     ):
         put(f"in/{name}", text(SPORTS, n + 10))
     Path("in/link.txt").symlink_to(put("elsewhere.txt", text(SPORTS, 20)).absolute())
@@ -137,7 +145,9 @@ def test_only_finished_files_directly_in_the_inbox_move(lib, monkeypatch):
     finally:
         done.set()
     assert found == {
-        **dict.fromkeys(["b.txt.crdownload", "c.txt", "c.txt.part"], "it is an unfinished download"),
+        **dict.fromkeys(
+            ["b.txt.crdownload", "c.txt", "c.txt.part", "d.dtapart"], "it is an unfinished download"
+        ),
         "growing.txt": "it is still changing",
         "link.txt": "it is a link",
         "open.txt": "a program is still writing it",
@@ -154,7 +164,7 @@ def test_nothing_is_overwritten_and_dates_and_permissions_are_kept(lib):
     status = (lib / "Bills/Invoice_2026-00 (2).txt").stat()
     assert (status.st_mtime, status.st_mode & 0o777) == (10**9, 0o640)
     assert older.items() < tree(lib).items()
-    assert {path.stat().st_mode & 0o777 for path in (lib / ".textnb").iterdir()} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in model().parent.iterdir()} == {0o600}
 
 
 def test_a_file_that_is_put_back_stays_under_any_name(lib):
@@ -204,7 +214,7 @@ def test_only_what_has_changed_is_read(lib, read):
     assert (records("sort", "in", "--into", "lib"), read) == (first, [])
     (lib / "Bills/Invoice_2026-01.docx").rename(lib / "Photos/other.docx")
     put(lib / "Bills/new.txt", text("Bills", 10))
-    (lib / ".textnb/model").write_text("damaged")
+    model().write_text("damaged")
     sort()
     assert read == ["new.txt", "stars.txt"]
 
@@ -222,14 +232,14 @@ def test_the_counts_are_those_of_the_library_as_it_is(lib, monkeypatch, small):
     put(lib / "Bills/Invoice_2026-00.txt", text("Bills", 10))
     put(lib / "New/a.txt", text(None))
     sort()
-    assert facts("info", "-m", "lib/.textnb/model")["learned"] == (not small)
+    assert facts("info", "-m", model())["learned"] == (not small)
     monkeypatch.setattr(learning, "_TUNED_ON", 100)
     sort("-m", "fresh.model")
-    kept, fresh = (SharedModel.load(path).current() for path in ("lib/.textnb/model", "fresh.model"))
+    kept, fresh = (SharedModel.load(path).current() for path in (model(), "fresh.model"))
     assert kept.state.sizes() == fresh.state.sizes()
     for ours, theirs in zip(*(m.state.in_order().features.entries() for m in (kept, fresh)), strict=True):
         np.testing.assert_array_equal(ours, theirs)
-    stored = b"".join(path.read_bytes() for path in (lib / ".textnb").iterdir())
+    stored = b"".join(path.read_bytes() for path in model().parent.iterdir())
     assert b"xylophone" not in stored
     assert zlib.compress(b"xylophone zeppelin") not in stored
 
@@ -238,11 +248,11 @@ def test_text_is_read_once_its_extra_is_there(lib, monkeypatch, read):
     with monkeypatch.context() as without:
         without.setitem(sys.modules, "pypdfium2", None)
         assert run("sort", "in", "--into", "lib").stderr.count('"documents" extra') == 1
-    features = facts("info", "-m", "lib/.textnb/model")["features"]
+    features = facts("info", "-m", model())["features"]
     read.clear()
     sort()
     assert {Path(name).suffix for name in read} == {".pdf"}
-    assert facts("info", "-m", "lib/.textnb/model")["features"] > features
+    assert facts("info", "-m", model())["features"] > features
 
 
 def test_a_file_that_stays_for_want_of_an_extra_says_so(lib, monkeypatch):
@@ -288,7 +298,7 @@ def test_an_inbox_inside_the_library_is_no_label_and_the_library_can_move(lib):
     assert [r["folder"] for r in records("sort", "lib/Inbox", "lib", "--into", "lib")] == [SPORTS, COOKING]
     shutil.copytree(lib, "copy")
     run("sort", "in", "--into", "copy")
-    assert facts("info", "-m", "copy/.textnb/model")["documents"] == sizes() == SIZES
+    assert facts("info", "-m", model("copy"))["documents"] == sizes() == SIZES
 
 
 def test_folders_with_awkward_names(lib):
@@ -328,12 +338,53 @@ def test_a_model_of_the_users_own_is_not_replaced(lib):
     assert facts("info", "-m", "lib/Bills/new.model")["documents"] == SIZES
 
 
-def test_an_encoder_is_used_by_the_runs_that_ask_for_it(lib, monkeypatch):
+def test_an_encoder_is_remembered_until_it_is_turned_off(lib, monkeypatch):
     monkeypatch.setitem(encoders._loaded, "letters", bag_of_letters)
     subject = next(iter(WORDS))
     put("in/scan.txt", text(subject, 99))
     plain = sort("--dry-run")
     assert sort("--encoder", "letters") == plain == {"scan.txt": subject}
-    assert facts("info", "-m", "lib/.textnb/model")["settings"]["encoder"] == "letters"
+    assert facts("info", "-m", model())["settings"]["encoder"] == "letters"
     sort()
-    assert "encoder" not in facts("info", "-m", "lib/.textnb/model")["settings"]
+    assert facts("info", "-m", model())["settings"]["encoder"] == "letters"
+    sort("--no-semantic")
+    assert "encoder" not in facts("info", "-m", model())["settings"]
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the files that are opened to be read."""
+    names, open_ = [], Path.open
+    monkeypatch.setattr(
+        Path, "open", lambda path, *more, **kw: names.append(path.name) or open_(path, *more, **kw)
+    )
+    return names
+
+
+def test_a_change_of_ctime_alone_has_nothing_read(lib, opened):
+    paths = put("in/stars.txt", text(None)), lib / "Bills/Invoice_2026-00.txt"
+    first = sort()
+    for path in paths:
+        path.chmod(0o600)
+    opened.clear()
+    assert (sort(), {*opened} & {path.name for path in paths}) == (first, set())
+
+
+def test_a_placeholder_is_never_opened_and_keeps_its_lesson(lib, opened, monkeypatch):
+    put("in/filed.txt", text(SPORTS, 10))
+    sort()
+    paths = [lib / SPORTS / "filed.txt", lib / "Bills/Invoice_2026-00.txt"]
+    paths += [put("in/new.txt", text(SPORTS, 11)), put(lib / "Bills/other.txt", text("Bills", 11))]
+    (lib / "Bills/Invoice_2026-03.md").rename(lib / "Bills/.Invoice_2026-03.md.icloud")
+    inodes, cloud = {path.stat().st_ino for path in paths}, "it is in the cloud, and not on this disk"
+    put("in/local.txt", text("Bills", 12))
+    with monkeypatch.context() as evicted:
+        evicted.setattr(moving, "is_placeholder", lambda status: status.st_ino in inodes)
+        opened.clear()
+        assert [r["id"] for r in records("classify", "in", "-m", model(), "--copy-to", "out")] == [
+            "in/local.txt"
+        ]
+        assert undo() == {"filed.txt": cloud}
+        assert (sort(), sizes()) == ({"new.txt": cloud, "local.txt": "Bills"}, SIZES)
+        assert {*opened}.isdisjoint(path.name for path in paths)
+    assert undo("filed.txt") == {"filed.txt": "filed.txt"}

@@ -8,17 +8,20 @@ import pytest
 from textnb.core.document import Document
 from textnb.model.settings import Settings
 from textnb.model.training import train
-from textnb.sorting.verdicts import Centroids, Name
+from textnb.sorting.likeness import Centroids
+from textnb.sorting.names import Name
 
 
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("bankStatement.PDF", ("bank Statement", "", "filetypepdf")),
-        ("Invoice_2026-03 (2).pdf", ("Invoice", "2026", "filetypepdf")),
-        ("3fa85f64-b3fc2c96.7z", ("", "", "filetype7z")),
-        ("IBMReport v1.2", ("IBM Report", "", "")),
-        (os.fsdecode("三月份会议纪要.txt".encode("gbk")), ("三月份会议纪要", "", "filetypetxt")),
+        ("bankStatement.PDF", ("bank Statement", "filetypepdf")),
+        ("Invoice_2026-03 (2).pdf", ("Invoice", "filetypepdf")),
+        ("3fa85f64-b3fc2c96.7z", ("", "filetype7z")),
+        ("IBMReport v1.2", ("IBM Report", "")),
+        ("WhatsApp Image 2026-03-01 at 10.15.22.jpeg", ("", "filetypejpeg")),
+        ("微信图片_20260301.jpg", ("", "filetypejpg")),
+        (os.fsdecode("三月份会议纪要.txt".encode("gbk")), ("三月份会议纪要", "filetypetxt")),
     ],
 )
 def test_the_words_of_a_name(name, expected):

@@ -21,7 +21,8 @@ def test_watching_sorts_files_as_they_come_and_lists_each_once(lib):
             time.sleep(1)  # A service is mostly stopped while it waits.
         finally:
             watcher.terminate()
-        assert (*watcher.communicate(), watcher.returncode) == (b"", b"", 0)
+        more, said = watcher.communicate()
+    assert (more, said.count(b"\n"), said.startswith(b"Tried on"), watcher.returncode) == (b"", 1, True, 0)
     assert undo() == {"a.txt": "a.txt"}
 
 

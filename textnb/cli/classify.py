@@ -56,7 +56,12 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
     "filing",
     _filing,
     copy_to=click.option("--copy-to", type=options.PATH, metavar="DIR", help="Copy each file to DIR/LABEL."),
-    move_to=click.option("--move-to", type=options.PATH, metavar="DIR", help="Move each file to DIR/LABEL."),
+    move_to=click.option(
+        "--move-to",
+        type=options.PATH,
+        metavar="DIR",
+        help="Move each file to DIR/LABEL. A doubtful one stays. `textnb undo DIR` brings them back.",
+    ),
     dry_run=click.option("--dry-run", is_flag=True, help="Only show where each file would go."),
 )
 @click.option(

@@ -1,8 +1,9 @@
-"""The dialogue of `textnb label`: showing a row, and reading a key or a label."""
+"""The dialogue of `textnb label`: showing a row, and reading a key or a label. `sort --ask` reads so too."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import partial
+from typing import NamedTuple, Protocol
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
@@ -26,13 +27,36 @@ class _Keystroke(Enum):
     STOP = auto()
 
 
+class Sitting(Protocol):
+    def spelled(self, typed: str, /) -> str: ...
+    def answer(self, typed: str, /) -> str: ...
+    def skip(self) -> None: ...
+    def undo(self) -> bool: ...
+
+
+class Turn(NamedTuple):
+    """The answers that a question offers."""
+
+    by_key: dict[str, str]
+    # All that typing can find, the likeliest first.
+    known: list[str]
+    # Whether a key answers without Enter.
+    at_once: bool = True
+
+
 def ask_all(sitting: Labelling) -> None:
+    converse(
+        sitting, lambda: _show(sitting, sitting.question) if sitting.question else _show_end(sitting), "label"
+    )
+
+
+def converse(sitting: Sitting, show: Callable[[], Turn | None], noun: str) -> None:
+    """`show` writes the next question, and gives None when there is none left."""
     prompt: PromptSession[str | _Keystroke] = PromptSession(erase_when_done=True, reserve_space_for_menu=4)
     # Between two prompts too, so that keys typed ahead are not echoed and Ctrl-C waits for a save.
     with prompt.input.raw_mode():
         while True:
-            choices = _show(sitting, sitting.question) if sitting.question else _show_end(sitting)
-            reply = _read(prompt, sitting, choices)
+            reply = _read(prompt, sitting, show(), noun)
             if reply is _Keystroke.STOP:
                 return
             try:
@@ -41,7 +65,7 @@ def ask_all(sitting: Labelling) -> None:
                 complain("Error", str(error))
 
 
-def _act(sitting: Labelling, reply: str | _Keystroke) -> str:
+def _act(sitting: Sitting, reply: str | _Keystroke) -> str:
     if isinstance(reply, str):
         return f"> {sitting.answer(reply)}"
     if reply is _Keystroke.SKIP:
@@ -59,7 +83,7 @@ def _choices(likeliest: Sequence[str], in_order: Sequence[str]) -> dict[str, str
     return dict(zip(_KEYS, likeliest, strict=False))
 
 
-def _show(sitting: Labelling, question: Question) -> dict[str, str]:
+def _show(sitting: Labelling, question: Question) -> Turn:
     row, probabilities, (why, text, words) = question
     labelled, lately = sitting.labelled, sitting.lately()
     right = f", guessed {sum(lately)} of the last {len(lately)}" if lately else ""
@@ -81,28 +105,28 @@ def _show(sitting: Labelling, question: Question) -> dict[str, str]:
             for key, label in choices.items()
         ]
         write_table(["key", "label", "probability", "text"], rows, header=False)
-    return choices
+    return Turn(choices, [*probabilities])
 
 
-def _show_end(sitting: Labelling) -> dict[str, str]:
+def _show_end(sitting: Labelling) -> Turn | None:
     say()
     say("Every row is labelled." if len(sitting.labelled) == sitting.total else "Only skipped rows are left.")
-    return {}
+    return None
 
 
 def _read(
-    prompt: PromptSession[str | _Keystroke], sitting: Labelling, choices: dict[str, str]
+    prompt: PromptSession[str | _Keystroke], sitting: Sitting, turn: Turn | None, noun: str
 ) -> str | _Keystroke:
     """On an empty line, one key answers. Anything else begins a label."""
     line, keys = prompt.default_buffer, KeyBindings()
-    labels = [*sitting.question.probabilities] if sitting.question else []
-    at_once: dict[str, str | _Keystroke] = {"left": _Keystroke.UNDO, **choices}
-    if not sitting.question:
+    choices, labels, quick = turn or Turn({}, [])
+    at_once: dict[str, str | _Keystroke] = {"left": _Keystroke.UNDO, **(choices if quick else {})}
+    if not turn:
         at_once["enter"], hint = _Keystroke.STOP, "Enter: finish  ←: undo"
     else:
-        at_once["right"], hint = _Keystroke.SKIP, "type a label  →: skip  ←: undo  Ctrl-D: stop"
+        at_once["right"], hint = _Keystroke.SKIP, f"type a {noun}  →: skip  ←: undo  Ctrl-D: stop"
     if labels:
-        at_once["enter"], hint = labels[0], f"Enter: accept  digit: pick  {hint}"
+        at_once["enter"], hint = labels[0], f"Enter: accept  digit{'' if quick else ', Enter'}: pick  {hint}"
 
     def reply(event: KeyPressEvent, given: str | _Keystroke) -> None:
         event.app.exit(result=given)
@@ -111,21 +135,21 @@ def _read(
         keys.add(key, filter=Condition(lambda: not line.text))(partial(reply, given=given))
 
     def remark() -> str:
-        return "new label" if clean_label(line.text) and sitting.spelled(line.text) not in labels else ""
+        is_new = clean_label(line.text) and sitting.spelled(line.text) not in labels
+        return f"new {noun}" if is_new and (quick or line.text not in choices) else ""
 
     shown = {label: visible(label) for label in labels}
     completer = WordCompleter(labels, ignore_case=True, display_dict=shown, sentence=True, match_middle=True)
     try:
-        return prompt.prompt(
+        given = prompt.prompt(
             "> ",
             key_bindings=keys,
             completer=completer,
             placeholder=[("ansibrightblack", hint)],
             rprompt=remark,
-            validator=Validator.from_callable(
-                lambda text: bool(sitting.question and clean_label(text)), hint
-            ),
+            validator=Validator.from_callable(lambda text: bool(turn and clean_label(text)), hint),
             validate_while_typing=False,
         )
     except (EOFError, KeyboardInterrupt):
         return _Keystroke.STOP
+    return given if quick or isinstance(given, _Keystroke) else choices.get(given, given)

@@ -3,17 +3,19 @@
 import ctypes
 import errno
 import os
+import re
 import shutil
 import signal
 import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from textnb.disk.attributes import copy_attributes
 from textnb.disk.writing import drafted, own_like
 
 NAME_BYTES = 255
@@ -23,10 +25,16 @@ SETTLE_SECONDS = 2.0
 # What browsers and download managers call a file until it is whole.
 _UNFINISHED = (
     *(".crdownload", ".crswap", ".download", ".downloading", ".opdownload", ".part", ".partial", ".filepart"),
-    *(".tmp", ".aria2", ".td", ".xltd", ".qkdownloading", ".!ut", ".!qb", ".bc!"),
+    *(".tmp", ".aria2", ".td", ".xltd", ".qkdownloading", ".!ut", ".!qb", ".bc!", ".dtapart", ".fdmdownload"),
 )
 # Firefox and aria2 take the final name at once, and keep one of these beside it.
 _BESIDE_UNFINISHED = (".part", ".aria2")
+# A compressed file keeps the suffix of what it holds, and a part of an archive that of the whole.
+_DOUBLE_SUFFIX = re.compile(r"\.[a-z\d]{1,5}\.(?:gz|bz2|xz|zst|lz|lz4|lzma|br|z|\d{3})$", re.IGNORECASE)
+# What marks a file whose bytes are elsewhere: SF_DATALESS on macOS, and on Windows
+# FILE_ATTRIBUTE_OFFLINE and FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS.
+_DATALESS, _OFFLINE = 0x40000000, 0x1000 | 0x400000
+_SHARING_VIOLATION = 32
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1
 _renameat2 = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
 
@@ -37,6 +45,13 @@ class Unmovable(Exception):
 
 class StillOpen(Unmovable):
     """The file can be moved once it is closed, which changes nothing that a watcher sees."""
+
+
+class InTheCloud(Unmovable):
+    """The file is a placeholder, and to open it would download it."""
+
+    def __init__(self) -> None:
+        super().__init__("it is in the cloud, and not on this disk")
 
 
 class Stamp(NamedTuple):
@@ -60,9 +75,18 @@ def is_partial(name: str) -> bool:
     return name.lower().endswith(_UNFINISHED)
 
 
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether iCloud, OneDrive or the like keeps the file's bytes, and would download them for a reader."""
+    flags, attributes = getattr(status, "st_flags", 0), getattr(status, "st_file_attributes", 0)
+    return bool(flags & _DATALESS or attributes & _OFFLINE)
+
+
 def check_kind(path: Path) -> None:
-    """Refuse what is never moved, whatever it holds."""
-    mode = path.lstat().st_mode
+    """Refuse what is never opened or moved, whatever it holds."""
+    status = path.lstat()
+    mode = status.st_mode
+    if is_placeholder(status):
+        raise InTheCloud
     if not stat.S_ISREG(mode):
         raise Unmovable("it is a link" if stat.S_ISLNK(mode) else "it is not an ordinary file")
     if is_partial(path.name) or any(os.path.lexists(f"{path}{end}") for end in _BESIDE_UNFINISHED):
@@ -114,7 +138,7 @@ def _grants_leases(folder: Path) -> bool:
 def numbered(path: Path) -> Iterator[Path]:
     """The path, and then "name (2).txt" and so on."""
     yield path
-    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    suffix = double[0] if (double := _DOUBLE_SUFFIX.search(path.name)) else path.suffix
     stem = path.name.removesuffix(suffix)
     for number in count(2):
         while stem and len(os.fsencode(f"{stem} ({number}){suffix}")) > NAME_BYTES:
@@ -129,7 +153,8 @@ def move(path: Path, target: Path, stamp: Stamp) -> None:
     """
     _check_unchanged(path, stamp)
     try:
-        _rename(path, target)
+        with _unless_open():
+            _rename(path, target)
         return
     except OSError as error:
         if error.errno != errno.EXDEV:
@@ -141,18 +166,47 @@ def move(path: Path, target: Path, stamp: Stamp) -> None:
         # Whoever took the original may count on this copy.
         pass
     except (OSError, Unmovable):
-        target.unlink()
+        _unlink(target)
         raise
 
 
 def remove(path: Path, stamp: Stamp) -> None:
     """Remove an original of which there is a whole copy."""
     _check_unchanged(path, stamp)
-    path.unlink()
+    with _unless_open():
+        _unlink(path)
+
+
+@contextmanager
+def _unless_open() -> Iterator[None]:
+    """Windows neither renames nor removes a file that a program has open."""
+    try:
+        yield
+    except PermissionError as error:
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            raise StillOpen("a program has it open") from error
+        raise
+
+
+def _unlink(path: Path) -> None:
+    """Windows removes no file that is marked as read-only."""
+    mode = stat.S_IMODE(path.lstat().st_mode)
+    if sys.platform == "win32" and not mode & stat.S_IWRITE:
+        path.chmod(mode | stat.S_IWRITE)
+        try:
+            path.unlink()
+        except OSError:
+            path.chmod(mode)
+            raise
+    else:
+        path.unlink()
 
 
 def copy(path: Path, target: Path, stamp: Stamp | None = None) -> None:
-    """Make `target` appear whole and on disk, with the file's dates and permissions, if the name is free."""
+    """Make `target` appear whole and on disk, with the file's dates and permissions, if the name is free.
+
+    With a stamp, the original is about to be removed, so the copy must lack nothing.
+    """
 
     def rename(draft: Path, target: Path) -> None:
         if stamp:
@@ -160,6 +214,11 @@ def copy(path: Path, target: Path, stamp: Stamp | None = None) -> None:
         _rename(draft, target)
 
     with drafted(target, rename=rename) as (draft, file):
+        try:
+            copy_attributes(path, draft)
+        except OSError as error:
+            if stamp:
+                raise Unmovable("the other disk cannot keep its extended attributes") from error
         _fill(draft, file, path)
 
 
@@ -198,6 +257,10 @@ def _fill(draft: Path, file: BinaryIO, original: Path) -> None:
 
 def _rename(path: Path, target: Path) -> None:
     """Python's rename replaces a file of the new name, except on Windows."""
+    if sys.platform == "win32":
+        # A file that is open there could be linked, and then neither of its names removed.
+        path.rename(target)
+        return
     old, new = os.fsencode(path), os.fsencode(target)
     if _renameat2 and _renameat2(_AT_FDCWD, old, _AT_FDCWD, new, _RENAME_NOREPLACE) == 0:
         return

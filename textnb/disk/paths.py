@@ -15,6 +15,11 @@ def anchored(path: str | os.PathLike[str]) -> str:
     return "-" if path == "-" else str(expanded(path).absolute())
 
 
+def located(path: Path) -> Path:
+    """With the links among its folders resolved, but not the file itself."""
+    return path.parent.resolve() / path.name
+
+
 def uri_of(path: Path) -> str:
     """A file: URI that names no host, as SQLite demands. A Windows share's server goes into the path."""
     uri = path.as_uri()
@@ -28,3 +33,13 @@ def path_of(uri: str) -> str:
     # On Windows the URI is file:///C:/folder, or file://server/share.
     start = r"^file:(?:///(?=[A-Za-z]:/)|//(?=/))?"
     return os.fsdecode(unquote_to_bytes(re.sub(start, "", uri)))
+
+
+def user_folder(variable: str, default: str) -> Path:
+    """Ours among the user's folders. The XDG specification says to ignore a relative path."""
+    named = os.environ.get(variable, "")
+    return (Path(named) if Path(named).is_absolute() else expanded(default)) / "textnb"
+
+
+def data_folder() -> Path:
+    return user_folder("XDG_DATA_HOME", "~/.local/share")

@@ -14,7 +14,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from textnb.bayes.cutoffs import MailRule
-from textnb.disk.paths import expanded
+from textnb.disk.paths import data_folder, expanded, user_folder
 from textnb.disk.writing import write_file
 from textnb.errors import ArgumentError, MailError, listed
 from textnb.mail.roles import Role, is_reserved, role_of
@@ -63,18 +63,8 @@ _KINDS = {
 _SENDER = re.compile(r"(?:[^\s@<>*,]+@|\*?@|\*\.)?[^\s@<>*,]+")
 
 
-def _home(variable: str, default: str) -> Path:
-    """The XDG specification says to ignore a relative path."""
-    named = os.environ.get(variable, "")
-    return (Path(named) if Path(named).is_absolute() else expanded(default)) / "textnb"
-
-
 def _settings_folder() -> Path:
-    return _home("XDG_CONFIG_HOME", "~/.config") / "accounts"
-
-
-def _data_folder() -> Path:
-    return _home("XDG_DATA_HOME", "~/.local/share")
+    return user_folder("XDG_CONFIG_HOME", "~/.config") / "accounts"
 
 
 @dataclass(frozen=True)
@@ -109,7 +99,7 @@ class Account:
     @property
     def memory(self) -> Path:
         if self.is_saved:
-            return _data_folder() / f"{self.name}.sort"
+            return data_folder() / f"{self.name}.sort"
         return Path(f"{os.path.realpath(expanded(self.model))}.sort")
 
     @property
@@ -304,7 +294,7 @@ def _new_account(location: str) -> Account:
     stem = re.sub(r"[^\w@.+-]+", "_", stem).lstrip(".-")[:60] or "mail"
     # What is left of a deleted account must not pass to a new one.
     taken = {
-        file.stem.lower() for file in (*_settings_folder().glob("*.toml"), *_data_folder().glob("*.sort"))
+        file.stem.lower() for file in (*_settings_folder().glob("*.toml"), *data_folder().glob("*.sort"))
     }
     name = next(name for n in count(1) if (name := f"{stem}-{n}" if n > 1 else stem).lower() not in taken)
-    return Account(name, mailbox, str(_data_folder() / f"{name}.model"))
+    return Account(name, mailbox, str(data_folder() / f"{name}.model"))

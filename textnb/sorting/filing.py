@@ -5,7 +5,9 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from textnb.bayes.decision import Prediction
@@ -15,11 +17,15 @@ from textnb.core.document import Document, Label
 from textnb.core.progress import Notice, Progress
 from textnb.disk import moving
 from textnb.disk.moving import Stamp, Unmovable
-from textnb.disk.paths import expanded
+from textnb.disk.paths import expanded, located
 from textnb.disk.writing import clear_drafts
 from textnb.errors import CorpusError
 from textnb.model.shared import SharedModel
-from textnb.sorting.mover import Mover
+from textnb.sorting import THRESHOLD
+from textnb.sorting.home import home_of
+from textnb.sorting.journal import Journal
+from textnb.sorting.memory import MoveKind
+from textnb.sources.folders import joined, visible_entries
 from textnb.sources.inputs import Inputs
 
 # What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
@@ -34,10 +40,26 @@ class Filing:
     def __init__(self, folder: Path, move: bool, dry_run: bool) -> None:
         self._folder, self._move, self._dry_run = folder, move, dry_run
         self._spared: set[Path] = set()
+        self._found: list[str] = []
         self._told: set[str] = set()
         self._stamps: dict[Path, Stamp] = {}
         self._stamped = 0.0
-        self._mover = Mover(dry_run=dry_run, merge_copies=True)
+        self._progress, self._open = Progress(), ExitStack()
+
+    @cached_property
+    def _journal(self) -> Journal:
+        """Opened for the first file that goes, so that a run in which none does leaves nothing behind."""
+        root = self._folder.resolve()
+        if not self._dry_run:
+            root.mkdir(parents=True, exist_ok=True)
+        home = home_of(root, self._progress, dry_run=self._dry_run)
+        memory = self._open.enter_context(home.opened(dry_run=self._dry_run))
+        journal = Journal(root, memory, dry_run=self._dry_run)
+        journal.know(self._found)
+        return journal
+
+    def close(self) -> None:
+        self._open.close()
 
     def filed(
         self,
@@ -50,16 +72,32 @@ class Filing:
         """Classify the files, and say where each now is."""
         model = shared.current()
         model.refuse_multi_label("Copying or moving files")
+        self._progress = progress
         self.survey(inputs.paths, model.labels)
-        for document, prediction in classified(
-            shared, inputs, decision, _with_excerpt, progress, jobs_for(model, 0, jobs)
-        ):
-            yield document, prediction, self.file(document, prediction, progress)
+        inputs = inputs._replace(
+            paths=(*(path for name in inputs.paths for path in _on_disk(name, progress)),)
+        )
+        # Mail has its cut-offs, and a table of losses says what each mistake costs.
+        careful = decision.threshold is None and not (model.mail or decision.loss)
+        decision = decision._replace(threshold="auto") if careful else decision
+        with closing(self):
+            for document, prediction in classified(
+                shared, inputs, decision, _with_excerpt, progress, jobs_for(model, 0, jobs)
+            ):
+                # Where labels are alike, the model's own threshold is too low to act on.
+                if (
+                    careful
+                    and prediction.probability < THRESHOLD
+                    and not (prediction.reason or prediction.taught)
+                ):
+                    prediction = replace(prediction, label=None, reason="low-probability")
+                yield document, prediction, self.file(document, prediction, progress)
 
     def survey(self, inputs: Iterable[str], labels: Iterable[Label]) -> None:
         """Look at the input before it is read."""
         folder, paths = self._folder.resolve(), [*map(expanded, inputs)]
         homes = {folder / folder_name(str(label)) for label in labels}
+        self._found = [home.name for home in homes if os.path.isdir(home)]  # noqa: PTH112 (Path.is_dir can raise)
         for home in () if self._dry_run else homes:
             clear_drafts(home)
         # If the labels' folders lie inside the input, what is in them may have been put there by hand.
@@ -67,7 +105,7 @@ class Filing:
             self._spared = homes
         for path in paths if self._move else ():
             inside = (Path(parent, name) for parent, _, names in os.walk(path.resolve()) for name in names)
-            for file in inside if path.is_dir() else [_real(path)]:
+            for file in inside if path.is_dir() else [located(path)]:
                 with suppress(OSError):
                     self._stamps[file] = Stamp.of(file)
         self._stamped = time.time()
@@ -112,8 +150,9 @@ class Filing:
                 )
             if home.is_dir() and home.samefile(path.parent):
                 return home / path.name
-            stamp = self._settled(path) if self._move else None
-            return self._mover.put(path, home / path.name, stamp)
+            stamp = self._settled(path) if self._move else Stamp.of(path)
+            kind = MoveKind.MOVED if self._move else MoveKind.COPIED
+            return home / self._journal.file(located(path), home.name, stamp, kind, merge=True).name
         except (OSError, RuntimeError) as error:
             if not os.path.lexists(path):
                 raise Unmovable("another program has taken it") from error
@@ -124,7 +163,7 @@ class Filing:
 
     def _settled(self, path: Path) -> Stamp:
         moving.check_kind(path)
-        if not (stamp := self._stamps.get(_real(path))):
+        if not (stamp := self._stamps.get(located(path))):
             linked = any(parent.is_symlink() for parent in path.parents)
             raise Unmovable(
                 "it is behind a link that leads out of the input" if linked else "it has just come"
@@ -137,9 +176,22 @@ def _with_excerpt(document: Document, prediction: Prediction) -> tuple[Document,
     return document.excerpt(), prediction
 
 
-def _real(path: Path) -> Path:
-    """With the links among its folders resolved, but not the file itself."""
-    return path.parent.resolve() / path.name
+def _on_disk(name: str, progress: Progress) -> list[str]:
+    """The input without its cloud placeholders: itself if it has none, and else its other parts."""
+    path = expanded(name)
+    try:
+        if not path.is_dir():
+            if moving.is_placeholder(path.stat()):
+                progress.tell(Notice("warning", f"{name}: not read, as {moving.InTheCloud()}."))
+                return []
+            return [name]
+        entries = [] if path.is_symlink() else visible_entries(path, name)
+    except (OSError, CorpusError):
+        # The reader will say what is wrong with it.
+        return [name]
+    parts = [joined(name, entry.name) for entry in entries]
+    kept = [inner for part in parts for inner in _on_disk(part, progress)]
+    return [name] if kept == parts else kept
 
 
 def folder_name(label: str) -> str:

@@ -21,9 +21,9 @@ _SMALL_LIBRARY, _CHANGED_SHARE = 500, 0.2
 _TUNED_ON, _COUNTED_AT_ONCE = 4000, 500
 
 
-def label_of(folder: str) -> str:
-    """The folder's path, unless that could not be a label."""
-    spelled = os.fsencode(folder)
+def label_of(subject: str) -> str:
+    """The subject itself, unless that could not be a label."""
+    spelled = os.fsencode(subject)
     label = spelled.decode(errors="ignore")
     if label.encode() == spelled and label.strip() and len(label) <= limits.LABEL_LENGTH:
         return label
@@ -32,15 +32,14 @@ def label_of(folder: str) -> str:
 
 def _documents(examples: Iterable[ExampleFile], memory: LibraryMemory) -> Iterator[Document]:
     for example in examples:
-        content = memory.content(example.digest)
-        yield Document(content.text if content else "", label=label_of(example.folder))
+        yield Document(memory.text(example.digest), label=label_of(example.subject))
 
 
 def trained(
     path: Path, examples: Sequence[ExampleFile], memory: LibraryMemory, encoder: str | bool, *, dry_run: bool
 ) -> SharedModel:
     """A new model, from the text in the memory: no file is read."""
-    folders = len({example.folder for example in examples})
+    folders = len({example.subject for example in examples})
     step = 1 if len(examples) <= _SMALL_LIBRARY else len(examples) * max(folders, 10) // _TUNED_ON + 1
     # What counts as unlike the library was measured without character n-grams.
     model = SharedModel(
@@ -67,23 +66,36 @@ def adjusted(
     dry_run: bool,
 ) -> SharedModel | None:
     """The stored model of `before`, changed to that of `now`. None if training is due."""
-    old, new = (Counter(example._replace(name="") for example in side) for side in (before, now))
-    removed, added = old - new, new - old
-    changes = int(memory.fact("changes") or 0) + removed.total() + added.total()
-    if (removed or added) and (len(now) <= _SMALL_LIBRARY or changes > _CHANGED_SHARE * len(now)):
+    old, new = _counted(before), _counted(now)
+    changed = (old - new).total() + (new - old).total()
+    changes = int(memory.fact("changes") or 0) + changed
+    if changed and (len(now) <= _SMALL_LIBRARY or changes > _CHANGED_SHARE * len(now)):
         return None
     memory.note_fact("changes", str(changes))
     with closing((SharedModel.load if dry_run else SharedModel.open)(path)) as model:
-        forgotten = {document.text for document in _documents(removed, memory)}
-        for group in batched(map(Document, forgotten)):
-            model.forget(group)
-        if forgotten:
-            # That took every copy of those texts, as all pictures have the same.
-            kept = [*(old & new).elements()]
-            twins = zip(kept, _documents(kept, memory), strict=True)
-            added.update(example for example, document in twins if document.text in forgotten)
-        if added:
-            model.partial_fit(_documents(added.elements(), memory))
-        # Texts can also be twins in their features alone.
-        exact = model.current().state.sizes() == Counter(label_of(example.folder) for example in now)
-        return SharedModel(model.current()) if exact else None
+        return SharedModel(model.current()) if recount(model, before, now, memory) else None
+
+
+def recount(
+    model: SharedModel, before: Sequence[ExampleFile], now: Sequence[ExampleFile], memory: LibraryMemory
+) -> bool:
+    """Change a model of `before` to one of `now`, and say whether that came out exactly."""
+    old, new = _counted(before), _counted(now)
+    added = new - old
+    forgotten = {document.text for document in _documents(old - new, memory)}
+    for group in batched(map(Document, forgotten)):
+        model.forget(group)
+    if forgotten:
+        # That took every copy of those texts, as all pictures have the same.
+        kept = [*(old & new).elements()]
+        twins = zip(kept, _documents(kept, memory), strict=True)
+        added.update(example for example, document in twins if document.text in forgotten)
+    if added:
+        model.partial_fit(_documents(added.elements(), memory))
+    # Texts can also be twins in their features alone.
+    return model.current().state.sizes() == Counter(label_of(example.subject) for example in now)
+
+
+def _counted(examples: Iterable[ExampleFile]) -> Counter[ExampleFile]:
+    """The model knows nothing of names."""
+    return Counter(example._replace(name="") for example in examples)

@@ -1,58 +1,21 @@
-"""The library's folders, what the user has done to them since the last run, and what a file holds."""
+"""The library's folders, and what the user has done to them since the last run."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from textnb.content.files import Source
-from textnb.core import limits
-from textnb.core.document import Document, RawDocument
+from textnb.content.files import is_clutter
 from textnb.core.progress import Notice, Progress
 from textnb.disk import moving
+from textnb.disk.moving import Unmovable
 from textnb.errors import CorpusError
-from textnb.sorting.memory import Content, Filed, LibraryMemory, digest_of, folder_of, stamp_text
-from textnb.sources import formats
+from textnb.sorting.contents import ContentReader
+from textnb.sorting.exclusions import Exclusions, belongs_to_a_program
+from textnb.sorting.memory import Filed, LibraryMemory, digest_of, folder_of, stamp_text
+from textnb.sorting.periods import parsed
 from textnb.sources.folders import visible_entries
-
-
-class ContentReader:
-    """A file whose text cannot be had has none. A missing extra is warned of only once."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._warned = progress, False
-
-    @cached_property
-    def _read_markup(self) -> Callable[[RawDocument], Document]:
-        from textnb.model.settings import Settings
-
-        return Settings().featurizer().read
-
-    def content(self, path: Path) -> Content:
-        from textnb.sources.preview import preview
-
-        source = Source.at(str(path), path.name, path.stat().st_size)
-        format, text, problem, lacks = formats.format_of(source), "", None, False
-        if source.size <= limits.SORTED_SIZE and format.kind != "archive":
-            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)[:4]
-        if lacks and format.name == "an image":
-            # Or else each run would try all of a library's photos again.
-            problem, lacks = None, False
-        if lacks and not self._warned:
-            self._warned = True
-            self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))
-        elif problem and not lacks and format.kind != "unread":
-            self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
-        # "an image" and "a Word file" give "image" and "word".
-        kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
-        # By bytes, since a Chinese character says about as much as three letters.
-        start = (
-            b"" if format.kind == "archive" else text.strip().encode(errors="replace")[: limits.SORTED_TEXT]
-        )
-        return Content(kind, start.decode(errors="ignore"), lacks)
-
 
 # An interrupted first run keeps what it has read.
 _FILES_A_COMMIT = 500
@@ -65,36 +28,65 @@ class ExampleFile(NamedTuple):
     name: str
     digest: bytes
 
+    @property
+    def subject(self) -> str:
+        return parsed(self.folder).subject
+
 
 class Library:
-    def __init__(self, root: Path, inboxes: Collection[Path], own: set[Path], progress: Progress) -> None:
-        self.root, self._progress = root, progress
-        inside = (inbox for inbox in inboxes if inbox != root and inbox.is_relative_to(root))
-        self._inboxes = tuple(f"{inbox.relative_to(root).as_posix()}/" for inbox in inside)
-        self._own = {file.relative_to(root).as_posix() for file in own if file.is_relative_to(root)}
-        self._unreadable: list[str] = []
+    """Its folders and files, as they are when this is made, by their paths in it. No link is followed."""
 
-    def scan(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Each ordinary file in a folder, by its path inside the library. No link is followed."""
+    def __init__(
+        self, root: Path, exclusions: Exclusions, spared: Collection[Path], progress: Progress
+    ) -> None:
+        """`spared` has the inboxes and our own files, which are no part of it."""
+        self.root, self.exclusions, self._progress = root, exclusions, progress
+        self._spared = {path.relative_to(root).as_posix() for path in spared if path.is_relative_to(root)}
+        self._unreadable: list[str] = []
+        self.folders: list[str] = []
+        self.files: dict[str, os.stat_result] = {}
+        # Those at its top, which are in no folder.
+        self.loose: dict[str, os.stat_result] = {}
         pending = [""]
         while pending:
-            prefix = pending.pop()
-            try:
-                entries = visible_entries(self.root / prefix, str(self.root / prefix))
-            except CorpusError as error:
-                if not prefix:
-                    raise
-                self._skip(prefix, str(error))
+            pending += self._scan(pending.pop())
+        self.folders.sort()
+
+    def _scan(self, prefix: str) -> Iterator[str]:
+        """Note a folder's files, and give its folders."""
+        try:
+            entries = visible_entries(self.root / prefix, str(self.root / prefix))
+        except CorpusError as error:
+            if not prefix:
+                raise
+            self._skip(prefix, str(error))
+            return
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                if self.is_shelf(path):
+                    self.folders.append(path)
+                    yield f"{path}/"
+            elif path in self._spared or self.exclusions.says(path) or moving.is_partial(entry.name):
                 continue
-            for entry in entries:
-                path = prefix + entry.name
-                if path in self._own or f"{path}/" in self._inboxes:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(f"{path}/")
-                elif prefix and entry.is_file(follow_symlinks=False) and not moving.is_partial(entry.name):
-                    with suppress(OSError):
-                        yield path, entry.stat()
+            elif entry.is_file(follow_symlinks=False):
+                with suppress(OSError):
+                    (self.files if prefix else self.loose)[path] = entry.stat()
+
+    def is_shelf(self, folder: str) -> bool:
+        """Whether files may be filed there, if they may in the folder that holds it."""
+        excluded = self.exclusions.says(f"{folder}/")
+        if excluded is None:
+            excluded = belongs_to_a_program(self.root / folder)
+        return not (excluded or folder in self._spared)
+
+    def check_open_to(self, folder: str, name: str) -> None:
+        """Refuse a place that the next scan would not see."""
+        names = folder.split("/")
+        above = ["/".join(names[: n + 1]) for n in range(len(names))]
+        unseen = any((self.root / path).is_symlink() or not self.is_shelf(path) for path in above)
+        if unseen or any(map(is_clutter, names)) or self.exclusions.says(f"{folder}/{name}"):
+            raise Unmovable(f"{folder} is no place to file it in")
 
     def _skip(self, path: str, message: str) -> None:
         """What cannot be read just now is not taken for deleted."""
@@ -105,11 +97,14 @@ class Library:
         self, memory: LibraryMemory, reader: ContentReader
     ) -> tuple[dict[str, Filed], dict[str, Filed]]:
         """Read what has changed, and record it. Returns the files as they were, and as they are."""
-        before, found = memory.files(), dict(self.scan())
-        stamps = {path: stamp_text(status) for path, status in found.items()}
-        changed = [path for path in found if path not in before or before[path].stamp != stamps[path]]
-        unreadable = tuple(self._unreadable)
-        gone = [path for path in before if path not in found and not path.startswith(unreadable)]
+        before = memory.files()
+        stamps = {path: stamp_text(status) for path, status in self.files.items()}
+        changed = [path for path in stamps if path not in before or before[path].stamp != stamps[path]]
+        # A placeholder keeps what was known of it.
+        changed = [path for path in changed if not moving.is_placeholder(self.files[path])]
+        gone = [
+            path for path in before if path not in stamps and not self._is_out_of_sight(path, before[path])
+        ]
         if not (changed or gone):
             return before, before
         # A file of ours is still ours under a new name, or in a folder that has one.
@@ -127,13 +122,23 @@ class Library:
         for path in gone:
             del now[path]
             memory.note_gone(path)
-        # A folder that is now named as an inbox has had nothing taken out of it.
-        taken = {before[path].digest for path in gone if not path.startswith(self._inboxes)}
-        memory.note_taken(taken)
+        # What is now excluded, or named as an inbox, has not been taken out.
+        memory.note_taken(before[path].digest for path in gone if not os.path.lexists(self.root / path))
         for path in changed:
             if path in now:
                 memory.note_file(path, now[path])
         return before, now
+
+    def _is_out_of_sight(self, path: str, file: Filed) -> bool:
+        """Whether to keep what is known of a file that the scan did not find."""
+        whole = self.root / path
+        return (
+            path.startswith((*self._unreadable,))
+            # Before macOS 14, iCloud left this in a file's place.
+            or os.path.lexists(whole.with_name(f".{whole.name}.icloud"))
+            # It must not come back from an exclusion as an example.
+            or bool(file.moved_inode and os.path.lexists(whole))
+        )
 
     def _read(
         self,

@@ -38,6 +38,19 @@ CREATE TABLE moves (
 -- Why each file was left in its inbox. While its stamp and the library stay the same, it is not read again.
 CREATE TABLE verdicts (path BLOB PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROWID;
 """
+# What turns that layout, which release 1.1 had, into the present one.
+_UPGRADE = """
+BEGIN;
+ALTER TABLE moves ADD COLUMN kind TEXT NOT NULL DEFAULT 'moved';
+ALTER TABLE contents ADD COLUMN scanned INTEGER NOT NULL DEFAULT 0;
+-- The folders that we made, and that an undo removes once they are empty.
+CREATE TABLE made (folder BLOB PRIMARY KEY) WITHOUT ROWID;
+DELETE FROM verdicts;
+-- Its model has a label for each year, and is made again.
+UPDATE facts SET value = '' WHERE name = 'model';
+PRAGMA user_version = 1;
+COMMIT;
+"""
 
 
 class Content(NamedTuple):
@@ -46,6 +59,8 @@ class Content(NamedTuple):
     text: str
     # Whether an extra that is not installed would give the text.
     lacks: bool = False
+    # Whether OCR has been tried on it.
+    scanned: bool = False
 
 
 def digest_of(path: Path) -> bytes:
@@ -63,7 +78,8 @@ def folder_of(path: str) -> str:
 
 
 def stamp_text(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino} {status.st_ctime_ns}"
+    """Without ctime, which a backup, a tag or a change of permissions moves too."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 
 class Filed(NamedTuple):
@@ -84,6 +100,17 @@ class MoveState(StrEnum):
     UNDOING = "undoing"
 
 
+class MoveKind(StrEnum):
+    """The values are stored."""
+
+    MOVED = "moved"
+    # The user chose the folder, so the file is an example.
+    ANSWERED = "answered"
+    COPIED = "copied"
+    # The folder had the same bytes already, and the file was only removed.
+    MERGED = "merged"
+
+
 class Move(NamedTuple):
     id: int | None
     run: int
@@ -93,7 +120,8 @@ class Move(NamedTuple):
     digest: bytes
     modified: int
     threshold: SortingThreshold
-    state: MoveState
+    state: MoveState = MoveState.SORTING
+    kind: MoveKind = MoveKind.MOVED
 
 
 @contextmanager
@@ -103,6 +131,8 @@ def remembering(path: Path, *, dry_run: bool) -> Iterator["LibraryMemory"]:
         # Neither the file nor a journal beside it is to keep the text of a deleted file.
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA journal_size_limit = 0")
+        if db.execute("PRAGMA user_version").fetchone() == (0,):
+            db.executescript(_UPGRADE)
         yield LibraryMemory(db)
         db.commit()
 
@@ -114,6 +144,10 @@ class LibraryMemory:
         self._db = db
         self.commit = db.commit
 
+    def as_bytes(self) -> bytes:
+        self._db.commit()
+        return self._db.serialize()
+
     def fact(self, name: str) -> str:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
         return str(row[0]) if row else ""
@@ -122,7 +156,11 @@ class LibraryMemory:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, value])
 
     def files(self) -> dict[str, Filed]:
-        return {os.fsdecode(path): Filed(*rest) for path, *rest in self._db.execute("SELECT * FROM files")}
+        # A stamp of release 1.1 has a fourth part, the ctime.
+        return {
+            os.fsdecode(path): Filed(" ".join(stamp.split()[:3]), *rest)
+            for path, stamp, *rest in self._db.execute("SELECT * FROM files")
+        }
 
     def note_file(self, path: str, file: Filed) -> None:
         self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *file])
@@ -138,44 +176,70 @@ class LibraryMemory:
         return bool(self._db.execute("SELECT 1 FROM taken WHERE digest = ?", [digest]).fetchone())
 
     def content(self, digest: bytes) -> Content | None:
-        row = self._db.execute("SELECT kind, text, lacks FROM contents WHERE digest = ?", [digest]).fetchone()
-        return Content(row[0], zlib.decompress(row[1]).decode(), bool(row[2])) if row else None
+        query = "SELECT kind, text, lacks, scanned FROM contents WHERE digest = ?"
+        row = self._db.execute(query, [digest]).fetchone()
+        return Content(row[0], zlib.decompress(row[1]).decode(), *map(bool, row[2:])) if row else None
+
+    def text(self, digest: bytes) -> str:
+        return content.text if (content := self.content(digest)) else ""
+
+    def blanks(self) -> dict[bytes, Content]:
+        """The contents that have no text."""
+        query = "SELECT digest, kind, lacks, scanned FROM contents WHERE text = ?"
+        rows = self._db.execute(query, [zlib.compress(b"")])
+        return {digest: Content(kind, "", *map(bool, flags)) for digest, kind, *flags in rows}
 
     def kinds(self) -> dict[bytes, str]:
         return dict(self._db.execute("SELECT digest, kind FROM contents"))
 
     def note_content(self, digest: bytes, content: Content) -> None:
-        row = [digest, content.kind, content.lacks, zlib.compress(content.text.encode())]
-        self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?)", row)
+        row = [digest, content.kind, content.lacks, zlib.compress(content.text.encode()), content.scanned]
+        self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", row)
 
     def drop_unused_contents(self) -> None:
         self._db.execute(
             "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM files WHERE ours ISNULL)"
         )
 
+    def moves(self) -> list[Move]:
+        """All that can be undone, the oldest first."""
+        return self._moves("TRUE")
+
     def last_run(self) -> list[Move]:
-        """The moves of the last run that has any, in order. Only that run can be unfinished."""
-        rows = self._db.execute("SELECT * FROM moves WHERE run = (SELECT max(run) FROM moves) ORDER BY id")
+        return self._moves("run = (SELECT max(run) FROM moves)")
+
+    def unfinished(self) -> Move | None:
+        """Each run begins by settling this one, so there is never a second."""
+        return next(iter(self._moves(f"state != '{MoveState.DONE}'")), None)
+
+    def _moves(self, condition: str) -> list[Move]:
+        rows = self._db.execute(f"SELECT * FROM moves WHERE {condition} ORDER BY id")
         return [
-            Move(
-                id,
-                run,
-                os.fsdecode(source),
-                os.fsdecode(target),
-                digest,
-                modified,
-                threshold,
-                MoveState(state),
+            Move._make(
+                [id, run, *map(os.fsdecode, (source, target)), *rest, MoveState(state), MoveKind(kind)]
             )
-            for id, run, source, target, digest, modified, threshold, state in rows
+            for id, run, source, target, *rest, state, kind in rows
         ]
 
     def note_move(self, move: Move) -> Move:
         row = [*move[:2], os.fsencode(move.source), os.fsencode(move.target), *move[4:]]
-        return move._replace(id=self._db.execute(f"REPLACE INTO moves VALUES (?{', ?' * 7})", row).lastrowid)
+        return move._replace(id=self._db.execute(f"REPLACE INTO moves VALUES (?{', ?' * 8})", row).lastrowid)
 
     def drop_move(self, move: Move) -> None:
         self._db.execute("DELETE FROM moves WHERE id = ?", [move.id])
+
+    def drop_history(self) -> None:
+        self._db.execute("DELETE FROM moves")
+
+    def note_made(self, folder: str) -> None:
+        self._db.execute("REPLACE INTO made VALUES (?)", [os.fsencode(folder)])
+
+    def made(self) -> list[str]:
+        """A folder comes before the one that holds it."""
+        return [os.fsdecode(row[0]) for row in self._db.execute("SELECT * FROM made ORDER BY folder DESC")]
+
+    def drop_made(self, folder: str) -> None:
+        self._db.execute("DELETE FROM made WHERE folder = ?", [os.fsencode(folder)])
 
     def next_run(self) -> int:
         run: int = self._db.execute("SELECT ifnull(max(run), 0) + 1 FROM moves").fetchone()[0]

@@ -1,26 +1,23 @@
-"""Putting files under free names, and the journal by which a move is finished after a kill, or undone."""
+"""Putting files under free names."""
 
 import filecmp
 import hashlib
 import os
+import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import partial
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from textnb.disk import moving
-from textnb.disk.moving import Stamp, Unmovable
-from textnb.disk.writing import clear_drafts
-from textnb.sorting.memory import Filed, LibraryMemory, Move, MoveState, digest_of, folder_of, stamp_text
+from textnb.disk.moving import Stamp
 
 
 class Mover:
     """Never replaces a file: a second "a.txt" becomes "a (2).txt". A dry run only works the names out."""
 
-    def __init__(self, *, dry_run: bool, merge_copies: bool = False) -> None:
-        """With `merge_copies`, no second copy is made where one of those names holds the same bytes."""
-        self.dry_run, self._merge_copies = dry_run, merge_copies
+    def __init__(self, *, dry_run: bool) -> None:
+        self.dry_run = dry_run
         self._namesakes: dict[Path, _Namesakes] = {}
         # In a dry run, the file that would be at each new path.
         self._planned: dict[Path, Path] = {}
@@ -30,28 +27,32 @@ class Mover:
         path: Path,
         wanted: Path,
         stamp: Stamp | None,
-        recording: Callable[[Path], AbstractContextManager[object]] = nullcontext,
+        recording: Callable[[Path, bool], AbstractContextManager[object]],
+        *,
+        merge: bool,
     ) -> Path:
         """Move the file that has this stamp, or with none copy it, and return where it is.
 
-        Each attempt runs inside `recording(target)`.
+        With `merge`, no second copy is made where one of those names holds the same bytes.
+        Each attempt runs inside `recording(target, whether it is such a one)`.
         """
         namesakes = self._namesakes.setdefault(wanted, _Namesakes(wanted, self._planned))
         while True:
             free = namesakes.first_free()
-            copy = namesakes.copy_of(path) if self._merge_copies else None
+            copy = namesakes.copy_of(path) if merge else None
             target = copy or free
             if self.dry_run:
                 self._planned.setdefault(target, copy or path)
                 return target
-            target.parent.mkdir(parents=True, exist_ok=True)
+            if copy and not stamp:
+                return copy
             # Another program may take the name first.
-            with suppress(FileExistsError), recording(target):
+            with suppress(FileExistsError), recording(target, bool(copy)):
                 if stamp and copy:
                     moving.remove(path, stamp)
                 elif stamp:
                     moving.move(path, target, stamp)
-                elif not copy:
+                else:
                     moving.copy(path, target)
                 return target
 
@@ -69,8 +70,9 @@ class _Namesakes:
         while self._free in self._planned or os.path.lexists(self._free):
             # A link is no copy: it may lead to the very file that is about to be removed.
             with suppress(OSError):
-                if (taken := self._content(self._free)).is_file() and not self._free.is_symlink():
-                    self._unread[taken.stat().st_size].append(self._free)
+                status = self._content(self._free).lstat()
+                if stat.S_ISREG(status.st_mode) and not moving.is_placeholder(status):
+                    self._unread[status.st_size].append(self._free)
             self._free = next(self._names)
         return self._free
 
@@ -94,79 +96,3 @@ class _Namesakes:
 def _whole_digest(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
-
-
-class Journal:
-    """Moves into and out of `root`, each written down first, so that the next run can finish or drop it."""
-
-    def __init__(self, root: Path, memory: LibraryMemory, mover: Mover) -> None:
-        self._root, self._memory, self._mover = root, memory, mover
-
-    def _ends(self, move: Move) -> tuple[Path, Path]:
-        """Where the file comes from, and where it goes."""
-        outside, inside = Path(move.source), self._root / move.target
-        return (inside, outside) if move.state is MoveState.UNDOING else (outside, inside)
-
-    def make(self, move: Move, stamp: Stamp) -> Path:
-        """Move the file under the first name that is free, and return that."""
-        start, wanted = self._ends(move)
-        return self._mover.put(start, wanted, stamp, partial(self._recording, move))
-
-    @contextmanager
-    def _recording(self, move: Move, end: Path) -> Iterator[None]:
-        if move.state is MoveState.UNDOING:
-            noted = self._memory.note_move(move._replace(source=str(end)))
-        else:
-            noted = self._memory.note_move(move._replace(target=end.relative_to(self._root).as_posix()))
-        self._memory.commit()
-        try:
-            yield
-        except (OSError, Unmovable):
-            self._cancel(noted)
-            raise
-        self._finish(noted)
-
-    def recover(self) -> Move | None:
-        """Settle the move that a run was killed in, if there is one, and return it."""
-        move = next((move for move in self._memory.last_run() if move.state is not MoveState.DONE), None)
-        if move:
-            start, end = self._ends(move)
-            if not self._mover.dry_run:
-                clear_drafts(end.parent)
-            if self._has_arrived(move, start, end):
-                self._finish(move)
-            else:
-                self._cancel(move)
-        return move
-
-    def _has_arrived(self, move: Move, start: Path, end: Path) -> bool:
-        try:
-            if end.is_symlink() or digest_of(end) != move.digest:
-                # A file that has been edited since is known by the gap that it left.
-                return not os.path.lexists(start)
-        except OSError:
-            return False
-        with suppress(OSError, Unmovable):
-            stamp = Stamp.of(start)
-            if not self._mover.dry_run and filecmp.cmp(start, end, shallow=False):
-                moving.remove(start, stamp)
-        return True
-
-    def _finish(self, move: Move) -> None:
-        if move.state is MoveState.UNDOING:
-            self._memory.drop_move(move)
-            self._memory.note_gone(move.target)
-            self._memory.note_undone(move.digest, folder_of(move.target), move.threshold)
-            return
-        path = self._root / move.target
-        self._memory.note_move(move._replace(state=MoveState.DONE))
-        filed = Filed("", move.digest, str(path.parent.stat().st_ino))
-        with suppress(OSError):
-            filed = filed._replace(stamp=stamp_text(path.stat()))
-        self._memory.note_file(move.target, filed)
-
-    def _cancel(self, move: Move) -> None:
-        if move.state is MoveState.UNDOING:
-            self._memory.note_move(move._replace(state=MoveState.DONE))
-        else:
-            self._memory.drop_move(move)

@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from textnb.core.watching import TellOnce, keep_running
 from textnb.disk import moving
-from textnb.sorting.sorter import FileEvent, FileSorter, existing_folder
+from textnb.sorting.events import FileEvent
+from textnb.sorting.inboxes import existing_folder
+from textnb.sorting.sorter import FileSorter
 
 # Only an inbox wakes a watcher. This is how long a change in the library can go unnoticed.
 _WATCH_SECONDS = 60

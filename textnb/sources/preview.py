@@ -1,6 +1,7 @@
 """Any file as one document: what kind it is, and how its text begins."""
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from textnb.content.files import Source, one_file
@@ -14,7 +15,7 @@ from textnb.sources.documents.scans import skipping_ocr
 from textnb.sources.documents.whole import read_document
 from textnb.sources.folders import LooseFile
 from textnb.sources.options import ReadOptions
-from textnb.sources.streams import TextFile
+from textnb.sources.streams import Span, TextFile
 
 
 class Preview(NamedTuple):
@@ -81,7 +82,10 @@ def _cells(source: Source) -> Iterator[Item]:
         # Such as JSON that holds settings: no table, but still words.
         yield Document(TextFile.inspect(source, None)[1])
         return
-    rows = [table.columns] * table.has_header + table.sample
+    # A title above the header says whose table it is, and of when.
+    first, found = table.header[0] if table.header else 0, table.grid.records(Span())
+    above = takewhile(lambda row: row[0] < first, (row for row in found if not isinstance(row, Notice)))
+    rows = [cells for _, cells in above] + [table.columns] * table.has_header + table.sample
     yield from (Document(" ".join(filter(None, row))) for row in rows)
 
 

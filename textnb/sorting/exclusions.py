@@ -1,0 +1,113 @@
+"""The places in a library that are no shelves: nothing is learned from them, or filed into them."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textnb.disk.paths import expanded
+from textnb.errors import CorpusError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_IGNORE_FILE = ".textnbignore"
+_OF_PROGRAMS = re.compile(
+    r"node_modules|bower_components|site-packages|__pycache__|(?:wechat|xwechat|tencent)[ _]files"
+    # What macOS shows as one file.
+    r"|.+\.(?:app|bundle|framework|plugin|kext|pkg|xcodeproj|xcworkspace|xcassets|playground|pages|numbers"
+    r"|key|rtfd|textbundle|scriv|band|logicx|fcpbundle|theater|\w+library|lrdata|sparsebundle"
+    r"|vmwarevm|pvm|utm|dtbase2|graffle|mbox|abbu|download|workflow|scptd|egg-info|dist-info)",
+    re.IGNORECASE,
+)
+# What a browser adds to a saved page's name, for the folder of its pictures.
+_OF_A_PAGE = re.compile(r"(.+)(?:[_.-]files|_文件|_檔案|-Dateien|_fichiers|_archivos)")
+_PROJECT_MARKS = {
+    *(".git", ".hg", ".svn", "package.json", "pyproject.toml", "setup.py", "pyvenv.cfg", "conda-meta"),
+    *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "CMakeLists.txt", "Makefile"),
+    *("Gemfile", "composer.json", "Package.swift", "pubspec.yaml", "mix.exs", ".idea", "ProjectSettings"),
+}
+_PROJECT_SUFFIXES = (".sln", ".csproj", ".vcxproj", ".xcodeproj", ".Rproj")
+_JUNK_DRAWER = re.compile(
+    r"(?:(?:my|old|other|random|misc|to|un|not)[ _-]?)*"
+    r"(?:misc|miscellaneous|miscellany|others?|stuff|junk|random|various|assorted|sundry|general|odds and ends"
+    r"|sort|sorted|file|filed|categori[sz]ed|te?mp|temporary|dump|trash|inbox|downloads?|desktop"
+    r"|new folder|untitled folder)(?:[ _-](?:files|docs|documents|stuff))?"
+    r"|(?:其他|其它|杂项|雜項|杂物|杂|杂七杂八|乱七八糟|未分类|未分類|未整理|待整理|待分类|临时|下载|桌面|新建)"
+    r"(?:文件夹|文件|资料|文档)?",
+    re.IGNORECASE,
+)
+
+
+class Exclusions:
+    """The user's patterns have gitignore's syntax, and overrule what we would take a folder for."""
+
+    def __init__(self, root: Path, patterns: Sequence[str]) -> None:
+        """Those of the library's own file come first."""
+        self.lines = [*_lines_of(root / _IGNORE_FILE), *patterns]
+        self._spec = _compiled(self.lines) if self.lines else None
+
+    def says(self, path: str) -> bool | None:
+        """Whether the user has excluded it, or None if no pattern tells. A folder's path ends in "/"."""
+        return self._spec.check_file(path, separators=("/",)).include if self._spec else None
+
+    def is_junk_drawer(self, folder: str) -> bool:
+        """What lies in one shows what belongs nowhere, so it is learned from but gets nothing."""
+        name = folder.rpartition("/")[2].strip("0123456789_-.!()（） ")
+        return bool(_JUNK_DRAWER.fullmatch(name)) and self.says(f"{folder}/") is not False
+
+
+def belongs_to_a_program(folder: Path) -> bool:
+    """Whether it is a code project, a package or the like. Moving a file in or out could break it."""
+    if _OF_PROGRAMS.fullmatch(folder.name):
+        return True
+    page = _OF_A_PAGE.fullmatch(folder.name)
+    if page and any(os.path.lexists(folder.parent / f"{page[1]}{end}") for end in (".html", ".htm")):
+        return True
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (names alone are quicker)
+    except OSError:
+        return False
+    return _is_project(names) or bool(
+        page and any(name.endswith((".css", ".js", ".download")) for name in names)
+    )
+
+
+def _is_project(names: Collection[str]) -> bool:
+    return not _PROJECT_MARKS.isdisjoint(names) or any(name.endswith(_PROJECT_SUFFIXES) for name in names)
+
+
+def with_patterns(remembered: Sequence[str], given: Sequence[str], root: Path) -> list[str]:
+    """Each given pattern is added to the remembered ones, and an empty one drops those before it."""
+    patterns = [*remembered]
+    for pattern in given:
+        pattern = _from_root(pattern, root)
+        patterns = [*(old for old in patterns if old != pattern), pattern] if pattern else []
+    return patterns
+
+
+def _from_root(pattern: str, root: Path) -> str:
+    """A shell completes a folder's path from the current folder, and not from the library."""
+    path = expanded(pattern)
+    if len(path.parts) > 1 and (real := path.resolve()).is_relative_to(root) and real != root:
+        below = real.relative_to(root).as_posix()
+        return "/" + (re.sub(r"[][*?\\]", r"\\\g<0>", below) if os.path.lexists(real) else below)
+    return pattern
+
+
+def _lines_of(file: Path) -> list[str]:
+    if not file.exists():
+        return []
+    from textnb.content.files import read_text
+
+    return read_text(file).splitlines()
+
+
+def _compiled(lines: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(lines, backend="simple")
+    except (ValueError, re.error) as error:
+        raise CorpusError(f"{error}. Correct it, in --exclude or in {_IGNORE_FILE}.") from error

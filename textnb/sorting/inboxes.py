@@ -1,0 +1,71 @@
+"""The files that wait to be sorted. An inbox is a folder of them, or a single one."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from textnb.content.files import is_clutter
+from textnb.disk.moving import Stamp
+from textnb.disk.paths import expanded, located
+from textnb.errors import CorpusError
+from textnb.sorting.exclusions import belongs_to_a_program
+from textnb.sources.folders import visible_entries
+
+
+class Arrival(NamedTuple):
+    path: Path
+    # As the user would write it.
+    shown: str
+    stamp: Stamp
+
+
+def existing_folder(name: str) -> Path:
+    if not (name and os.path.isdir(path := expanded(name))):  # noqa: PTH112 (Path.is_dir can raise)
+        raise CorpusError(f"{name}: there is no such folder. Check the path.")
+    return path
+
+
+class Inboxes:
+    def __init__(self, names: Sequence[str]) -> None:
+        # Each one's real path, and the path that the user gave.
+        self.folders: dict[Path, Path] = {}
+        self.files: dict[Path, Path] = {}
+        for name in names:
+            if not (name and os.path.lexists(path := expanded(name))):
+                raise CorpusError(f"{name}: there is no such folder or file. Check the path.")
+            if path.is_dir():
+                self.folders[path.resolve()] = path
+            else:
+                self.files[located(path)] = path
+
+    def arrivals(self, own: Collection[Path]) -> list[Arrival]:
+        """Folders, hidden files and our own files are not even listed."""
+        found = []
+        for path, shown in dict(self._paths()).items():
+            with suppress(FileNotFoundError):
+                if path not in own and not is_clutter(path.name):
+                    found.append(Arrival(path, str(shown), Stamp.of(path)))
+        return found
+
+    def _paths(self) -> Iterator[tuple[Path, Path]]:
+        for inbox, shown in self.folders.items():
+            names = [
+                e.name for e in visible_entries(inbox, str(shown)) if not e.is_dir(follow_symlinks=False)
+            ]
+            yield from ((inbox / name, shown / name) for name in sorted(names, key=_original_first))
+        yield from sorted(self.files.items(), key=lambda pair: _original_first(pair[0].name))
+
+    def lies_in_a_program(self, path: Path, library: Path) -> bool:
+        """`find` also names the files of an unpacked project, or of a hidden folder."""
+        if path not in self.files:
+            return False
+        folders = {*path.parents} - {library, *library.parents, Path.home(), *Path.home().parents}
+        typed = [part for part in self.files[path].parts if part != ".."]
+        return any(map(belongs_to_a_program, folders)) or any(map(is_clutter, typed[-2:]))
+
+
+def _original_first(name: str) -> tuple[bytes, ...]:
+    """Of two equal downloads, "a.pdf" is to be filed, and "a (1).pdf" to stay."""
+    return (*os.fsencode(name).split(b"."),)
