@@ -114,7 +114,7 @@ _HEADINGS = ["Date: {0}\n", "Member since {1}\nIssued {0}\n", "发布日期：{0
 
 
 def _dated_draw(seed, examples, layout, scratch):
-    """Files of three years are filed. Of the new ones, a quarter are of a fourth year, and a tenth undated."""
+    """Three years are filed. Of the new files, a quarter are of a fourth year, and a tenth undated."""
     chance, truth = random.Random(seed), {}
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         library, inbox = Path(home, "library"), Path(home, "inbox")

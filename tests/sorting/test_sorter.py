@@ -36,7 +36,9 @@ def read(monkeypatch):
     """The names of the files whose text is read."""
     names, content = [], ContentReader.content
     monkeypatch.setattr(
-        ContentReader, "content", lambda self, path: names.append(path.name) or content(self, path)
+        ContentReader,
+        "content",
+        lambda self, path, ocr: names.append(path.name) or content(self, path, ocr=ocr),
     )
     return names
 

@@ -103,7 +103,8 @@ def sort(
         raise click.UsageError(
             "--ask asks questions, so it needs a terminal. Leave it out to sort unattended."
         )
-    with reporting() as progress:
+    # Only a table waits for its rows. On a terminal, a bar would get between other records.
+    with reporting(bars=format in (None, "table") or not sys.stdout.isatty()) as progress:
         chosen = False if no_semantic else encoder or None
         sorter = FileSorter(library, progress, inboxes, model_path, threshold, dry_run, chosen, exclude)
         if watch:

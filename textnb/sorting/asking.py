@@ -59,7 +59,7 @@ class Asking:
         for event in self.stayed[len(self.answers) :]:
             if (path := Path(event.file)).is_file():
                 with self._sorter.running(self._inboxes) as run:
-                    content, self._folders = run.reader.content(path), run.library.folders
+                    content, self._folders = run.reader.content(path, ocr=True), run.library.folders
                     choices = [*run.judge.choices(path.name, content).items()][:_CHOICES]
                 return Question(event.file, str(event.reason), content.text, dict(choices), self._folders)
             self.skip()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 from textnb.content.files import Source
@@ -11,12 +12,21 @@ from textnb.core.progress import Notice, Progress
 from textnb.sorting.memory import Content
 from textnb.sources import formats
 
+# The kinds of file that OCR reads.
+SCAN_KINDS = ("pdf", "image")
+# A picture with fewer bytes of letters is a photo, with at most a sign or a label in it.
+_LEAST_LETTERS = 40
+_WITHOUT_OCR = (
+    'Scans and pictures are judged by name alone. The "ocr" extra reads them, in Chinese and English. '
+    'In the textnb checkout, run: pip install ".[ocr]"'
+)
+
 
 class ContentReader:
-    """A file whose text cannot be had has none. A missing extra is warned of only once."""
+    """A file whose text cannot be had has none. Each missing extra is told of only once."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress, self._warned = progress, False
+        self._progress, self._told = progress, set[str]()
 
     @cached_property
     def _read_markup(self) -> Callable[[RawDocument], Document]:
@@ -24,22 +34,32 @@ class ContentReader:
 
         return Settings().featurizer().read
 
-    def content(self, path: Path) -> Content:
-        from textnb.sources.preview import preview
+    def content(self, path: Path, *, ocr: bool) -> Content:
+        from textnb.sources.preview import Preview, preview
 
         source = Source.at(str(path), path.name, path.stat().st_size)
-        format, text, problem, lacks = formats.format_of(source), "", None, False
-        if source.size <= limits.SORTED_SIZE and format.kind != "archive":
-            format, text, problem, lacks = preview(source, limits.SORTED_TEXT, self._read_markup)[:4]
-        if lacks and not self._warned:
-            self._warned = True
-            self._progress.tell(Notice("warning", f"Some files are judged by name alone. {problem}"))
-        elif problem and not lacks and format.kind != "unread":
-            self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
+        found = Preview(formats.format_of(source), "")
+        if source.size <= limits.SORTED_SIZE and found.format.kind != "archive":
+            found = preview(source, limits.SORTED_TEXT, self._read_markup, ocr=ocr)
+        format, text, problem, lacks, needs_ocr = found
         # "an image" and "a Word file" give "image" and "word".
         kind = "" if format.kind == "text" else format.name.removesuffix(" file").split()[-1].lower()
+        if lacks and (kind == "image" or (kind == "pdf" and find_spec("pypdfium2"))):
+            # Such a file waits for the extra, and is not tried again by each run.
+            self._tell_once(Notice("note", _WITHOUT_OCR))
+            return Content(kind, "")
+        if lacks:
+            self._tell_once(Notice("warning", f"Some files are judged by name alone. {problem}"))
+        elif problem and format.kind != "unread":
+            self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
+        letters = len("".join(filter(str.isalpha, text)).encode()) if kind in SCAN_KINDS else len(text)
+        if format.kind == "archive" or letters < (_LEAST_LETTERS if kind == "image" else 1):
+            text = ""
         # By bytes, since a Chinese character says about as much as three letters.
-        start = (
-            b"" if format.kind == "archive" else text.strip().encode(errors="replace")[: limits.SORTED_TEXT]
-        )
-        return Content(kind, start.decode(errors="ignore"), lacks)
+        start = text.strip().encode(errors="replace")[: limits.SORTED_TEXT].decode(errors="ignore")
+        return Content(kind, start, lacks, scanned=kind in SCAN_KINDS and not needs_ocr)
+
+    def _tell_once(self, notice: Notice) -> None:
+        if notice.kind not in self._told:
+            self._told.add(notice.kind)
+            self._progress.tell(notice)

@@ -24,9 +24,9 @@ _HEADING = 300
 _NEW_YEARS = 5
 
 # The kinds of cue, the most telling first.
-_LABEL, _PLACE, _NAME = range(3)
+_LABEL, _FIRST, _LAST, _NAME = range(4)
 _Cue = tuple[int, str]
-_ONLY, _NAMED = (_PLACE, "the only month"), (_NAME, "name")
+_ONLY, _NAMED = (_FIRST, "the only month"), (_NAME, "name")
 
 
 class _Rule(NamedTuple):
@@ -51,8 +51,8 @@ def _cues(name: str, text: str) -> dict[_Cue, Date]:
         for words in date.label[-1:], date.label:
             if words:
                 cues.setdefault((_LABEL, f"{date.precision} after {' '.join(words)}"), date)
-        cues.setdefault((_PLACE, f"first {date.precision}, {date.start < _HEADING}"), date)
-        cues[_PLACE, f"last {date.precision}"] = date
+        cues.setdefault((_FIRST, f"{date.precision}, in the heading: {date.start < _HEADING}"), date)
+        cues[_LAST, date.precision] = date
     if len({(date.year, date.months) for date in dates}) == 1 and dates[0].precision != "year":
         cues[_ONLY] = dates[0]
     named = dates_in(name)

@@ -17,8 +17,8 @@ _OF_PROGRAMS = re.compile(
     r"node_modules|bower_components|site-packages|__pycache__|(?:wechat|xwechat|tencent)[ _]files"
     # What macOS shows as one file.
     r"|.+\.(?:app|bundle|framework|plugin|kext|pkg|xcodeproj|xcworkspace|xcassets|playground|pages|numbers"
-    r"|key|rtfd|textbundle|scriv|band|logicx|fcpbundle|theater|\w+library|lrdata|sparsebundle"
-    r"|vmwarevm|pvm|utm|dtbase2|graffle|mbox|abbu|download|workflow|scptd|egg-info|dist-info)",
+    r"|key|rtfd|textbundle|scriv|band|logicx|fcpbundle|theater|\w+library|lrdata|sparsebundle|vmwarevm|pvm"
+    r"|utm|dtbase2|graffle|mbox|abbu|download|workflow|scptd|egg-info|dist-info)",
     re.IGNORECASE,
 )
 # What a browser adds to a saved page's name, for the folder of its pictures.

@@ -19,6 +19,7 @@ from textnb.sources.folders import visible_entries
 
 # An interrupted first run keeps what it has read.
 _FILES_A_COMMIT = 500
+_FILES_A_STEP = 50
 
 
 class ExampleFile(NamedTuple):
@@ -27,6 +28,10 @@ class ExampleFile(NamedTuple):
     folder: str
     name: str
     digest: bytes
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name}"
 
     @property
     def subject(self) -> str:
@@ -88,6 +93,9 @@ class Library:
         if unseen or any(map(is_clutter, names)) or self.exclusions.says(f"{folder}/{name}"):
             raise Unmovable(f"{folder} is no place to file it in")
 
+    def is_on_disk(self, path: str) -> bool:
+        return path in self.files and not moving.is_placeholder(self.files[path])
+
     def _skip(self, path: str, message: str) -> None:
         """What cannot be read just now is not taken for deleted."""
         self._unreadable.append(path)
@@ -101,7 +109,7 @@ class Library:
         stamps = {path: stamp_text(status) for path, status in self.files.items()}
         changed = [path for path in stamps if path not in before or before[path].stamp != stamps[path]]
         # A placeholder keeps what was known of it.
-        changed = [path for path in changed if not moving.is_placeholder(self.files[path])]
+        changed = [*filter(self.is_on_disk, changed)]
         gone = [
             path for path in before if path not in stamps and not self._is_out_of_sight(path, before[path])
         ]
@@ -110,7 +118,7 @@ class Library:
         # A file of ours is still ours under a new name, or in a folder that has one.
         ours = {key for path in gone if (old := before[path]).moved_inode for key in _places(path, old)}
         now = dict(before)
-        with self._progress.stage("Reading", len(changed), slow=len(changed) > _FILES_A_COMMIT):
+        with self._progress.stage("Reading", len(changed), slow=len(changed) > _FILES_A_STEP):
             for number, path in enumerate(changed, 1):
                 try:
                     now[path] = self._read(path, stamps[path], before.get(path), ours, memory, reader)
@@ -118,7 +126,8 @@ class Library:
                     self._skip(path, f"{self.root / path}: cannot be read: {error.strerror}.")
                 if number % _FILES_A_COMMIT == 0:
                     memory.commit()
-                    self._progress.advance(_FILES_A_COMMIT)
+                if number % _FILES_A_STEP == 0:
+                    self._progress.advance(_FILES_A_STEP)
         for path in gone:
             del now[path]
             memory.note_gone(path)
@@ -155,7 +164,7 @@ class Library:
         if (old and old.moved_inode) or not ours.isdisjoint(_places(path, as_ours)):
             return as_ours
         known = memory.content(digest)
-        content = known if known and not known.lacks else reader.content(file)
+        content = known if known and not known.lacks else reader.content(file, ocr=False)
         if content != known:
             memory.note_content(digest, content)
             if known:

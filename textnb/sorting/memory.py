@@ -59,7 +59,7 @@ class Content(NamedTuple):
     text: str
     # Whether an extra that is not installed would give the text.
     lacks: bool = False
-    # Whether OCR has been tried on it.
+    # Whether it is a PDF or a picture in which OCR has nothing more to find.
     scanned: bool = False
 
 

@@ -26,6 +26,8 @@ from textnb.sorting.journal import Journal
 from textnb.sorting.library import ExampleFile, Library, examples_of
 from textnb.sorting.memory import LibraryMemory, MoveKind, digest_of, folder_of
 from textnb.sorting.periods import parsed
+from textnb.sorting.scans import read_scans
+from textnb.sources.documents.scans import has_ocr
 
 if TYPE_CHECKING:
     from textnb.model.shared import SharedModel
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 
 # With fewer files than this, a folder seldom gets a sure verdict.
 _FEW_EXAMPLES = 5
+# With OCR, more new files than this may take long enough for a progress bar.
+_WORTH_A_BAR = 3
 
 
 class RunOptions(NamedTuple):
@@ -69,6 +73,7 @@ class Run:
         before, files = library.catch_up(memory, self.reader)
         self._examples = examples_of(files)
         check_subjects(options.shown, {example.folder for example in self._examples})
+        read_scans(self._examples, library, memory, self.reader, options.progress)
         self._model = self._learned(self._examples if files is before else examples_of(before))
         # Where the library has each content, and where its bytes are, which in a dry run is the inbox.
         self._twins: defaultdict[bytes, dict[str, Path | None]] = defaultdict(dict)
@@ -112,26 +117,34 @@ class Run:
 
     def events(self) -> Iterator[FileEvent]:
         arrivals, since = self._inboxes.arrivals(self._home.files()), time.time()
-        for arrival in arrivals:
-            event = FileEvent(arrival.shown)
-            try:
-                self._check(arrival, since)
-                left = self._left[str(arrival.path)] = self._judged(arrival)
-                event = FileEvent(arrival.shown, None, *left.verdict)
-                if not event.reason:
-                    event = event._replace(
-                        to=self._move(arrival, bytes.fromhex(left.digest), str(event.folder))
-                    )
-            except Unmovable as reason:
-                event = event.staying(reason)
-            except OSError as error:
-                if not os.path.lexists(arrival.path):
-                    continue
-                event = event.failed(error, self._options.progress)
-            yield event
+        progress, new = (
+            self._options.progress,
+            [one for one in arrivals if str(one.path) not in self._earlier],
+        )
+        with progress.stage("Sorting", len(arrivals), slow=len(new) > _WORTH_A_BAR and has_ocr()):
+            for arrival in arrivals:
+                yield from self._sorted(arrival, since)
+                progress.advance(1)
         kept = {path: left for path, left in (self._earlier | self._left).items() if os.path.lexists(path)}
         if kept != self._earlier:
             self._memory.note_verdicts({path: [*left] for path, left in kept.items()})
+
+    def _sorted(self, arrival: Arrival, since: float) -> Iterator[FileEvent]:
+        """Nothing for a file that another program has taken meanwhile."""
+        event = FileEvent(arrival.shown)
+        try:
+            self._check(arrival, since)
+            left = self._left[str(arrival.path)] = self._judged(arrival)
+            event = FileEvent(arrival.shown, None, *left.verdict)
+            if not event.reason:
+                event = event._replace(to=self._move(arrival, bytes.fromhex(left.digest), str(event.folder)))
+        except Unmovable as reason:
+            event = event.staying(reason)
+        except OSError as error:
+            if not os.path.lexists(arrival.path):
+                return
+            event = event.failed(error, self._options.progress)
+        yield event
 
     def sum_up(self) -> None:
         """Say what would help, and on a first run or a dry one, how well it does."""
@@ -172,7 +185,7 @@ class Run:
         elif taken:
             verdict = [None, None, "", "you took it out of the library"]
         else:
-            content = self.reader.content(path)
+            content = self.reader.content(path, ocr=True)
             folder, probability, doubt = self.judge.verdict(path.name, content)
             words = "" if doubt and content.lacks else self.judge.words(path.name, content, folder)
             verdict, basis = [folder, probability, words, doubt], [] if content.lacks else basis
@@ -184,7 +197,7 @@ class Run:
         empty = {*self.library.folders} - {*map(folder_of, self.library.files)}
         empty -= {*map(folder_of, self.library.folders)}
         layout = zlib.crc32(ascii([sorted(empty), self.library.exclusions.lines]).encode())
-        return [__version__, self._options.threshold, layout]
+        return [__version__, self._options.threshold, layout, has_ocr()]
 
     def _twins_of(self, arrival: Arrival, digest: bytes) -> dict[str, Path]:
         """The library's files that may have the same bytes: a digest is only of a file's ends."""

@@ -82,7 +82,7 @@ class Judge:
         best = int(probabilities.argmax())
         subject, probability = self._subjects[best], float(probabilities[best])
         folder, undated = self._folder(subject, file_name, content)
-        if not (self._is_like(content, best) or self._is_named_like(name, best)):
+        if not (self._is_like(name, content, best) or self._is_named_like(name, best)):
             doubt = (
                 "it is unlike anything in the library"
                 if content.text
@@ -134,10 +134,14 @@ class Judge:
         probabilities: Floats = odds / odds.sum()
         return probabilities
 
-    def _is_like(self, content: Content, best: int) -> bool:
-        likeness = self._centroids.compare(Document(content.text))
+    def _is_like(self, name: Name, content: Content, best: int) -> bool:
+        """A name cannot make a text alike, but one that is foreign to the folder counts against it."""
         # Whoever asks for a low threshold wants more files moved.
-        return self._centroids.is_like(likeness, best, strictness=min(self._threshold / THRESHOLD, 1))
+        strictness = min(self._threshold / THRESHOLD, 1)
+        documents = Document(content.text), _whole(name, content)
+        return all(
+            self._centroids.is_like(self._centroids.compare(one), best, strictness) for one in documents
+        )
 
     def _is_named_like(self, name: Name, best: int) -> bool:
         """It takes two words that mark the folder's names, and a type that the folder has."""
