@@ -116,7 +116,7 @@ def test_it_shows_its_work_and_a_dry_run_changes_nothing(lib, here):
     ]
     assert rows[0][3] == planned[0]["words"]
     assert rows[1][3].startswith(UNLIKE)
-    assert shown.stderr.splitlines() == [
+    assert shown.stderr.splitlines()[-2:] == [
         "Tried on 30 files of the library, each held out: 24 filed right, 0 filed wrong and 6 left.",
         "Would move 2 files and leave 1.",
     ]

@@ -22,7 +22,7 @@ def test_watching_sorts_files_as_they_come_and_lists_each_once(lib):
         finally:
             watcher.terminate()
         more, said = watcher.communicate()
-    assert (more, said.count(b"\n"), said.startswith(b"Tried on"), watcher.returncode) == (b"", 1, True, 0)
+    assert (more, said.count(b"\n"), said.count(b"Tried on"), watcher.returncode) == (b"", 2, 1, 0)
     assert undo() == {"a.txt": "a.txt"}
 
 

@@ -53,8 +53,9 @@ def read_scans(
     )
     with progress.stage("Reading scans", most, slow=True):
         for _ in range(most):
-            if not (example := min(wanted(), key=lambda one: texts[one.subject], default=None)):
+            if not (candidates := wanted()):
                 break
+            example = min(candidates, key=lambda one: texts[one.subject])
             kind = unread.pop(example)
             has_text = _read(library.root / example.path, example.digest, memory, reader)
             texts[example.subject] += has_text

@@ -33,6 +33,8 @@ _TELLING_SHARE = 0.75
 _MISLEADING = 0.05
 # Robinson's estimate does not favour large folders.
 _FOR_NAMES = Settings(variant="robinson", char_ngrams=False)
+# The cosine above which a text is not called unlike a folder. It only chooses the wording.
+_CLOSE = 0.2
 _WORDS_SHOWN = 4
 # So many of a subject's texts are enough to show its issuer and its dates.
 _TEXTS_CONSULTED = 150
@@ -83,11 +85,7 @@ class Judge:
         subject, probability = self._subjects[best], float(probabilities[best])
         folder, undated = self._folder(subject, file_name, content)
         if not (self._is_like(name, content, best) or self._is_named_like(name, best)):
-            doubt = (
-                "it is unlike anything in the library"
-                if content.text
-                else "its name and type tell too little"
-            )
+            doubt = self._why_unlike(content, best)
         elif probability < self._threshold or self._is_turned_away(content):
             doubt = "unsure"
         elif self._library.exclusions.is_junk_drawer(subject):
@@ -142,6 +140,13 @@ class Judge:
         return all(
             self._centroids.is_like(self._centroids.compare(one), best, strictness) for one in documents
         )
+
+    def _why_unlike(self, content: Content, best: int) -> str:
+        if not content.text:
+            return "its name and type tell too little"
+        # A text that is close to two folders has no lead either.
+        close = self._centroids.compare(Document(content.text)).cosines[best] > _CLOSE
+        return "unsure" if close else "it is unlike anything in the library"
 
     def _is_named_like(self, name: Name, best: int) -> bool:
         """It takes two words that mark the folder's names, and a type that the folder has."""
