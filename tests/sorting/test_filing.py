@@ -242,3 +242,13 @@ def test_undo_removes_no_copy_whose_original_is_gone(here, model):
     path.unlink()
     run("undo", "out")
     assert (contents(here / "in"), contents(here / "out")) == ({"a.txt": "win cash"}, {})
+
+
+def test_a_folder_keeps_its_moves_when_it_is_renamed_and_when_it_becomes_a_library(here, model):
+    write(here / "in/a.txt", "win cash")
+    run("classify", "in", "--move-to", "out")
+    Path("out").rename("new")
+    write(here / "new/spam/b.txt", "win"), write(here / "new/ham/c.txt", "lunch")
+    run("sort", "in", "--into", "new")
+    run("undo", "new")
+    assert contents(here / "in") == {"a.txt": "win cash"}

@@ -131,11 +131,11 @@ def sort(
 def undo(
     library: str, files: tuple[str, ...], dry_run: bool, model_path: str | None, format: str | None
 ) -> None:
-    """Bring back the files that the last sort moved, or only the named ones.
+    """Bring back the files that the last sort moved.
 
-    Run it again for the sort before. LIBRARY may also be the DIR of `classify --move-to` or `--copy-to`.
-    A file that you have moved or changed since is left alone. What comes back is not sent to the same folder
-    again, unless you give `sort` another --threshold.
+    Run it again for the sort before, or name single files. LIBRARY may also be the DIR of `classify
+    --move-to` or `--copy-to`. A file that you have moved or changed since is left alone. What comes back is
+    not sent to the same folder again, unless you give `sort` another --threshold.
 
     \b
     Examples:

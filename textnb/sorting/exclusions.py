@@ -32,8 +32,8 @@ _PROJECT_SUFFIXES = (".sln", ".csproj", ".vcxproj", ".xcodeproj", ".Rproj")
 _JUNK_DRAWER = re.compile(
     r"(?:(?:my|old|other|random|misc|to|un|not)[ _-]?)*"
     r"(?:misc|miscellaneous|miscellany|others?|stuff|junk|random|various|assorted|sundry|general"
-    r"|odds and ends|sort|sorted|file|filed|categori[sz]ed|te?mp|temporary|dump|trash|inbox|downloads?|desktop"
-    r"|new folder|untitled folder)(?:[ _-](?:files|docs|documents|stuff))?"
+    r"|odds and ends|sort|sorted|file|filed|categori[sz]ed|te?mp|temporary|dump|trash|inbox|downloads?"
+    r"|desktop|new folder|untitled folder)(?:[ _-](?:files|docs|documents|stuff))?"
     r"|(?:其他|其它|杂项|雜項|杂物|杂|杂七杂八|乱七八糟|未分类|未分類|未整理|待整理|待分类|临时|下载|桌面|新建)"
     r"(?:文件夹|文件|资料|文档)?",
     re.IGNORECASE,

@@ -1,7 +1,8 @@
 """Where a library's model and memory are kept: in the user's data folder, since a library may be shared.
 
 The library holds only a random id, by which it is known under a new name. A copy has the same id, so an index
-says where each library of that id was last seen.
+says where each library of that id was last seen. The folder of `classify --move-to` gets no id, and is known
+by its path or its inode.
 """
 
 import filecmp
@@ -58,7 +59,7 @@ class _Seen(NamedTuple):
     name: str
     id: str
     root: bytes
-    # That of the library's hidden folder, which a new name on the same disk keeps.
+    # A new name on the same disk keeps it.
     inode: str
 
     @property
@@ -72,17 +73,17 @@ def named_home(model_path: str) -> Home:
 
 def is_known(root: Path) -> bool:
     """Whether anything has been sorted into this folder without -m."""
-    return bool(_id_of(root) or _home_inside(root))
+    return home_of(root, Progress(), dry_run=True).memory.exists()
 
 
-def home_of(root: Path, progress: Progress, *, dry_run: bool) -> Home:
+def home_of(root: Path, progress: Progress, *, dry_run: bool, give_id: bool = False) -> Home:
     """The library's own. Unless this is a dry run, one that release 1.1 left in the library is moved."""
     inside = _home_inside(root)
     if not dry_run:
         _libraries().mkdir(0o700, parents=True, exist_ok=True)
     # The index is also the lock that keeps two first runs from making two homes.
     with open_memory(_libraries() / "index", _INDEX, dry_run=dry_run) as index:
-        if not (dry_run or _id_of(root)):
+        if (give_id or inside) and not (dry_run or _id_of(root)):
             (root / _HIDDEN).mkdir(exist_ok=True)
             write_file(root / _HIDDEN / "id", f"{secrets.token_hex(16)}\n".encode())
         home = _looked_up(root, index, dry_run)
@@ -111,18 +112,19 @@ def _home_inside(root: Path) -> Home | None:
 
 
 def _looked_up(root: Path, index: sqlite3.Connection, dry_run: bool) -> Home:
-    id = _id_of(root)
-    rows = [
-        *map(_Seen._make, index.execute("SELECT * FROM libraries WHERE id = ? ORDER BY rowid DESC", [id]))
-    ]
     name = f"{re.sub(r'[^A-Za-z0-9]+', '', root.name)[:40] or 'library'}-{secrets.token_hex(4)}"
-    here = _Seen(name, id, os.fsencode(root), str((root / _HIDDEN).stat().st_ino) if id else "")
+    here = _Seen(name, _id_of(root), os.fsencode(root), str(root.stat().st_ino) if root.exists() else "")
+    query = """
+        SELECT * FROM libraries WHERE CASE id WHEN '' THEN root = :root OR inode = :inode ELSE id = :id END
+        ORDER BY id DESC, rowid DESC
+    """
+    rows = [*map(_Seen._make, index.execute(query, here._asdict()))]
     others = [row for row in rows if _is_elsewhere(row, root)]
     vacated = [row for row in rows if row not in others]
     same = [row for row in vacated if row.root == here.root] or [r for r in vacated if r.inode == here.inode]
     if same:
         here = here._replace(name=same[0].name)
-    elif source := next((row for row in vacated + others if row.home.memory.exists()), None):
+    elif source := next((row for row in vacated + others if row.id and row.home.memory.exists()), None):
         # One that has come from another disk may also be a copy of one that was renamed or unplugged,
         # so it too gets a memory of its own. Only a plain copy has nothing to undo.
         original = source.home._replace(borrowed=source in others)
@@ -141,7 +143,7 @@ def _looked_up(root: Path, index: sqlite3.Connection, dry_run: bool) -> Home:
 def _is_elsewhere(row: _Seen, root: Path) -> bool:
     """Whether that library is still where it was, and is not this one by another spelling."""
     old = Path(os.fsdecode(row.root))
-    return _id_of(old) == row.id and not old.samefile(root)
+    return os.path.isdir(old) and _id_of(old) == row.id and not old.samefile(root)  # noqa: PTH112
 
 
 def _move_out(inside: Home, home: Home, progress: Progress) -> None:

@@ -71,7 +71,7 @@ class FileSorter:
                 )
             patterns = with_patterns([], self.exclude, root)
             self._check(self._scanned(root, patterns, {*inboxes.folders, *inboxes.files}, quiet=True))
-        return home or home_of(root, self.progress, dry_run=self.dry_run)
+        return home or home_of(root, self.progress, dry_run=self.dry_run, give_id=True)
 
     def _scanned(self, root: Path, patterns: list[str], spared: set[Path], quiet: bool = False) -> Library:
         return Library(root, Exclusions(root, patterns), spared, Progress() if quiet else self.progress)
