@@ -91,7 +91,7 @@ def cell_text(value: Any) -> str:
     lines, pending = [], [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, dict) and len(item) > 1 and all(flag in (0, 1) for flag in item.values()):
+        if isinstance(item, dict) and len(item) > 1 and are_flag_values(item):
             lines += [str(key) for key, flag in item.items() if flag]
         elif isinstance(item, list | dict):
             pending += reversed(item.values() if isinstance(item, dict) else item)
@@ -99,6 +99,10 @@ def cell_text(value: Any) -> str:
             lines.append(_scalar_text(item))
     # The last line break tells a list of one item from a string.
     return "\n".join(lines) + "\n" * isinstance(value, list)
+
+
+def are_flag_values(record: Mapping[Any, Any]) -> bool:
+    return all(flag in (0, 1) for flag in record.values())
 
 
 def _scalar_text(value: Any) -> str:

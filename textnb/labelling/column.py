@@ -27,7 +27,8 @@ class LabelColumn:
         self._table = EditableTable(
             path, output, replace(reading, unlabelled_only=True, unlabelled_used=True)
         )
-        rows, names = self._table.rows, self._table.table.columns
+        rows = self._table.rows
+        names = rows.table.columns
         # Reading rows to classify passes over an unclear label column, and here that must be an error.
         if _names_a_column(rows, reading.label_column):
             rows = replace(rows, columns=corpus_columns(rows.table, reading))
@@ -37,6 +38,12 @@ class LabelColumn:
         if self._new and self._name in names:
             raise CorpusError(
                 f"{path}: the column {self._name!r} is in use. Name another with --label-column."
+            )
+        rewritten = rows.table.export is not None and rows.table.export.rewrites
+        if not self._new and (rewritten or self._name not in self._table.table.columns):
+            raise CorpusError(
+                f"{path}: its labels are inside records, which only their own program can write. "
+                "Name a new column with --label-column."
             )
         # Corrections in textnb_label are labels too.
         with_labels = (

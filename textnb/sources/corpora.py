@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,10 +16,21 @@ from textnb.errors import CorpusError
 from textnb.mailbox.files import is_maildir
 from textnb.sources import formats
 from textnb.sources.archives import file_or_members, only_table
-from textnb.sources.folders import Found, LooseFile, joined, loose_files, visible_entries, walk
+from textnb.sources.folders import (
+    Found,
+    LooseFile,
+    bundle,
+    divided,
+    is_table,
+    joined,
+    loose_files,
+    visible_entries,
+    walk,
+)
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import TextFile
 from textnb.sources.tabular.rows import line_parts, table_parts
+from textnb.sources.takeout import Takeout, is_takeout
 
 _ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
@@ -45,9 +57,16 @@ def _starter(spec: str) -> Source:
     return Source.named(str(files[spec]))._replace(name=spec)
 
 
-def _table_corpus(source: Source, reading: ReadOptions) -> list[Part]:
+def _table_corpus(source: Source, reading: ReadOptions) -> Iterable[Found]:
     kind, name = formats.format_of(source).kind, source.name
-    if kind == "document" or LooseFile.of(source, None).is_mail(ReadOptions()):
+    if is_takeout(source.head()):
+        how = Notice(
+            "info", f"{name}: spam and ham from Gmail's labels. Deleted mail and drafts are left out."
+        )
+        reading = replace(reading, mail=True)
+        parts = bundle(divided(LooseFile.of(source, None), reading), reading)
+        return [how, *(Takeout(part, labelled=True) for part in parts)]
+    if (kind == "document" and not is_table(source)) or LooseFile.of(source, None).is_mail(ReadOptions()):
         raise CorpusError(f"{name}: this file has no labels. Give it one with LABEL={name}.")
     return table_parts(source, reading, None, labelled=True)
 
@@ -70,6 +89,9 @@ def _archive_corpus(name: str, found: Sequence[Source | Notice], reading: ReadOp
     if not files:
         raise CorpusError(notices[0].message)
     yield from notices
+    if mailboxes := [file for file in files if "Takeout/" in file.name and is_takeout(file.head())]:
+        yield from (found for file in mailboxes for found in _table_corpus(file, reading))
+        return
     levels = zip(*(file.name.split("/")[:-1] for file in files), strict=False)
     top = "/".join(names[0] for names in takewhile(lambda names: len({*names}) == 1, levels))
     folders: dict[str, list[Source]] = {}
@@ -80,7 +102,7 @@ def _archive_corpus(name: str, found: Sequence[Source | Notice], reading: ReadOp
             folders.setdefault(first, []).append(file)
         elif not _ABOUT.match(first):
             loose[first] = file
-    tables = [file for file in loose.values() if formats.format_of(file).kind == "table"]
+    tables = [file for file in loose.values() if is_table(file)]
     if {"cur", "new"} <= {*folders}:
         raise _no_label_folders(name, "Maildir")
     if len(folders) > 1:

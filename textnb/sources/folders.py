@@ -33,6 +33,8 @@ from textnb.sources import formats
 from textnb.sources.archives import members
 from textnb.sources.documents.whole import read_document
 from textnb.sources.options import ReadOptions
+from textnb.sources.takeout import Takeout, without_spam
+from textnb.sources.transcripts import holds_rows
 
 # Opening a file takes about as long as reading this many bytes.
 _COST_OF_OPENING = 1000
@@ -52,9 +54,9 @@ class LooseFile(NamedTuple):
     def identified(self) -> "LooseFile":
         """The file as its content shows it to be. The other methods go by its suffix alone."""
         source = formats.identified(self.source.loaded())
-        if source.suffix == self.source.suffix:
+        if source.suffix == self.source.suffix and self.table:
             return LooseFile(source, self.label, self.table)
-        return LooseFile.of(source, self.label)
+        return LooseFile(source, self.label, is_table(source))
 
     def is_mail(self, reading: ReadOptions) -> bool:
         source, row = self.source, formats.format_of(self.source)
@@ -94,6 +96,12 @@ class LooseFile(NamedTuple):
         from textnb.sources.tabular import rows
 
         return rows.table_parts(self.source, reading, self.label, labelled=False)
+
+
+def is_table(source: Source) -> bool:
+    """Whether an identified file is read as rows."""
+    row = formats.format_of(source)
+    return holds_rows(source) if row.reader == formats.TEXT.reader else row.kind == "table"
 
 
 Found = LooseFile | Notice | Part
@@ -153,7 +161,8 @@ class _FileRun:
                 continue
             try:
                 with one_file(item.source.name):
-                    yield from map(_unless_too_long, item.identified().read(self.reading))
+                    found = without_spam(item.identified().read(self.reading), self.reading.teaching)
+                    yield from map(_unless_too_long, found)
             except TextnbError as error:
                 yield _failure(item.source.name, error, item.source.path if item.source.on_disk else None)
 
@@ -164,8 +173,11 @@ def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
     from textnb.mailbox.locations import held_parts
 
     match parts:
-        case [_FileRun(items=[LooseFile(source=Source(on_disk=False, content=bytes(data), name=name))])]:
-            return held_parts(data, name, None) if opens_like_mail(io.BytesIO(data), memos=True) else None
+        case [
+            _FileRun(items=[LooseFile(source=Source(on_disk=False, content=bytes(data), name=name))]) as run
+        ]:
+            if opens_like_mail(io.BytesIO(data), memos=True):
+                return bundle(held_parts(data, name, None), run.reading)
     return None
 
 
@@ -253,7 +265,8 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
             run.append(item)
             cost += max(item.source.size, _COST_OF_OPENING) if isinstance(item, LooseFile) else 0
         else:
-            parts.append(item)
+            local_mail = item.mail and not getattr(item, "remote", False)
+            parts.append(Takeout(item, reading.teaching) if local_mail else item)
     return [*parts, _run(run, reading)] if run else parts
 
 

@@ -21,9 +21,19 @@ from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, MailError
 from textnb.sources import formats
 from textnb.sources.archives import file_or_members
-from textnb.sources.folders import Found, LooseFile, bundle, divided, loose_files, mailbox_parts, walk
+from textnb.sources.folders import (
+    Found,
+    LooseFile,
+    bundle,
+    divided,
+    is_table,
+    loose_files,
+    mailbox_parts,
+    walk,
+)
 from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
 from textnb.sources.options import ReadOptions
+from textnb.sources.transcripts import holds_rows
 
 # One stray message in a corpus of texts does not make it mail.
 _MAIL_SHARE = 0.05
@@ -104,7 +114,11 @@ def _unlabelled(name: str, reading: ReadOptions, *, is_corpus: bool) -> Iterable
     plain = formats.format_of(file.source).kind == "text"
     if file.is_mail(reading) or not (plain or file.table):
         return divided(file, reading)
-    if is_corpus or _is_table(file.source, replace(reading, text_columns=())):
+    if (
+        is_corpus
+        or _is_table(file.source, replace(reading, text_columns=()))
+        or holds_rows(file.source, by_line=True)
+    ):
         return file.table_parts(reading)
     return unlabelled_lines(name, file.source, reading)
 
@@ -117,7 +131,7 @@ def _location(name: str, label: str | None, reading: ReadOptions) -> Iterable[Fo
     kind = formats.format_of(file.source).kind
     if label is None or kind in ("document", "unread") or file.is_mail(reading):
         return divided(file, reading)
-    if file.table:
+    if file.table or holds_rows(file.source, by_line=True):
         return file.table_parts(reading)
     from textnb.sources.corpora import lines_or_article
 
@@ -144,8 +158,8 @@ def _file_or_found(name: str, label: str | None, reading: ReadOptions) -> LooseF
 
 
 def _is_table(source: Source, reading: ReadOptions) -> bool:
-    if (kind := formats.format_of(source).kind) != "text":
-        return kind == "table"
+    if (table := is_table(source)) or formats.format_of(source).kind != "text":
+        return table
     if reading.text_columns or source.is_pipe:
         return bool(reading.text_columns)
     rasa = source.suffix in (".yml", ".yaml") and re.search(rb"(?m)^nlu:", source.head())

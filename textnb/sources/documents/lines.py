@@ -14,6 +14,7 @@ from textnb.errors import CorpusError
 from textnb.sources import formats
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, Span, TextFile
+from textnb.sources.transcripts import holds_rows
 
 
 def read_lines(path: str, reading: ReadOptions) -> Iterator[Document | Notice]:
@@ -23,7 +24,7 @@ def read_lines(path: str, reading: ReadOptions) -> Iterator[Document | Notice]:
             if path == "-":
                 yield from _arriving(sys.stdin.buffer, path, reading.encoding)
             elif absolute(path).is_file():
-                yield from _stored(Source.named(path), reading.encoding)
+                yield from _stored(Source.named(path), reading)
             else:
                 with absolute(path).open("rb") as pipe:
                     yield from _arriving(pipe, path, reading.encoding)
@@ -31,14 +32,18 @@ def read_lines(path: str, reading: ReadOptions) -> Iterator[Document | Notice]:
         yield Notice("failure", str(error), place=path)
 
 
-def _stored(source: Source, encoding: str | None) -> Iterator[Document | Notice]:
+def _stored(source: Source, reading: ReadOptions) -> Iterator[Document | Notice]:
     source = formats.identified(source)
     row = formats.format_of(source)
     if row.kind == "unread":
         raise formats.unread(source)
     if not row.holds_text:
         raise CorpusError(f"{source.name}: this is {row.name}, which has no lines. Leave out --lines.")
-    for record in TextFile.inspect(source, encoding)[0].records(Layout(), Span()):
+    if reading.teaching is not None and holds_rows(source):
+        raise CorpusError(
+            f"{source.name}: its lines hold keys, dates or names beside the texts. Leave out --lines."
+        )
+    for record in TextFile.inspect(source, reading.encoding)[0].records(Layout(), Span()):
         yield (
             record if isinstance(record, Notice) else Document(record[1][0], id=f"{source.name}:{record[0]}")
         )

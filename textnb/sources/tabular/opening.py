@@ -6,8 +6,8 @@ from functools import partial
 
 from textnb.content.files import Source
 from textnb.core import limits
-from textnb.errors import CorpusError
-from textnb.sources import formats
+from textnb.errors import CorpusError, listed
+from textnb.sources import formats, transcripts
 from textnb.sources.archives import file_or_members, only_table
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, TextFile
@@ -17,13 +17,14 @@ from textnb.sources.tabular.layout.sections import NOTE_ROWS
 from textnb.sources.tabular.layout.sheets import Sheet
 from textnb.sources.tabular.readers import nested
 from textnb.sources.tabular.readers.arff import ARFF_START, arff_layout
+from textnb.sources.tabular.readers.compound import BARE_WORKBOOK
 from textnb.sources.tabular.readers.delimited import sniff
 from textnb.sources.tabular.readers.jsonrows import JsonLines, cells_of, keys_of, load_values, values_by_line
 from textnb.sources.tabular.readers.labelled_lines import fasttext_layout, label_word_layout
 from textnb.sources.tabular.table import Loaded, Streamed, Table, headed_table, keyed_table, sample_of
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", BARE_WORKBOOK)
 _MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|table)\b", re.IGNORECASE)
 
 
@@ -77,12 +78,18 @@ def as_corpus(table: Table, reading: ReadOptions) -> tuple[Table, ReadOptions]:
 
 def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
     name, suffix = file.source.name, file.source.suffix
-    like_json = suffix not in formats.DELIMITED and re.match(r'\s*+\[?\s*+\{\s*"', head)
+    like_json = suffix not in formats.DELIMITED and transcripts.JSON_START.match(head)
     if suffix in formats.JSON or like_json:
         return _json_table(file, head, reading)
     if suffix in (".yml", ".yaml"):
         values = nested.load_yaml(file.source, reading.encoding)
         return _table_of_values(name, nested.rows_in(values, name), "YAML", reading)
+    if transcripts.is_rasa_markdown(head):
+        return _table_of_values(
+            name, nested.load_markdown(file.source, reading.encoding), "Rasa's Markdown", reading
+        )
+    if suffix not in formats.DELIMITED and (entries := transcripts.entries_layout(head)):
+        return _entries_table(file, entries, reading)
     if ARFF_START.match(head):
         arff = arff_layout(file)
         return keyed_table(name, Streamed(file, arff), arff.names, "ARFF")
@@ -93,6 +100,18 @@ def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
     if file.codec != "utf-8":
         remarks.append(f"in {file.codec}")
     return headed_table(name, Streamed(file, layout), reading, remarks)
+
+
+def _entries_table(file: TextFile, entries: transcripts.Entries, reading: ReadOptions) -> Table:
+    name, start = file.source.name, "a date and a name" if entries.named else "a date"
+    remark = "WhatsApp's export" if entries.whatsapp else f"entries that begin with {start}"
+    table = keyed_table(name, Streamed(file, entries), transcripts.COLUMNS, remark)
+    if entries.whatsapp or reading.text_columns:
+        return table
+    choice = f"To choose otherwise, name some of {listed(table.columns)} with --text-column"
+    return replace(
+        table, warning=f"{name}: its lines begin with {start}, so only what follows is text. {choice}."
+    )
 
 
 def _sheet_table(source: Source, found: Sheet, reading: ReadOptions) -> Table:

@@ -23,8 +23,10 @@ from textnb.sources.tabular.columns.choosing import (
 from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Results
 from textnb.sources.tabular.columns.labels import NOTICES, LabelReader, RowLabel, several_labels
 from textnb.sources.tabular.columns.stray_separators import StraySeparators
+from textnb.sources.tabular.columns.structure import refuse_structure, unpacked
 from textnb.sources.tabular.layout.headers import is_sentence, label_rank
 from textnb.sources.tabular.opening import as_corpus, open_table
+from textnb.sources.tabular.readers.records import record_in
 from textnb.sources.tabular.table import Streamed, Table
 
 
@@ -80,6 +82,7 @@ class TablePart:
         label: RowLabel | Notice | None = self.label
         fields: tuple[tuple[str, str], ...] = ()
         skipping = (self.columns.labelled or self.results is not None) and not self.labelled
+        learning = self.labelled or self.label is not None or self.reading.teaching is not None
         for record in self._records():
             if isinstance(record, Notice):
                 yield record
@@ -98,6 +101,8 @@ class TablePart:
             elif label is not None and not (text or fields):
                 if label and width > 1:
                     yield Notice("warning", f"{place}: the row has no text and is left out.")
+            elif learning and text.startswith(("{", "[")) and record_in(text):
+                yield Notice("warning", f"{place}: the row's text is a record, and is left out.")
             elif label == "":
                 labels.unlabelled_lines.append(line)
             elif self.labelled:
@@ -174,7 +179,7 @@ class TablePart:
 
 def table_parts(source: Source, reading: ReadOptions, label: str | None, *, labelled: bool) -> list[Part]:
     """A table's rows: with their own labels if `labelled`, else all with `label`."""
-    table = open_table(source, reading)
+    table = unpacked(open_table(source, reading), reading)
     if labelled:
         return _labelled_rows(*as_corpus(table, reading)).divided(source)
     if reading.teaching is not None and not reading.text_columns:
@@ -200,6 +205,7 @@ def _refuse_other_labels(table: Table, reading: ReadOptions, label: str) -> None
 
 def rows_of(table: Table, reading: ReadOptions, label: str | None = None) -> TablePart:
     """All the rows, with one label or none."""
+    table = unpacked(table, reading)
     columns = input_columns(table, reading) if table.sample else Columns([0], {})
     labels = "" if label is None else f", every row labelled {label!r}"
     opening = _opening(table, columns, labels, reading)
@@ -216,6 +222,7 @@ def line_parts(file: TextFile, label: str | None, notice: Notice) -> list[Part]:
 
 def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
     columns = corpus_columns(table, reading)
+    refuse_structure(table, columns.of_labels, "label")
     if not columns.labelled:
         labels = f", label from the corrections in {LABEL_COLUMN}"
     elif columns.label is None:
@@ -228,6 +235,8 @@ def _labelled_rows(table: Table, reading: ReadOptions) -> TablePart:
 
 def _part(table: Table, columns: Columns, reading: ReadOptions, *, corrected: bool) -> TablePart:
     """With `corrected`, a correction is its row's label, unless the user has named that column."""
+    refuse_structure(table, columns.texts if table.sample else (), "text")
+    refuse_structure(table, columns.fields.values(), "field")
     results = Results.of(table) if corrected else None
     strays, text = None, columns.texts[-1]
     if table.separator and text + 1 < len(table.columns):

@@ -1,5 +1,6 @@
 """One interface for every format of table: named columns, and rows of text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,10 @@ from textnb.sources.tabular.layout.sections import (
     without_footer,
 )
 from textnb.sources.tabular.readers.delimited import Delimited
+from textnb.sources.tabular.readers.exports import Export
+
+# Around a table that was copied from a chat or a Markdown page.
+_FENCE = re.compile(r"```\w* *")
 
 
 class Grid(Protocol):
@@ -81,6 +86,7 @@ class Table:
     sheet: tuple[str, int] | None = None
     # The column whose dates tell the rows from a footer.
     dates: int | None = None
+    export: Export | None = None
 
     def __iter__(self) -> Iterator[NumberedRow]:
         return ((line, [*map(str.strip, cells)]) for line, cells in self.whole_rows([]))
@@ -118,6 +124,8 @@ class Table:
             # Files that were joined repeat their header.
             if line <= header_line or (cells == header and width > 1):
                 continue
+            if len(cells) == 1 and _FENCE.fullmatch(cells[0]):
+                continue
             if keep_empty or any(map(str.strip, cells)):
                 yield record if len(cells) == width or not fit else (line, fitted(cells, width))
 
@@ -153,7 +161,7 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
     if (dates := date_column(body)) is not None:
         kept = without_footer(enumerate(body), dates, name)
         body = [record[1] for record in kept if not isinstance(record, Notice)]
-    body = [row for row in body if any(row)]
+    body = [row for row in body if any(row) and not _FENCE.fullmatch("".join(row))]
     columns = _columns(names, body)
     _check_width(len(columns), name)
     if header is None:

@@ -21,13 +21,17 @@ from textnb.sources.streams import Span
 from textnb.sources.tabular.columns.choosing import Columns
 from textnb.sources.tabular.columns.corrections import HOW_TO_CLARIFY, LABEL_COLUMN, Origin, Results
 from textnb.sources.tabular.columns.shapes import flag
+from textnb.sources.tabular.columns.structure import structure_error
 from textnb.sources.tabular.layout.headers import is_number, is_split_name, label_rank, text_rank
+from textnb.sources.tabular.readers.records import cell_of, record_in
 from textnb.sources.tabular.table import Table
 
 # After this many notices of one kind in a part, the rest are only counted.
 NOTICES = 5
 # A tuple for a multi-label model. The empty string is a row that is not labelled yet.
 RowLabel = str | tuple[str, ...]
+# Between two labels, unlike that of "C#" or "C#.NET".
+_HASH = re.compile(r"(?<=[^\s#])#(?=[^\s#.])|(?<=\b[A-Za-z]#)#(?=\S)")
 
 
 class LabelReader:
@@ -46,6 +50,10 @@ class LabelReader:
         self.sizes: Counter[RowLabel | None] = Counter()
         self.unlabelled_lines: list[int] = []
         self._known, self._results = known, results
+        # Elsewhere than in doccano's export, "#" is known to join labels if they also stand alone.
+        self._hashed = bool(table.export and table.export.hashed) or any(
+            len(pieces := _HASH.split(key)) > 1 and known.issuperset(pieces) for key in known
+        )
         self._label_cells = itemgetter(*columns.of_labels) if columns.labelled else None
         self._by_cells: dict[object, RowLabel] = {}
         self._spellings = Spellings()
@@ -66,6 +74,9 @@ class LabelReader:
         first, text = cells[self.columns.of_labels[0]], cells[self.columns.texts[-1]]
         if not self.columns.flags and self._is_header(first, text):
             return Notice("warning", f"{place}: a header stands among the rows, and is left out.")
+        if self.table.export and self.table.export.rewrites and not first:
+            # Nobody has labelled it, which is not the same as finding that no label fits.
+            return ""
         self._by_cells[key] = self._spelled(self._own_labels(cells, place))
         return self._by_cells[key]
 
@@ -102,10 +113,26 @@ class LabelReader:
         return self._labels_in(own, place)
 
     def _labels_in(self, cells: list[str], place: str) -> list[str]:
+        plain = [self._plain(cell, place) for cell in cells]
         if self.reading.multi_label:
-            keyed = self.table.keyed
-            return [each for cell in cells for each in all_labels(cell, place, itemized=keyed)]
-        return [one_label(cells[0], self._known, place)]
+            return [each for cell, itemized in plain for each in all_labels(cell, place, itemized=itemized)]
+        return [one_label(plain[0][0], self._known, place)]
+
+    def _plain(self, cell: str, place: str) -> tuple[str, bool]:
+        """The cell with no JSON or "#" between its labels, and whether a list there has an item a line."""
+        if (value := record_in(cell)) is not None:
+            if record_in(plain := cell_of(value)) is not None:
+                column = (
+                    self.columns.of_labels[0]
+                    if self.columns.labelled
+                    else self.table.columns.index(LABEL_COLUMN)
+                )
+                cells = [cell]
+                raise structure_error(place, self.table.columns[column], cells, "label")
+            return plain, True
+        if self._hashed and "\n" not in cell and len(pieces := _HASH.split(cell)) > 1:
+            return "\n".join(pieces), True
+        return cell, self.table.keyed
 
     def _spelled(self, found: list[str]) -> RowLabel:
         labels = tuple(dict.fromkeys(str(self._spellings[label]) for label in found))

@@ -12,7 +12,7 @@ _TITLE = "title subject headline 标题 標題"
 _MAYBE_TITLE = "summary 主题 主題 主旨"
 _LABEL = "label labels category class 标签 类别 標籤 類別"
 _MAYBE_LABEL = (
-    "target tag tags categories topic intent sentiment polarity type spam y 分类 分類 类型 情感 意图"
+    "target tag tags categories topic intent intents sentiment polarity type spam y 分类 分類 类型 情感 意图"
 )
 _USUAL_NAMES = f"{_TEXT} {_LABEL}".split()
 _SERIAL = re.compile(r"(.* )?id|index|idx|no|unnamed \d+|序号|编号")

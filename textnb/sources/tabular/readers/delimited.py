@@ -22,6 +22,8 @@ _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 _DOUBLED_QUOTE = re.compile('""')
 # Signs that may together be a separator, as in "|,|", "_!_" and "+++$+++".
 _SIGNS = re.compile(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
+# Programs write ="007", in quotes or not, so that a spreadsheet keeps it as text.
+_TEXT_FORMULA = re.compile(rf'="({_INSIDE_QUOTES})"')
 _OPEN_QUOTE = re.compile(rf'"{_INSIDE_QUOTES}')
 
 
@@ -89,7 +91,9 @@ class Delimited(Layout):
         cells = []
         for match in self._cell.finditer(text, start):
             quoted, bare, end = match.groups()
-            cells.append(bare if quoted is None else _DOUBLED_QUOTE.sub('"', quoted))
+            cell = bare if quoted is None else _DOUBLED_QUOTE.sub('"', quoted)
+            formula = cell.startswith('="') and _TEXT_FORMULA.fullmatch(cell)
+            cells.append(_DOUBLED_QUOTE.sub('"', formula[1]) if formula else cell)
             if end == "\n":
                 break
         return cells, match.end()
@@ -97,7 +101,7 @@ class Delimited(Layout):
     @cached_property
     def _cell(self) -> re.Pattern[str]:
         ends = rf"{re.escape(self.separator)}\n"
-        quoted = rf'\ufeff?{self._padding}"({_INSIDE_QUOTES})"{self._padding}'
+        quoted = rf'\ufeff?{self._padding}=?"({_INSIDE_QUOTES})"{self._padding}'
         return re.compile(rf"(?:{quoted}|([^{ends}]*+))([{ends}])")
 
     @property
@@ -109,7 +113,7 @@ class Delimited(Layout):
     def _settled_records(self) -> re.Pattern[str]:
         # A quote that is still open at the end of the text takes all the rest, so its record does not match.
         separator, padding = re.escape(self.separator), self._padding
-        quoted = rf'(?:\ufeff|\xef\xbb\xbf)?{padding}"{_INSIDE_QUOTES}(?:"{padding}(?![^{separator}\n])|\Z)'
+        quoted = rf'(?:\ufeff|\xef\xbb\xbf)?{padding}=?"{_INSIDE_QUOTES}(?:"{padding}(?![^{separator}\n])|\Z)'
         cell = rf"(?>{quoted}|[^{separator}\n]*+)"
         return re.compile(rf"(?>{cell}(?:{separator}{cell})*+\n)*+")
 
@@ -204,5 +208,5 @@ def _quotes_are_text(records: list[NumberedRow]) -> bool:
     rows = [cells for _, cells in records if len(cells) > 1 or cells[0].strip()]
     if len({len(row) for row in rows}) != 1:
         return False
-    well_formed = re.compile(rf'[^"]*+| *"{_INSIDE_QUOTES}" *')
+    well_formed = re.compile(rf'[^"]*+| *=?"{_INSIDE_QUOTES}" *')
     return not all(well_formed.fullmatch(cell) for row in rows for cell in row)

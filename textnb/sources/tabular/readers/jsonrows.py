@@ -9,10 +9,10 @@ from typing import Any
 
 from textnb.content.files import Source
 from textnb.core import limits
-from textnb.core.document import cell_text
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.streams import Layout, NumberedRow
+from textnb.sources.tabular.readers.records import cell_of
 
 # Hand-made files have raw tabs inside their strings.
 _DECODER = json.JSONDecoder(strict=False)
@@ -92,7 +92,7 @@ def keys_of(values: Iterable[Any]) -> tuple[str, ...]:
 
 def cells_of(value: Any, keys: tuple[str, ...], *, escaped: bool = True) -> list[str]:
     items = map(value.get, keys) if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    cells = [item if type(item) is str else cell_text(item) for item in items]
+    cells = [item if type(item) is str else cell_of(item) for item in items]
     # Text that was cut short may hold half of an escaped surrogate pair, which cannot be written out again.
     return [cell.encode(errors="replace").decode() for cell in cells] if escaped else cells
 

@@ -1,4 +1,4 @@
-"""Where the rows are in a JSON or YAML value: tables, lists of intents, and Telegram's exports."""
+"""Where the rows are in a JSON or YAML value: tables, lists of intents, and chats."""
 
 import re
 import shlex
@@ -9,15 +9,30 @@ from typing import Any
 from textnb.content.files import Source
 from textnb.errors import CorpusError, listed
 from textnb.sources.tabular.layout.headers import is_split_name, label_rank, name_key, text_rank
+from textnb.sources.tabular.readers.exports import CHATS, Export, export_of, joined_pieces
 
 # The keys under which Rasa, Watson, Alexa and the like keep their intents or examples.
 _WRAPPERS = ("nlu", "rasa_nlu_data", "common_examples", "interactionModel", "languageModel", "intents")
 _PHRASES = re.compile(
     r"(\w+ )?(patterns|examples|utterances|phrases|samples|questions|queries|texts)|问法|语料"
 )
-_ABOUT_A_MESSAGE = ("id", "date", "from", "from_id", "forwarded_from")
 # Rasa's [text](entity), [text]{"entity": ...} and [text][{...}, {...}].
 _ENTITY = re.compile(r"\[([^\][]*+)\](?:\([^()]*+\)|\{[^{}]*+\}|\[\{[^\][]*+\])")
+# SNIPS's YAML has them the other way round: [slot:entity](text), or with no text.
+_SLOT = re.compile(r"\[[^\][]*+\](?:\(([^()]*+)\))?")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_HEADING = re.compile(r"#++ *+(?:intent *+:(.++))?")
+
+
+def load_markdown(source: Source, encoding: str | None) -> list[Any]:
+    """The examples under each "## intent:" of Rasa's Markdown. Its other sections have no label."""
+    rows, label = [], None
+    for line in map(str.strip, _COMMENT.sub("", source.text(encoding)[0]).splitlines()):
+        if heading := _HEADING.match(line):
+            label = heading[1]
+        elif label and line.startswith(("-", "*", "+")):
+            rows.append({"label": label, "text": _example(line[1:])})
+    return rows
 
 
 def load_yaml(source: Source, encoding: str | None) -> list[Any]:
@@ -53,8 +68,8 @@ def rows_in(values: list[Any], name: str) -> list[Any]:
         value = value[key]
     if isinstance(value, dict):
         _refuse_splits(value, name)
-        chats = _telegram_chats(value)
-        value = [row for chat in chats for row in _messages(chat)] if chats else _rows_in_object(value)
+        chats = _chats(value)
+        value = [row for chat in chats for row in _messages(*chat)] if chats else _rows_in_object(value)
     rows = value if isinstance(value, list) else [value]
     return [*_examples(rows, key)] if (key := _phrases_key(rows)) else rows
 
@@ -84,6 +99,10 @@ def _rows_in_object(value: dict[str, Any]) -> list[Any]:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         return [value["columns"], *value["data"]]
     tables = [item for item in value.values() if _holds(item, dict)]
+    if tables and len(tables) == len(value) and all(_is_in_pieces(table[0]) for table in tables):
+        return [{"label": label, "text": _example(text)} for label, texts in value.items() for text in texts]
+    # Beside the texts, there may be a list of their authors.
+    tables = [table for table in tables if any(map(text_rank, table[0]))] or tables
     tables = tables or [item for item in value.values() if _holds(item, list)]
     if len(tables) == 1 and not named:
         return [*tables[0]]
@@ -96,7 +115,8 @@ def _rows_in_object(value: dict[str, Any]) -> list[Any]:
             return intents
     by_column = named and (len(value) == 1 or any(map(label_rank, value)))
     if all(isinstance(item, list) for item in value.values()) and not by_column:
-        return [{"label": label, "text": text} for label, texts in value.items() for text in texts]
+        pairs = ((label, text) for label, texts in value.items() for text in texts)
+        return [{"label": label} | (text if _has_text(text) else {"text": text}) for label, text in pairs]
     columns = [list(item.values()) if isinstance(item, dict) else item for item in value.values()]
     return [dict(zip(value, row, strict=True)) for row in zip_longest(*columns)]
 
@@ -137,36 +157,39 @@ def _examples(intents: list[Any], key: str) -> Iterator[dict[str, Any]]:
         if not isinstance(texts, list):
             texts = [line.strip().removeprefix("- ") for line in str(texts).split("\n") if line.strip()]
         for example in texts:
-            text = example.get("text", example) if isinstance(example, dict) else example
-            yield {
-                "label": intent[label],
-                "text": _ENTITY.sub(r"\1", text) if isinstance(text, str) else text,
-            }
+            yield {"label": intent[label], "text": _example(example, snips=intent.get("type") == "intent")}
 
 
-def _telegram_chats(value: dict[str, Any]) -> list[dict[str, Any]]:
-    """One chat, or those of a whole account."""
+def _example(example: Any, *, snips: bool = False) -> Any:
+    """Its text, without entity marks."""
+    if _is_in_pieces(example):
+        return joined_pieces(example["data"])
+    text = example.get("text", example) if isinstance(example, dict) else example
+    return (_SLOT if snips else _ENTITY).sub(r"\1", text) if isinstance(text, str) else text
+
+
+def _has_text(value: Any) -> bool:
+    return isinstance(value, dict) and any(map(text_rank, value))
+
+
+def _is_in_pieces(example: Any) -> bool:
+    """As SNIPS and Dialogflow have it: {"data": [{"text": "play "}, {"text": "jazz", "entity": "genre"}]}."""
+    return isinstance(example, dict) and _holds(example.get("data"), dict) and "text" in example["data"][0]
+
+
+def _chats(value: dict[str, Any]) -> list[tuple[dict[str, Any], Export]]:
+    """One chat, or those of a whole Telegram account, each with the export that it is."""
     groups = [value.get(key) for key in ("chats", "left_chats")]
     lists = [group["list"] for group in groups if isinstance(group, dict) and _holds(group.get("list"), dict)]
-    chats = [chat for chats in lists for chat in chats] or [value]
     return [
-        chat
-        for chat in chats
+        (chat, export)
+        for chat in [chat for chats in lists for chat in chats] or [value]
         if isinstance(chat, dict) and _holds(chat.get("messages"), dict)
-        if "type" in chat and {"type", "date", "text"} <= chat["messages"][0].keys()
+        if (export := export_of(chat["messages"][0], CHATS)) and {"type", "participants"} & chat.keys()
     ]
 
 
-def _messages(chat: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Those that have text. Telegram cuts it wherever the style changes, even inside a word."""
-    for message in chat["messages"]:
-        if isinstance(message, dict):
-            pieces = message["text"] if isinstance(message.get("text"), list) else [message.get("text") or ""]
-            text = "".join(
-                str(piece.get("text", "") if isinstance(piece, dict) else piece) for piece in pieces
-            )
-            own = {
-                key: item for key, item in message.items() if key in _ABOUT_A_MESSAGE or label_rank(key) == 3
-            }
-            if text.strip():
-                yield {"chat": chat.get("name"), **own, "text": text}
+def _messages(chat: dict[str, Any], export: Export) -> Iterator[dict[str, Any]]:
+    """Those that have text."""
+    rows = (export.row(message) for message in chat["messages"] if isinstance(message, dict))
+    return ({"chat": chat.get("name"), **row} for row in rows if row["text"].strip())

@@ -1,16 +1,16 @@
 """Parquet files, a batch of rows at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from textnb.content.files import Source, library_errors, too_large
 from textnb.core import limits
-from textnb.core.document import cell_text
 from textnb.errors import import_extra
 from textnb.sources.streams import NumberedRow, Span
+from textnb.sources.tabular.readers.records import cell_of
 
 _RUN = 500
 
@@ -31,9 +31,9 @@ class Parquet:
             for group in range(file.num_row_groups):
                 batches = file.iter_batches(self._rows_at_once(folded, group), [group], use_threads=False)
                 for batch in self._within_limit(batches):
-                    for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    for row in zip(*map(_values, batch.columns), strict=True):
                         number += 1
-                        yield number, [cell if type(cell) is str else cell_text(cell) for cell in row]
+                        yield number, [cell if type(cell) is str else cell_of(cell) for cell in row]
 
     def _within_limit(self, batches: Iterator[Any]) -> Iterator[Any]:
         """The batches of a run of rows are held back until it is known not to be too large."""
@@ -75,6 +75,19 @@ class Parquet:
         parquet = import_extra("pyarrow.parquet", "parquet", f"{self.source.name}: reading a Parquet file")
         with library_errors(self.source, "a Parquet file"), self.source.open() as stream:
             yield parquet.ParquetFile(stream, pre_buffer=False, read_dictionary=folded)
+
+
+def _values(array: Any) -> list[Any]:
+    """Python has no value for some times, such as those with nanoseconds. They come as text."""
+    with suppress(ValueError, OverflowError, KeyError):
+        return [*array.to_pylist()]
+    if hasattr(array, "values"):
+        return [_values(item.values) if item.is_valid else None for item in array]
+    if names := [array.type.field(n).name for n in range(array.type.num_fields)]:
+        return [
+            dict(zip(names, row, strict=True)) for row in zip(*map(_values, array.flatten()), strict=True)
+        ]
+    return [*array.cast("string").to_pylist()]
 
 
 def _texts(file: Any) -> list[str]:

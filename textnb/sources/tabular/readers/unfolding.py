@@ -179,11 +179,7 @@ def _xlsb_records(data: bytes) -> Iterator[tuple[int, bytes]]:
         yield number(2), stream.read(number(4))
 
 
-def measure_xls(data: bytes, total: Unfolded) -> None:
-    import olefile
-
-    with olefile.OleFileIO(io.BytesIO(data)) as file:
-        stream = file.openstream("Workbook" if file.exists("Workbook") else "Book").read()
+def measure_xls(stream: bytes, total: Unfolded) -> None:
     starts, strings, last = [], [], None
     for kind, body in _xls_records(stream, 0):
         last = last if kind == _XLS_CONTINUE else kind

@@ -9,6 +9,7 @@ from textnb.core.document import cell_text
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.layout.headers import is_usual_name
 from textnb.sources.tabular.layout.sheets import Sheet, without_totals
+from textnb.sources.tabular.readers.compound import compound_file, workbook_stream
 from textnb.sources.tabular.readers.unfolding import Unfolded, measure_xls, measure_zipped
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ def read_sheet(source: Source) -> Sheet:
         if archive:
             measure_zipped(archive, Unfolded(source.name))
         elif data:
-            measure_xls(data, Unfolded(source.name))
+            stream = workbook_stream(data)
+            measure_xls(stream, Unfolded(source.name))
+            data = compound_file(stream)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
             book.get_sheet_by_name(sheet.name)

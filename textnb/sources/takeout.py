@@ -1,0 +1,89 @@
+"""Google Takeout's mbox, which holds spam and good mail together, and tells them apart in a header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from textnb.content.parts import Item, Part
+from textnb.core.document import RawDocument
+from textnb.core.labels import is_spam
+from textnb.core.progress import Notice
+from textnb.errors import plural
+
+# Takeout writes it straight after the envelope and the thread's id. A later one came from the sender.
+_HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+From .*+\n(?:X-.*+\n){0,6}?X-Gmail-Labels:(.*+(?:\n[ \t].*+)*+)", re.IGNORECASE
+)
+# Gmail names its own labels in the account's language. `is_spam` knows the English and Chinese names.
+_SPAM = re.compile(
+    "спам|迷惑メール|스팸함?|roskaposti|skräppost|søppelpost|pourriels?|correo no deseado|lixo eletrónico"
+    "|ανεπιθύμητα|ספאם|สแปม|จดหมายขยะ|thư rác|الرسائل غير المرغوب فيها"
+)
+# Deleted mail may be of either kind, and the others were never delivered.
+_NEITHER = re.compile(
+    "trash|bin|drafts?|chat|已删除邮件|垃圾桶|草稿|papierkorb|corbeille|papelera|cestino|lixeira|корзина|ゴミ箱"
+)
+
+
+def is_takeout(head: bytes) -> bool:
+    return _HEADER.match(head) is not None
+
+
+def _kind(item: Item) -> str | None:
+    """ "spam", "ham" or "neither", for a message of a Takeout mbox."""
+    in_mbox = isinstance(item, RawDocument) and "#" in item.id and item.path is None
+    content = item.content if isinstance(item, RawDocument) and in_mbox else None
+    if not (isinstance(content, bytes) and (header := _HEADER.match(content))):
+        return None
+    from textnb.mailbox.charsets import decode_header
+
+    names = [name.strip(' "').casefold() for name in decode_header(header[1], None).split(",")]
+    if any(is_spam(name) or _SPAM.fullmatch(name) for name in names):
+        return "spam"
+    return "neither" if any(map(_NEITHER.fullmatch, names)) else "ham"
+
+
+def without_spam(items: Iterable[Item], teaching: str | None) -> Iterator[Item]:
+    """The items, less what Gmail calls spam and is about to be learned as something else."""
+    left_out: Counter[str] = Counter()
+    not_spam: Counter[str] = Counter()
+    for item in items:
+        if isinstance(item, RawDocument) and (label := item.label or teaching) and (kind := _kind(item)):
+            file = item.id.rpartition("#")[0]
+            if kind == "spam" and not is_spam(label):
+                left_out[file] += 1
+                continue
+            not_spam[file] += kind == "ham" and is_spam(label)
+        yield item
+    for counts, what in (
+        (left_out, "left out {} that Gmail labels Spam"),
+        (+not_spam, "took {} for spam that Gmail does not"),
+    ):
+        for file, count in counts.items():
+            how = "To learn each as Gmail has it, name the file as a corpus with no label."
+            yield Notice("warning", f"{file}: {what.format(plural(count, 'message'))}. {how}")
+
+
+@dataclass(frozen=True)
+class Takeout:
+    """A part of a mailbox. If it is `labelled`, each message gets its label from Gmail."""
+
+    part: Part
+    teaching: str | None = None
+    labelled: bool = False
+    mail = True
+
+    @property
+    def size(self) -> int:
+        return self.part.size
+
+    def __iter__(self) -> Iterator[Item]:
+        return self._labelled() if self.labelled else without_spam(self.part, self.teaching)
+
+    def _labelled(self) -> Iterator[Item]:
+        for item in self.part:
+            if not isinstance(item, RawDocument):
+                yield item
+            elif (kind := _kind(item)) in ("spam", "ham"):
+                yield replace(item, label=kind)
