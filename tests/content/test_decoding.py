@@ -72,8 +72,12 @@ JAPANESE = "明日の午後に会議があります。パソコンを忘れず�
         (JAPANESE, "cp932 euc-jp"),
         ("Ačiū už laišką, rytoj į susitikimą atsinešiu naujų knygų ir kėdę.", "iso8859-13"),
         ("Die Besprechung für März fällt aus, schöne Grüße.", "cp1252"),
+        ("Não recebi a encomenda, peço a devolução até amanhã, é só isso.", "cp1252"),
+        ("Dobrý den, zásilka ještě nedorazila, prosím o vrácení peněz.", "cp1250 iso8859-2"),
+        ("Dziękuję za zamówienie, przesyłka wyjdzie jutro, proszę czekać. Miłego dnia życzę.", "cp1250"),
+        ("Siparişiniz için teşekkür ederiz, kargonuz yarın yola çıkacak.", "cp1254"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_other_languages(text, encodings):
     for encoding in encodings.split():

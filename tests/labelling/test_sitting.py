@@ -190,3 +190,18 @@ def test_a_long_table_is_asked_a_share_at_a_time(monkeypatch):
         user.skip()
     assert sorted(asked) == [f"in.csv:{n}" for n in range(2, 8)]
     assert not Path("out.csv").exists()
+
+
+def test_a_row_is_shown_with_its_other_columns(terminal):
+    rows = "date,text,amount,payee,note,textnb_label\n2025-03-01,card payment,-12.50,Ann\x1b[8m,,\n"
+    Path("in.csv").write_text(rows)
+    shown = terminal("in.csv", "-o", "out.csv", "--field-column", "amount").next_row("")[1]
+    assert "\namount: -12.50\ndate: 2025-03-01\npayee: Ann\\x1b[8m\ncard payment" in shown
+
+
+def test_labels_inside_records_are_not_written_over():
+    Path("in.jsonl").write_text('{"text": "hi", "label": "greet", "answer": "reject"}\n')
+    with pytest.raises(CorpusError, match="Name a new column"):
+        sitting("in.jsonl", "out.jsonl")
+    sitting("in.jsonl", "out.jsonl", label_column="mine").answer("bye")
+    assert '"answer": "reject", "mine": "bye"' in Path("out.jsonl").read_text()

@@ -89,7 +89,7 @@ def _show(sitting: Labelling, question: Question) -> Turn:
     right = f", guessed {sum(lately)} of the last {len(lately)}" if lately else ""
     say()
     say(f"{row.id} ({len(labelled):,} of {sitting.total:,} labelled{right})")
-    for name, value in row.fields:
+    for name, value in sitting.beside_text(row):
         say(f"{name}: {value[:_FIELD_CHARACTERS]}")
     highlight(text, words)
     choices = _choices([*probabilities], [*dict.fromkeys(str(other.label) for other in labelled)])

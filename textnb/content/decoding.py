@@ -34,6 +34,10 @@ _OTHERS = (
 )
 # With fewer different bytes beyond ASCII, a pound sign or an accent would pass for a letter of the others.
 _ALPHABET = 8
+_LATIN = ("cp1250", "iso8859-2", "cp1254")
+# With fewer different accented letters, a Western sentence may pass for one of these.
+_ACCENTS = 4
+_ACCENTED = re.compile(rb"(?![\x91-\x97])(?:(?<=[A-Za-z])[\x8a-\xff]|[\x8a-\xff](?=[A-Za-z]))")
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 # Runs of whole characters in GBK, Big5 and their like. A byte left over at either end stays out.
 _DOUBLE_BYTES = re.compile(rb"(?:[\x81-\xfe][@-~\x80-\xfe]){4,}")
@@ -41,17 +45,18 @@ _LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")
 _CONTROL = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
-def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace") -> str:
+def decode(data: bytes, encoding: str | None = None, *, errors: str = "replace", latin: bool = True) -> str:
     """Read bytes by their byte-order mark, else in `encoding`, else in the encoding they appear to have.
 
     Bytes that do not fit become U+FFFD. An unknown encoding is an ArgumentError.
+    Without `latin`, Central European and Turkish are not among the guesses.
     """
     if not encoding:
         with suppress(UnicodeDecodeError):
             return data.decode().removeprefix("\ufeff")
     import webencodings
 
-    text: str = webencodings.decode(data, _lookup(encoding or _detect(data)), errors)[0]
+    text: str = webencodings.decode(data, _lookup(encoding or _detect(data, latin)), errors)[0]
     return text
 
 
@@ -93,12 +98,14 @@ def mend(text: str, place: str) -> tuple[str, str]:
     return text.replace(MISFIT, "\ufffd"), warning
 
 
-def _detect(data: bytes) -> str:
+def _detect(data: bytes, latin: bool = True) -> str:
     """The encoding of bytes that are not valid UTF-8."""
     import chardet
 
     sample = _sample(data)
-    allowed = _USUAL + _OTHERS if len({*_HIGH_BYTE.findall(sample)}) >= _ALPHABET else _USUAL
+    allowed = [*_USUAL]
+    allowed += _OTHERS if len({*_HIGH_BYTE.findall(sample)}) >= _ALPHABET else ()
+    allowed += _LATIN if latin and len({*_ACCENTED.findall(sample)}) >= _ACCENTS else ()
     found = chardet.detect(sample, include_encodings=allowed, max_bytes=512, compat_names=False)
     return found["encoding"] or "cp1252"
 

@@ -18,7 +18,8 @@ from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
 from textnb.features.encoder import Encoder
-from textnb.features.keys import FeatureGroup, keys_of_words, salt
+from textnb.features.figures import FIGURES, figure_in
+from textnb.features.keys import FeatureGroup, counts_singly, keys_of_words, salt
 from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
@@ -108,6 +109,7 @@ class Featurizer:
         """The texts and fields with their disguise undone, and at the end the names of each one's."""
         undisguise, names = self.version.undisguise, []
         spaced = self.version.may_be_spaced([document.text for document in documents]) if undisguise else []
+        reads_figures = self.version.reads_figures and not self.mail
         for number, document in enumerate(documents):
             disguises: list[str] = []
             for field, text in (("", document.text), *document.fields):
@@ -116,6 +118,10 @@ class Featurizer:
                         f"{document.id or 'A text'} has {len(text):,} characters, "
                         f"and the limit is {limits.DOCUMENT_SIZE:,}. Split it."
                     )
+                if field and reads_figures and (figure := figure_in(text)):
+                    yield Piece(figure.word, field, number)
+                    yield Piece(figure.kinds, field + FIGURES, number)
+                    continue
                 if undisguise and (field in _WRITTEN or not self.mail):
                     text, kinds = undisguise(text, spaced[number] or text is not document.text)
                     disguises += kinds
@@ -145,7 +151,7 @@ class Featurizer:
         values = []
         for text, field, _ in self.pieces(documents):
             words = [*map(word_of, self.tokenizer.spellings(text))]
-            words_only = self.words_only or field == DISGUISE
+            words_only = self.words_only or counts_singly(field)
             values += values_of(words, salt(field), words_only=words_only, char_ngrams=self.char_ngrams)
         keys = mix(np.frombuffer(array("Q", values), np.uint64))
         keys &= KEY_BITS

@@ -10,6 +10,7 @@ import numpy as np
 from textnb.bayes.batch import Batch
 from textnb.core.arrays import KEY_BITS, Bools, Ints, Keys, constant, mix, ranges, run_bounds, spans
 from textnb.features.disguise import DISGUISE
+from textnb.features.figures import FIGURES
 from textnb.features.words import Words
 
 # Arbitrary numbers that keep the kinds of feature apart. Stored models depend on them.
@@ -84,6 +85,11 @@ def salt(field: str) -> int:
     )
 
 
+def counts_singly(field: str) -> bool:
+    """A disguise or a range of sizes is one feature. With its pairs and n-grams it would count as ten."""
+    return field == DISGUISE or field.endswith(FIGURES)
+
+
 def keys_of_words(
     words: Words, fields: Sequence[str], *, words_only: bool, char_ngrams: bool
 ) -> tuple[list[FeatureGroup], Keys, Ints]:
@@ -95,9 +101,8 @@ def keys_of_words(
             found += _han_characters(words)
         if char_ngrams:
             found.append(_four_grams(words))
-    if DISGUISE in fields:
-        # A disguise is one feature. With its pairs and n-grams it would count as ten.
-        ordinary = np.array([field != DISGUISE for field in fields])[words.texts]
+    if singly := {*filter(counts_singly, {*fields})}:
+        ordinary = np.array([field not in singly for field in fields])[words.texts]
         for n, (values, places, pairs) in enumerate(found[1:], 1):
             kept = ordinary[places]
             found[n] = FeatureGroup(values[kept], places[kept], pairs)

@@ -114,7 +114,7 @@ def parse_message(raw: bytes, version: FeatureVersion = LATEST) -> Document:
     The result does not depend on the store that held the message or on any filter's verdict in it.
     Any bytes are accepted. Of a message past a limit less is read, and the result warns of that.
     """
-    allowance = Allowance()
+    allowance = Allowance(restores=version.restores_mail)
     message = _unwrap_report(parse_tree(raw, allowance))
     body = read_body(message, allowance, version.read_html, see_through=version.sees_evasion)
     leaves = [part for part in message.walk() if not part.children]

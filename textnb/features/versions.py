@@ -22,11 +22,23 @@ class FeatureVersion(NamedTuple):
     sees_evasion: bool
     # For many texts at once, what `undisguise` is told of each.
     may_be_spaced: Callable[[Sequence[str]], list[bool]] = may_be_spaced
+    # Whether a mail is read as Allowance.restores says.
+    restores_mail: bool = False
+    # Whether a field that is a number or a date counts by its kind.
+    reads_figures: bool = False
 
 
 VERSIONS = {
     1: FeatureVersion(1, None, read_html, sees_evasion=False),
     2: FeatureVersion(2, undisguise, read_visible_html, sees_evasion=True),
-    3: FeatureVersion(3, mend, read_visible_html, sees_evasion=True, may_be_spaced=may_need_joining),
+    3: FeatureVersion(
+        3,
+        mend,
+        read_visible_html,
+        sees_evasion=True,
+        may_be_spaced=may_need_joining,
+        restores_mail=True,
+        reads_figures=True,
+    ),
 }
 LATEST = VERSIONS[max(VERSIONS)]

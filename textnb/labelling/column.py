@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from textnb.bulk.reading import with_known_labels
 from textnb.core.document import Document
@@ -13,7 +14,7 @@ from textnb.errors import CorpusError, plural
 from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.columns.choosing import corpus_columns
 from textnb.sources.tabular.editing import EditableTable, row_number
-from textnb.sources.tabular.layout.headers import label_rank, name_key
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, label_rank, name_key
 from textnb.sources.tabular.rows import TablePart
 
 # Saved as a number, as a person would type it into a sheet, which keeps 15 digits.
@@ -32,7 +33,7 @@ class LabelColumn:
         # Reading rows to classify passes over an unclear label column, and here that must be an error.
         if _names_a_column(rows, reading.label_column):
             rows = replace(rows, columns=corpus_columns(rows.table, reading))
-        column = rows.columns.label
+        self._rows, column = rows, rows.columns.label
         self._new = column is None
         self._name = (reading.label_column or "label") if column is None else names[column]
         if self._new and self._name in names:
@@ -71,6 +72,21 @@ class LabelColumn:
             )
             progress.tell(Notice("warning", warning))
         return later
+
+    def other_cells(self, row: Document) -> list[tuple[str, str]]:
+        """The row's cells that the model does not read, by their columns' names. Our guesses are left out."""
+        names, taken = self._rows.table.columns, self._rows.columns.taken
+        cells = enumerate(self._cells.get(row_number(row), [])[: len(names)])
+        return [
+            (names[n], cell)
+            for n, cell in cells
+            if cell and n not in taken and names[n] not in RESULT_COLUMNS
+        ]
+
+    @cached_property
+    def _cells(self) -> dict[int, list[str]]:
+        records = (record for record in self._rows.records() if not isinstance(record, Notice))
+        return {line: [*map(str.strip, cells)] for line, cells in records}
 
     def _texts(self) -> set[str]:
         # Once a table has been given a header, only the last of several columns may be its text.

@@ -27,7 +27,7 @@ _POOL_ROWS, _POOL_CHARACTERS = 5000, 1_000_000
 _ROWS_A_BATCH = 500
 # A lesson only counts. Tuning is done again whenever the labels have doubled, from this many.
 _FIRST_TUNING = 20
-_LATELY, _SHOWN_CHARACTERS = 20, 100_000
+_LATELY, _SHOWN_CHARACTERS, _SHOWN_CELLS = 20, 100_000, 12
 
 
 class LabelOptions(NamedTuple):
@@ -87,6 +87,10 @@ class Labelling:
         """Whether each of the last guesses was right. With fewer than two labels there was no guess."""
         guessed = [step for step in self._steps if step.label and len(step.question.probabilities) > 1]
         return [step.label == next(iter(step.question.probabilities)) for step in guessed[-_LATELY:]]
+
+    def beside_text(self, row: Document) -> list[tuple[str, str]]:
+        """The row's fields, and the first of its other cells, which help a person to judge it."""
+        return [*row.fields, *self._column.other_cells(row)[:_SHOWN_CELLS]]
 
     def spelled(self, typed: str) -> str:
         """The label that was meant: one that exists, in whatever case, or else a new one."""

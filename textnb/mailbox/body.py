@@ -15,6 +15,7 @@ from textnb.mailbox.mime import Entity
 _CALENDAR_TEXT = re.compile(
     r'(?im)^(?:summary|description|location|comment|url)(?:;(?:"[^"\n]*+"|[^:"\n])*+)?:(.*+)'
 )
+_SIGNATURE_LINE = "-- "
 _TNEF_SIGNATURE = b"\x78\x9f\x3e\x22"
 # The level, the name and the size of an attribute, which its data and a checksum of two bytes follow.
 _TNEF_ATTRIBUTE = struct.Struct("<BHxxI")
@@ -90,7 +91,25 @@ def _decoded(part: Entity, data: bytes, allowance: Allowance) -> str:
         data = data.replace(b"\r\n", b"\n").replace(b"\n ", b"").replace(b"\n\t", b"")
     decode = decode_html if part.kind == "text/html" else decode_text
     text = decode(data, part.charset, allowance)
-    return text.replace("\r\n", "\n") if "\r" in text else text
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    if allowance.restores and part.kind == "text/plain" and part.parameter(b"format").lower() == b"flowed":
+        return _unflowed(text, delete_space=part.parameter(b"delsp").lower() == b"yes")
+    return text
+
+
+def _unflowed(text: str, *, delete_space: bool) -> str:
+    """RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply."""
+    pieces: list[str] = []
+    open_quotes = None
+    for line in text.split("\n"):
+        rest = line.lstrip(">")
+        quotes, rest = line[: len(line) - len(rest)], rest.removeprefix(" ")
+        if quotes != open_quotes or rest == _SIGNATURE_LINE:
+            pieces.append(f"\n{quotes} " if quotes else "\n")
+        flows = rest.endswith(" ") and rest != _SIGNATURE_LINE
+        pieces.append(rest[:-1] if flows and delete_space else rest)
+        open_quotes = quotes if flows else None
+    return "".join(pieces)[1:]
 
 
 def _read(part: Entity, source: str, allowance: Allowance, read_html: HtmlReader) -> Html:

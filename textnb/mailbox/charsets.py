@@ -63,7 +63,7 @@ def _detected(data: bytes, allowance: Allowance | None) -> str:
         allowance.guesses -= 1
         if allowance.guesses < 0:
             return decode(data, _WESTERN)
-    return decode(data)
+    return decode(data, latin=allowance is not None and allowance.restores)
 
 
 def _is_utf8(data: bytes) -> bool:

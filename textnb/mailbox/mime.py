@@ -37,6 +37,12 @@ _BOUNDARY_LINE = re.compile(rb"\n--(.*+)")
 _ANY_BOUNDARY = re.compile(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
 # What lies beyond is read as one part.
 _MOST_CUTS = 200_000
+# The object ids of signedData and, after the names of the digests, of the data that was signed.
+_SIGNED_DATA = re.compile(
+    rb"\x30.{1,5}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x02.{1,200}?\x2a\x86\x48\x86\xf7\x0d\x01\x07\x01",
+    re.DOTALL,
+)
+_BYTES, _WRAPPERS = 0x04, (0xA0, 0x24)
 _NOT_TEXT = re.compile(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
 
 
@@ -145,6 +151,12 @@ class Entity:
                 if not message.admits(start, depth):
                     return
                 yield Entity(message, start, part_end, depth, kind)
+        elif message.allowance.restores and self.kind.endswith(("pkcs7-mime", "/octet-stream")):
+            # Some programs give smime.p7m no type of its own.
+            smime = self.kind.endswith("mime") or self.parameter(b"name").lower() == b"smime.p7m"
+            signed = _signed_content(self.content(limits.MAIL_TEXT)) if smime else b""
+            if signed and message.admits(body, depth):
+                yield _Message(_canonical(signed), message.allowance).tree(depth, "text/plain")
 
     def _first(self, name: bytes) -> bytes:
         found = _any_header((name,)).search(self._lower_head)
@@ -239,6 +251,27 @@ def _parameter(header: bytes, name: bytes) -> bytes:
 
 
 _usual_parameter = lru_cache(256)(_parameter)
+
+
+def _signed_content(data: bytes) -> bytes:
+    """What a SignedData of RFC 5652 holds, or nothing if this is none. The signature is not checked."""
+    if not (opening := _SIGNED_DATA.match(data)):
+        return b""
+    pieces: list[bytes] = []
+    place = opening.end()
+    # The content is one string of bytes, or many inside a wrapper. Each has a tag and a length.
+    while len(pieces) < _MOST_CUTS and place + 2 <= len(data) and data[place] in (_BYTES, *_WRAPPERS):
+        tag, length = data[place : place + 2]
+        if tag != _BYTES and any(pieces):
+            break
+        place += 2
+        if length >= 0x80:
+            digits = length - 0x80
+            length, place = int.from_bytes(data[place : place + digits]), place + digits
+        length *= tag == _BYTES
+        pieces.append(data[place : place + length])
+        place += length
+    return b"".join(pieces)
 
 
 def _longest_text_parts(data: bytes) -> Iterator[bytes]:

@@ -31,7 +31,7 @@ def is_takeout(head: bytes) -> bool:
 
 
 def _kind(item: Item) -> str | None:
-    """ "spam", "ham" or "neither", for a message of a Takeout mbox."""
+    """For a message of a Takeout mbox: "spam", "ham" or "neither"."""
     in_mbox = isinstance(item, RawDocument) and "#" in item.id and item.path is None
     content = item.content if isinstance(item, RawDocument) and in_mbox else None
     if not (isinstance(content, bytes) and (header := _HEADER.match(content))):

@@ -66,7 +66,7 @@ class TablePart:
         if self.labelled:
             yield from labels.notices(self.span)
 
-    def _records(self) -> Iterator[NumberedRow | Notice]:
+    def records(self) -> Iterator[NumberedRow | Notice]:
         """Each row with one cell for each column, or else why it cannot be read."""
         width = len(self.table.columns)
         for record in self.table.records(self.span, fit=self.strays is None):
@@ -83,7 +83,8 @@ class TablePart:
         fields: tuple[tuple[str, str], ...] = ()
         skipping = (self.columns.labelled or self.results is not None) and not self.labelled
         learning = self.labelled or self.label is not None or self.reading.teaching is not None
-        for record in self._records():
+        answered = learning and not self.labelled and self.table.export and self.table.export.answered
+        for record in self.records():
             if isinstance(record, Notice):
                 yield record
                 continue
@@ -103,7 +104,7 @@ class TablePart:
                     yield Notice("warning", f"{place}: the row has no text and is left out.")
             elif learning and text.startswith(("{", "[")) and record_in(text):
                 yield Notice("warning", f"{place}: the row's text is a record, and is left out.")
-            elif label == "":
+            elif label == "" or (answered and not cells[self.table.columns.index("label")]):
                 labels.unlabelled_lines.append(line)
             elif self.labelled:
                 labels.sizes[label] += 1

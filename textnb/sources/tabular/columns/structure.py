@@ -28,6 +28,8 @@ class Unpacked:
     columns: tuple[str, ...]
     # For each of the last columns, the column that it is a part of, and the keys that lead there.
     parts: tuple[tuple[str, str], ...]
+    # Those that the text is picked from. They are left empty, so that none is taken for the labels.
+    spent: frozenset[str]
 
     def records(self, span: Span) -> Iterator[NumberedRow | Notice]:
         for record in self.table.records(span):
@@ -45,7 +47,7 @@ class Unpacked:
     def cells(self, cells: list[str]) -> list[str]:
         own = dict(zip(self.table.columns, cells, strict=False))
         row = _exported(self.export, own)
-        found = [cell_of(row.get(name)) for name in self.columns]
+        found = ["" if name in self.spent else cell_of(row.get(name)) for name in self.columns]
         found += [_part(own[column], path) for column, path in self.parts]
         # An escape may stand for half of a surrogate pair, which cannot be written out again.
         return [cell.encode(errors="replace").decode() for cell in found]
@@ -62,7 +64,8 @@ def unpacked(table: Table, reading: ReadOptions) -> Table:
     parts = {name: part for name in _named(reading) if name not in columns and (part := _split(table, name))}
     if not (parts or (export and export.rewrites)):
         return table
-    grid = Unpacked(replace(table, sample=[]), export, columns, (*parts.values(),))
+    spent = frozenset(parts[name][0] for name in reading.text_columns if name in parts) - {*_named(reading)}
+    grid = Unpacked(replace(table, sample=[]), export, columns, (*parts.values(),), spent)
     sample = [[*map(str.strip, grid.cells(cells))] for cells in table.sample]
     return replace(
         table, grid=grid, columns=[*columns, *parts], sample=sample, header=None, keyed=True, dates=None
@@ -130,7 +133,7 @@ def _exported(export: Export | None, row: Row) -> Row:
 def _named(reading: ReadOptions) -> list[str]:
     names = [*reading.text_columns, *reading.field_columns, reading.label_column]
     names += [name for old in reading.remembered for name in (*old.text, *old.fields, old.label)]
-    return [name for name in names if name and "." in name]
+    return [name for name in names if name]
 
 
 def _split(table: Table, name: str) -> tuple[str, str] | None:

@@ -29,6 +29,8 @@ class Export(NamedTuple):
     fits: Callable[[Row], bool] = bool
     # Whether it joins a row's labels with "#".
     hashed: bool = False
+    # Whether a row with no label was turned down, and so is no example of a label given to the whole file.
+    answered: bool = False
 
     @property
     def rewrites(self) -> bool:
@@ -123,8 +125,8 @@ EXPORTS = (
     Export("Label Studio's export", "id data annotations", _studio_task, lambda task: "text" not in task),
     Export("Label Studio's export", "id data completions", _studio_task),
     Export("Label Studio's export", "annotation_id annotator id", _studio_row),
-    Export(_ACCEPTED, "answer label", _prodigy_task, _is_answered),
-    Export(_ACCEPTED, "answer accept", _prodigy_task, _is_answered),
+    Export(_ACCEPTED, "answer label", _prodigy_task, _is_answered, answered=True),
+    Export(_ACCEPTED, "answer accept", _prodigy_task, _is_answered, answered=True),
     Export("doccano's export", "id label Comments", hashed=True),
     Export("doccano's export", "id data label", hashed=True),
     Export("doccano's export", "text cats entities", lambda row: {"label": row["cats"]} | row),

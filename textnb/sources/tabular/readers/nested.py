@@ -127,6 +127,8 @@ def _label_key(row: Any) -> str | None:
     keys = [
         key for key, item in row.items() if isinstance(item, str | int) and (label_rank(key) or key == "name")
     ]
+    # SNIPS writes "type: intent" beside the name.
+    keys = [key for key in keys if (key, row[key]) != ("type", "intent")]
     return max(keys, key=lambda key: (key == "intent", label_rank(key), key != "type"), default=None)
 
 
