@@ -162,8 +162,7 @@ def _is_table(source: Source, reading: ReadOptions) -> bool:
         return table
     if reading.text_columns or source.is_pipe:
         return bool(reading.text_columns)
-    rasa = source.suffix in (".yml", ".yaml") and re.search(rb"(?m)^nlu:", source.head())
-    return bool(rasa) or source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
+    return source.head().removeprefix(b"\xef\xbb\xbf").startswith(b"__label__")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Text files that are rows and not prose: chats and logs with a date on each entry, and Rasa's Markdown."""
+"""Text files that are rows and not prose: chats and logs with a date on each entry, and lists of intents."""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -33,6 +33,7 @@ _EDITED = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|<This message was edited>)$")
 _RASA = re.compile(
     r"(?:\s*+(?:<!--.*?-->|#[^\n]*+\n(?:\s*+[-*+] [^\n]*+)*+))*?\s*+## *+intent *+:", re.DOTALL
 )
+_INTENTS = re.compile(r"(?m)^(?:nlu:|type: *intent\b)")
 JSON_START = re.compile(r'\s*+\[?\s*+\{\s*"')
 # Only so many lines are judged, and a title may take a few of them.
 _LINES, _TITLE_LINES = 200, 10
@@ -106,7 +107,7 @@ def holds_rows(source: Source, *, by_line: bool = False) -> bool:
     if JSON_START.match(head):
         lines = head.split("\n")
         return (len(lines) > 1 or head[0] == "[") and all(line[:1] in ' \t{}[]"' for line in lines)
-    if is_rasa_markdown(head):
+    if is_rasa_markdown(head) or (source.suffix in (".yml", ".yaml") and _INTENTS.search(head)):
         return True
     if not _DATE_OR_TIME.search(head, 0, 500):
         return False
