@@ -31,7 +31,7 @@ _NO_MESSAGE = re.compile(
 )
 _EDITED = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|<This message was edited>)$")
 _RASA = re.compile(
-    r"(?:\s*+(?:<!--.*?-->|#[^\n]*+\n(?:\s*+[-*+] [^\n]*+)*+))*?\s*+## *+intent *+:", re.DOTALL
+    r"(?:\s*+(?><!--.*?-->|#[^\n]*+\n(?:\s*+[-*+] [^\n]*+)*+))*?\s*+## *+intent *+:", re.DOTALL
 )
 _INTENTS = re.compile(r"(?m)^(?:nlu:|type: *intent\b)")
 JSON_START = re.compile(r'\s*+\[?\s*+\{\s*"')
