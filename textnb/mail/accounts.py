@@ -105,7 +105,7 @@ class Account:
     @property
     def log(self) -> Path:
         """Where the service that sorts all accounts is to write."""
-        return _data_folder() / "mail.log"
+        return data_folder() / "mail.log"
 
     @property
     def is_remote(self) -> bool:
