@@ -295,3 +295,11 @@ def test_label_adds_only_its_column(name):
     column = after[header].index("label")
     added = [row.pop(column) for row in after[header : header + 5]]
     assert (sorted(added), after) == (["", "", "first", "label", "second"], before)
+
+
+@pytest.mark.parametrize("name", ["text", "Nachricht", "0"])
+def test_one_column_as_pandas_saves_it_has_a_header(name):
+    path = write(Path("a.csv"), as_csv([("", name), *((n, text) for n, (_, text) in enumerate(ROWS))]))
+    assert inputs(path).texts == [text for _, text in ROWS]
+    run("classify", path, "--corpus", write(Path("b.csv"), as_csv(ROWS)), "-o", path)
+    assert path.read_text("utf-8").startswith(f",{name},textnb_label")

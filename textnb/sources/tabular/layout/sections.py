@@ -47,7 +47,7 @@ def find_header(rows: list[list[str]], given: Collection[str]) -> int | None:
             return index
     if section := main_section(rows, {name_key(name) for name in given if not name.isdecimal()} - {""}):
         return section.header
-    if len(rows[0]) == 1 and text_rank(rows[0][0]) == 3:
+    if (len(rows[0]) == 1 and text_rank(rows[0][0]) == 3) or _names_one_indexed_column(rows):
         return 0
     return _header_by_contrast(rows[:SAMPLE_ROWS])
 
@@ -224,6 +224,13 @@ def _has_names(row: list[str], wanted: Collection[str]) -> bool:
 def _has_usual_names(row: list[str]) -> bool:
     named = any(map(is_usual_name, row)) and any(map(text_rank, row)) and any(map(label_rank, row))
     return named and _could_be_names(row)
+
+
+def _names_one_indexed_column(rows: list[list[str]]) -> bool:
+    """As pandas saves a single column: its name would pass for a title, since the index has none."""
+    first, below = rows[0], [row for row in rows[1:_TOP] if any(row)]
+    named = len(first) == 2 and not first[0] and bool(first[1]) and not is_sentence(first[1])
+    return named and bool(below) and all(len(row) == 2 and row[0].isdecimal() for row in below)
 
 
 def _header_by_contrast(rows: list[list[str]]) -> int | None:
