@@ -303,3 +303,23 @@ def test_one_column_as_pandas_saves_it_has_a_header(name):
     assert inputs(path).texts == [text for _, text in ROWS]
     run("classify", path, "--corpus", write(Path("b.csv"), as_csv(ROWS)), "-o", path)
     assert path.read_text("utf-8").startswith(f",{name},textnb_label")
+
+
+@pytest.mark.parametrize("times", [1, 1000])
+@pytest.mark.parametrize(
+    ("rows", "last", "is_total"),
+    [
+        ("2025-03-01,bakery,3.50\n2025-03-02,tram,2\n", ",Total,{:.2f}", True),
+        ("2025-03-01,bakery,$3.50\n2025-03-02,tram,$2.00\n", 'Total:,,"${:,.2f}"\n\n', True),
+        ('1.3.2025,bakery,"-3,5 €"\n2.3.2025,tram,"-2,00 €"\n', ",本月合计,-{}", True),
+        ("2025-03-01,bakery,3.50\n2025-03-02,tram,2\n", ",Total,45.20", False),
+        ("2025-03-01,bakery,3.50\n2025-03-02,tram,2\n", "2025-03-03,Total,{:.2f}", False),
+        ("2025-03-01,bakery,3.50\n2025-03-02,tram,2\n", ",Total Fitness,{:.2f}", False),
+    ],
+)
+def test_a_totals_row_right_under_the_rows_is_no_document(rows, last, is_total, times):
+    last = last.format(5.5 * times)
+    path = write(Path("a.csv"), f"Date,Description,Amount\n{rows * times}{last}")
+    assert len(inputs(path).texts) == 2 * times + (not is_total)
+    run("classify", path, "--corpus", write(Path("b.csv"), as_csv(ROWS)), "-o", path)
+    assert path.read_text("utf-8").endswith(last) == is_total

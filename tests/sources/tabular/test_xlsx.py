@@ -198,6 +198,15 @@ def test_a_totals_row_is_no_document(last, declared, is_total):
     assert (openpyxl.load_workbook(output).active["D5"].value is None) == is_total
 
 
+def test_summing_formulas_are_no_documents_above_a_note_but_serial_numbers_are():
+    texts = ["win cash", "lunch", "win more", "lunch again"]
+    sums = [["Spent in May", "=SUM(B2:B5)"], ["Mean", "=AVERAGE(B2:B5)"], ["Checked", "by Ann"]]
+    book = workbook(Data=[["text", "amount"], *([text, 1] for text in texts), *sums])
+    assert inputs(write(Path("a.xlsx"), as_bytes(book))).texts == [*texts, "Checked"]
+    book = workbook(Data=[["text", "no"], *([text, f"=COUNTA(B$1:B{n})"] for n, text in enumerate(texts, 1))])
+    assert inputs(write(Path("a.xlsx"), as_bytes(book))).texts == texts
+
+
 @given(
     margin=st.integers(0, 2),
     top=st.integers(0, 2),

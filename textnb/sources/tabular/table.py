@@ -20,6 +20,7 @@ from textnb.sources.tabular.layout.sections import (
     follows_data,
     without_footer,
 )
+from textnb.sources.tabular.layout.sheets import without_last_total
 from textnb.sources.tabular.readers.delimited import Delimited
 from textnb.sources.tabular.readers.exports import Export
 
@@ -109,6 +110,12 @@ class Table:
 
         Without `fit`, a short row is not padded, and a long one keeps its empty last cells.
         """
+        records = self._body(span, fit)
+        if self.separator and span.stop is None and len(self.columns) > 1:
+            return without_last_total(records, lambda: self._body(Span(), fit), self.name)
+        return records
+
+    def _body(self, span: Span, fit: bool) -> Iterator[NumberedRow | Notice]:
         width = len(self.columns)
         header_line, header = self.header or (0, None)
         # In a single column, an empty row is an empty value.

@@ -1,22 +1,28 @@
-"""The table in a sheet, less the rows that add up the others and so are no documents."""
+"""The table in a sheet or a CSV file, less the rows that add up the others and so are no documents."""
 
 import math
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from textnb.core.progress import Notice
+from textnb.errors import CorpusError
 from textnb.sources.streams import NumberedRow
-from textnb.sources.tabular.layout.headers import is_number, name_key
+from textnb.sources.tabular.layout.headers import is_date, is_figure, is_number, name_key
 from textnb.sources.tabular.xlsx.parts import Package
 from textnb.sources.tabular.xlsx.references import Area
 
 _CAPTION = re.compile(
-    r"(grand |sub ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal|[合总總小共] ?[计計]"
+    r"(grand |sub ?)?totals?( amount| spent| due| for .*)?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
+    r"|\w{0,4}[合总總小共] ?[计計]"
 )
+# Other figures and a note may follow a total.
+_LAST_ROWS = 10
+_CENTS = re.compile(r"[.,](\d\d?)\D*$")
 # A formula such as SUM(B2:B7) in column B. The groups are the column, the cell's row, and the range's rows.
 _SUM_OF_COLUMN = re.compile(
     r"""r=["']([A-Z]+)(\d+)["'][^<>]*+>\s*+<(?:\w+:)?f\b[^<>]*+>(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\("""
@@ -50,6 +56,28 @@ def without_totals(
     return [row for row in rows if row[0] not in totals] if totals else rows
 
 
+def without_last_total(
+    records: Iterable[NumberedRow | Notice], read_all: Callable[[], Iterable[NumberedRow | Notice]], name: str
+) -> Iterator[NumberedRow | Notice]:
+    """For the end of a streamed table. All of it is read again only if its last row has a total's caption."""
+    held: list[NumberedRow | Notice] = []
+    last = None
+    try:
+        for record in records:
+            if not isinstance(record, Notice):
+                yield from held
+                held, last = [], record
+            held.append(record)
+    except CorpusError:
+        yield from held
+        raise
+    if last and _has_caption(last[1]):
+        rows = (record for record in read_all() if not isinstance(record, Notice))
+        if last[0] in _captioned_sums(rows, {last[0]}, {}):
+            held[0] = Notice("note", f"{name}:{last[0]}: the row adds up the others, and is left out.")
+    yield from held
+
+
 def _declared(archive: zipfile.ZipFile, sheet: str) -> tuple[list[Area], dict[int, int]]:
     """Of an .xlsx sheet: the tables that end in totals, and how many rows above it a row's formula sums."""
     # Other formats have no such parts, and a damaged one need not keep the cells from being read.
@@ -65,11 +93,16 @@ def _declared(archive: zipfile.ZipFile, sheet: str) -> tuple[list[Area], dict[in
 
 def _added_up(rows: list[NumberedRow], sums: dict[int, int]) -> Iterator[int]:
     """Rows of numbers that sum those above. A caption alone is not enough: "Total" also sells fuel."""
-    if rows and 2 * sums.get(rows[-1][0], 0) >= len(rows) and len(_words(rows[-1][1])) <= 1:
-        yield rows[-1][0]
-    captioned = {line for line, cells in rows if _has_caption(cells)}
-    if not captioned:
-        return
+    # In most rows, such a formula gives a serial number or a running total.
+    if 2 * len(sums) <= len(rows):
+        for line, cells in rows[-_LAST_ROWS:]:
+            if 2 * sums.get(line, 0) >= line - rows[0][0] + 1 and len(_words(cells)) <= 1:
+                yield line
+    if captioned := {line for line, cells in rows if _has_caption(cells)}:
+        yield from _captioned_sums(rows, captioned, sums)
+
+
+def _captioned_sums(rows: Iterable[NumberedRow], captioned: set[int], sums: dict[int, int]) -> Iterator[int]:
     # By column: the sum of all the rows so far, and of those since the last subtotal.
     overall: dict[int, float] = defaultdict(float)
     recent: dict[int, float] = defaultdict(float)
@@ -92,9 +125,9 @@ def _added_up(rows: list[NumberedRow], sums: dict[int, int]) -> Iterator[int]:
 
 
 def _has_caption(cells: list[str]) -> bool:
-    first = next(filter(None, cells), "")
+    first = next(filter(None, map(str.strip, cells)), "")
     return (
-        len(first) < 20
+        len(first) < 30
         and not first.isdecimal()
         and bool(_CAPTION.fullmatch(name_key(first)))
         and len(_words(cells)) == 1
@@ -102,13 +135,22 @@ def _has_caption(cells: list[str]) -> bool:
 
 
 def _words(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip() and not is_number(cell)]
+    return [cell for cell in map(str.strip, cells) if cell and _amount(cell) is None]
 
 
 def _numbers(cells: list[str]) -> dict[int, float]:
-    numbers = {}
-    for column, cell in enumerate(cells):
-        if is_number(cell):
-            with suppress(ValueError):
-                numbers[column] = float(cell)
-    return numbers
+    return {
+        column: number for column, cell in enumerate(cells) if (number := _amount(cell.strip())) is not None
+    }
+
+
+def _amount(cell: str) -> float | None:
+    """The value of a number, or of money as it is shown: "$1,234.50", "-1.234,50 €" or "(12.00)"."""
+    if is_number(cell):
+        with suppress(ValueError):
+            return float(cell)
+    if not is_figure(cell) or is_date(cell):
+        return None
+    cents = _CENTS.search(cell)
+    value = int(re.sub(r"\D", "", cell)) / 10.0 ** (len(cents[1]) if cents else 0)
+    return -value if {*cell} & {*"-−("} else value
