@@ -40,6 +40,7 @@ def mode_of(name):
         ("train starter:topics --stop-words t.csv -m m", "m"),
         ("learn --corpus t.csv -m m", "m"),
         ("classify t.csv --corpus starter:topics -o o.csv", "o.csv"),
+        ("classify open.csv --corpus t.csv -o o.csv", "o.csv"),
         ("evaluate t.csv --folds 2 --report r.html", "r.html"),
         ("table train t.csv -m m", "m"),
         ("net fit t.csv -o n.bif", "n.bif"),
@@ -47,7 +48,7 @@ def mode_of(name):
     ],
 )
 def test_an_output_is_as_open_as_its_source(command, output, mode):
-    write("t.csv", mode)
+    write("t.csv", mode), write("open.csv", 0o644)
     run(*command.split())
     assert mode_of(output) == mode
 
@@ -83,11 +84,12 @@ def test_what_is_made_from_a_private_model_is_private():
     run("train", "t.csv", "-m", "private"), run("train", "starter:spam", "-m", "open")
     run("merge", "open", "private", "-o", "merged")
     run("evaluate", "starter:topics", "-m", "private", "--report", "r.html")
+    write("open.csv", 0o644), run("classify", "open.csv", "-m", "private", "-o", "o.csv")
     Classifier.load("private").save("copy")
     Classifier.merge(map(Classifier.load, ["open", "private"])).save("both")
     NaiveBayes().fit("t.csv").save("rows"), NaiveBayes.load("rows").save("rows2")
     BayesianNetwork().fit("t.csv").save("n.bif"), BayesianNetwork.load("n.bif").save("n.dot")
-    made = "merged", "r.html", "copy", "both", "rows", "rows2", "n.bif", "n.dot"
+    made = "merged", "r.html", "o.csv", "copy", "both", "rows", "rows2", "n.bif", "n.dot"
     assert {name: mode_of(name) for name in made} == dict.fromkeys(made, 0o600)
     assert mode_of("open") == 0o644
 

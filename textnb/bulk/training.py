@@ -36,6 +36,10 @@ class TrainOptions(NamedTuple):
     # The files that the settings' lists of words are from.
     word_files: Sequence[str] = ()
 
+    @property
+    def sources(self) -> list[str]:
+        return [*self.corpus.paths, *self.unlabelled, *self.word_files]
+
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
     for path in options.unlabelled:
@@ -75,9 +79,8 @@ def train(options: TrainOptions, path: str, force: bool, progress: Progress) -> 
             f"Some of the corpus could not be read, so {path} is left as it was. "
             "Mend or take out what is named above, or save the rest under a new name with -m."
         )
-    sources = [*options.corpus.paths, *options.unlabelled, *options.word_files]
     with telling_if_restricted(path, progress):
-        SharedModel(model, sources).save(path, replacing(force))
+        SharedModel(model, options.sources).save(path, replacing(force))
     return model
 
 

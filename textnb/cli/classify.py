@@ -19,7 +19,6 @@ from textnb.core.document import Document
 from textnb.core.progress import Progress
 from textnb.disk.paths import expanded
 from textnb.errors import plural
-from textnb.model.model import Model
 from textnb.model.shared import SharedModel
 from textnb.sources.inputs import Corpus, Inputs
 
@@ -107,14 +106,13 @@ def classify(
     # On a terminal the records show the progress, and a bar would get between them.
     with reporting(quiet=True, bars=output is not None or not sys.stdout.isatty()) as progress:
         if corpora:
-            shared = SharedModel(trained(TrainOptions(Corpus(corpora, inputs.reading), jobs=jobs), progress))
+            training = TrainOptions(Corpus(corpora, inputs.reading), jobs=jobs)
+            shared = SharedModel(trained(training, progress), training.sources)
         else:
             shared = SharedModel.open(model_path)
         with closing(shared):
             if output is not None:
-                _label_table(
-                    shared.current(), None if corpora else model_path, inputs, decision, output, progress
-                )
+                _label_table(shared, None if corpora else model_path, inputs, decision, output, progress)
                 return
             format = chosen_format(format)
             if filing:
@@ -139,7 +137,7 @@ def _rendered(format: str, top: int, document: Document, prediction: Prediction)
 
 
 def _label_table(
-    model: Model,
+    shared: SharedModel,
     model_path: str | None,
     inputs: Inputs,
     decision: DecisionOptions,
@@ -148,7 +146,7 @@ def _label_table(
 ) -> None:
     from textnb.labelling.results import classify_table
 
-    done = classify_table(model, inputs, decision, output, progress)
+    done = classify_table(shared, inputs, decision, output, progress)
     say(f"Saved {output}: {plural(done['rows'], 'row')}, {done['unsure']:,} of them with no label.")
     if done["corrections"]:
         say(f"Kept {plural(done['corrections'], 'correction')} in textnb_label.")

@@ -27,15 +27,16 @@ from textnb.sources.tabular.editing import EditableTable, row_number
 
 
 def classify_table(
-    model: Model, inputs: Inputs, decision: DecisionOptions, output: str, progress: Progress
+    shared: SharedModel, inputs: Inputs, decision: DecisionOptions, output: str, progress: Progress
 ) -> Record:
     """Save the one table of the inputs with each row's label and probability.
 
     It counts `rows`, the `unsure`, the `corrections`, and those of them that are `new_to_model`.
     """
+    model = shared.current()
     rule = decision.rule(model.labels, model.mail)
     path = inputs.paths[0]
-    table = EditableTable(path, output, reading_for(model, inputs.reading))
+    table = EditableTable(path, output, reading_for(model, inputs.reading), shared.sources)
     kept = kept_labels(table.rows, path, output, model, rule)
     corrections = [each for each in kept.values() if each.typed]
     model, new_to_model = _taught(model, corrections, progress)

@@ -7,7 +7,7 @@ import gzip
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
@@ -48,12 +48,14 @@ def row_number(document: Document) -> int:
 class EditableTable:
     """A CSV, TSV, JSON Lines or .xlsx file as it was when opened, and the path to save it to.
 
-    `rows` is a part that yields a document for each row, and `table` has the columns.
+    `rows` is a part that yields a document for each row, and `table` has the columns. A new output is no
+    more open than the table, nor than the other `sources` of its cells.
     """
 
-    def __init__(self, path: str, output: str, reading: ReadOptions) -> None:
+    def __init__(self, path: str, output: str, reading: ReadOptions, sources: Sequence[str] = ()) -> None:
         self._name, self._output = output, Path(os.path.realpath(expanded(output)))
-        self._source = path
+        # A few labels are no reason to lock others out of a file that they share.
+        self._sources = [path] if os.path.exists(self._output) else [path, *sources]  # noqa: PTH110
         clear_drafts(self._output.parent)
         # To notice another program's change to the file that is about to be replaced.
         self._version = self._version_on_disk()
@@ -257,7 +259,7 @@ class EditableTable:
         if self._version_on_disk() != self._version:
             raise CorpusError(f"{self._name}: another program changed it, so it is left as it is.")
         try:
-            write_file(self._output, data, [self._source])
+            write_file(self._output, data, self._sources)
         except OSError as error:
             raise CorpusError(
                 f"{self._name}: cannot be written: {error.strerror or error}. If it is open, close it."
