@@ -180,6 +180,17 @@ def test_several_labels(suffix, typed):
     assert corpus(name, multi_label=True).pairs == [(("club", "money"), WRONG)]
 
 
+@pytest.mark.parametrize(("suffix", "typed"), [("csv", "[]"), ("xlsx", "[]"), ("jsonl", "[]"), ("jsonl", [])])
+def test_a_correction_to_no_labels(suffix, typed):
+    Tagger().fit(["win cash", "lunch today"], [["money", "spam"], ["food"]]).save("textnb.model")
+    name = sheet(f"a.{suffix}")
+    run("classify", name, "-o", name)
+    edit(name, TEXTS[0], typed)
+    run("classify", name, "-o", name)
+    assert load(name)[0][LABEL] == typed
+    assert corpus(name, multi_label=True).pairs == [((), TEXTS[0])]
+
+
 @pytest.mark.parametrize("typed", ["spam, ham", "x" * 300])
 def test_a_correction_that_is_no_label_is_kept(typed):
     assert "kept but not learned" in run("classify", corrected("a.csv", typed), "-o", "a.csv").stderr

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from textnb.bayes.decision import Rule
 from textnb.bulk.decisions import record_of
 from textnb.core.document import Document, Label, Record
-from textnb.core.labels import clean_label, typed_key
+from textnb.core.labels import typed_key
 from textnb.core.progress import Notice
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, plural
@@ -63,8 +63,7 @@ def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
     kept = {}
     for row in _documents(rows) if marked else ():
         if cells := marked.get(row_number(row)):
-            # JSON may have a list of labels, which comes as an item a line.
-            label = ", ".join(filter(None, map(clean_label, cells[results.label].split("\n"))))
+            label = results.label_in(cells)
             probability = results.probability_in(cells)
             # Left empty, it would pass for a correction once the other rows have probabilities again.
             probability = 0.0 if results.probability is None else probability

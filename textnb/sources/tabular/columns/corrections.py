@@ -64,6 +64,8 @@ class Results:
     label: int
     # None if the column is deleted or wholly emptied. Then an empty cell does not show a correction.
     probability: int | None
+    # JSON may have a list of labels, which comes as an item a line.
+    has_lists: bool = False
 
     @classmethod
     def of(cls, table: Table) -> "Results | None":
@@ -71,10 +73,16 @@ class Results:
             return None
         column = table.columns.index(PROBABILITY_COLUMN) if PROBABILITY_COLUMN in table.columns else None
         in_use = column is not None and any(cells[column].strip() for cells in _rows(table))
-        return cls(table.columns.index(LABEL_COLUMN), column if in_use else None)
+        return cls(table.columns.index(LABEL_COLUMN), column if in_use else None, table.keyed)
+
+    def label_in(self, cells: list[str]) -> str:
+        """Several are joined by commas. An empty list says that the row has none, unlike an empty cell."""
+        if self.has_lists and self.probability is not None and cells[self.label] == "\n":
+            return "[]"
+        return ", ".join(filter(None, map(clean_label, cells[self.label].split("\n"))))
 
     def origin(self, cells: list[str]) -> Origin:
-        label = clean_label(cells[self.label])
+        label = self.label_in(cells)
         if not label:
             return Origin.OURS
         if self.probability is None:
