@@ -179,3 +179,24 @@ def test_claws_gets_a_line_for_each_path_before_it_sends_the_next():
             assert re.fullmatch(rf"{path} {verdict} [\d.]+\n", process.stdout.read(999).decode())
         process.communicate()
     assert process.returncode == 3
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o644])
+@pytest.mark.parametrize(
+    ("flags", "written"),
+    [
+        ("-p -I in -O new", "new"),
+        ("-p -I in -O old", "old"),
+        ("-n -B in", "model"),
+        ("-s -I in", "model"),
+        ("-p -u -I in", "model"),
+    ],
+)
+def test_what_it_writes_is_no_more_open_than_the_mail(ours, model, flags, written, mode):
+    Path("in").write_bytes(SPAM), Path("in").chmod(mode)
+    Path("old").touch(), Path("old").chmod(0o644), model.chmod(0o644)
+    assert ours(flags)[0] == 0
+    # A new file also lacks what the umask took from this one.
+    expected = mode & Path("stdin").stat().st_mode if written == "new" else mode
+    assert Path(written).stat().st_mode & 0o777 == expected
+    assert written == "model" or model.stat().st_mode & 0o777 == 0o644

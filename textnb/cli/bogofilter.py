@@ -18,6 +18,7 @@ from textnb.cli import mail_pipe
 from textnb.cli.output import prepare_process, visible
 from textnb.core.document import BATCH_DOCUMENTS, Document, batched
 from textnb.disk.paths import expanded
+from textnb.disk.privacy import guard_words, open_output
 from textnb.errors import ArgumentError, plural
 
 if TYPE_CHECKING:
@@ -99,6 +100,10 @@ class Flags:
         return any(letter in self for letter in letters)
 
     @property
+    def input(self) -> str:
+        return self.values.get("I", "-")
+
+    @property
     def model(self) -> Path:
         if "d" not in self and (named := os.environ.get("TEXTNB_MODEL")):
             return expanded(named)
@@ -165,7 +170,7 @@ def _run(arguments: list[str]) -> int:
             output = Path(flags.values["O"])
             if output.is_file() and os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno())):
                 raise ArgumentError(f"-O would empty {output}, which is the input. Name another file.")
-            stack.enter_context(redirect_stdout(stack.enter_context(output.open("w"))))
+            stack.enter_context(redirect_stdout(stack.enter_context(open_output(output, [flags.input]))))
         job = _Job(flags, stack)
         if "p" in flags:
             return job.pass_through()
@@ -195,7 +200,10 @@ class _Job:
 
     def pass_through(self) -> int:
         def stamp(raw: bytes) -> bytes:
-            stamped, judgements = self._open().stamp(raw, mbox="M" in self._flags, update="u" in self._flags)
+            bogofilter = self._open()
+            if "u" in self._flags:
+                guard_words(self._flags.model, self._flags.input, self._progress)
+            stamped, judgements = bogofilter.stamp(raw, mbox="M" in self._flags, update="u" in self._flags)
             for judgement in judgements:
                 self._note(judgement)
             return stamped
@@ -259,4 +267,6 @@ class _Job:
         else:
             paths = filter(None, self._flags.paths) if "B" in self._flags else [""]
         for path in paths:
+            if self._flags.has_any("snu"):
+                guard_words(self._flags.model, path or self._flags.input, self._progress)
             yield from bogofilter.read(path, mail_pipe.read, mbox=mbox)

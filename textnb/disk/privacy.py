@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import expanded
@@ -62,6 +63,20 @@ def restrict(path: Path, closed: int) -> None:
     with suppress(OSError):
         if (mode := stat.S_IMODE(path.stat().st_mode)) & closed:
             path.chmod(mode & ~closed)
+
+
+def guard_words(model: Path, source: str, progress: Progress) -> None:
+    """Make a model that is open already as private as a source that it is about to learn."""
+    with telling_if_restricted(str(model), progress):
+        restrict(model, closed_bits([source], model))
+
+
+def open_output(path: Path, sources: Iterable[str]) -> TextIO:
+    """For writing in place, as to a named pipe or a device, whose permissions are left alone."""
+    closed = closed_bits(sources, path)
+    if path.is_file():
+        restrict(path, closed)
+    return open(path, "w", opener=lambda name, how: os.open(name, how, 0o666 & ~closed))
 
 
 def _group_of(target: Path) -> int:
