@@ -161,6 +161,13 @@ def test_a_model_does_not_remember_to_take_guesses_for_labels():
     assert len(records("learn", "--corpus", "a.csv", "-m", "all.model")) == 1
 
 
+@pytest.mark.parametrize("typed", ["HAM", "ham.", "Ham。"])
+def test_an_answer_in_another_spelling_is_the_same_label(typed):
+    user = Labelling(LabelOptions(corrected("a.csv"), "a.csv", ReadOptions(), Settings()), Progress())
+    assert user.answer(typed) == "ham"
+    assert [*user.question.probabilities] == ["ham"]
+
+
 def test_label_does_not_ask_for_a_corrected_row():
     user = Labelling(LabelOptions(corrected("a.csv"), "a.csv", ReadOptions(), Settings()), Progress())
     assert [(row.label, row.text) for row in user.labelled] == [("ham", WRONG)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textnb.bayes.batch import Batch
 from textnb.bayes.decision import Rule
 from textnb.core.document import Document, batched
-from textnb.core.labels import clean_label, label_key, spelled_as
+from textnb.core.labels import clean_label, label_key, typed_as
 from textnb.core.progress import Progress
 from textnb.errors import CorpusError
 from textnb.evaluation.protocols import shuffled, size_of
@@ -93,10 +93,8 @@ class Labelling:
         return [*row.fields, *self._column.other_cells(row)[:_SHOWN_CELLS]]
 
     def spelled(self, typed: str) -> str:
-        """The label that was meant: one that exists, in whatever case, or else a new one."""
-        label = str(spelled_as(self._model.labels, clean_label(typed)))
-        alike = (str(known) for known in self._model.labels if str(known).casefold() == label.casefold())
-        return label if label in self._model.labels else next(alike, label)
+        """The label that was meant: one that exists, in whatever spelling, or else a new one."""
+        return str(typed_as(self._model.labels, clean_label(typed)))
 
     def answer(self, typed: str) -> str:
         """Give the row a label, and say which. If it cannot be saved, nothing changes."""
