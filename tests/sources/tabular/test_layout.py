@@ -323,3 +323,13 @@ def test_a_totals_row_right_under_the_rows_is_no_document(rows, last, is_total, 
     assert len(inputs(path).texts) == 2 * times + (not is_total)
     run("classify", path, "--corpus", write(Path("b.csv"), as_csv(ROWS)), "-o", path)
     assert path.read_text("utf-8").endswith(last) == is_total
+
+
+def test_rows_of_another_table_above_the_header_are_not_left_out_in_silence():
+    posted = "Posted\nDate,Description,Amount,Balance\n" + "2025-03-01,bakery,3.50,9\n" * 3
+    pending = "Pending\nDate,Description,Amount\n" + "2025-03-02,tram,2.00\n" * 2
+    result = inputs(write(Path("a.csv"), f"{pending}\n{posted}"))
+    assert result.texts == ["bakery"] * 3
+    assert "a.csv:8: the table starts here, and 2 dated rows above it" in result.said("warning")
+    summary = "From,To,Balance\n2025-03-01,2025-03-31,9\n"
+    assert not inputs(write(Path("a.csv"), f"{summary}\n{posted}")).said("warning")

@@ -16,6 +16,7 @@ from textnb.sources.tabular.layout.sections import (
     NOTE_ROWS,
     SAMPLE_ROWS,
     date_column,
+    dated_rows,
     find_header,
     follows_data,
     without_footer,
@@ -168,6 +169,12 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
     if (dates := date_column(body)) is not None:
         kept = without_footer(enumerate(body), dates, name)
         body = [record[1] for record in kept if not isinstance(record, Notice)]
+        # A summary has one such row, for its period.
+        if (unread := dated_rows(rows[:start], dates)) > 1:
+            warning = (
+                f"{name}:{records[start][0]}: the table starts here, and {unread:,} dated rows above it are "
+                "not read. To use them, save them apart."
+            )
     body = [row for row in body if any(row) and not _FENCE.fullmatch("".join(row))]
     columns = _columns(names, body)
     _check_width(len(columns), name)

@@ -92,6 +92,11 @@ def date_column(rows: list[list[str]]) -> int | None:
     return None
 
 
+def dated_rows(above: list[list[str]], dates: int) -> int:
+    """How many rows above the header look like the table's own, as a bank's pending payments do."""
+    return sum(_filled(row) > 2 and len(row) > dates and is_date(row[dates]) for row in above)
+
+
 def without_footer(
     records: Iterable[NumberedRow | Notice], dates: int, name: str
 ) -> Iterator[NumberedRow | Notice]:
