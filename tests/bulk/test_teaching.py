@@ -14,6 +14,11 @@ pytestmark = pytest.mark.usefixtures("here")
 TABLE = "text,label\nwin cash,spam\nfree prize,spam\nlunch now,ham\nsee you soon,ham\n"
 
 
+def test_the_command_that_the_refusal_suggests_can_be_pasted():
+    write_text("my rows.csv", TABLE)
+    assert "textnb learn --corpus 'my rows.csv'" in run("learn", "spam", "my rows.csv", code=1).stderr
+
+
 @pytest.mark.parametrize("path", ["F/t.csv", "F", "~/F/t.csv", "~/F", "Z", "F/bare.tsv", "F/sorted.csv"])
 def test_one_label_never_moves_the_rows_of_a_labelled_table(path, here, monkeypatch):
     monkeypatch.setenv("HOME", str(here))

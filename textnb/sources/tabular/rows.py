@@ -1,5 +1,6 @@
 """The rows of a table, or the lines of a file, as parts that yield documents."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -199,7 +200,7 @@ def _refuse_other_labels(table: Table, reading: ReadOptions, label: str) -> None
             if typed_key(record[1][column]) not in harmless:
                 raise CorpusError(
                     f"{table.name} has other labels in its column {table.columns[column]!r}. "
-                    f"To learn each row under its own, run: textnb learn --corpus {table.name}. "
+                    f"To learn each row under its own, run: textnb learn --corpus {shlex.quote(table.name)}. "
                     f"To give every row the label {label!r}, name its --text-column."
                 )
 
