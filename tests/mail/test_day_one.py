@@ -86,6 +86,14 @@ def test_too_little_good_mail_junks_nothing_until_more_has_gathered(new_box, kin
     assert (done("sort"), documents(account.model)) == ([], {"ham": 3, "spam": 30})
 
 
+def test_spam_that_a_strict_cut_off_lets_through_is_not_gathered_as_good_mail(new_box):
+    box = new_box("maildir")
+    box.deliver("INBOX", *many("ham", 20, 1000))
+    account = set_up(box)
+    box.deliver("INBOX", b"Subject: A special offer\n\nHave a look at our website.\n", *many("ham", 20))
+    assert (done("sort"), done("sort"), documents(account.model)) == ([], [], {"ham": 40})
+
+
 def test_a_test_that_loses_good_mail_makes_it_stricter(inbox):
     inbox.deliver("Archive", *many("spam", 8))
     inbox.deliver("Junk", *many("spam", 200, 1000))
@@ -126,6 +134,7 @@ def test_a_restored_backup_is_held_until_the_user_answers(box, answer):
     drag(box, spam, "Junk", "INBOX")
     assert (actions("sort"), done("sort"), documents(account.model)) == (["held"] * 10, [], before)
     assert (f"{account.name} --held {answer}" in status(), "Rescued:  0" in status()) == (True, True)
+    assert "Junked:   10" in status()
     assert actions("sort", "--held", answer) == ["learned" if answer == "accept" else "dropped"] * 10
     set_up(box)
     assert documents(account.model)["ham"] == before["ham"] + 10 * (answer == "accept")

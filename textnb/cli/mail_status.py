@@ -81,10 +81,10 @@ def _list(title: str, entries: Sequence["Entry"]) -> None:
 def _junking(account: "Account", judge: "Judge") -> str:
     if account.to and not any(map(is_spam, account.to)):
         return f"no, since {account.path} gives spam no folder"
+    if not judge.junks and judge.caution and judge.caution.shift is None:
+        return f"no. Run `{account.command('setup')}`, and it will go by the starter set."
     if judge.restraint:
         return f"{'yes' if judge.junks else 'no'}. {judge.restraint}. That loosens as good mail gathers."
-    if not judge.junks:
-        return f"no. Run `{account.command('setup')}`, and it will go by the starter set."
     return f"yes, at the cut-off {judge.rule.cutoffs[0]:g}"
 
 

@@ -82,7 +82,9 @@ class Judge:
         """If it junks less than was asked for, why."""
         if not self.caution:
             return None
-        good, cutoff = plural(self.sizes[0], "good message"), f"{self.rule.cutoffs[0]:.6g}"[:8]
+        good, cutoff = plural(self.sizes[0], "good message"), self.rule.cutoffs[0]
+        # Two digits after the nines.
+        cutoff = round(cutoff, 1 - math.floor(math.log10(max(1 - cutoff, 1e-12))))
         if self.sizes[0] < _LEAST_GOOD:
             return f"With only {good} to learn from, it junks nothing yet"
         if self.caution.strictness > self.scarcity:

@@ -3,14 +3,17 @@
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.errors import plural
-from textnb.mail.setup.examples import documents_for, examples_of, trained
+from textnb.mail.setup.examples import Example, documents_for, examples_of, trained
 from textnb.mail.setup.self_test import plain_suspects, self_test
 from textnb.mail.setup.survey import survey
 from textnb.mail.sorting.lessons import Lesson
+from textnb.mail.sorting.memory import Memory
 from textnb.mail.sorting.run import Run
 
 # It reads the folders as set-up does, so it waits for this many messages, and this share of what it knows.
 _LEAST_NEW, _LEAST_GROWTH = 20, 0.25
+# The starter set's log-odds. Six in seven good mails are below it, and about one spam in twenty.
+_PLAINLY_GOOD = -1.0
 
 
 def gather_good_mail(run: Run) -> None:
@@ -37,10 +40,8 @@ def gather_good_mail(run: Run) -> None:
         for example, document, known in zip(
             examples, documents, model.holds(model.identities(documents)), strict=True
         )
-        if example.folder and not (known or example in suspects or is_spam(example.label))
+        if example.folder and not known and example not in suspects and _is_plainly_good(example, memory)
     ]
-    # What it has filed itself would only bear out its own verdicts.
-    lessons = [lesson for lesson in lessons if not memory.journal.own_move(lesson.digest)]
     run.teacher.gather(lessons)
     results = self_test(
         judge.model.current(), [e for e in examples if e not in suspects - plain], judge.asked
@@ -49,3 +50,9 @@ def gather_good_mail(run: Run) -> None:
     state = run.judge.restraint or "It now junks at the usual cut-off"
     note = f"{account.name}: learned {plural(len(lessons), 'message')} that you have kept. {state}."
     tracker.progress.tell(Notice("note", note))
+
+
+def _is_plainly_good(example: Example, memory: Memory) -> bool:
+    """The spam that a strict cut-off lets through lies in the inbox too. What we filed proves nothing."""
+    doubtful = example.unchecked and example.starter_log_odds >= _PLAINLY_GOOD
+    return not (doubtful or is_spam(example.label) or memory.journal.own_move(example.digest))

@@ -128,9 +128,7 @@ class Journal:
         return moves[-1].folder if moves else None
 
     def reversed_moves(self) -> list[Entry]:
-        """Those that the user has corrected, unless that lesson was held."""
-        held = "SELECT digest FROM journal WHERE action = 'held'"
-        return self._entries(f"fate = 'corrected' AND digest NOT IN ({held})")
+        return self._entries("fate = 'corrected'")
 
     def refused(self) -> set[tuple[str, bytes]]:
         """(folder, digest) of each message whose latest lesson is held, or was dropped or taken back."""
