@@ -90,7 +90,7 @@ def test_spam_that_a_strict_cut_off_lets_through_is_not_gathered_as_good_mail(ne
     box = new_box("maildir")
     box.deliver("INBOX", *many("ham", 20, 1000))
     account = set_up(box)
-    box.deliver("INBOX", b"Subject: A special offer\n\nHave a look at our website.\n", *many("ham", 20))
+    box.deliver("INBOX", b"Subject: Prices\n\nHave a look at the new offer.\n", *many("ham", 20))
     assert (done("sort"), done("sort"), documents(account.model)) == ([], [], {"ham": 40})
 
 
@@ -207,6 +207,15 @@ def test_keywords_teach_as_moves_do(box):
         ("moved", "spam"),
     ]
     assert done("sort") == []
+
+
+@both_kinds
+def test_undone_mail_stays_though_it_was_marked_while_it_lay_in_junk(box):
+    set_up(box)
+    box.deliver("INBOX", mail("spam"))
+    done("sort")
+    box.mark("Junk", mail("spam"), "$Junk")
+    assert (actions("undo"), done("sort")) == (["restored"], [])
 
 
 def test_status_shows_what_was_junked_and_rescued(box):

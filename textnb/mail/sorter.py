@@ -94,6 +94,8 @@ class Sorter:
                 tracker.scan(folder, (inbox, *folders))
             for folder in folders:
                 present, here = tracker.memory.present(folder.id), [m for m in moves if m.folder == folder.id]
+                # A mail program may have marked it as junk for lying there, which must not send it back.
+                tracker.memory.note_marks(folder.id, folder.marks())
                 there = {*present.values()}
                 journal.note_undone(move for move in here if move.digest not in there)
                 for batch in batches(_newest_with([move.digest for move in here], present)):

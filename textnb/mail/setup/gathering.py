@@ -3,8 +3,8 @@
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.errors import plural
-from textnb.mail.setup.examples import Example, documents_for, examples_of, trained
-from textnb.mail.setup.self_test import plain_suspects, self_test
+from textnb.mail.setup.examples import Example, documents_for, examples_of
+from textnb.mail.setup.self_test import self_test
 from textnb.mail.setup.survey import survey
 from textnb.mail.sorting.lessons import Lesson
 from textnb.mail.sorting.memory import Memory
@@ -17,7 +17,7 @@ _PLAINLY_GOOD = -1.0
 
 
 def gather_good_mail(run: Run) -> None:
-    """No suspects, and only mail that an earlier run has seen, which the user has had a chance to junk."""
+    """Only mail that an earlier run has seen, which the user has had a chance to junk."""
     tracker, judge = run.tracker, run.judge
     account, memory = tracker.account, tracker.memory
     waiting = memory.earlier_arrivals - memory.history.arrivals_at_test()
@@ -29,23 +29,16 @@ def gather_good_mail(run: Run) -> None:
     seen |= memory.history.earlier(inbox.folder) or set()
     inbox.messages = {key: raw for key, raw in inbox.messages.items() if key in seen}
     examples = examples_of(account, found, memory, model, Progress())
-    # A model of too little good mail suspects it all, so the suspects are those of one that has learned it.
-    plain = plain_suspects(examples)
-    suspects = {
-        *self_test(trained([e for e in examples if e not in plain], None), examples, judge.asked).suspects
-    }
-    documents = documents_for(model, examples)
+    good = [example for example in examples if _is_plainly_good(example, memory)]
+    documents = documents_for(model, good)
+    known = model.holds(model.identities(documents))
     lessons = [
         Lesson(example.folder, example.message._replace(document=document), example.digest, example.label)
-        for example, document, known in zip(
-            examples, documents, model.holds(model.identities(documents)), strict=True
-        )
-        if example.folder and not known and example not in suspects and _is_plainly_good(example, memory)
+        for example, document, is_known in zip(good, documents, known, strict=True)
+        if example.folder and not is_known
     ]
     run.teacher.gather(lessons)
-    results = self_test(
-        judge.model.current(), [e for e in examples if e not in suspects - plain], judge.asked
-    )
+    results = self_test(judge.model.current(), examples, judge.asked)
     memory.history.note_test(results.caution, memory.earlier_arrivals)
     state = run.judge.restraint or "It now junks at the usual cut-off"
     note = f"{account.name}: learned {plural(len(lessons), 'message')} that you have kept. {state}."

@@ -141,8 +141,9 @@ class Proposal:
             memory.note_arrived(id, new[::-1], ids - {id})
             memory.history.note_earlier(each.folder, each.keys)
             # Old keywords may be stale. Only those that call mail spam are left for the next run to learn.
-            marks = ((each.digests.get(key), spam) for key, spam in each.marks.items())
-            memory.note_marks((d, spam) for d, spam in marks if d and (each.role == "spam" or not spam))
+            memory.note_marks(
+                id, {key: spam for key, spam in each.marks.items() if each.role == "spam" or not spam}
+            )
         # Unlike the history's keys, a status outlasts the server's renumbering.
         memory.note_left((key, Status.BEFORE_SETUP) for key in self.survey.folders[0].keys)
         memory.history.note_facts(self.survey.facts)

@@ -55,7 +55,13 @@ class Corrections:
         for folder, some in moves.items():
             self._memory.note_corrected(folder.id, some, origins[folder])
         for folder, by_key in marks.items():
-            self._note_marks(folder, by_key)
+            self._memory.note_marks(folder.id, by_key)
+        # Mail that was left in the inbox and is now marked as spam is to be judged again.
+        if junked := {
+            each.message.key for each in by_marks if each.folder is self._routes.inbox and is_spam(each.label)
+        }:
+            left = {*self._memory.left(Status.SURE), *self._memory.left(Status.UNDONE)}
+            self._memory.note_left((key, None) for key in junked & left)
 
     def _labels_in(self, folder: Folder) -> list[Label]:
         labels = self._routes.labels_in(folder)
@@ -67,18 +73,17 @@ class Corrections:
         self, folder: Folder, keys: Sequence[str], labels: Sequence[Label]
     ) -> dict[bytes, Lesson | None]:
         """By digest, for those that can be read. None where there is nothing to learn."""
-        digests, found = self._memory.present(folder.id) if keys else {}, {}
+        digests, parse = (
+            self._memory.present(folder.id) if keys else {},
+            self._model.current().featurizer.read_mail,
+        )
+        found: dict[bytes, Lesson | None] = {}
         for batch in batches(keys):
-            for message in self._tracker.reader.messages(
-                folder, batch, self._model.current().featurizer.read_mail
-            ):
+            for message in self._tracker.reader.messages(folder, batch, parse):
                 digest, document = digests[message.key], message.document
-                teaches = labels and (document.text or document.fields)
-                found[digest] = (
-                    Lesson(folder, message, digest, likeliest(self._model, document, labels))
-                    if teaches
-                    else None
-                )
+                found[digest] = None
+                if labels and (document.text or document.fields):
+                    found[digest] = Lesson(folder, message, digest, likeliest(self._model, document, labels))
         return found
 
     def _new_marks(self, folder: Folder) -> dict[str, bool]:
@@ -116,15 +121,6 @@ class Corrections:
         verdicts = map(judge.rule.verdict, judge.predictions([lesson.message.document for lesson in lessons]))
         right = "spam" if is_junk else "ham"
         yield from (lesson for lesson, verdict in zip(lessons, verdicts, strict=True) if verdict != right)
-
-    def _note_marks(self, folder: Folder, marks: Mapping[str, bool]) -> None:
-        if not marks:
-            return
-        if folder is self._routes.inbox:
-            left = [*self._memory.left(Status.SURE), *self._memory.left(Status.UNDONE)]
-            self._memory.note_left((key, None) for key in left if marks.get(key))
-        digests = self._memory.present(folder.id)
-        self._memory.note_marks((digests[key], spam) for key, spam in marks.items())
 
     def _searched_for_rescues(self, junk: Folder) -> Iterator[Folder]:
         """Scan the good folders that are not watched. Mostly, the mail has just been deleted."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from enum import IntEnum
 from typing import NamedTuple
@@ -168,9 +168,11 @@ class Memory:
     def marks(self) -> dict[bytes, bool]:
         return {digest: bool(spam) for digest, spam in self._db.execute("SELECT digest, spam FROM marks")}
 
-    def note_marks(self, marks: Iterable[tuple[bytes, bool]]) -> None:
+    def note_marks(self, folder: str, marks: Mapping[str, bool]) -> None:
+        """For some keys, whether their keyword says spam. The same keyword will teach nothing again."""
+        query = "REPLACE INTO marks SELECT digest, ? FROM mail WHERE folder = ? AND key = ?"
         with self._db:
-            self._db.executemany("REPLACE INTO marks VALUES (?, ?)", marks)
+            self._db.executemany(query, [(spam, folder, key) for key, spam in marks.items()])
 
     def pin(self, folder: str, digests: Iterable[bytes]) -> None:
         with self._db:
