@@ -21,8 +21,9 @@ from textnb.model.strategies import Scores
 # With less good mail nothing is junked. Up to the second number the cut-off is stricter, at first by so
 # much in log-odds: a model of 20 good mails needs about that to lose no more than one of 800 does.
 _LEAST_GOOD, _ENOUGH_GOOD, _SCARCITY = 10, 200, 3.5
-# The account's own log-odds count for up to 0.9, and half of that at 20 spams. Those of the starter set
-# fade from 1, half-way at 100 spams, to 0.4: old good mail never shows that a receipt is no spam.
+# The account's own log-odds count for up to 0.9, and half of that at 20 spams. The starter set's case for
+# spam fades from 1 to 0.4, half-way at 100 spams. Its case for good mail stays whole, since more spam never
+# shows that a receipt or a one-time code is none.
 _OWN_WEIGHT, _OWN_HALF = 0.9, 20
 _LASTING_WEIGHT, _FADED_HALF = 0.4, 100
 # Keeps every probability strictly between 0 and 1.
@@ -114,7 +115,8 @@ class Judge:
         spam = np.array([*map(is_spam, labels)])
         for_spam, for_good = (np.logaddexp.reduce(logs[:, side], axis=1) for side in (spam, ~spam))
         own_weight = _OWN_WEIGHT * n**2 / (n**2 + _OWN_HALF**2)
-        starter_weight = 1 - (1 - _LASTING_WEIGHT) * n / (n + _FADED_HALF)
+        faded = 1 - (1 - _LASTING_WEIGHT) * n / (n + _FADED_HALF)
+        starter_weight = np.where(starter > 0, faded, 1)
         own = for_spam - for_good
         blend = np.clip(own_weight * own + starter_weight * starter, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
         logs[:, spam] += (blend - own)[:, None]
