@@ -205,3 +205,10 @@ def test_labels_inside_records_are_not_written_over():
         sitting("in.jsonl", "out.jsonl")
     sitting("in.jsonl", "out.jsonl", label_column="mine").answer("bye")
     assert '"answer": "reject", "mine": "bye"' in Path("out.jsonl").read_text()
+
+
+def test_with_names_the_first_row_has_a_guess_and_the_end_an_accuracy(terminal):
+    Path("few.csv").write_text("\n".join(["text", *ROWS[:4]]))
+    screen = terminal("few.csv", "-o", "out.csv", "--names", "cash，lunch")
+    assert re.search(r"1  cash.*2  lunch|2  lunch.*1  cash", screen.next_row("")[1], re.DOTALL)
+    assert "guessed 4 of 4 random rows" in screen.press("\r" * 5, "95% interval")

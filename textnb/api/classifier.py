@@ -1,7 +1,7 @@
 """The text classifier that programs use."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, Literal, Self, TypedDict, Unpack
 
@@ -14,6 +14,7 @@ from textnb.core.document import Label
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.model.explanation import Explanation
 from textnb.model.model import Model
+from textnb.model.names import descriptions_of
 from textnb.model.settings import EncoderSource, Settings, TokenizerSource
 from textnb.model.shared import SharedModel
 
@@ -108,15 +109,22 @@ class Classifier(TextModelOwner):
         return cls._opened(path, settings, _Stated.__optional_keys__)
 
     def fit(
-        self, texts: Iterable[Text], labels: Iterable[Label], *, unlabelled: Iterable[Text] | None = None
+        self,
+        texts: Iterable[Text],
+        labels: Iterable[Label],
+        *,
+        unlabelled: Iterable[Text] | None = None,
+        names: Iterable[Label] | Mapping[Any, str] | None = None,
     ) -> Self:
         """Replace all that it knew, then tune and calibrate.
 
         It also counts its surest guesses among the `unlabelled` texts, unless that clearly hurts.
+        With `names`, a list of labels or a dict from each to its description, it needs no labelled text.
         """
         self._model.fit(
             labelled_documents(texts, labels),
             None if unlabelled is None else documents_of(unlabelled, "unlabelled"),
+            None if names is None else descriptions_of(names),
         )
         return self
 

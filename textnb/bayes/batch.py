@@ -1,5 +1,7 @@
 """The features of some documents: what the tokenizer makes and the counts take."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from textnb.core.arrays import KEY_BITS, Bools, Ints, Keys, low_bits, run_bounds, spans
@@ -36,3 +38,11 @@ class Batch:
     def lengths(self) -> Ints:
         """How many features each document has."""
         return np.bincount(self.documents, minlength=self.size)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        """The documents of at least one batch, in their order."""
+        starts = np.cumsum([0, *(batch.size for batch in batches)])
+        entries = [b.entry_keys | (b.documents + starts[n]).astype(np.uint64) for n, b in enumerate(batches)]
+        vectors = [batch.vectors for batch in batches if batch.vectors is not None]
+        return cls(np.sort(np.concatenate(entries)), int(starts[-1]), np.vstack(vectors) if vectors else None)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from textnb.bulk.naming import trained_on_corpus
 from textnb.bulk.pool import Work, mapped, share_out, workers_for
 from textnb.bulk.reading import Recorder, documents_of, for_training, reading_for
 from textnb.content.files import absolute
@@ -17,6 +18,7 @@ from textnb.core.progress import BufferedProgress, Notice, Progress
 from textnb.disk.privacy import telling_if_restricted
 from textnb.errors import ArgumentError, CorpusError, TextnbError, import_extra
 from textnb.model.model import Model
+from textnb.model.names import Descriptions
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import Shard, check_extras, count, finish, peek
@@ -35,6 +37,7 @@ class TrainOptions(NamedTuple):
     unlabelled: Sequence[str] = ()
     # The files that the settings' lists of words are from.
     word_files: Sequence[str] = ()
+    names: Descriptions | None = None
 
     @property
     def sources(self) -> list[str]:
@@ -42,6 +45,12 @@ class TrainOptions(NamedTuple):
 
 
 def trained(options: TrainOptions, progress: Progress) -> Model:
+    if options.names:
+        if options.cluster:
+            raise ArgumentError("names and cluster do not work together. Leave one out.")
+        return trained_on_corpus(
+            options.corpus, options.unlabelled, options.names, options.settings, progress
+        )
     for path in options.unlabelled:
         check_exists(path)
     reading = replace(options.corpus.reading, unlabelled_used=bool(options.unlabelled))

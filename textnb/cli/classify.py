@@ -11,14 +11,19 @@ import click
 from textnb.bayes.decision import Prediction
 from textnb.bulk.classifying import classified, jobs_for
 from textnb.bulk.decisions import DecisionOptions, record_of
+from textnb.bulk.naming import trained_on_inputs
 from textnb.bulk.training import TrainOptions, trained
 from textnb.cli import model_options, options
-from textnb.cli.output import LINES, chosen_format, row_of, say, write_lines, write_records
+from textnb.cli.estimates import describe_estimate, describe_unmeasured
+from textnb.cli.output import LINES, chosen_format, complain, row_of, say, write_lines, write_records
 from textnb.cli.progress import reporting
 from textnb.core.document import Document
 from textnb.core.progress import Progress
 from textnb.disk.paths import expanded
 from textnb.errors import plural
+from textnb.model.model import Model
+from textnb.model.names import Descriptions
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.sources.inputs import Corpus, Inputs
 
@@ -49,6 +54,8 @@ def _filing(copy_to: str | None, move_to: str | None, dry_run: bool) -> "Filing 
     metavar="CORPUS",
     help="Train on this now, and use no model file. May be repeated.",
 )
+@model_options.names
+@model_options.encoding_texts
 @options.top
 @model_options.decision
 @options.gathered(
@@ -76,6 +83,8 @@ def classify(
     inputs: Inputs,
     model_path: str,
     corpora: tuple[str, ...],
+    names: Descriptions | None,
+    settings: Settings,
     top: int,
     decision: DecisionOptions,
     filing: "Filing | None",
@@ -95,24 +104,32 @@ def classify(
       textnb classify --corpus starter:spam --text 恭喜您中奖了
       textnb classify inbox/ --threshold 0.8 --move-to sorted/
       textnb classify tickets.xlsx -o labelled.xlsx
+      textnb classify tickets.xlsx --names "refund, delivery, lost card" --semantic -o labelled.xlsx
       textnb classify --lines --format jsonl < messages.txt
     """
-    if corpora and options.was_given("model_path"):
-        raise click.UsageError("Give --corpus or --model, not both.")
+    if (corpora or names) and options.was_given("model_path"):
+        raise click.UsageError(f"Give {'--corpus' if corpora else '--names'} or --model, not both.")
+    if settings.encoder and not (corpora or names):
+        raise click.UsageError("--semantic and --encoder go with --names or --corpus. A model has its own.")
     if output is not None and (len(inputs.paths) != 1 or inputs.texts or inputs.lines or filing or format):
         raise click.UsageError(
             "-o takes one table, and no --text, --lines, --format, --copy-to or --move-to."
         )
     # On a terminal the records show the progress, and a bar would get between them.
     with reporting(quiet=True, bars=output is not None or not sys.stdout.isatty()) as progress:
-        if corpora:
-            training = TrainOptions(Corpus(corpora, inputs.reading), jobs=jobs)
+        if names:
+            model = _from_names(inputs, corpora, names, settings, output, progress)
+            shared = SharedModel(model, [*inputs.paths, *Corpus(corpora).paths, *model_options.word_files()])
+        elif corpora:
+            training = TrainOptions(Corpus(corpora, inputs.reading), settings, jobs)
             shared = SharedModel(trained(training, progress), training.sources)
         else:
             shared = SharedModel.open(model_path)
         with closing(shared):
             if output is not None:
-                _label_table(shared, None if corpora else model_path, inputs, decision, output, progress)
+                _label_table(
+                    shared, None if corpora or names else model_path, inputs, decision, output, progress
+                )
                 return
             format = chosen_format(format)
             if filing:
@@ -126,6 +143,25 @@ def classify(
                 write_lines(results, at_once=inputs.arriving)
             else:
                 write_records(results, format, as_row=row_of, at_once=inputs.arriving)
+
+
+def _from_names(
+    inputs: Inputs,
+    corpora: tuple[str, ...],
+    names: Descriptions,
+    settings: Settings,
+    output: str | None,
+    progress: Progress,
+) -> Model:
+    from textnb.labelling.results import corrections_in
+
+    corrections = [] if output is None else corrections_in(inputs, output)
+    model = trained_on_inputs(inputs, corpora, corrections, names, settings, progress)
+    if model.tuning.accuracy is None:
+        describe_unmeasured(model, output or "TABLE")
+    else:
+        complain("", f"Estimated {describe_estimate(model)}.")
+    return model
 
 
 def _rendered(format: str, top: int, document: Document, prediction: Prediction) -> Any:

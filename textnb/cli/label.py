@@ -8,9 +8,10 @@ import click
 from textnb.cli import model_options, options
 from textnb.cli.output import say
 from textnb.cli.progress import reporting
-from textnb.cli.questions import ask_all
+from textnb.cli.questions import ask_all, describe_measure
 from textnb.errors import plural
 from textnb.labelling.sitting import Labelling, LabelOptions
+from textnb.model.names import Descriptions
 from textnb.model.settings import Settings
 from textnb.sources.options import ReadOptions
 
@@ -26,12 +27,16 @@ from textnb.sources.options import ReadOptions
     help="The table with its labels. If it exists, labelling goes on in it.",
 )
 @model_options.table_reading
+@model_options.names
 @model_options.labelling
-def label(path: str, output: str, reading: ReadOptions, settings: Settings) -> None:
+def label(
+    path: str, output: str, reading: ReadOptions, names: Descriptions | None, settings: Settings
+) -> None:
     """Label a table's rows on the terminal, the most useful first.
 
     Enter accepts the guess, a digit picks a label, and typing finds a label or makes one. The right arrow
     skips, the left arrow undoes, and Ctrl-D stops. Each answer is saved and learned at once.
+    With --names it guesses from the first row on, and 30 random rows measure how often it is right.
 
     \b
     Example:
@@ -42,7 +47,7 @@ def label(path: str, output: str, reading: ReadOptions, settings: Settings) -> N
             "This asks questions, so it needs a terminal. To label rows unattended, use classify -o."
         )
     with reporting(quiet=True) as progress:
-        sitting = Labelling(LabelOptions(path, output, reading, settings), progress)
+        sitting = Labelling(LabelOptions(path, output, reading, settings, names), progress)
         if len(sitting.labelled) == sitting.total:
             say("Every row has a label. To label them anew, name a new column with --label-column.")
             return
@@ -52,23 +57,15 @@ def label(path: str, output: str, reading: ReadOptions, settings: Settings) -> N
             return
         more, rows = plural(len(sitting.answers), "label"), plural(sitting.total, "row")
         say(f"Added {more} to {output}, where {len(sitting.labelled):,} of {rows} now have one.")
+        if measure := describe_measure(sitting):
+            say(measure)
         _suggest(output, reading.encoding, finished=len(sitting.labelled) == sitting.total)
 
 
 def _suggest(table: str, encoding: str | None, *, finished: bool) -> None:
-    train = ["textnb", "train", table, *_flags(), *([] if finished else ["--unlabelled", table])]
+    flags = options.given_words(*click.get_current_context().params.keys() - {"path", "output"})
+    train = ["textnb", "train", table, *flags, *([] if finished else ["--unlabelled", table])]
     say(f"To make a model of it: {shlex.join(train)}")
     if not finished:
         classify = ["textnb", "classify", table, "-o", table, *(["--encoding", encoding] if encoding else [])]
         say(f"Then, to label the rest: {shlex.join(classify)}")
-
-
-def _flags() -> list[str]:
-    """The options that were given here, which `train` takes too."""
-    context, words = click.get_current_context(), []
-    for param in context.command.params:
-        if param.name and param.name not in ("path", "output") and options.was_given(param.name):
-            given = context.params[param.name]
-            for value in given if param.multiple else [given]:
-                words += [param.opts[0]] if value is True else [param.opts[0], str(value)]
-    return words

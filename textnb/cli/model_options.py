@@ -8,6 +8,7 @@ import click
 
 from textnb.bayes.variants import PRIORS, VARIANTS
 from textnb.bulk.decisions import DecisionOptions
+from textnb.bulk.naming import typed_names
 from textnb.cli.options import (
     ENCODER_OPTIONS,
     PATH,
@@ -100,6 +101,26 @@ inputs_or_corpus = gathered(
 table_reading = gathered("reading", ReadOptions, **_READING, label_column=label_column)
 # Passes corpus=Corpus(...).
 corpus = gathered("corpus", _corpus, corpora=_corpora, **_READING, label_column=label_column)
+# The same, for a command that can do with none.
+any_corpus = gathered(
+    "corpus",
+    _corpus,
+    corpora=click.argument("corpora", metavar="CORPUS...", nargs=-1, type=PATH, callback=matching),
+    **_READING,
+    label_column=label_column,
+)
+# Passes names={label: description}, or None.
+names = gathered(
+    "names",
+    lambda names: typed_names(names) if names else None,
+    names=click.option(
+        "--names",
+        type=WORDS,
+        multiple=True,
+        metavar="A,B,C",
+        help='Start from the labels\' names. @FILE has "name" or "name: description" on each line.',
+    ),
+)
 _threshold = functools.partial(click.option, "--threshold", metavar="P")
 _DOUBTS = {
     "min_known": click.option(
@@ -134,8 +155,10 @@ row_decision = gathered(
 
 
 def word_files() -> list[str]:
-    """Those that --user-dict and --stop-words name."""
-    return [*filter(None, map(click.get_current_context().params.get, ("user_words", "stop_words")))]
+    """Those that --user-dict, --stop-words and --names name."""
+    given = click.get_current_context().params
+    lists = [typed[1:] for typed in given.get("names", ()) if typed.startswith("@")]
+    return [*filter(None, map(given.get, ("user_words", "stop_words"))), *lists]
 
 
 def _word_file(path: str | None) -> list[str]:
@@ -208,5 +231,6 @@ TRAINING = {
 tokenizing = gathered("settings", _settings, **_TOKENIZING)
 training = gathered("settings", _settings, **TRAINING)
 labelling = gathered("settings", _settings, **_TOKENIZING, **ENCODER_OPTIONS)
+encoding_texts = gathered("settings", _settings, **ENCODER_OPTIONS)
 learning = gathered("settings", _settings, mail=mail, multi_label=TRAINING["multi_label"])
 auditing = gathered("settings", _settings, mail=mail, **_TOKENIZING)

@@ -1,5 +1,6 @@
 """The verbs that make or describe a whole model: train, info, merge and prune."""
 
+import os
 from contextlib import closing
 
 import click
@@ -7,15 +8,16 @@ import click
 from textnb.bulk import training
 from textnb.bulk.training import TrainOptions
 from textnb.cli import model_options, options
+from textnb.cli.estimates import describe_estimate, describe_unmeasured
 from textnb.cli.output import complain, say, write_json, write_table
 from textnb.cli.progress import reporting
 from textnb.core.document import Record
 from textnb.core.labels import TypedSpellings
 from textnb.errors import plural
-from textnb.evaluation.metrics import wilson_interval
 from textnb.mail.teaching import too_little_mail
 from textnb.model.merging import merged
 from textnb.model.model import Model
+from textnb.model.names import Descriptions
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.summary import one_sided_lessons, summary, telling_words
@@ -27,8 +29,9 @@ _FEW_UNTESTED = 0.05
 
 
 @click.command()
-@model_options.corpus
+@model_options.any_corpus
 @options.model
+@model_options.names
 @model_options.training
 @click.option(
     "--unlabelled",
@@ -43,6 +46,7 @@ _FEW_UNTESTED = 0.05
 def train(
     corpus: Corpus,
     model_path: str,
+    names: Descriptions | None,
     settings: Settings,
     unlabelled: tuple[str, ...],
     jobs: int | None,
@@ -53,21 +57,27 @@ def train(
 
     A CORPUS is a folder with a sub-folder for each label, a table with a column of labels (CSV, TSV,
     Excel, JSON, JSON Lines), LABEL=PATH for any file, folder or mailbox, or starter:spam, starter:topics
-    or starter:intents.
+    or starter:intents. With --names, its texts need have no labels.
 
     \b
     Examples:
       textnb train reviews.csv
       textnb train ham=~/Mail/INBOX spam=~/Mail/Junk -m mail.model
       textnb train tickets.xlsx --unlabelled tickets.xlsx
+      textnb train tickets.xlsx --names "refund, delivery, lost card" --semantic
       textnb train starter:spam --variant bernoulli --alpha 1
     """
+    if not (corpus.specs or names):
+        raise click.UsageError("Missing argument 'CORPUS...'.")
     with reporting() as progress:
-        chosen = TrainOptions(corpus, settings, jobs, cluster, unlabelled, model_options.word_files())
+        chosen = TrainOptions(corpus, settings, jobs, cluster, unlabelled, model_options.word_files(), names)
         model = training.train(chosen, model_path, force, progress)
         about = summary(model)
         _describe_saved(about, model_path)
-        _describe_tuning(model, about)
+        if names and about["estimated_accuracy"] is None:
+            describe_unmeasured(model, next(filter(os.path.isfile, [*unlabelled, *corpus.paths]), "TABLE"))
+        else:
+            _describe_tuning(model, about)
 
 
 def _documents(about: Record) -> int:
@@ -75,6 +85,8 @@ def _documents(about: Record) -> int:
 
 
 def _describe_guesses(about: Record) -> None:
+    if "names" in about:
+        say("It started from the labels' names.")
     if "guessed" in about:
         texts = plural(sum(about["guessed"].values()), "unlabelled text")
         say(f"It also counts {texts} under its own guesses.")
@@ -112,17 +124,10 @@ def _describe_tuning(model: Model, about: Record) -> None:
         command = "textnb evaluate --folds 5" + " --multi-label" * (about["kind"] == "multi-label")
         say(f"Untuned: {formula}. To estimate the {_measure(about)}, run `{command}` on the corpus.")
     else:
-        held_out = plural(model.tuning.sample, "held-out document")
-        estimate = f"{_measure(about)}: {about['estimated_accuracy']:.1%}"
-        if not model.multi_label:
-            right = round(about["estimated_accuracy"] * model.tuning.sample)
-            estimate += " (95% interval {:.1%} to {:.1%})".format(
-                *wilson_interval(right, model.tuning.sample)
-            )
-        say(f"Chose {formula}. Estimated {estimate}, on {held_out}.")
+        say(f"Chose {formula}. Estimated {describe_estimate(model)}.")
         _describe_repeats(about)
         lone = sum(size == 1 for size in about["documents"].values())
-        if not model.multi_label and lone > _FEW_UNTESTED * _documents(about):
+        if not (model.multi_label or "names" in about) and lone > _FEW_UNTESTED * _documents(about):
             missed = f"the {plural(lone, 'label')} with only one document"
             complain("Warning", f"The estimate counts {missed} as missed. Give each label several.")
 

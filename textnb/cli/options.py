@@ -160,3 +160,14 @@ def check_has_model(path: str) -> None:
 def has_model(path: str) -> bool:
     """Whether a model was named, or lies in the current folder."""
     return path != DEFAULT_MODEL or was_given("model_path") or os.path.exists(path)  # noqa: PTH110
+
+
+def given_words(*names: str) -> list[str]:
+    """Those of these options that were given, with their values, to pass to another command."""
+    context, words = click.get_current_context(), []
+    for param in context.command.params:
+        if param.name in names and was_given(param.name):
+            given = context.params[param.name]
+            for value in given if param.multiple else [given]:
+                words += [param.opts[0]] if value is True else [param.opts[0], str(value)]
+    return words

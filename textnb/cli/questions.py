@@ -15,6 +15,7 @@ from textnb.cli.explain import highlight
 from textnb.cli.output import complain, say, visible, write_table
 from textnb.core.labels import clean_label
 from textnb.errors import TextnbError
+from textnb.evaluation.metrics import wilson_interval
 from textnb.labelling.sitting import Labelling, Question
 
 _KEYS = "123456789"
@@ -65,6 +66,16 @@ def converse(sitting: Sitting, show: Callable[[], Turn | None], noun: str) -> No
                 complain("Error", str(error))
 
 
+def describe_measure(sitting: Labelling) -> str | None:
+    if not (hits := sitting.measured()):
+        return None
+    low, high = wilson_interval(sum(hits), len(hits))
+    return (
+        f"It guessed {sum(hits)} of {len(hits)} random rows: an accuracy of {sum(hits) / len(hits):.0%} "
+        f"(95% interval {low:.0%} to {high:.0%})."
+    )
+
+
 def _act(sitting: Sitting, reply: str | _Keystroke) -> str:
     if isinstance(reply, str):
         return f"> {sitting.answer(reply)}"
@@ -87,12 +98,14 @@ def _show(sitting: Labelling, question: Question) -> Turn:
     row, probabilities, (why, text, words) = question
     labelled, lately = sitting.labelled, sitting.lately()
     right = f", guessed {sum(lately)} of the last {len(lately)}" if lately else ""
+    if len(sitting.answers) == len(sitting.measured()) and (measure := describe_measure(sitting)):
+        say(measure)
     say()
     say(f"{row.id} ({len(labelled):,} of {sitting.total:,} labelled{right})")
     for name, value in sitting.beside_text(row):
         say(f"{name}: {value[:_FIELD_CHARACTERS]}")
     highlight(text, words)
-    choices = _choices([*probabilities], [*dict.fromkeys(str(other.label) for other in labelled)])
+    choices = _choices([*probabilities], sitting.labels)
     # Terms such as "(prior)" are no words of the row.
     terms = [(name, weight) for name, weight in why.evidence if name[:1] + name[-1:] != "()"]
     telling = {

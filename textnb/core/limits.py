@@ -23,6 +23,8 @@ SHEET_CELLS = 10_000_000
 COLUMNS = 20_000
 
 LABELS = 10_000
+# The names that a model starts from.
+NAMES = 1000
 LABEL_LENGTH = 200
 # A model holds the square of this.
 VECTOR_DIMENSIONS = 4_096

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from textnb.bayes.decision import Prediction
+from textnb.bayes.decision import Prediction, Rule
 from textnb.bulk.classifying import Classifying
 from textnb.bulk.decisions import DecisionOptions, record_of
 from textnb.bulk.reading import reading_for, with_known_labels, written_labels
@@ -13,6 +13,7 @@ from textnb.core.progress import Notice, Progress
 from textnb.errors import TextnbError, plural
 from textnb.labelling.kept import Kept, kept_labels, result_cells
 from textnb.model.model import Model
+from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.sources.inputs import Inputs
 from textnb.sources.tabular.columns.corrections import (
@@ -82,8 +83,15 @@ def _guess(document: Document, prediction: Prediction) -> tuple[int, tuple[Label
     return row_number(document), None if empty else result_cells(record_of(document.id, prediction, 0))
 
 
-def _taught(model: Model, corrections: list[Kept], progress: Progress) -> tuple[Model, int]:
-    """A copy of the model that has learned the corrections, and how many of them it lacked."""
+def corrections_in(inputs: Inputs, output: str) -> list[Document]:
+    """The labelled rows that `classify_table` would learn, for a model that is yet to be trained."""
+    path, empty = inputs.paths[0], Model.empty(Settings())
+    rows = EditableTable(path, output, inputs.reading).rows
+    kept = kept_labels(rows, path, output, empty, Rule())
+    return _lessons(empty, [each for each in kept.values() if each.typed], Progress())
+
+
+def _lessons(model: Model, corrections: list[Kept], progress: Progress) -> list[Document]:
     known, lessons = frozenset(map(label_key, model.labels)), []
     for each in corrections:
         try:
@@ -99,8 +107,13 @@ def _taught(model: Model, corrections: list[Kept], progress: Progress) -> tuple[
             )
         else:
             lessons += [replace(each.row, label=label)] if each.row.text or each.row.fields else []
+    return lessons
+
+
+def _taught(model: Model, corrections: list[Kept], progress: Progress) -> tuple[Model, int]:
+    """A copy of the model that has learned the corrections, and how many of them it lacked."""
     by_label: dict[object, list[Document]] = defaultdict(list)
-    for row in with_known_labels(lessons, model.labels):
+    for row in with_known_labels(_lessons(model, corrections, progress), model.labels):
         by_label[row.label].append(row)
     copy = SharedModel(model)
     outcomes = [

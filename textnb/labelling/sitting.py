@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from textnb.bayes.batch import Batch
 from textnb.bayes.decision import Rule
+from textnb.bulk.reading import with_known_labels
 from textnb.core.document import Document, batched
 from textnb.core.labels import clean_label, label_key, typed_as
 from textnb.core.progress import Progress
@@ -16,6 +17,7 @@ from textnb.model.active import Pool
 from textnb.model.explanation import Explained, explain
 from textnb.model.lessons import plan_lesson
 from textnb.model.model import Model
+from textnb.model.names import Descriptions
 from textnb.model.settings import Settings
 from textnb.model.training import check_extras, peek, train
 from textnb.sources.options import ReadOptions
@@ -27,6 +29,10 @@ _POOL_ROWS, _POOL_CHARACTERS = 5000, 1_000_000
 _ROWS_A_BATCH = 500
 # A lesson only counts. Tuning is done again whenever the labels have doubled, from this many.
 _FIRST_TUNING = 20
+# Among many guesses a lesson counts for little until then, so with names that starts sooner.
+_FIRST_TUNING_WITH_NAMES = 4
+# With names, this many rows are asked about in random order, which makes them a fair test.
+_MEASURED = 30
 _LATELY, _SHOWN_CHARACTERS, _SHOWN_CELLS = 20, 100_000, 12
 
 
@@ -35,6 +41,7 @@ class LabelOptions(NamedTuple):
     output: str
     reading: ReadOptions
     settings: Settings
+    names: Descriptions | None = None
 
 
 class Question(NamedTuple):
@@ -51,12 +58,16 @@ class _Step(NamedTuple):
     label: str | None
     model_before: Model
 
+    @property
+    def was_right(self) -> bool:
+        return self.label == next(iter(self.question.probabilities), None)
+
 
 class Labelling:
     """The state of one sitting. Each answer is in the output before its call returns."""
 
     def __init__(self, options: LabelOptions, progress: Progress) -> None:
-        check_extras(options.settings)
+        check_extras(options.settings, names=bool(options.names))
         self._column = column = LabelColumn.resumed(options.path, options.output, options.reading, progress)
         self._progress = progress
         self.total = len(column.labelled) + len(column.unlabelled)
@@ -67,9 +78,11 @@ class Labelling:
         features = peek([*column.labelled, *column.unlabelled], options.settings)[0].featurizer
         self._settings = replace(options.settings, char_ngrams=features.char_ngrams)
         self._steps: list[_Step] = []
-        self._model, self._trained_on = train(column.labelled, self._settings), len(column.labelled)
-        rows = (column.unlabelled[n] for n in shuffled(len(column.unlabelled), self._settings.seed))
-        self._shares = batched(rows, _POOL_ROWS, _POOL_CHARACTERS)
+        self._names = options.names or {}
+        self._given = with_known_labels(column.labelled, self._names)
+        self._rows = [column.unlabelled[n] for n in shuffled(len(column.unlabelled), self._settings.seed)]
+        self._model, self._trained_on = self._trained(progress), len(self._given)
+        self._shares = batched(self._rows, _POOL_ROWS, _POOL_CHARACTERS)
         self._pools: list[tuple[list[Document], Pool]] = []
         # None once every row is labelled or skipped.
         self.question = self._next_question()
@@ -81,12 +94,22 @@ class Labelling:
 
     @property
     def labelled(self) -> list[Document]:
-        return [*self._column.labelled, *self.answers]
+        return [*self._given, *self.answers]
+
+    @property
+    def labels(self) -> list[str]:
+        """In the order in which they came."""
+        return [*dict.fromkeys(map(str, [*self._names, *(row.label for row in self.labelled)]))]
+
+    def measured(self) -> list[bool]:
+        """Whether the guess at each of the random rows was right, once they are all answered."""
+        hits = [step.was_right for step in self._steps if step.label][:_MEASURED]
+        return hits if self._names and (len(hits) == _MEASURED or len(self.labelled) == self.total) else []
 
     def lately(self) -> list[bool]:
         """Whether each of the last guesses was right. With fewer than two labels there was no guess."""
         guessed = [step for step in self._steps if step.label and len(step.question.probabilities) > 1]
-        return [step.label == next(iter(step.question.probabilities)) for step in guessed[-_LATELY:]]
+        return [step.was_right for step in guessed[-_LATELY:]]
 
     def beside_text(self, row: Document) -> list[tuple[str, str]]:
         """The row's fields, and the first of its other cells, which help a person to judge it."""
@@ -106,8 +129,9 @@ class Labelling:
         delta, _ = plan_lesson(self._model, [row], (label,))
         self._column.save([*self.answers, replace(row, label=label)])
         self._steps.append(_Step(self.question, label, self._model))
-        if len(labelled := self.labelled) >= max(2 * self._trained_on, _FIRST_TUNING):
-            self._model, self._trained_on = train(labelled, self._settings), len(labelled)
+        first = _FIRST_TUNING_WITH_NAMES if self._names else _FIRST_TUNING
+        if len(self.labelled) >= max(2 * self._trained_on, first):
+            self._model, self._trained_on = self._trained(Progress()), len(self.labelled)
         elif delta:
             self._model = self._model.plus(delta)
         self.question = self._next_question()
@@ -128,10 +152,15 @@ class Labelling:
         self.question, _, self._model = self._steps.pop()
         return True
 
+    def _trained(self, progress: Progress) -> Model:
+        rows = next(batched(self._rows, _POOL_ROWS, _POOL_CHARACTERS), []) if self._names else None
+        return train(self.labelled, self._settings, rows, self._names or None, progress)
+
     def _next_question(self) -> Question | None:
         done = {step.question.document.id for step in self._steps}
-        ranked = (rows[n] for rows, pool in self._every_pool() for n in pool.ranked(self._model))
-        if (row := next((row for row in ranked if row.id not in done), None)) is None:
+        ranked = (some[n] for some, pool in self._every_pool() for n in pool.ranked(self._model))
+        rows = self._rows if self._names and len(self.answers) < _MEASURED else ranked
+        if (row := next((row for row in rows if row.id not in done), None)) is None:
             return None
         prediction = self._model.score([row]).decide(Rule(), taught=False)[0]
         why = explain(self._model, replace(row, text=row.text[:_SHOWN_CHARACTERS]))

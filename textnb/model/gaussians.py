@@ -10,7 +10,7 @@ import numpy as np
 from textnb.bayes.batch import Batch
 from textnb.bayes.threshold import MOST_DOCUMENTS
 from textnb.bayes.tuning import HeldOut
-from textnb.core.arrays import Arrays, Floats, Ints, Keys
+from textnb.core.arrays import Arrays, Entries, Floats, Ints, Keys
 from textnb.core.document import Label
 from textnb.core.labels import EVERY
 from textnb.features.encoder import VECTOR_SCALE
@@ -40,6 +40,8 @@ class Gaussians:
     whitening: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     # That sum, as the training documents have it.
     spread: float = 1.0
+    # While one batch is scored: for each of its documents, a column and what to leave out of that one's sum.
+    own: Entries | None = None
 
     def fitted(self, state: State, without: Keys | None = None) -> "Gaussians":
         """With the covariance of a state's documents, less some."""
@@ -83,6 +85,12 @@ class Gaussians:
         """(documents, labels). In a multi-label model, each is less that of the documents without it."""
         vectors, sums = cast(Ints, batch.vectors), state.vectors.sums(state.label_columns)
         likelihoods = self._closeness(vectors, sums)
+        if self.own:
+            guessed = self.own.values[:, -1].nonzero()[0]
+            columns = self.own.labels[guessed]
+            places = (columns[:, None] == state.label_columns).argmax(axis=1)
+            rest = sums[places] - self.own.values[guessed]
+            likelihoods[guessed, places] = self._closeness(vectors[guessed], rest, paired=True)
         if EVERY in state.columns:
             every = state.vectors.sums(np.array([state.columns[EVERY]]))
             likelihoods = likelihoods - self._closeness(vectors, every - sums)

@@ -12,13 +12,14 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
 from textnb.bayes.threshold import simulated_sureness, threshold_of
 from textnb.bayes.tuning import Tuning, can_leave_out, held_out_scores
-from textnb.core.arrays import Arrays, Floats, Ints, Keys, find
+from textnb.core.arrays import Arrays, Entries, Floats, Ints, Keys, find
 from textnb.core.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import ModelError
 from textnb.features.featurizer import Featurizer
 from textnb.features.keys import identities_of
 from textnb.model.gaussians import Gaussians
 from textnb.model.guesses import guesses_of, singly, without_guess
+from textnb.model.names import Caution, Names
 from textnb.model.repeats import Repeats
 from textnb.model.settings import Settings
 from textnb.model.state import Delta, State
@@ -58,7 +59,13 @@ class Blend(Protocol):
 
 
 # By their names in the model file and in explanations.
-BLENDS: dict[str, type[Blend]] = {"refinement": Refinement, "encoder": Gaussians, "repeats": Repeats}
+BLENDS: dict[str, type[Blend]] = {
+    "refinement": Refinement,
+    "encoder": Gaussians,
+    "names": Names,
+    "caution": Caution,
+    "repeats": Repeats,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,14 +205,19 @@ class Model:
         """Each document's log scores, known features and familiarity, as `without_guess` would give them."""
         n_guesses, columns, copies = guesses_of(self.state, batch)
         scores, known = self.strategy.log_scores(batch)
-        # The arithmetic of tuning leaves many out at once, but knows nothing of vectors, stages or a prune.
-        at_once = (n_guesses == 1) & (not (self.featurizer.encoder or self.mail or len(self.pruned_ids)))
+        # The arithmetic of tuning leaves many out at once, but knows nothing of stages or a prune.
+        at_once = (n_guesses == 1) & (not (self.mail or len(self.pruned_ids)))
         at_once[at_once] = can_leave_out(self.counts, columns[at_once], copies[at_once])
+        blending = self
         if at_once.any():
             some = batch.select(at_once), columns[at_once], copies[at_once]
             left_out, known[at_once] = held_out_scores(self.counts, *some, self.tuning)
             scores[at_once] = left_out[:, self.columns]
-        scores, familiarity = self.blended(scores, batch), self._familiarity(batch)
+            if isinstance(gaussians := self.blends.get("encoder"), Gaussians):
+                own = Entries(identities_of(batch), columns, copies * at_once)
+                gaussians = replace(gaussians, own=self.state.vectors.of_copies(own))
+                blending = replace(self, blends={**self.blends, "encoder": gaussians})
+        scores, familiarity = blending.blended(scores, batch), blending._familiarity(batch)
         others = (n_guesses > 0) & ~at_once
         for n, one in zip(others.nonzero()[0], singly(batch, others), strict=True):
             rest = self.without_guess(one)

@@ -1,6 +1,6 @@
 """Learning from texts with no label: count the surest guesses, guess again, and count more."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 from typing import NamedTuple, cast
@@ -42,12 +42,13 @@ def self_trained(
     model: Model, documents: Iterable[Document], trial: HeldOutScores | None, progress: Progress
 ) -> tuple[Model, HeldOutScores | None]:
     """The model with its guesses counted, and new scores for its held-out documents, unless that hurts."""
-    pool, words = _distinct(model, documents)
+    pool, words = new_texts(model, model.batches(documents))
     if not pool:
         progress.tell(Notice("warning", "None of the unlabelled texts is new to the model. Check the path."))
         return model, trial
     if trial:
-        before, after = _by_folds(model, pool, trial.held_out)
+        tested = _few(model, pool)
+        before, after = by_folds(model, trial.held_out, lambda rest, _: _guesses(rest, tested))
         right = [_best(model, scores) == trial.held_out.columns for scores in (before, after)]
         if clearly_better(*right):
             fall = "from {:.1%} to {:.1%}".format(*map(np.mean, right))
@@ -61,10 +62,10 @@ def self_trained(
     return replace(model, state=model.state.plus(guesses)), trial
 
 
-def _distinct(model: Model, documents: Iterable[Document]) -> tuple[list[_Texts], Vocabulary]:
+def new_texts(model: Model, groups: Iterable[list[Document]]) -> tuple[list[_Texts], Vocabulary]:
     """The texts that have features, each once, less those that the model has with a label."""
     seen, words, pool = {0, *model.state.copies.entries().keys.tolist()}, Vocabulary(), []
-    for group in model.batches(documents):
+    for group in groups:
         found: list[Words] = []
         batch = model.featurizer.batch(group, found)
         identities, new = identities_of(batch), np.zeros(len(group), np.bool_)
@@ -127,12 +128,21 @@ def _margins(model: Model, batch: Batch) -> tuple[Ints, Floats]:
     return scores.argmax(axis=1), (first - second) * ((known > 0) | bool(model.blends))
 
 
-def _by_folds(model: Model, pool: Sequence[_Texts], held_out: HeldOut) -> tuple[HeldOutScores, HeldOutScores]:
-    """Scores without the guesses and with them. Leaving one out would not do: it has led the guesses."""
+def _few(model: Model, pool: Sequence[_Texts]) -> Sequence[_Texts]:
     share = _TESTED_TEXTS / sum(texts.batch.size for texts in pool)
     if share < 1:
         kept = [seeded_hashes(texts.identities, model.settings.seed) < share * 2**64 for texts in pool]
         pool = [_Texts(b.select(k), i[k], c[k]) for (b, i, c), k in zip(pool, kept, strict=True) if k.any()]
+    return pool
+
+
+def by_folds(
+    model: Model, held_out: HeldOut, guesses: Callable[[Model, Bools], Delta]
+) -> tuple[HeldOutScores, HeldOutScores]:
+    """Scores without the guesses and with them. Leaving one out would not do: it has led the guesses.
+
+    `guesses` is given the model less a fold, and which of the held-out documents are in that fold.
+    """
     size = len(held_out.columns)
     scores, likelihoods = np.zeros((2, 2, size, len(model.labels)))
     known = np.zeros((2, size))
@@ -144,7 +154,7 @@ def _by_folds(model: Model, pool: Sequence[_Texts], held_out: HeldOut) -> tuple[
         if gaussians:
             gaussians = gaussians.fitted(model.state, fold.identities)
             plain = replace(plain, blends={"encoder": gaussians})
-        for n, rest in enumerate((plain, plain.plus(_guesses(plain, pool)))):
+        for n, rest in enumerate((plain, plain.plus(guesses(plain, tested)))):
             evidence = gather(rest.counts, fold.batch)
             scores[n, tested] = _in_full(evidence.scores(rest.tuning.formula)[:, rest.columns], rest, model)
             known[n, tested] = evidence.known

@@ -18,6 +18,7 @@ from textnb.model.explanation import Explained, explain
 from textnb.model.guesses import guess_removal
 from textnb.model.lessons import Outcome, plan_lesson, pruned
 from textnb.model.model import Model
+from textnb.model.names import Descriptions
 from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta
 from textnb.model.storage import delta_of_record, model_of, record_of_delta, snapshot_of
@@ -143,8 +144,13 @@ class SharedModel:
         with self._lock:
             return explain(self._backend.current(), document, label)
 
-    def fit(self, documents: Iterable[Document], unlabelled: Iterable[Document] | None = None) -> None:
-        trained = train(documents, self.current().settings, unlabelled)
+    def fit(
+        self,
+        documents: Iterable[Document],
+        unlabelled: Iterable[Document] | None = None,
+        names: Descriptions | None = None,
+    ) -> None:
+        trained = train(documents, self.current().settings, unlabelled, names)
 
         def replacement(model: Model) -> Model:
             if model.state.names and not trained.state.names:

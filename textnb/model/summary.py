@@ -9,6 +9,7 @@ from textnb.core.document import Label
 from textnb.core.progress import Notice
 from textnb.features.keys import word_keys
 from textnb.model.model import Model
+from textnb.model.names import Names
 
 # Lessons are one-sided when there are this many, nearly all for one label, and enough to tilt it.
 _MANY_LESSONS, _NEARLY_ALL, _TILTING = 20, 0.9, 0.02
@@ -16,7 +17,13 @@ _MANY_LESSONS, _NEARLY_ALL, _TILTING = 20, 0.9, 0.02
 
 def summary(model: Model) -> dict[str, Any]:
     tuning, more = model.tuning, dict[str, Any]()
-    if guesses := model.state.guesses():
+    named = blend.labels if isinstance(blend := model.blends.get("names"), Names) else []
+    if named:
+        more["names"] = [*named]
+    # Each name is counted as a guess too.
+    if guesses := {
+        label: n for label, size in model.state.guesses().items() if (n := size - (label in named))
+    }:
         more["guessed"] = guesses
     if tuning.accuracy is not None and tuning.accuracy_with_repeats is not None:
         more["estimated_accuracy_with_repeats"] = tuning.accuracy_with_repeats

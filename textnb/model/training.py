@@ -20,9 +20,11 @@ from textnb.errors import ArgumentError, import_extra
 from textnb.features.keys import identities_of
 from textnb.features.words import Words
 from textnb.model.estimates import RepeatsTrial, estimated, rows_repeat, tried_on_repeats
+from textnb.model.from_names import guided, with_names
 from textnb.model.gaussians import Gaussians
 from textnb.model.held_out import HeldOutScores, Sample, has_one_label, held_out_of
 from textnb.model.model import Model
+from textnb.model.names import Descriptions
 from textnb.model.self_training import self_trained
 from textnb.model.settings import Settings
 from textnb.model.state import State, counts_of
@@ -65,11 +67,14 @@ class Shard:
         return Shard(self.state + other.state, self.sample + other.sample, self.examples + other.examples)
 
 
-def check_extras(settings: Settings, unlabelled: bool = False) -> None:
+def check_extras(settings: Settings, unlabelled: bool = False, names: bool = False) -> None:
     """Fail before the counting, not after it."""
-    if unlabelled and (settings.multi_label or settings.textbook):
-        other = "textbook" if settings.textbook else "multi-label"
-        raise ArgumentError(f"unlabelled and {other} do not work together. Leave one out.")
+    modes = {"textbook": settings.textbook, "multi-label": settings.multi_label}
+    if names:
+        modes |= {"refine": settings.refine, "mail": settings.mail}
+    if (unlabelled or names) and (other := next(filter(modes.get, modes), None)):
+        given = "names" if names else "unlabelled"
+        raise ArgumentError(f"{given} and {other} do not work together. Leave one out.")
     if settings.refine:
         import_extra("sklearn", "sklearn", "Refining")
 
@@ -120,7 +125,11 @@ def count(documents: Iterable[Document], model: Model, sampled: bool = False) ->
 
 
 def finish(
-    shard: Shard, empty: Model, unlabelled: Iterable[Document] | None = None, progress: Progress | None = None
+    shard: Shard,
+    empty: Model,
+    unlabelled: Iterable[Document] | None = None,
+    progress: Progress | None = None,
+    names: Descriptions | None = None,
 ) -> Model:
     """The model of a shard that holds all the documents: tuned, calibrated, and with its blends."""
     state, drawn = shard.state.in_order(), shard.sample.documents()
@@ -129,6 +138,10 @@ def finish(
         model = replace(model, blends={"encoder": Gaussians().fitted(model.state)})
     if model.multi_label:
         return tuned_for_tags(model, drawn)
+    named = None
+    if names is not None:
+        model, named = with_names(model, names)
+        state = model.state
     if len(model.labels) < 2:
         return model
     held_out = held_out_of(model, drawn) if drawn else None
@@ -139,12 +152,14 @@ def finish(
         # A sample of rows may lack some of the labels that the rest of the rows have.
         model, supervised = _tuned(model, unseen, more_labels=repeating or unlabelled is not None)
         trial = supervised
-    if unlabelled is not None:
+    scores: Floats = np.zeros((0, 0))
+    if named:
+        model, trial, scores = guided(model, named, unlabelled or (), supervised, progress or Progress())
+    elif unlabelled is not None:
         model, trial = self_trained(model, unlabelled, trial, progress or Progress())
         # With no tuning, the sample was drawn only to test the guesses.
         trial = trial if model.settings.tunes or model.settings.refine else None
-    scores: Floats = np.zeros((0, 0))
-    if trial:
+    if trial and not named:
         model, scores = _calibrated(model, trial)
     if model.settings.refine:
         from textnb.bayes.svm import refine
@@ -210,8 +225,19 @@ def _calibrated(model: Model, trial: HeldOutScores) -> tuple[Model, Floats]:
 
 
 def train(
-    documents: Iterable[Document], settings: Settings, unlabelled: Iterable[Document] | None = None
+    documents: Iterable[Document],
+    settings: Settings,
+    unlabelled: Iterable[Document] | None = None,
+    names: Descriptions | None = None,
+    progress: Progress | None = None,
 ) -> Model:
-    check_extras(settings, unlabelled is not None)
+    check_extras(settings, unlabelled is not None, names is not None)
     empty, documents = peek(documents, settings)
-    return finish(count(documents, empty, unlabelled is not None), empty, unlabelled, WarningProgress())
+    if names is not None:
+        documents = iter(labelled := [*documents])
+        # With few labelled texts or none, it is the others that the features must suit.
+        if len(labelled) < _FIRST_DOCUMENTS:
+            first = [*islice(unlabelled := iter(unlabelled or ()), _FIRST_DOCUMENTS)]
+            empty, unlabelled = peek([*labelled, *first], settings)[0], chain(first, unlabelled)
+    shard = count(documents, empty, unlabelled is not None or names is not None)
+    return finish(shard, empty, unlabelled, progress or WarningProgress(), names)
