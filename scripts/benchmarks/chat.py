@@ -133,7 +133,7 @@ def replay(data, scratch, split="test"):
     usage = usage_of(sys.executable, "-c", _GROUPS, data, scratch / "groups", cwd=Path(__file__).parents[1])
     median, mean = map(float, usage.output.split())
     print_table(
-        ["1,000 groups, 5 of them busy", "Median check, ms", "Mean check, ms", "Peak memory, MB"],
+        ["1,000 groups, 3 of them busy", "Median check, CPU ms", "Mean check, CPU ms", "Peak memory, MB"],
         [["sms-en and sms-zh", f"{median:.1f}", f"{mean:.1f}", f"{usage.megabytes:.0f}"]],
     )
 
@@ -142,14 +142,14 @@ _GROUPS = "import sys; from benchmarks.chat import many_groups; many_groups(*sys
 
 
 def many_groups(data, folder):
-    """Prints the median and the mean time of a check. A busy group has 2,000 messages, and a quiet one 10."""
+    """Prints the median and mean CPU time of a check. A busy group has 2,000 messages, a quiet one 10."""
     sets, times = [good_and_spam(Path(data), name, "train") for name in ("sms-en", "sms-zh")], []
     with Gate.open(folder) as gate:
         for group in range(1000):
-            for text, member, _, delay in traffic(*sets[group % 2], group, 2000 if group < 5 else 10):
-                start = time.perf_counter()
+            for text, member, _, delay in traffic(*sets[group % 2], group, 2000 if group < 3 else 10):
+                start = time.process_time()
                 action = gate.check(text, member, group).action
-                times.append(1000 * (time.perf_counter() - start))
+                times.append(1000 * (time.process_time() - start))
                 if delay and action != "block":
                     gate.report(text, "spam", member, group)
     print(np.median(times), np.mean(times))

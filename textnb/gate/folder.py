@@ -65,10 +65,9 @@ def _base_model(path: Path, settings: Settings) -> Model:
     if not (store.exists(path) and store.stored_kind(path)):
         corpus = Corpus(["starter:spam"], ReadOptions())
         starter = train(read(Model.empty(settings), corpus, Progress()), settings)
-        with closing(
-            FileBackend(store.ModelFile(path, create=True, closed=PRIVATE), ("text",), given)
-        ) as file:
-            file.start_with(starter)
+        with closing(store.ModelFile(path, create=True, closed=PRIVATE)) as file:
+            # Another process may have been quicker, and then its model stays.
+            FileBackend(file, ("text",), given).start_with(starter)
     model = SharedModel.load(path, ("text",), given).current()
     if "spam" not in model.labels or len(model.labels) < 2:
         raise ModelError(

@@ -56,7 +56,7 @@ class Cutoffs(NamedTuple):
     suspect: float
 
 
-_SHARES = Cutoffs(block=0.008, flag=0.03, suspect=0.1)
+_SHARES = Cutoffs(block=0.008, flag=0.02, suspect=0.1)
 
 
 def vector_of(base: Model, document: Document) -> bytes | None:
