@@ -49,15 +49,15 @@ def _events(library, inbox):
         return [*run.events()]
 
 
-def _draw(seed, examples, later, scratch):
+def _draw(seed, examples, later, scratch, sizes=(_EXAMPLES,) * _FOLDERS):
     """The three figures of one library. New files come from `later`, or else from the rest of `examples`."""
     chance, truth = random.Random(seed), {}
-    subjects = chance.sample(sorted(examples), _FOLDERS)
+    subjects = dict(zip(chance.sample(sorted(examples), len(sizes)), sizes, strict=True))
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         library, inbox = Path(home, "library"), Path(home, "inbox")
         for label in sorted(examples):
             texts = chance.sample(examples[label], len(examples[label]))
-            for text in texts[:_EXAMPLES] if label in subjects else ():
+            for text in texts[: subjects.get(label, 0)]:
                 _put(library / label, text, chance)
             new = chance.sample(later[label], _NEW) if later else texts[_EXAMPLES:]
             for text in new[: _NEW if label in subjects else _OTHERS]:
@@ -90,7 +90,11 @@ def defaults(data, scratch):
     sets = {name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters")}
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
-    print_table(_COLUMNS, (_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets))
+    rows = [_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets]
+    for sizes in (1, 1, 2, 3, 10, 20), (10, 10):
+        name = f"articles-zh, with folders of {sizes}"
+        rows.append(_rows(name, range(100, 110), articles, None, scratch, sizes)[1])
+    print_table(_COLUMNS, rows)
 
 
 # From a subject and the date that its folders go by, to a folder.

@@ -127,7 +127,9 @@ def test_a_name_dates_a_file_whose_text_does_not(filed):
     put("in/March 2021.txt", bill(50, ""))
     put("in/old.txt", bill(51, "It is like that of 2021."))
     put("in/1961-03.txt", bill(52, ""))
-    assert sort() == {
+    put("in/3f2021ab9c.txt", bill(53, "")), put("in/Scan_2021.txt", bill(54, ""))
+    put("in/Saved 2022-01-03.txt", bill(55, "From 1 May 2021 to 9 June 2021"))
+    assert sort() == dict.fromkeys(["3f2021ab9c.txt", "Scan_2021.txt", "Saved 2022-01-03.txt"], NO_DATE) | {
         "March 2021.txt": "Bills/2021",
         "old.txt": NO_DATE,
         "1961-03.txt": "there is no folder for its date, in 1961",

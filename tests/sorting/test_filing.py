@@ -248,7 +248,7 @@ def test_a_folder_keeps_its_moves_when_it_is_renamed_and_when_it_becomes_a_libra
     write(here / "in/a.txt", "win cash")
     run("classify", "in", "--move-to", "out")
     Path("out").rename("new")
-    write(here / "new/spam/b.txt", "win"), write(here / "new/ham/c.txt", "lunch")
+    write(here / "new/ham/c.txt", "lunch")
     run("sort", "in", "--into", "new")
     run("undo", "new")
     assert contents(here / "in") == {"a.txt": "win cash"}

@@ -28,7 +28,12 @@ def test_nothing_is_learned_from_what_belongs_to_a_program(lib):
     put("in/a.txt", text(None, 9))
     assert sort() == {"a.txt": UNLIKE}
     assert {*label_sizes("-m", model())} & {*places, "tax_files"} == {"tax_files"}
-    assert sort("--exclude", "!thesis/") == {"a.txt": "thesis"}
+    assert "'thesis'" in run("sort", "in", "--into", "lib", "--dry-run").stderr
+    put("in/Makefile", text(None, 10))
+    assert sort("--exclude", "!thesis/") == {
+        "a.txt": "thesis",
+        "Makefile": "it would make its folder pass for a code project",
+    }
 
 
 @pytest.mark.parametrize("pattern", ["Stars", "Old/", "Old/**/*.txt", "lib/Old/Stars/"])

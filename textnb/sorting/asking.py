@@ -92,7 +92,7 @@ class Asking:
                 moving.check_settled(path, arrival.stamp, time.time())
                 # One `undo` takes back the whole command.
                 run.journal.number = self._number
-                end = run.file(arrival, folder, MoveKind.ANSWERED)
+                end = run.file(arrival, folder, MoveKind.MOVED)
         except (Unmovable, OSError) as error:
             raise CorpusError(f"{shown}: not moved: {getattr(error, 'strerror', None) or error}.") from error
         self.answers.append(end)

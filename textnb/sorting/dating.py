@@ -5,6 +5,7 @@ have put the subject's examples where the user put them.
 """
 
 import datetime
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -22,6 +23,10 @@ _SHIFTS, _LEAST_SHIFTED_HITS = range(-12, 13), 4
 _HEADING = 300
 # A year that is further than this from all of a subject's folders is more likely one that the text tells of.
 _NEW_YEARS = 5
+# A hash, or the number that a camera or a scanner gives, may hold what looks like a year.
+_SERIAL = re.compile(
+    r"(?<![a-z])(?=\d*[a-f])[\da-f]{8,}(?![a-z])|(?:img|dsc[fn]?|scan)[ _-]?\d{4}(?![-_.]?\d)", re.I
+)
 
 # The kinds of cue, the most telling first.
 _LABEL, _FIRST, _LAST, _NAME = range(4)
@@ -55,7 +60,7 @@ def _cues(name: str, text: str) -> dict[_Cue, Date]:
         cues[_LAST, date.precision] = date
     if len({(date.year, date.months) for date in dates}) == 1 and dates[0].precision != "year":
         cues[_ONLY] = dates[0]
-    named = dates_in(name)
+    named = dates_in(_SERIAL.sub(" ", name))
     if len({date.year for date in named}) == 1:
         cues[_NAMED] = max(named, key=lambda date: date.precision != "year")
     return cues
@@ -76,6 +81,7 @@ class Calendar:
             if folder.period:
                 for cue, date in _cues(name, text).items():
                     cases[cue].append((date, folder.period))
+        self._names_are_tried = bool(cases[_NAMED])
         fiscal = any(folder.spans_two_years for folder in folders)
         self._hits = {
             rule: hits for cue in {*cases, _ONLY, _NAMED} for rule, hits in _trusted(cue, cases[cue], fiscal)
@@ -84,6 +90,10 @@ class Calendar:
     def folder_for(self, name: str, text: str) -> str:
         """It may not exist yet. Raises Unmovable if the file's date does not tell."""
         cues = _cues(name, text)
+        # A name may have the day of the download, so it overrules the text only if examples speak for names.
+        in_text = {date.year for cue, date in cues.items() if cue != _NAMED and date.precision == "day"}
+        if not self._names_are_tried and _NAMED in cues and in_text and cues[_NAMED].year not in in_text:
+            del cues[_NAMED]
         try:
             like, period = self._nearest(self._period(cues, Period(0)).year)
             period = self._period(cues, period)

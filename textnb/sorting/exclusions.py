@@ -30,10 +30,10 @@ _PROJECT_MARKS = {
 }
 _PROJECT_SUFFIXES = (".sln", ".csproj", ".vcxproj", ".xcodeproj", ".Rproj")
 _JUNK_DRAWER = re.compile(
-    r"(?:(?:my|old|other|random|misc|to|un|not)[ _-]?)*"
-    r"(?:misc|miscellaneous|miscellany|others?|stuff|junk|random|various|assorted|sundry|general"
-    r"|odds and ends|sort|sorted|file|filed|categori[sz]ed|te?mp|temporary|dump|trash|inbox|downloads?"
-    r"|desktop|new folder|untitled folder)(?:[ _-](?:files|docs|documents|stuff))?"
+    r"(?:(?:my|old|other|random|misc)[ _-]?)*"
+    r"(?:misc|miscellaneous|miscellany|others?|stuff|junk|random|various|assorted|sundry|general|te?mp"
+    r"|temporary|odds and ends|to[ _-]?(?:sort|file)|(?:un|not |to be )(?:sorted|filed|categori[sz]ed)|dump"
+    r"|trash|inbox|downloads?|desktop|new folder|untitled folder)(?:[ _-](?:files|docs|documents|stuff))?"
     r"|(?:其他|其它|杂项|雜項|杂物|杂|杂七杂八|乱七八糟|未分类|未分類|未整理|待整理|待分类|临时|下载|桌面|新建)"
     r"(?:文件夹|文件|资料|文档)?",
     re.IGNORECASE,
@@ -54,14 +54,20 @@ class Exclusions:
 
     def is_junk_drawer(self, folder: str) -> bool:
         """What lies in one shows what belongs nowhere, so it is learned from but gets nothing."""
-        name = folder.rpartition("/")[2].strip("0123456789_-.!()（） ")
-        return bool(_JUNK_DRAWER.fullmatch(name)) and self.says(f"{folder}/") is not False
+        return _names_a_drawer(folder.rpartition("/")[2]) and self.says(f"{folder}/") is not False
+
+
+def _names_a_drawer(name: str) -> bool:
+    return bool(_JUNK_DRAWER.fullmatch(name.strip("0123456789_-.!()（） ")))
 
 
 def belongs_to_a_program(folder: Path) -> bool:
     """Whether it is a code project, a package or the like. Moving a file in or out could break it."""
     if _OF_PROGRAMS.fullmatch(folder.name):
         return True
+    # A stray "setup.py" makes no project of "Downloads".
+    if _names_a_drawer(folder.name):
+        return False
     page = _OF_A_PAGE.fullmatch(folder.name)
     if page and any(os.path.lexists(folder.parent / f"{page[1]}{end}") for end in (".html", ".htm")):
         return True
@@ -69,12 +75,13 @@ def belongs_to_a_program(folder: Path) -> bool:
         names = os.listdir(folder)  # noqa: PTH208 (names alone are quicker)
     except OSError:
         return False
-    return _is_project(names) or bool(
+    return is_project(names) or bool(
         page and any(name.endswith((".css", ".js", ".download")) for name in names)
     )
 
 
-def _is_project(names: Collection[str]) -> bool:
+def is_project(names: Collection[str]) -> bool:
+    """Whether a folder that holds these is one."""
     return not _PROJECT_MARKS.isdisjoint(names) or any(name.endswith(_PROJECT_SUFFIXES) for name in names)
 
 

@@ -119,6 +119,8 @@ def _looked_up(root: Path, index: sqlite3.Connection, dry_run: bool) -> Home:
         ORDER BY id DESC, rowid DESC
     """
     rows = [*map(_Seen._make, index.execute(query, here._asdict()))]
+    # An inode may have been given out again, and must not keep a memory of 1.1 from its place.
+    rows = [row for row in rows if row.id or not _home_inside(root)]
     others = [row for row in rows if _is_elsewhere(row, root)]
     vacated = [row for row in rows if row not in others]
     same = [row for row in vacated if row.root == here.root] or [r for r in vacated if r.inode == here.inode]
@@ -143,7 +145,9 @@ def _looked_up(root: Path, index: sqlite3.Connection, dry_run: bool) -> Home:
 def _is_elsewhere(row: _Seen, root: Path) -> bool:
     """Whether that library is still where it was, and is not this one by another spelling."""
     old = Path(os.fsdecode(row.root))
-    return os.path.isdir(old) and _id_of(old) == row.id and not old.samefile(root)  # noqa: PTH112
+    with suppress(OSError):
+        return _id_of(old) == row.id and not old.samefile(root)
+    return False
 
 
 def _move_out(inside: Home, home: Home, progress: Progress) -> None:

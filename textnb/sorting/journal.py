@@ -48,7 +48,7 @@ class Journal:
         path: Path,
         folder: str,
         stamp: Stamp,
-        kind: MoveKind = MoveKind.MOVED,
+        kind: MoveKind,
         threshold: SortingThreshold = 0,
         *,
         merge: bool = False,
@@ -132,7 +132,7 @@ class Journal:
 
     def _finish(self, move: Move) -> None:
         # Only the next scan may change the list of examples, since the model has to change with it.
-        ours = move.kind in (MoveKind.MOVED, MoveKind.COPIED)
+        ours = move.kind is MoveKind.SORTED
         if move.state is MoveState.UNDOING:
             self._memory.drop_move(move)
             self._remove_made_folders(move.target)

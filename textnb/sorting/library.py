@@ -12,7 +12,7 @@ from textnb.disk import moving
 from textnb.disk.moving import Unmovable
 from textnb.errors import CorpusError
 from textnb.sorting.contents import ContentReader
-from textnb.sorting.exclusions import Exclusions, belongs_to_a_program
+from textnb.sorting.exclusions import Exclusions, belongs_to_a_program, is_project
 from textnb.sorting.memory import Filed, LibraryMemory, digest_of, folder_of, stamp_text
 from textnb.sorting.periods import parsed
 from textnb.sources.folders import visible_entries
@@ -49,6 +49,8 @@ class Library:
         self._spared = {path.relative_to(root).as_posix() for path in spared if path.is_relative_to(root)}
         self._unreadable: list[str] = []
         self.folders: list[str] = []
+        # The folders that are no shelves, apart from the spared ones.
+        self.skipped: list[str] = []
         self.files: dict[str, os.stat_result] = {}
         # Those at its top, which are in no folder.
         self.loose: dict[str, os.stat_result] = {}
@@ -72,6 +74,8 @@ class Library:
                 if self.is_shelf(path):
                     self.folders.append(path)
                     yield f"{path}/"
+                elif path not in self._spared:
+                    self.skipped.append(path)
             elif path in self._spared or self.exclusions.says(path) or moving.is_partial(entry.name):
                 continue
             elif entry.is_file(follow_symlinks=False):
@@ -92,6 +96,8 @@ class Library:
         unseen = any((self.root / path).is_symlink() or not self.is_shelf(path) for path in above)
         if unseen or any(map(is_clutter, names)) or self.exclusions.says(f"{folder}/{name}"):
             raise Unmovable(f"{folder} is no place to file it in")
+        if is_project([name]):
+            raise Unmovable("it would make its folder pass for a code project")
 
     def is_on_disk(self, path: str) -> bool:
         return path in self.files and not moving.is_placeholder(self.files[path])

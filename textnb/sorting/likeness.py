@@ -12,15 +12,20 @@ from textnb.core.arrays import Floats
 from textnb.core.document import Document
 from textnb.model.model import Model
 
-# A text is like a folder if its cosine there exceeds the mean of the others by both of these: a fixed amount,
-# and a share of what is typical of the folder. The benchmark `sort-defaults` shows what a change does.
-_LEAD, _SHARE_OF_TYPICAL = 0.026, 0.2
+# A text is like a folder if its cosine there exceeds the mean of the others by both a fixed amount and a
+# share of what is typical of the folder. The figures are those of the benchmark `sort-defaults`.
+# Without this amount, twice as many strays move where a folder's texts vary much, as newsgroups' do.
+_LEAD = 0.026
+# Without this share, more than twice as many move in a library of two folders.
+_SHARE_OF_TYPICAL = 0.2
+# The mean of few rivals says little, so the share grows below this many, by the fourth root of their ratio.
+# Without that, half as many again move in a library of two folders.
 _ENOUGH_RIVALS = 5
-# The files of a folder may be near copies of one form, which a new one need not be.
+# The files of a small folder may be near copies of one form, which a new one need not be.
 _MOST_TYPICAL = 0.45
-# A text that resembles just one file is lost in the mean. It passes if this share of it is in the folder, or
-# more in a large folder, which has more of any text by chance.
-_COVERED, _SMALL_FOLDER, _MOST_COVERED = 0.3, 20, 0.9
+# A text that resembles just one file is lost in the mean, so that dragging a file would correct nothing. It
+# passes if this share of it is in the folder. A larger folder than this has more of any text by chance.
+_COVERED, _SMALL_FOLDER = 0.3, 20
 # Taken off every count, since a feature that one document has is mostly chance.
 _DISCOUNT = 0.7
 _FEATURES_AT_ONCE = 200_000
@@ -80,13 +85,13 @@ class Centroids:
         (cosines, covered, shared), size = likeness, self.sizes[best]
         if not shared[best]:
             return False
-        if covered[best] > min(_COVERED * max(size / _SMALL_FOLDER, 1) ** 0.25, _MOST_COVERED):
+        if covered[best] > _COVERED * max(size / _SMALL_FOLDER, 1) ** 0.25:
             return True
         # A folder of pictures, or in another language, shares nothing and so is no measure.
         others = np.delete(shared, best)
         lead = cosines[best] - (np.delete(cosines, best) @ others / others.sum() if others.any() else 0)
-        # One or two texts do not show which of their words belong to the subject, and nor do few rivals.
-        typical = max(min(self.typical[best], _MOST_TYPICAL), size**-2.0)
+        # One or two texts do not show which of their words belong to the subject.
+        typical = max(min(self.typical[best], _MOST_TYPICAL), 1 / size**2)
         rivals = np.clip(shared.sum() ** 2 / (shared @ shared) - 1, 1, _ENOUGH_RIVALS)
         needed = max(_LEAD, _SHARE_OF_TYPICAL * typical * (_ENOUGH_RIVALS / rivals) ** 0.25)
         return bool(lead >= needed * strictness)

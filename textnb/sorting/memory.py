@@ -41,7 +41,7 @@ CREATE TABLE verdicts (path BLOB PRIMARY KEY, verdict TEXT NOT NULL) WITHOUT ROW
 # What turns that layout, which release 1.1 had, into the present one.
 _UPGRADE = """
 BEGIN;
-ALTER TABLE moves ADD COLUMN kind TEXT NOT NULL DEFAULT 'moved';
+ALTER TABLE moves ADD COLUMN kind TEXT NOT NULL DEFAULT 'sorted';
 ALTER TABLE contents ADD COLUMN scanned INTEGER NOT NULL DEFAULT 0;
 -- The folders that we made, and that an undo removes once they are empty.
 CREATE TABLE made (folder BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -103,9 +103,10 @@ class MoveState(StrEnum):
 class MoveKind(StrEnum):
     """The values are stored."""
 
+    # The sorter chose the folder, so the file is no example. The others are.
+    SORTED = "sorted"
+    # By the user's answer, or by the user's own model.
     MOVED = "moved"
-    # The user chose the folder, so the file is an example.
-    ANSWERED = "answered"
     COPIED = "copied"
     # The folder had the same bytes already, and the file was only removed.
     MERGED = "merged"
@@ -121,7 +122,7 @@ class Move(NamedTuple):
     modified: int
     threshold: SortingThreshold
     state: MoveState = MoveState.SORTING
-    kind: MoveKind = MoveKind.MOVED
+    kind: MoveKind = MoveKind.SORTED
 
 
 @contextmanager

@@ -62,14 +62,19 @@ class _Left(NamedTuple):
 
 class Run:
     def __init__(
-        self, options: RunOptions, library: Library, inboxes: Inboxes, home: Home, memory: LibraryMemory
+        self,
+        options: RunOptions,
+        library: Library,
+        inboxes: Inboxes,
+        home: Home,
+        memory: LibraryMemory,
+        journal: Journal,
     ) -> None:
         """Learns what has changed in the library."""
         self._options, self._inboxes, self._home, self._memory = options, inboxes, home, memory
         self.library, self.reader = library, ContentReader(options.progress)
-        self.journal = Journal(library.root, memory, dry_run=options.dry_run)
-        self.journal.know(library.folders)
-        self._first = not memory.fact("tried")
+        self.journal = journal
+        journal.know(library.folders)
         before, files = library.catch_up(memory, self.reader)
         self._examples = examples_of(files)
         check_subjects(options.shown, {example.folder for example in self._examples})
@@ -117,11 +122,9 @@ class Run:
 
     def events(self) -> Iterator[FileEvent]:
         arrivals, since = self._inboxes.arrivals(self._home.files()), time.time()
-        progress, new = (
-            self._options.progress,
-            [one for one in arrivals if str(one.path) not in self._earlier],
-        )
-        with progress.stage("Sorting", len(arrivals), slow=len(new) > _WORTH_A_BAR and has_ocr()):
+        new = sum(str(arrival.path) not in self._earlier for arrival in arrivals)
+        progress = self._options.progress
+        with progress.stage("Sorting", len(arrivals), slow=new > _WORTH_A_BAR and has_ocr()):
             for arrival in arrivals:
                 yield from self._sorted(arrival, since)
                 progress.advance(1)
@@ -153,9 +156,13 @@ class Run:
         if few and (self._left or 2 * len(few) > len(sizes)):
             advice = f"Too few examples in {listed(few, 10)}: give each folder {_FEW_EXAMPLES} or more files."
             progress.tell(Notice("note", advice))
-        if self._first or self._options.dry_run:
+        if self._options.dry_run or not self._memory.fact("tried"):
             from textnb.sorting.trial import trial
 
+            if skipped := sorted(self.library.skipped):
+                progress.tell(
+                    Notice("note", f"Left alone, as projects, packages or excluded: {listed(skipped, 10)}.")
+                )
             model, threshold = self._texts.current(), self._options.threshold
             if result := trial(model, self._examples, self.library, self._memory, threshold):
                 progress.tell(Notice("note", result))
@@ -211,7 +218,7 @@ class Run:
     def _move(self, arrival: Arrival, digest: bytes, folder: str) -> str:
         if self._memory.was_undone(digest, folder, self._options.threshold):
             raise Unmovable("you undid this move")
-        end = self.file(arrival, folder, MoveKind.MOVED)
+        end = self.file(arrival, folder, MoveKind.SORTED)
         del self._left[str(arrival.path)]
         self._twins[digest][end] = arrival.path if self._options.dry_run else None
         return str(expanded(self._options.shown) / end)

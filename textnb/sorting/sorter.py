@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from textnb.core.progress import Notice, Progress
-from textnb.disk.paths import anchored, expanded
+from textnb.disk.paths import anchored, data_folder, expanded
 from textnb.errors import ModelError, listed
 from textnb.sorting import THRESHOLD, SortingThreshold
 from textnb.sorting.events import FileEvent
 from textnb.sorting.exclusions import Exclusions, with_patterns
 from textnb.sorting.home import Home, home_of, is_known, named_home
 from textnb.sorting.inboxes import Inboxes, existing_folder
+from textnb.sorting.journal import Journal
 from textnb.sorting.library import Library
 from textnb.sorting.memory import LibraryMemory, folder_of
 from textnb.sorting.run import Run, RunOptions, check_subjects
@@ -47,18 +48,22 @@ class FileSorter:
         root = existing_folder(self.library).resolve()
         home = self._home(root, inboxes)
         with home.opened(dry_run=self.dry_run) as memory:
+            # It settles a move that was killed, which the scan must not see half made.
+            journal = Journal(root, memory, dry_run=self.dry_run)
             remembered = json.loads(memory.fact("exclusions") or "[]")
             patterns = with_patterns(remembered, self.exclude, root)
-            library = self._scanned(root, patterns, {*inboxes.folders, *inboxes.files, *home.files()})
+            library = self._scanned(
+                root, patterns, {*inboxes.folders, *inboxes.files, *home.files(), data_folder().resolve()}
+            )
             # A pattern that leaves nothing to learn from is refused before it is remembered.
             self._check(library)
-            if patterns != remembered:
+            if patterns != remembered and not self.dry_run:
                 memory.note_fact("exclusions", json.dumps(patterns))
                 self.progress.tell(Notice("note", f"Excluded from now on: {listed(patterns) or 'nothing'}."))
             options = RunOptions(
                 self.library, self.threshold, self._encoder(memory), self.dry_run, self.progress
             )
-            yield Run(options, library, inboxes, home, memory)
+            yield Run(options, library, inboxes, home, memory, journal)
 
     def _home(self, root: Path, inboxes: Inboxes) -> Home:
         """Leave nothing behind in what is no library, and overwrite no model that we did not make."""

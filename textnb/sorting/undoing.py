@@ -85,7 +85,7 @@ def _named(names: Sequence[str], root: Path, memory: LibraryMemory, progress: Pr
 def _unchanged(root: Path, move: Move, filed: Filed | None) -> Stamp:
     path = root / move.target
     # One that the user has put back in the same place is theirs.
-    theirs = move.kind in (MoveKind.MOVED, MoveKind.COPIED) and not (filed and filed.moved_inode)
+    theirs = move.kind is MoveKind.SORTED and not (filed and filed.moved_inode)
     if theirs or not os.path.lexists(path):
         raise Unmovable("you have moved or deleted it")
     if moving.is_placeholder(path.lstat()):
