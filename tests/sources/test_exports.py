@@ -100,6 +100,13 @@ SAME_CORPUS = {
         [{"text": t, "intents": [k], "slots": {"a": {"b": 2, "c": 3}}} for k, t in ROWS]
     ),
     "records-by-label.json": json.dumps(by_label(lambda text: {"id": 5, "text": text})),
+    "records-by-id.json": json.dumps({f"k{n}": {"text": t, "label": k} for n, (k, t) in enumerate(ROWS)}),
+    "answer.json": json.dumps(
+        {"took": 3, "hits": {"n": 6, "all": [{"text": t, "label": k} for k, t in ROWS]}}
+    ),
+    "titled.json": json.dumps(
+        {"title": "Ours", "users": [{"id": 1}], "posts": [{"text": t, "label": k} for k, t in ROWS]}
+    ),
     "formulas.csv": "".join(
         '="{}",="{}"\n'.format(k, t.replace('"', '""')) for k, t in [("label", "text"), *ROWS]
     ),
@@ -223,6 +230,7 @@ def test_a_long_chat_loses_no_line_between_blocks(tmp_path):
         "2025-02-03 09:00:15 Ann: {}\n",
         "[09:00] <ann> {}\n",
         "2025-02-03 Ann: {}\n",
+        "Feb 3, 2025 at 9:00 AM Ann: {}\n",
         "2025-02-03 09:00:15 李雷(12345)\n{}\n\n",
         "2025-02-03T09:00:15Z {}\n",
     ],
@@ -278,6 +286,7 @@ def test_what_gmail_calls_spam_is_never_learned_as_good(tmp_path):
     for result in corpus(f"ham={path}"), corpus(tmp_path / "in"), inputs(path, teaching="ham"):
         assert result.texts == ["mail0", "mail2", "mail4"]
         assert "left out 2 messages that Gmail labels Spam" in result.said("warning")
+    assert corpus(f"spam={path}").texts == ["mail1", "mail3", "mail4"]
     run("learn", "ham", "-", "-m", tmp_path / "m", input=takeout())
     assert label_sizes("-m", tmp_path / "m") == {"ham": 3}
 
@@ -326,6 +335,15 @@ def test_spans_scores_and_ids_are_not_offered_as_labels(tmp_path, label):
         corpus(path, multi_label=True)
 
 
+def test_records_that_cannot_be_parsed_are_refused_too(tmp_path):
+    rows = [
+        ("text", "label"),
+        *((repr({"body": text, "score": float("nan")}), label) for label, text in ROWS),
+    ]
+    with pytest.raises(CorpusError, match="'text' holds records"):
+        corpus(write(tmp_path / "a.csv", as_csv(rows)))
+
+
 def test_json_lines_under_one_label_give_only_their_texts(tmp_path):
     path = write(tmp_path / "a.txt", json_lines({"id": 5, "text": text} for text in TEXTS))
     assert corpus(f"ham={path}").texts == TEXTS
@@ -342,6 +360,14 @@ def test_braces_and_dates_in_ordinary_texts_are_text(tmp_path):
     rows = [("a", text) for text in texts]
     assert corpus(write(tmp_path / "a.csv", as_csv([("label", "text"), *rows]))).pairs == rows
     assert corpus(f"a={write(tmp_path / 'a.txt', chr(10).join(texts))}").pairs == rows
+    assert (
+        corpus(f"a={write(tmp_path / 'b.txt', chr(10).join(texts[3:] + texts[:3]))}").texts
+        == texts[3:] + texts[:3]
+    )
+    for table in "text,label\n" + "2025-03-01 milk,food\n" * 3, "2025-03-01 milk\tfood\n" * 3:
+        assert corpus(write(tmp_path / "c.txt", table)).pairs == [("food", "2025-03-01 milk")] * 3
+    guide = "# Guide\n```md\n## intent:greet\n- hi\n```\n"
+    assert inputs(write(tmp_path / "guide.md", guide)).texts == [guide]
     diary = "2025-03-01 was a Saturday.\nWe went out.\nIt rained.\n2025-03-02 was better.\nWe stayed in.\n"
     assert inputs(write(tmp_path / "diary.txt", diary)).texts == [diary]
 

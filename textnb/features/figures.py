@@ -13,14 +13,15 @@ FIGURES = "≈"
 _LONGEST = 50
 _CURRENCY = r"[A-Z]{0,3}[$¢£¥€₹₽₩₺₪฿₫₴₱]|[A-Z]{3}|元|円|zł|Kč|Ft|kr\.?|Fr\.?|TL|R"
 _AMOUNT = re.compile(
-    rf"(?P<before>[-+( ]*)(?P<currency>{_CURRENCY})?(?P<between>[-+( ]*)(?P<number>[\d.,' ’]*\d(?:e-\d\d?)?)"
+    rf"(?P<before>[-+( ]*)(?P<currency>{_CURRENCY})?(?P<between>[-+( ]*)"
+    r"(?P<number>[\d.,' ’]*\d(?:[eE][-+]\d\d?)?)"
     rf"(?P<closing>[-) ]*)(?P<unit>{_CURRENCY}|%)?(?P<after>[-) ]*|\s?(?:CR|DR))",
     re.ASCII,
 )
 # With a mark between the thousands, or India's lakhs, and the other one before the fraction.
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
 # A code such as "007", or one of over 15 digits, is no amount.
-_PLAIN = re.compile(r"(0|[1-9]\d{0,14}|)(?:[.,](\d+))?(e-\d+)?")
+_PLAIN = re.compile(r"(0|[1-9]\d{0,14}|)(?:[.,](\d+))?([eE][-+]\d+)?")
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905

@@ -48,6 +48,12 @@ def read_body(message: Entity, allowance: Allowance, read_html: HtmlReader, *, s
             cut.append(part)
         source = _decoded(part, part.content(room), allowance)
         room = max(room - len(source), 0)
+        if (
+            allowance.restores
+            and part.kind == "text/plain"
+            and part.parameter(b"format").lower() == b"flowed"
+        ):
+            source = _unflowed(source, delete_space=part.parameter(b"delsp").lower() == b"yes")
         read[part] = _read(part, source, allowance, read_html)
     whole = read.copy()
     if cut:
@@ -91,10 +97,7 @@ def _decoded(part: Entity, data: bytes, allowance: Allowance) -> str:
         data = data.replace(b"\r\n", b"\n").replace(b"\n ", b"").replace(b"\n\t", b"")
     decode = decode_html if part.kind == "text/html" else decode_text
     text = decode(data, part.charset, allowance)
-    text = text.replace("\r\n", "\n") if "\r" in text else text
-    if allowance.restores and part.kind == "text/plain" and part.parameter(b"format").lower() == b"flowed":
-        return _unflowed(text, delete_space=part.parameter(b"delsp").lower() == b"yes")
-    return text
+    return text.replace("\r\n", "\n") if "\r" in text else text
 
 
 def _unflowed(text: str, *, delete_space: bool) -> str:

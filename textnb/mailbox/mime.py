@@ -43,6 +43,8 @@ _SIGNED_DATA = re.compile(
     re.DOTALL,
 )
 _BYTES, _WRAPPERS = 0x04, (0xA0, 0x24)
+# Programs cut signed content into pieces of about a kilobyte. Millions of tiny ones would take seconds.
+_SMALLEST_PIECE = 100
 _NOT_TEXT = re.compile(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
 
 
@@ -260,7 +262,9 @@ def _signed_content(data: bytes) -> bytes:
     pieces: list[bytes] = []
     place = opening.end()
     # The content is one string of bytes, or many inside a wrapper. Each has a tag and a length.
-    while len(pieces) < _MOST_CUTS and place + 2 <= len(data) and data[place] in (_BYTES, *_WRAPPERS):
+    for _ in range(10 + len(data) // _SMALLEST_PIECE):
+        if place + 2 > len(data) or data[place] not in (_BYTES, *_WRAPPERS):
+            break
         tag, length = data[place : place + 2]
         if tag != _BYTES and any(pieces):
             break

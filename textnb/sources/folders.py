@@ -33,7 +33,7 @@ from textnb.sources import formats
 from textnb.sources.archives import members
 from textnb.sources.documents.whole import read_document
 from textnb.sources.options import ReadOptions
-from textnb.sources.takeout import Takeout, without_spam
+from textnb.sources.takeout import Takeout, as_gmail_has_it
 from textnb.sources.transcripts import holds_rows
 
 # Opening a file takes about as long as reading this many bytes.
@@ -161,7 +161,7 @@ class _FileRun:
                 continue
             try:
                 with one_file(item.source.name):
-                    found = without_spam(item.identified().read(self.reading), self.reading.teaching)
+                    found = as_gmail_has_it(item.identified().read(self.reading), self.reading.teaching)
                     yield from map(_unless_too_long, found)
             except TextnbError as error:
                 yield _failure(item.source.name, error, item.source.path if item.source.on_disk else None)

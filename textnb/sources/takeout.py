@@ -30,11 +30,11 @@ def is_takeout(head: bytes) -> bool:
     return _HEADER.match(head) is not None
 
 
-def _kind(item: Item) -> str | None:
+def _kind(mail: RawDocument) -> str | None:
     """For a message of a Takeout mbox: "spam", "ham" or "neither"."""
-    in_mbox = isinstance(item, RawDocument) and "#" in item.id and item.path is None
-    content = item.content if isinstance(item, RawDocument) and in_mbox else None
-    if not (isinstance(content, bytes) and (header := _HEADER.match(content))):
+    # A message that is named alone is what the user says it is.
+    in_mbox = mail.path is None and "#" in mail.id
+    if not (in_mbox and isinstance(mail.content, bytes) and (header := _HEADER.match(mail.content))):
         return None
     from textnb.mailbox.charsets import decode_header
 
@@ -44,25 +44,20 @@ def _kind(item: Item) -> str | None:
     return "neither" if any(map(_NEITHER.fullmatch, names)) else "ham"
 
 
-def without_spam(items: Iterable[Item], teaching: str | None) -> Iterator[Item]:
-    """The items, less what Gmail calls spam and is about to be learned as something else."""
-    left_out: Counter[str] = Counter()
-    not_spam: Counter[str] = Counter()
+def as_gmail_has_it(items: Iterable[Item], teaching: str | None) -> Iterator[Item]:
+    """The items, less Gmail's spam that is about to be learned as good, and its good mail as spam."""
+    left_out: Counter[tuple[str, bool]] = Counter()
     for item in items:
-        if isinstance(item, RawDocument) and (label := item.label or teaching) and (kind := _kind(item)):
-            file = item.id.rpartition("#")[0]
-            if kind == "spam" and not is_spam(label):
-                left_out[file] += 1
+        if isinstance(item, RawDocument) and (label := item.label or teaching):
+            as_spam = is_spam(label)
+            if _kind(item) == ("ham" if as_spam else "spam"):
+                left_out[item.id.rpartition("#")[0], as_spam] += 1
                 continue
-            not_spam[file] += kind == "ham" and is_spam(label)
         yield item
-    for counts, what in (
-        (left_out, "left out {} that Gmail labels Spam"),
-        (+not_spam, "took {} for spam that Gmail does not"),
-    ):
-        for file, count in counts.items():
-            how = "To learn each as Gmail has it, name the file as a corpus with no label."
-            yield Notice("warning", f"{file}: {what.format(plural(count, 'message'))}. {how}")
+    for (file, as_spam), count in left_out.items():
+        which = f"{plural(count, 'message')} that Gmail {'does not label' if as_spam else 'labels'} Spam"
+        how = "To learn each as Gmail has it, name the file as a corpus with no label."
+        yield Notice("warning", f"{file}: left out {which}. {how}")
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class Takeout:
         return self.part.size
 
     def __iter__(self) -> Iterator[Item]:
-        return self._labelled() if self.labelled else without_spam(self.part, self.teaching)
+        return self._labelled() if self.labelled else as_gmail_has_it(self.part, self.teaching)
 
     def _labelled(self) -> Iterator[Item]:
         for item in self.part:

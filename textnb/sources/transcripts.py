@@ -11,10 +11,14 @@ from textnb.sources.streams import Layout, NumberedRow
 
 COLUMNS = ("date", "from", "text")
 
-_DATE = r"\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d{1,4}[.日]?"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_DATE = (
+    r"(?:\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d{1,4}[.日]?"
+    rf"|{_MONTH}  ?\d\d?(?:,? \d{{4}}|(?= \d\d:\d\d))|\d\d?[- ]{_MONTH}[- ]\d{{4}})"
+)
 # Before the time may stand a word such as "at" or "下午", and after it "PM" or "p. m.".
 _TIME = (
-    r"(?:[^\s\d]{1,8} ?)?\d\d?[:.h]\d\d(?:[:.]\d\d(?:[.,]\d{3,9})?)?"
+    r"(?:(?:at|um|om|às|klo?\.?|[^\0-\x7f]{1,8}) ?)?\d\d?[:.h]\d\d(?:[:.]\d\d(?:[.,]\d{3,9})?)?"
     r"(?:\s?(?i:[ap]\.?\s?m\b\.?)|Z|[+-]\d\d:?\d\d|\s[^\s\d]{1,12}(?=\]| - ))?"
 )
 _MOMENT = rf"{_DATE}(?:(?:[,،]? |T){_TIME})?|{_TIME}, {_DATE}|\d\d?:\d\d(?::\d\d)?(?=\])"
@@ -23,21 +27,21 @@ _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：)
 _ENTRY = re.compile(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
 # A table with no header, whose first column has the dates.
 _DATED_ROW = re.compile(rf"{_STAMP} *+[\t,;|]")
-_WHATSAPP = re.compile(rf"[\u200e\u200f]?(?:\[{_DATE},? {_TIME}\] |{_DATE}[,،]? {_TIME} [-–] )")
+_HEADER = re.compile(r'(?:[\w "]{0,30}[\t,;|])+[\w "]{0,30}\s*')
+_WHATSAPP = re.compile(rf"[\u200e\u200f]?(?:\[{_DATE},? {_TIME}\] |{_DATE}[,،]? (?!\d+:\d+:){_TIME} [-–] )")
 # What WhatsApp writes in place of a message. An iPhone opens each with a left-to-right mark.
 _NO_MESSAGE = re.compile(
     r"\u200e.*|<[^<>\n]{1,60}>|\S+\.\w{2,4} \([^()\n]{1,30}\)|null"
     r"|This message was deleted\.?|You deleted this message\.?"
 )
-_EDITED = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|<This message was edited>)$")
-_RASA = re.compile(
-    r"(?:\s*+(?><!--.*?-->|#[^\n]*+\n(?:\s*+[-*+] [^\n]*+)*+))*?\s*+## *+intent *+:", re.DOTALL
-)
+# And what it writes after one.
+_AFTERWORD = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|\u200e\w+ omitted|<This message was edited>)$")
+_RASA = re.compile(r"(?m)^## *+(?:intent|synonym|regex|lookup) *+:.*+\s++(?:[-*+] |<!--)")
 _INTENTS = re.compile(r"(?m)^(?:nlu:|type: *intent\b)")
 JSON_START = re.compile(r'\s*+\[?\s*+\{\s*"')
 # Only so many lines are judged, and a title may take a few of them.
 _LINES, _TITLE_LINES = 200, 10
-_DATE_OR_TIME = re.compile(r"\d(?:[-/.:年]|\. )\d")
+_JUDGED_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ class Entries(Layout):
                 sender, _, said = said.partition("\n")
             elif not self.named:
                 sender, said = "", f"{sender}: {said}" if sender else said
-            elif not sender:
+            elif self.whatsapp and not sender:
                 # "Ann joined" is a notice.
                 continue
             if self.whatsapp:
-                first, _, rest = _EDITED.sub("", said.strip()).partition("\n")
+                first, _, rest = _AFTERWORD.sub("", said.strip()).partition("\n")
                 said = rest if _NO_MESSAGE.fullmatch(first) else f"{first}\n{rest}"
             if said.strip():
                 yield line, [entry["date"], sender, said.strip()]
@@ -78,10 +82,16 @@ def entries_layout(head: str) -> Entries | None:
     entries = {n: entry for n, line in enumerate(lines) if (entry := _ENTRY.match(line))}
     if not entries or min(entries) > _TITLE_LINES:
         return None
+    # In a table too, each row may begin with a date.
+    if all("\t" in line for line in lines) or (0 not in entries and _HEADER.fullmatch(lines[0])):
+        return None
     names = sum(bool(entry["nick"] or entry["name"]) for entry in entries.values())
     stamps = sum(bool(_WHATSAPP.match(lines[n])) for n in entries)
     # A group may open with many notices, and a message may have many lines.
-    if min(entries) < 3 and stamps > 0.9 * len(entries) and 5 * names >= len(entries) > min(entries):
+    chatty = 5 * names >= len(entries) > min(entries) and len(entries) >= min(
+        len(lines), 2 + len(lines) // 50
+    )
+    if chatty and stamps > 0.9 * len(entries):
         return Entries(whatsapp=True, named=True)
     below = sum(
         ":" in entry["date"] and n + 1 not in entries and len(lines[n]) - entry.end() < 50
@@ -89,31 +99,43 @@ def entries_layout(head: str) -> Entries | None:
     )
     if not names and below >= max(3, 0.9 * len(entries), len(lines) / 4):
         return Entries(whatsapp=False, named=True, text_below=True)
-    if len(entries) >= max(2, 0.6 * len(lines)):
-        return Entries(whatsapp=False, named=names >= 0.8 * len(entries))
+    named = names >= 0.8 * len(entries)
+    if len(entries) >= max(2, (0.6 if named else 0.9) * len(lines)):
+        return Entries(whatsapp=False, named=named)
     return None
 
 
-def is_rasa_markdown(head: str) -> bool:
-    return _RASA.match(head) is not None
+def is_rasa_markdown(head: str, suffix: str) -> bool:
+    """Not a page that only shows some in a block of code."""
+    if suffix not in (".md", ".markdown"):
+        return _RASA.match(head) is not None
+    return _RASA.search(head.partition("```")[0]) is not None
 
 
 def holds_rows(source: Source, *, by_line: bool = False) -> bool:
     """Whether a text file is to be read as a table. A log with no names is, only if it is read `by_line`."""
-    start = source.head()
-    # The signs are all ASCII, so the encoding need not be known yet.
-    wide = start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    head = start.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r", "\n").strip()
+    head = _roughly_decoded(source.head())
     if JSON_START.match(head):
         lines = head.split("\n")
         return (len(lines) > 1 or head[0] == "[") and all(line[:1] in ' \t{}[]"' for line in lines)
-    if is_rasa_markdown(head) or (source.suffix in (".yml", ".yaml") and _INTENTS.search(head)):
+    if is_rasa_markdown(head, source.suffix) or (
+        source.suffix in (".yml", ".yaml") and _INTENTS.search(head)
+    ):
         return True
-    if not _DATE_OR_TIME.search(head, 0, 500):
+    lines = head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
+    if by_line and len(lines) > 2 and all(map(_DATED_ROW.match, lines[:-1])):
+        return True
+    if not any(map(_ENTRY.match, lines)):
         return False
-    if layout := entries_layout(head):
-        return layout.named or by_line
-    return by_line and "\n" in head and all(map(_DATED_ROW.match, filter(None, head.split("\n")[:-1])))
+    with source.open() as stream:
+        layout = entries_layout(_roughly_decoded(stream.read(_JUDGED_BYTES)))
+    return layout is not None and (layout.named or by_line)
+
+
+def _roughly_decoded(start: bytes) -> str:
+    """The signs of these formats are all ASCII, so the encoding need not be known yet."""
+    text = start.decode("utf-16" if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8", "replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def entries_in(cell: str) -> list[dict[str, str]]:

@@ -84,7 +84,7 @@ def _text_table(file: TextFile, head: str, reading: ReadOptions) -> Table:
     if suffix in (".yml", ".yaml"):
         values = nested.load_yaml(file.source, reading.encoding)
         return _table_of_values(name, nested.rows_in(values, name), "YAML", reading)
-    if transcripts.is_rasa_markdown(head):
+    if transcripts.is_rasa_markdown(head, suffix):
         return _table_of_values(
             name, nested.load_markdown(file.source, reading.encoding), "Rasa's Markdown", reading
         )

@@ -250,7 +250,7 @@ def _no_label_column(table: Table, rest: list[int]) -> CorpusError:
         layout = " If each column of 0 and 1 is a label, pass --multi-label."
     elif numbered_labels(table.columns):
         layout = " If a row may have a label in each numbered column, pass --multi-label."
-    elif shapes.has_a_column_for_each_label(table, rest):
+    elif shapes.has_a_column_for_each_label(table, rest) and "text" not in table.columns:
         layout = " If there is a column of texts for each label, pass --label-column header."
     return CorpusError(
         f"{table.name}: no label column among {_listing(table)}.{layout} "

@@ -1,5 +1,6 @@
 """Structure in a table's cells: read if it is a known export or the user names a part, else refused."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from textnb.sources.transcripts import entries_in
 
 # A column is judged by this many of its cells.
 _JUDGED = 100
+# One that cannot be parsed, as when Python has written nan or a datetime in it.
+_BROKEN_RECORD = re.compile(r"""\[?\s*+\{\s*+["'][^"']*+["']\s*+:.*[\]}]""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,9 @@ def refuse_structure(table: Table, columns: Iterable[int], role: str) -> None:
     for index in columns:
         cells = _judged(table, index)
         # As a label, a record of one value is that value.
-        plain = [cell_of(record_in(cell)) for cell in cells] if role == "label" else cells
-        records = sum(record_in(cell) is not None for cell in plain)
-        if 2 * records > len(cells):
+        plain = [cell_of(record_in(cell) or cell) for cell in cells] if role == "label" else cells
+        records = sum(record_in(cell) is not None or bool(_BROKEN_RECORD.fullmatch(cell)) for cell in plain)
+        if records and 2 * records >= len(cells):
             raise structure_error(table.name, table.columns[index], cells, role)
         if sum(bool(entries_in(cell)) for cell in cells) >= max(2, 0.9 * len(cells)):
             name = table.columns[index]
@@ -91,22 +94,19 @@ def refuse_structure(table: Table, columns: Iterable[int], role: str) -> None:
 
 def structure_error(place: str, column: str, cells: list[str], role: str) -> CorpusError:
     """Names the parts that could be meant. Ids, numbers and dates are never among them."""
-    parts = {
-        path: values
-        for path, values in _parts_in(cells).items()
-        if path and not is_serial_name(path) and _could_be(role, values)
-    }
+    found = _parts_in(cells)
     rank = label_rank if role == "label" else text_rank
-
-    def likeness(path: str) -> tuple[int, float]:
-        key, values = path.rpartition(".")[2], parts[path]
-        # "type" says what kind of record it is more often than what kind of text.
-        named = 0 if key == "type" else rank(key) or int(key in ("name", "value", "choices"))
-        return named, len({*values}) if role == "label" else sum(map(len, values))
-
+    ranks = {}
+    for path, values in found.items():
+        record, _, key = path.rpartition(".")
+        # The label of a span is not that of its text.
+        if path and not is_serial_name(path) and f"{record}.start" not in found and _could_be(role, values):
+            # "type" says what kind of record it is more often than what kind of text.
+            ranks[path] = 0 if key == "type" else rank(key) or int(key in ("name", "value", "choices"))
+    likely = [path for path in ranks if ranks[path]] or [*ranks]
     shown = [
-        f"--{role}-column {shlex.quote(column + path)} (such as {parts[path][0][:30]!r})"
-        for path in sorted(parts, key=likeness, reverse=True)[:3]
+        f"--{role}-column {shlex.quote(column + path)} (such as {found[path][0][:30]!r})"
+        for path in sorted(likely, key=ranks.__getitem__, reverse=True)[:3]
     ]
     fix = f"Name the part that you mean, or another column: {' or '.join(shown)}"
     return CorpusError(
@@ -117,6 +117,8 @@ def structure_error(place: str, column: str, cells: list[str], role: str) -> Cor
 
 def _could_be(role: str, values: list[Any]) -> bool:
     if not all(isinstance(value, str) for value in values) or all(map(is_figure, values)):
+        return False
+    if all(value.startswith(("http://", "https://")) for value in values):
         return False
     if role == "text":
         return any(" " in value.strip() or not value.isascii() for value in values)

@@ -11,8 +11,8 @@ from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 ARFF_START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+["]"""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
-_BARE = r"(?:[^,\t ]++| ++(?!%))*+"
-_VALUE = re.compile(rf" *+((?:{_QUOTED})(?= *+(?:[,\t%]|$))|{_BARE}) *+(?:%.*+)?(?:[,\t]\s*+|$)")
+_BARE = r"(?:[^,\t \xa0]++|[ \xa0]++(?!%))*+"
+_VALUE = re.compile(rf" *+((?:{_QUOTED})(?= *+(?:[,\t%]|$))|{_BARE})[ \xa0]*+(?:%.*+)?(?:[,\t]\s*+|$)")
 # In a sparse row, each value follows its column's number.
 _SPARSE_VALUE = re.compile(rf"(?<!\d)(\d{{1,9}}+)\s++({_QUOTED}|[^,}}]*+)")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}

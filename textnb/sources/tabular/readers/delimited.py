@@ -22,8 +22,7 @@ _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 _DOUBLED_QUOTE = re.compile('""')
 # Signs that may together be a separator, as in "|,|", "_!_" and "+++$+++".
 _SIGNS = re.compile(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
-# Programs write ="007", in quotes or not, so that a spreadsheet keeps it as text.
-_TEXT_FORMULA = re.compile(rf'="({_INSIDE_QUOTES})"')
+_TEXT_FORMULA = re.compile(rf'\s*+="({_INSIDE_QUOTES})"\s*+')
 _OPEN_QUOTE = re.compile(rf'"{_INSIDE_QUOTES}')
 
 
@@ -92,8 +91,7 @@ class Delimited(Layout):
         for match in self._cell.finditer(text, start):
             quoted, bare, end = match.groups()
             cell = bare if quoted is None else _DOUBLED_QUOTE.sub('"', quoted)
-            formula = cell.startswith('="') and _TEXT_FORMULA.fullmatch(cell)
-            cells.append(_DOUBLED_QUOTE.sub('"', formula[1]) if formula else cell)
+            cells.append(without_formula(cell) if '="' in cell else cell)
             if end == "\n":
                 break
         return cells, match.end()
@@ -116,6 +114,11 @@ class Delimited(Layout):
         quoted = rf'(?:\ufeff|\xef\xbb\xbf)?{padding}=?"{_INSIDE_QUOTES}(?:"{padding}(?![^{separator}\n])|\Z)'
         cell = rf"(?>{quoted}|[^{separator}\n]*+)"
         return re.compile(rf"(?>{cell}(?:{separator}{cell})*+\n)*+")
+
+
+def without_formula(cell: str) -> str:
+    """Programs write ="007", so that a spreadsheet keeps it as text."""
+    return _DOUBLED_QUOTE.sub('"', formula[1]) if (formula := _TEXT_FORMULA.fullmatch(cell)) else cell
 
 
 def sniff(head: str, suffix: str, sample: Callable[[Layout], list[NumberedRow]]) -> Delimited:

@@ -9,6 +9,7 @@ from textnb.content.html.text import read_html
 from textnb.errors import CorpusError
 from textnb.sources.tabular.layout.headers import is_usual_name
 from textnb.sources.tabular.layout.sheets import Sheet, without_totals
+from textnb.sources.tabular.readers.delimited import without_formula
 from textnb.sources.tabular.readers.unfolding import Unfolded
 
 # A tree parser's time grows with the square of the depth, and a table needs no tree.
@@ -90,7 +91,7 @@ def _tables(text: str, name: str) -> Iterator[_GrowingTable]:
 
 def _text_of(markup: str, name: str) -> str:
     if "<" not in markup:
-        return " ".join(html.unescape(markup).split())
+        return without_formula(" ".join(html.unescape(markup).split()))
     try:
         return read_html(_CDATA.sub(lambda data: html.escape(data[1]), markup)).text
     except CorpusError as error:

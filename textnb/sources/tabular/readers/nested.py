@@ -104,15 +104,24 @@ def _rows_in_object(value: dict[str, Any]) -> list[Any]:
     # Beside the texts, there may be a list of their authors.
     tables = [table for table in tables if any(map(text_rank, table[0]))] or tables
     tables = tables or [item for item in value.values() if _holds(item, list)]
-    if len(tables) == 1 and not named:
+    # A title beside them is that of all the texts.
+    if len(tables) == 1 and (not named or (_has_text(tables[0][0]) and max(map(text_rank, value)) == 1)):
         return [*tables[0]]
+    records = [item for item in value.values() if isinstance(item, dict)]
+    if records and len(records) == len(value):
+        if all(key.isdecimal() for key in value):
+            return records
+        labelled = [{"label": label} | item for label, item in value.items()]
+        if _phrases_key(labelled):
+            return labelled
+        if not named and all(map(_has_text, records)):
+            return records
+    # A service's answer has them a level down.
+    inner = [item for record in records for item in record.values() if _holds(item, dict)]
+    if len(inner) == 1 and not (tables or named or any(map(label_rank, value))):
+        return [*inner[0]]
     if not value or not all(isinstance(item, list | dict) for item in value.values()):
         return [value]
-    if all(isinstance(item, dict) for item in value.values()):
-        if all(key.isdecimal() for key in value):
-            return list(value.values())
-        if _phrases_key(intents := [{"label": label} | item for label, item in value.items()]):
-            return intents
     by_column = named and (len(value) == 1 or any(map(label_rank, value)))
     if all(isinstance(item, list) for item in value.values()) and not by_column:
         pairs = ((label, text) for label, texts in value.items() for text in texts)
