@@ -207,7 +207,7 @@ def _starts(new_box, before, after):
     box = _set_up(new_box(), before, good=3, in_junk=200)
     yield "3 good mails, 200 in Junk", *box.trial(after)
     box.sorts([("ham", raw) for raw in _only("ham", before)[-303:-3]])
-    yield "Once 300 more have come", *box.sorts(after)
+    yield "Once 300 more have come", *box.trial(after)
 
 
 def _mishaps(new_box, before, after):
