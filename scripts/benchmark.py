@@ -34,6 +34,8 @@ SECTIONS = {
     "learning": accuracy.learning,
     "labelling": labelling.least_sure,
     "unlabelled": few_examples.unlabelled,
+    "names": few_examples.names,
+    "few-intents": few_examples.few_intents,
     "guessed-rows": few_examples.guessed_rows,
     "repeated-rows": few_examples.repeated_rows,
     "threshold": few_examples.threshold,

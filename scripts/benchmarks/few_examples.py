@@ -18,9 +18,20 @@ from benchmarks.labelling import DRAWS, FIRST, POOL, SETS
 from textnb import Classifier
 from textnb.core.progress import Progress
 from textnb.features.encoder import DEFAULT_ENCODER, Encoder
+from textnb.model.settings import Settings
 
 INTENTS = ("intents-en", "intents-zh")
 GUESSED = ("news-zh", "reviews-en", "intents-zh")
+# Model-written names for the labels that are no everyday words, or are not in their texts' language.
+NAMED = {
+    "news-zh": {"game": "游戏", "society": "社会", "stocks": "股票", "finance": "财经", "sports": "体育"}
+    | {"realty": "房产", "education": "教育", "politics": "时政", "science": "科技", "entertainment": "娱乐"},
+    "intents-en": {},
+    "intents-zh": {},
+    "reuters": {"earn": "earnings", "acq": "acquisitions", "ship": "shipping", "crude": "crude oil"}
+    | {"interest": "interest rates", "money-fx": "foreign exchange"},
+    "reviews-zh": {"neg": "差评", "pos": "好评"},
+}
 _ONE_TEXT = "import sys, textnb; textnb.Classifier.load(sys.argv[1]).classify('hello')"
 
 
@@ -158,6 +169,60 @@ def encoder(data, _):
     columns = ["Set", "Examples a label", "Counts alone", "Logistic regression", "`--semantic`"]
     columns += ["Calibration error", "Valid turned away, %", "Out of scope, %"]
     print_table(columns, (row(name, each) for name in INTENTS for each in (5, 10, None)))
+
+
+def _named(data, name):
+    """A pool of 2,000 texts and their labels' names, 100 more of both, and all the names."""
+    texts, labels = text_set(data, name, "train")
+    names = {label: NAMED[name].get(label, label.replace("_", " ")) for label in labels}
+    pairs = [(text, names[label]) for text, label in zip(texts, labels, strict=True)]
+    random.Random(0).shuffle(pairs)
+    pool, few = ([*map(list, zip(*some, strict=True))] for some in (pairs[:2000], pairs[2000:2100]))
+    return pool, few, sorted(names.values())
+
+
+def names(data, _, encode=True):
+    def figures(name):
+        (texts, truth), few, given = _named(data, name)
+        alone = Classifier(encoder=encode).fit([], [], unlabelled=texts, names=given)
+        sureness = alone.predict_proba(texts).max(axis=1)
+        right = (alone.predict(texts) == np.array(truth, object))[(-sureness).argsort()]
+        vectors = Settings(encoder=encode).new_encoder().vectors
+        nearest = np.array(given)[(vectors(texts) @ vectors(given).T).argmax(axis=1)]
+        others = (
+            Classifier().fit([], [], unlabelled=texts, names=given),
+            Classifier(encoder=encode).fit(*few),
+            Classifier(encoder=encode).fit(*few, unlabelled=texts, names=given),
+        )
+        shares = np.mean(nearest == truth), right.mean(), right[: len(right) // 2].mean()
+        return [*(100 * share for share in shares), *(judged(each, texts, truth)[0] for each in others)]
+
+    table = {name: figures(name) for name in NAMED}
+    table["**mean**"] = np.mean([*table.values()], axis=0)
+    columns = ["Set", "Nearest name", "Names", "Their surest half", "Names, no encoder", "100 labels", "Both"]
+    print_table(columns, ([name, *_shown(row, [1] * 6)] for name, row in table.items()))
+
+
+def few_intents(data, _, encode=True):
+    def shares(pairs, each, encoder, seed):
+        chance, by_label = random.Random(seed), {}
+        for text, label in chance.sample(pairs, len(pairs)):
+            by_label.setdefault(label, []).append(text)
+        own = chance.sample(sorted(label for label, texts in by_label.items() if len(texts) > 15), 5)
+        train = [(text, label) for label in own for text in by_label[label][:each]]
+        classifier = Classifier(encoder=encoder).fit(*zip(*train, strict=True))
+        valid = [text for label in own for text in by_label[label][each : each + 25]]
+        others = [text for text, label in pairs if label not in own][:200]
+        found = (classifier.classify_many(texts, threshold="auto") for texts in (valid, others))
+        return [100 * np.mean([p.label is None for p in some]) for some in found]
+
+    def row(name, each):
+        pairs = [*zip(*_named(data, name)[0], strict=True)]
+        means = (np.mean([shares(pairs, each, e, seed) for seed in range(20, 30)], 0) for e in (None, encode))
+        return [name, each, *("{:.0f} / {:.0f}".format(*mean) for mean in means)]
+
+    columns = ["Set", "Examples a label", "Counts alone", "`--semantic`"]
+    print_table(columns, (row(name, each) for name in INTENTS for each in (5, 10)))
 
 
 def _setfit(texts, labels, scratch):

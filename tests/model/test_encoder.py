@@ -86,7 +86,7 @@ def test_forgetting_any_spelling_undoes_learning_and_explanations_add_up(pairs, 
 
 
 def test_a_file_holds_the_vectors_and_knows_its_encoder(tmp_path, monkeypatch):
-    monkeypatch.setattr(sums, "_MOST_RECENT", 2)
+    monkeypatch.setattr(sums, "_RECENT_VECTORS", 2)
     path, memory = tmp_path / "m", Classifier(encoder=bag_of_letters)
     with Classifier.open(path, encoder=bag_of_letters) as live:
         for clf in (live, memory):

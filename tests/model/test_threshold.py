@@ -73,3 +73,33 @@ def test_evaluate_says_what_was_turned_away_even_if_all_else_was_answered(here):
     run("train", "t.csv")
     shown = run("evaluate", "t.csv", "--out-of-scope", "other.csv", "--threshold", "auto").stdout
     assert "Answered 4 of 4, and 100.0% of those rightly. Turned away 100.0%" in shown
+
+
+@pytest.mark.parametrize("phrases", [10, 30])
+def test_a_few_intents_turn_away_what_is_off_topic(phrases, tmp_path):
+    own, by_intent = ["cancel_order", "refund", "order_status", "reset_password", "opening_hours"], {}
+    for text, label in zip(*starter("intents"), strict=True):
+        by_intent.setdefault(label, []).append((text, label))
+    for pairs in by_intent.values():
+        random.Random(0).shuffle(pairs)
+    Classifier().fit(*columns([pair for label in own for pair in by_intent[label][:phrases]])).save(
+        tmp_path / "m"
+    )
+    clf = Classifier.load(tmp_path / "m")
+    assert turned_away(clf, starter("topics")[0]) > 0.8
+    assert turned_away(clf, [text for label in own for text, _ in by_intent[label][phrases:]]) < 0.3
+    clf.learn("one large pizza please", "food")
+    assert clf.classify("a large pizza", threshold="auto").label == "food"
+
+
+def test_words_that_any_message_has_make_no_intent():
+    phrases = {
+        "cancel": ["I want to cancel my order", "cancel the order please", "please cancel it"],
+        "refund": ["I want my money back", "can I get a refund", "refund please"],
+        "status": ["where is my order", "has my parcel shipped", "track my package"],
+        "hours": ["when are you open", "what are your opening hours", "are you open on Sunday"],
+        "password": ["I forgot my password", "reset my password", "I can't log in"],
+    }
+    clf = Classifier().fit(*columns([(text, label) for label, some in phrases.items() for text in some]))
+    found = clf.classify_many(["I want a pizza", "I need a refund", "where is my parcel"], threshold="auto")
+    assert [prediction.label for prediction in found] == [None, "refund", "status"]

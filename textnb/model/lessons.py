@@ -199,5 +199,7 @@ def pruned(model: Model, min_count: int, max_features: int | None) -> Model:
             guessed_features=GuessedFeatures(),
         ),
         blends={name: blend.restricted(matrix.keys) for name, blend in model.blends.items()},
+        # Its cut-off was set for all the features.
+        ordinary=None,
         pruned_ids=np.union1d(model.pruned_ids, np.concatenate([identities, labelled])),
     )

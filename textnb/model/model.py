@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from textnb.features.keys import identities_of
 from textnb.model.gaussians import Gaussians
 from textnb.model.guesses import guesses_of, singly, without_guess
 from textnb.model.names import Caution, Names
+from textnb.model.off_topic import Ordinary
 from textnb.model.repeats import Repeats
 from textnb.model.settings import Settings
 from textnb.model.state import Delta, State
@@ -88,6 +89,8 @@ class Model:
     reads_titles: bool = True
     # The columns of the tables that it was trained on, as JSON can hold them.
     table_columns: Mapping[str, Any] = field(default_factory=dict)
+    # What "auto" also goes by in a model of a few intents that has no encoder.
+    ordinary: Ordinary | None = None
 
     @classmethod
     def empty(cls, settings: Settings, short_texts: bool = True) -> "Model":
@@ -169,7 +172,10 @@ class Model:
         ledger = self.state.taught
         taught = [*map(ledger.get, identities_of(batch).tolist())] if ledger else [{}] * batch.size
         shares = known / np.maximum(batch.lengths(), 1)
-        return self.strategy.results(logs, shares, taught, lambda: self.threshold, familiarity)
+        scores = self.strategy.results(logs, shares, taught, lambda: self.threshold, familiarity)
+        if self.ordinary:
+            return replace(scores, off_topic=partial(self.ordinary.off_topic, self.counts, batch))
+        return scores
 
     @cached_property
     def strategy(self) -> OneLabel:

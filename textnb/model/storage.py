@@ -16,6 +16,7 @@ from textnb.core.arrays import KEY_BITS, Entries, low_bits
 from textnb.core.labels import EVERY
 from textnb.features.versions import VERSIONS
 from textnb.model.model import BLENDS, Model
+from textnb.model.off_topic import Ordinary
 from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta, State
 from textnb.model.strategies import OneLabel, strategy_for
@@ -28,7 +29,7 @@ _SIZES = struct.Struct("<3Q")
 _LEDGER_ROW = np.dtype([("identity", "<u8"), ("label", "<i4"), ("taught", "<i4"), ("copies", "<i8")])
 _METADATA = (
     "settings features columns signature revision logistic char_ngrams labels formula calibration estimate "
-    "merged"
+    "merged ordinary"
 )
 
 
@@ -60,6 +61,9 @@ def snapshot_of(model: Model) -> Snapshot:
     arrays = state.arrays() | {"sealed": model.pruned_ids}
     for name, blend in model.blends.items():
         metadata[name], more = blend.stored(name)
+        arrays |= more
+    if model.ordinary:
+        metadata["ordinary"], more = model.ordinary.stored()
         arrays |= more
     return Snapshot(model.settings.kind, metadata, arrays, model.learned, model.format)
 
@@ -98,6 +102,7 @@ def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
         snapshot.learned,
         snapshot.format,
         table_columns=metadata.get("columns", {}),
+        ordinary=Ordinary.restored(metadata["ordinary"], arrays) if "ordinary" in metadata else None,
     )
     # Release 1.0 scored mail in one stage, and read no titles.
     return model if snapshot.format > 1 else replace(model, strategy_type=OneLabel, reads_titles=False)

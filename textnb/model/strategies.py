@@ -14,7 +14,7 @@ from textnb.bayes.scorer import Scorer
 from textnb.bayes.scoring import Evidence, gather
 from textnb.bayes.spam_first import Stage, sides, topics
 from textnb.bayes.tuning import Tuning
-from textnb.core.arrays import Floats, Ints, spans
+from textnb.core.arrays import Bools, Floats, Ints, spans
 from textnb.core.document import Label
 from textnb.core.labels import EVERY, is_spam, plain_label, plain_labels
 from textnb.errors import ArgumentError
@@ -35,6 +35,8 @@ class Scores:
     # Works out the model's own threshold. It is one on `familiarity`, (documents,), if a blend gives that.
     threshold: Callable[[], float | None]
     familiarity: Floats | None
+    # Works out which documents are like none of the labels, in a model that has another way to tell.
+    off_topic: Callable[[], Bools] | None = None
 
     def evidence(self) -> Floats:
         """`known`, which is above 0 for each document that the model has anything to go on for."""
@@ -48,6 +50,8 @@ class Scores:
         if rule.automatic and (threshold := self.threshold()) is not None:
             unfamiliar = None if self.familiarity is None else (self.familiarity < threshold).tolist()
             rule = replace(rule, threshold=threshold if unfamiliar is None else None)
+            if self.off_topic:
+                unfamiliar = self.off_topic().tolist()
         predictions = rule.decide(self.labels, self.probabilities, self.evidence())
         for n, (prediction, label) in enumerate(zip(predictions, self.taught, strict=True)):
             if prediction.known == _SOME_EVIDENCE:

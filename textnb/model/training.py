@@ -18,6 +18,7 @@ from textnb.core.labels import Spellings, check_label_count, sorted_labels
 from textnb.core.progress import Progress, WarningProgress
 from textnb.errors import ArgumentError, import_extra
 from textnb.features.keys import identities_of
+from textnb.features.normalize import HAN_RUN
 from textnb.features.words import Words
 from textnb.model.estimates import RepeatsTrial, estimated, rows_repeat, tried_on_repeats
 from textnb.model.from_names import guided, with_names
@@ -25,6 +26,7 @@ from textnb.model.gaussians import Gaussians
 from textnb.model.held_out import HeldOutScores, Sample, has_one_label, held_out_of
 from textnb.model.model import Model
 from textnb.model.names import Descriptions
+from textnb.model.off_topic import Ordinary, has_few_phrases, strictest_cutoff
 from textnb.model.self_training import self_trained
 from textnb.model.settings import Settings
 from textnb.model.state import State, counts_of
@@ -175,6 +177,22 @@ def finish(
     if trial and supervised:
         tuning = estimated(replace(model, state=state), supervised, trial, scores, repeats)
         model = replace(model, tuning=tuning)
+        model = _wary(model, trial, scores, (document for document, _ in drawn))
+    return model
+
+
+def _wary(model: Model, trial: HeldOutScores, scores: Floats, texts: Iterable[Document]) -> Model:
+    """With a stricter "auto" if it has few phrases, whose least sure are no surer than what is off topic."""
+    right = scores.argmax(axis=1) == trial.held_out.columns
+    if model.state.guessed or not (has_few_phrases(model.counts) and right.any()):
+        return model
+    if trial.likelihoods is not None:
+        threshold = strictest_cutoff(trial.likelihoods[right].max(axis=1))
+        return replace(model, tuning=model.tuning._replace(threshold=threshold))
+    # The ordinary texts are short, and are read in the usual way.
+    if model.settings.kind == "text" and model.settings.tokenizer == "auto" and model.featurizer.char_ngrams:
+        chinese = any(HAN_RUN.search(document.text) for document in texts)
+        return replace(model, ordinary=Ordinary.fitted(model.counts, trial.held_out.select(right), chinese))
     return model
 
 
