@@ -137,3 +137,14 @@ def test_a_new_photo_goes_to_no_old_album(lib):
         put(f"lib/Lisbon/WhatsApp Image 2021-05-0{n + 1} at 10.15.jpeg", picture(n + 10))
     put("in/WhatsApp Image 2023-01-02 at 11.20.jpeg", picture(20))
     assert [*sort().values()] == ["its name and type tell too little"]
+
+
+def test_a_title_above_a_tables_header_names_its_bank(lib):
+    def statement(bank, seed):
+        rows = (f"2021-05-{n + 10},{word},{n}.50\n" for n, word in enumerate(text(None, seed).split()))
+        return f"{bank} statement\n\ndate,payee,amount\n{''.join(rows)}"
+
+    for n in range(5):
+        put(f"lib/HSBC/{n}.csv", statement("HSBC", n))
+    put("in/ours.csv", statement("HSBC", 8)), put("in/other.csv", statement("Monzo", 9))
+    assert [name for name, place in sort().items() if place == "HSBC"] == ["ours.csv"]

@@ -14,6 +14,7 @@ CHINESE_MONTHS = [*"一二三四五六七八九十", "十一", "十二"]
 YEAR = r"(?:19[5-9]\d|20[0-6]\d)"
 
 _NUMBER_OF = {name.lower()[:3]: n for names in (MONTHS, CHINESE_MONTHS) for n, name in enumerate(names, 1)}
+_CHINESE_YEAR = "[一二][〇○零一二三四五六七八九]{3}"
 _CHINESE_DIGITS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 _NAMED = rf"(?<![a-z])(?P<month>{'|'.join(MONTHS)}|{'|'.join(name[:3] for name in MONTHS)}|sept)(?![a-z])\.?"
 _NUMBER, _DAY = r"(?:1[0-2]|0?[1-9])", r"(?:3[01]|[12]\d|0?[1-9])"
@@ -22,7 +23,7 @@ _TH, _GAP = r"(?:st|nd|rd|th)?", r"[ ,_./-]{0,2}"
 _SPELLINGS = [
     re.compile(rf"(?<!\d){spelling}(?!(?<=\d)\d)", re.IGNORECASE)
     for spelling in (
-        rf"(?P<year>{YEAR}|[一二][〇○零一二三四五六七八九]{{3}}) ?年"
+        rf"(?P<year>{YEAR}|{_CHINESE_YEAR}) ?年"
         rf"(?: ?(?P<month>{_NUMBER}|十[一二]?|[一二三四五六七八九]) ?月"
         rf"(?: ?(?P<day>{_DAY}|[一二三四五六七八九十]+) ?[日号])?)?",
         rf"(?P<year>{YEAR})(?P<gap>[-/._])(?P<month>{_NUMBER})(?P=gap)(?P<day>{_DAY})",
@@ -41,6 +42,9 @@ _SPELLINGS = [
         rf"(?<![$£€¥#])(?<!\d[.,])(?P<year>{YEAR})(?![.,]\d)",
     )
 ]
+_ANY_YEAR = re.compile(rf"{YEAR}|{_CHINESE_YEAR}|\d/\d\d(?!\d)|\d[- ][A-Za-z]{{3,9}}[- ]\d\d")
+# No spelling reaches further from its year.
+_LONGEST = 32
 _WEEKDAY = re.compile(r"\b(?:mon|tues?|wed|thu(?:rs)?|fri|sat|sun|wednes|satur)(?:day)?\b")
 _LABEL_WORD = re.compile(r"[a-z]+|[\u4e00-\u9fff]{1,2}(?=(?:[\u4e00-\u9fff]{2})*(?![\u4e00-\u9fff]))")
 _LABEL_LENGTH = 30
@@ -65,14 +69,28 @@ def month_number(month: str) -> int:
 def dates_in(text: str) -> list[Date]:
     """In the order of the text."""
     text = unicodedata.normalize("NFKC", text)
-    found, rest = [], text
-    for spelling in _SPELLINGS:
-        found += [date for match in spelling.finditer(rest) for date in _read(match, text)]
-        rest = spelling.sub(lambda match: "\0" * len(match[0]), rest)
+    found: list[Date] = []
+    for stretch in _stretches(text):
+        rest, offset = text[stretch], stretch.start
+        for spelling in _SPELLINGS:
+            for match in spelling.finditer(rest):
+                found += _read(match, offset + match.start(), text)
+                rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
     return sorted(found, key=lambda date: date.start)
 
 
-def _read(match: re.Match[str], text: str) -> Iterator[Date]:
+def _stretches(text: str) -> list[slice]:
+    """The places around what may be a year, since to try each spelling on all of a text is slow."""
+    stretches: list[slice] = []
+    for year in _ANY_YEAR.finditer(text):
+        start = max(year.start() - _LONGEST, 0)
+        if stretches and start <= stretches[-1].stop:
+            start = stretches.pop().start
+        stretches.append(slice(start, year.end() + _LONGEST))
+    return stretches
+
+
+def _read(match: re.Match[str], start: int, text: str) -> Iterator[Date]:
     """The date, unless there is no such one."""
     parts = match.groupdict()
     year = int(parts["year"].translate(_CHINESE_DIGITS))
@@ -83,9 +101,9 @@ def _read(match: re.Match[str], text: str) -> Iterator[Date]:
     else:
         months = [month_number(parts["month"]) if parts.get("month") else 0]
     if months:
-        before = text[max(match.start() - _LABEL_LENGTH, 0) : match.start()].rpartition("\n")[2]
+        before = text[max(start - _LABEL_LENGTH, 0) : start].rpartition("\n")[2]
         label = _LABEL_WORD.findall(_WEEKDAY.sub("", before.lower()))[-2:]
         precision: Literal["year", "month", "day"] = (
             "day" if parts.get("day") else "month" if months[0] else "year"
         )
-        yield Date(year, (months[0], months[-1]), precision, match.start(), (*label,))
+        yield Date(year, (months[0], months[-1]), precision, start, (*label,))

@@ -35,6 +35,8 @@ _MISLEADING = 0.05
 _FOR_NAMES = Settings(variant="robinson", char_ngrams=False)
 # The cosine above which a text is not called unlike a folder. It only chooses the wording.
 _CLOSE = 0.2
+# The cosine among a folder's texts is about 0.5 or more for statements, and under 0.3 for articles.
+_FORMS = 0.3
 _WORDS_SHOWN = 4
 # So many of a subject's texts are enough to show its issuer and its dates.
 _TEXTS_CONSULTED = 150
@@ -136,7 +138,9 @@ class Judge:
         """A name cannot make a text alike, but one that is foreign to the folder counts against it."""
         # Whoever asks for a low threshold wants more files moved.
         strictness = min(self._threshold / THRESHOLD, 1)
-        documents = Document(content.text), _whole(name, content)
+        documents = (
+            [Document(content.text), _whole(name, content)] if name.words else [Document(content.text)]
+        )
         return all(
             self._centroids.is_like(self._centroids.compare(one), best, strictness) for one in documents
         )
@@ -182,7 +186,9 @@ class Judge:
         return examples[:: len(examples) // _TEXTS_CONSULTED + 1]
 
     def _issuer_of(self, subject: str) -> Issuer:
-        return Issuer(subject, [self._memory.text(example.digest) for example in self._consulted(subject)])
+        texts = [self._memory.text(example.digest) for example in self._consulted(subject)]
+        typical = self._centroids.typical[self._subjects.index(subject)]
+        return Issuer(subject, texts, are_forms=len(texts) == 1 or typical > _FORMS)
 
     def _calendar_of(self, subject: str) -> Calendar | None:
         folders = [folder for folder in map(parsed, self._library.folders) if folder.subject == subject]
