@@ -77,6 +77,8 @@ def test_a_second_run_changes_nothing_and_then_follows_corrections(output):
     followed = [row["textnb_label"] == "theft" for row in rows_of(output) if "stolen" in row["text"]]
     assert all(followed[:8])
     assert sum(followed[8:]) > len(followed[8:]) / 2
+    assert "not among" not in run("train", output, "--names", TYPED).stderr
+    assert facts("info")["documents"]["theft"] == 8
 
 
 def test_labels_that_a_sheet_has_join_the_names_and_give_an_estimate():

@@ -144,3 +144,9 @@ def test_english_names_label_headlines_in_both_languages():
     texts, labels = (column[::3] for column in starter("topics"))
     clf = Classifier(encoder=True).fit([], [], unlabelled=texts, names=sorted({*labels}))
     assert accuracy(clf, texts, labels) > 0.8
+
+
+@pytest.mark.parametrize("encoder", [None, meanings])
+def test_names_join_labels_with_no_further_texts(encoder):
+    clf = Classifier(encoder=encoder).fit(*tickets((15, 15, 0)), names=NAMES)
+    assert clf.predict(["money owed", "late van", "I lost my card"]).tolist() == NAMES

@@ -20,6 +20,7 @@ from textnb.model.training import check_extras, train
 from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
 from textnb.sources.options import ReadOptions
 from textnb.sources.plan import check_exists, plan
+from textnb.sources.tabular.rows import TablePart
 
 _BEFORE_DESCRIPTION = re.compile(r"[:：\t]")
 
@@ -141,7 +142,11 @@ def _labelled_in(
     found = [*documents_of(reader, parts, notices)]
     keys = {*map(typed_key, names or ())}
     others = [str(row.label) for row in found if typed_key(str(row.label)) not in keys]
-    if names and not reading.label_column and 2 * len(others) > len(found):
+    # With no column of labels, they are corrections.
+    guessed_column = not reading.label_column and any(
+        isinstance(part, TablePart) and part.columns.labelled for part in parts
+    )
+    if names and guessed_column and 2 * len(others) > len(found):
         values = listed(dict.fromkeys(others), 3)
         advice = "If those are labels, name their column with --label-column."
         progress.tell(

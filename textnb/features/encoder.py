@@ -15,7 +15,7 @@ from textnb.core import limits
 from textnb.core.arrays import Ints
 from textnb.core.progress import Progress, WarningProgress
 from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
-from textnb.features.pretrained.cache import VectorCache
+from textnb.features.pretrained.cache import VectorCache, key_of
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Encode = Callable[[list[str]], Any]
@@ -77,6 +77,10 @@ class Encoder:
         """The vectors that a pretrained encoder has lately given, to any model of this process."""
         return _caches.setdefault(self.load(WarningProgress()), VectorCache())
 
+    def recall(self, text: str, vector: bytes) -> None:
+        """Take a text's vector from an earlier run, as 16-bit numbers with their low bytes first."""
+        self.cache().update([(key_of(_as_read(text)), vector)])
+
     def signature(self) -> list[int]:
         """The vector of the probe. It is empty for a function that only looks up texts that it knows."""
         if self._signature is None:
@@ -119,9 +123,12 @@ class Encoder:
     def _encoded(self, texts: list[str]) -> Ints:
         if callable(self._source):
             return _scaled(self._source, texts)
-        # A tokenizer refuses half of a surrogate pair.
-        texts = [text[:_CHARACTERS].encode(errors="replace").decode() for text in texts]
-        return self.cache().vectors(texts, partial(_scaled, self.load(WarningProgress())))
+        return self.cache().vectors([*map(_as_read, texts)], partial(_scaled, self.load(WarningProgress())))
+
+
+def _as_read(text: str) -> str:
+    # A tokenizer refuses half of a surrogate pair.
+    return text[:_CHARACTERS].encode(errors="replace").decode()
 
 
 def _scaled(encode: Encode, texts: list[str]) -> Ints:

@@ -165,7 +165,10 @@ class Featurizer:
         """The encoder's vectors of the documents' plain texts, if there is an encoder."""
         if not self.encoder:
             return None
-        return self.encoder.vectors([next(self.pieces([document])).text for document in documents])
+        return self.encoder.vectors([*map(self.plain_text, documents)])
+
+    def plain_text(self, document: Document) -> str:
+        return next(self.pieces([document])).text
 
     def encoded(self, documents: Sequence[Document], found: list[Words] | None = None) -> Batch:
         """Like `batch`, with the vectors too, which take far longer."""

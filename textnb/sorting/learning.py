@@ -1,14 +1,18 @@
 """Keeping the stored model's counts those of the library's examples."""
 
 import hashlib
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import cast
 
 from textnb.core import limits
+from textnb.core.arrays import Ints
 from textnb.core.document import Document, batched
+from textnb.core.progress import Progress
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
@@ -19,6 +23,7 @@ from textnb.sorting.memory import LibraryMemory
 _SMALL_LIBRARY, _CHANGED_SHARE = 500, 0.2
 # Tuning takes much memory, so a large library is tuned on a sample: so many files × folders.
 _TUNED_ON, _COUNTED_AT_ONCE = 4000, 500
+_ENCODED_AT_ONCE = 50
 
 
 def label_of(subject: str) -> str:
@@ -33,6 +38,34 @@ def label_of(subject: str) -> str:
 def _documents(examples: Iterable[ExampleFile], memory: LibraryMemory) -> Iterator[Document]:
     for example in examples:
         yield Document(memory.text(example.digest), label=label_of(example.subject))
+
+
+def encode_once(
+    examples: Sequence[ExampleFile], memory: LibraryMemory, encoder: str | bool, progress: Progress
+) -> None:
+    """Have each example's vector in the encoder's cache: from the memory, or worked out and kept there."""
+    featurizer = Settings(encoder=encoder).featurizer()
+    if not featurizer.encoder:
+        return
+    featurizer.encoder.load(progress)
+    if not featurizer.encoder.matches(json.loads(memory.fact("vectors") or "[0]")):
+        memory.drop_vectors()
+        memory.note_fact("vectors", json.dumps(featurizer.encoder.signature()))
+    kept, new = memory.vectors(), []
+    for digest in dict.fromkeys(example.digest for example in examples):
+        if digest in kept:
+            featurizer.encoder.recall(featurizer.plain_text(Document(memory.text(digest))), kept[digest])
+        elif memory.text(digest):
+            new.append(digest)
+    with progress.stage("Encoding", len(new), slow=len(new) > _ENCODED_AT_ONCE):
+        for start in range(0, len(new), _ENCODED_AT_ONCE):
+            digests = new[start : start + _ENCODED_AT_ONCE]
+            vectors = cast(Ints, featurizer.vectors([Document(memory.text(digest)) for digest in digests]))
+            for digest, vector in zip(digests, vectors, strict=True):
+                memory.note_vector(digest, vector.astype("<i2").tobytes())
+            # An interrupted first run keeps what it has done.
+            memory.commit()
+            progress.advance(len(digests))
 
 
 def trained(

@@ -43,6 +43,8 @@ _UPGRADE = """
 BEGIN;
 ALTER TABLE moves ADD COLUMN kind TEXT NOT NULL DEFAULT 'sorted';
 ALTER TABLE contents ADD COLUMN scanned INTEGER NOT NULL DEFAULT 0;
+-- The text's sentence vector, from the encoder whose signature is the fact "vectors".
+ALTER TABLE contents ADD COLUMN vector BLOB;
 -- The folders that we made, and that an undo removes once they are empty.
 CREATE TABLE made (folder BLOB PRIMARY KEY) WITHOUT ROWID;
 DELETE FROM verdicts;
@@ -195,7 +197,16 @@ class LibraryMemory:
 
     def note_content(self, digest: bytes, content: Content) -> None:
         row = [digest, content.kind, content.lacks, zlib.compress(content.text.encode()), content.scanned]
-        self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", row)
+        self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, NULL)", row)
+
+    def vectors(self) -> dict[bytes, bytes]:
+        return dict(self._db.execute("SELECT digest, vector FROM contents WHERE vector NOTNULL"))
+
+    def note_vector(self, digest: bytes, vector: bytes) -> None:
+        self._db.execute("UPDATE contents SET vector = ? WHERE digest = ?", [vector, digest])
+
+    def drop_vectors(self) -> None:
+        self._db.execute("UPDATE contents SET vector = NULL WHERE vector NOTNULL")
 
     def drop_unused_contents(self) -> None:
         self._db.execute(

@@ -89,7 +89,7 @@ class Run:
 
     def _learned(self, before: list[ExampleFile]) -> "SharedModel | None":
         """Bring the stored model up to date. None if it was."""
-        memory, path, (_, _, encoder, dry_run, _) = self._memory, self._home.model, self._options
+        memory, path, (_, _, encoder, dry_run, progress) = self._memory, self._home.model, self._options
         intact = (memory.fact("model"), memory.fact("encoder")) == (_mark(path), str(encoder))
         if intact and before == self._examples:
             return None
@@ -99,6 +99,7 @@ class Run:
         memory.note_fact("model", "")
         memory.note_verdicts({path: [*row[:2], [], []] for path, row in memory.verdicts().items()})
         memory.commit()
+        learning.encode_once(self._examples, memory, encoder, progress)
         model = learning.adjusted(path, before, self._examples, memory, dry_run=dry_run) if intact else None
         model = model or learning.trained(path, self._examples, memory, encoder, dry_run=dry_run)
         # Only an encoder that has worked is remembered.
@@ -157,12 +158,15 @@ class Run:
             advice = f"Too few examples in {listed(few, 10)}: give each folder {_FEW_EXAMPLES} or more files."
             progress.tell(Notice("note", advice))
         if self._options.dry_run or not self._memory.fact("tried"):
+            from textnb.sorting.learning import encode_once
             from textnb.sorting.trial import trial
 
             if skipped := sorted(self.library.skipped):
                 progress.tell(
                     Notice("note", f"Left alone, as projects, packages or excluded: {listed(skipped, 10)}.")
                 )
+            if not self._model:
+                encode_once(self._examples, self._memory, self._options.encoder, progress)
             model, threshold = self._texts.current(), self._options.threshold
             if result := trial(model, self._examples, self.library, self._memory, threshold):
                 progress.tell(Notice("note", result))

@@ -6,15 +6,20 @@ The two are judged by a model each, since a few words of a name would count for 
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from textnb.bayes.batch import Batch
 from textnb.bayes.decision import Rule
 from textnb.core.arrays import Floats
-from textnb.core.document import Document
+from textnb.core.document import Document, Label
+from textnb.core.progress import Progress
 from textnb.disk.moving import Unmovable
 from textnb.features.keys import word_keys
+from textnb.model.explanation import explain
+from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
 from textnb.model.training import train
@@ -23,7 +28,8 @@ from textnb.sorting.dating import Calendar
 from textnb.sorting.learning import label_of
 from textnb.sorting.library import ExampleFile, Library
 from textnb.sorting.likeness import Centroids
-from textnb.sorting.memory import Content, LibraryMemory
+from textnb.sorting.meaning import Meanings, is_chinese
+from textnb.sorting.memory import Content, LibraryMemory, folder_of
 from textnb.sorting.names import TYPE, WORD, Issuer, Name
 from textnb.sorting.periods import parsed
 
@@ -77,16 +83,22 @@ class Judge:
             for example in self._examples[subjects[label]]
         )
         self._names = SharedModel(train(documents, _FOR_NAMES))
-        self._centroids = Centroids(texts.current())
+        model = texts.current()
+        self._by_words = (
+            replace(model, featurizer=replace(model.featurizer, encoder=None), blends={})
+            if model.featurizer.encoder
+            else model
+        )
+        self._centroids = Centroids(model)
         self._issuer, self._calendar = functools.cache(self._issuer_of), functools.cache(self._calendar_of)
 
     def verdict(self, file_name: str, content: Content) -> Verdict:
         name = Name.of(file_name, content.kind)
-        probabilities = self._probabilities(name, content)
+        probabilities, is_like = self._weighed(name, content)
         best = int(probabilities.argmax())
         subject, probability = self._subjects[best], float(probabilities[best])
         folder, undated = self._folder(subject, file_name, content)
-        if not (self._is_like(name, content, best) or self._is_named_like(name, best)):
+        if not is_like:
             doubt = self._why_unlike(content, best)
         elif probability < self._threshold or self._is_turned_away(content):
             doubt = "unsure"
@@ -102,8 +114,8 @@ class Judge:
 
     def choices(self, file_name: str, content: Content) -> dict[str, float]:
         """A folder of each subject, the likeliest first, for the user to choose from."""
-        probabilities = self._probabilities(Name.of(file_name, content.kind), content)
-        found = {}
+        name = Name.of(file_name, content.kind)
+        (probabilities, is_like), found = self._weighed(name, content), {}
         for n in (-probabilities).argsort(kind="stable"):
             subject = self._subjects[n]
             folder, undated = self._folder(subject, file_name, content)
@@ -111,21 +123,80 @@ class Judge:
                 folders = (parsed(example.folder) for example in self._examples[subject])
                 folder = max(folders, key=lambda one: one.period or ()).path
             found[folder] = float(probabilities[n])
-        return found
+        if not (named := self._empty_folder_for(name, content)):
+            return found
+        others = [(folder, share * (1 - named[1])) for folder, share in found.items()]
+        place = int(is_like)
+        return dict([*others[:place], named, *others[place:]])
+
+    def _empty_folder_for(self, name: Name, content: Content) -> tuple[str, float] | None:
+        """A folder with no examples, and its probability, if of all names its own suits the file best."""
+        empty, model = self._by_folder_names
+        if not model:
+            return None
+        batch = model.featurizer.batch([_whole(name, content)])
+        batch.vectors = self._batch(name, content).vectors
+        prediction = model.score_batch(batch).decide(Rule())[0]
+        return (empty[prediction.label], prediction.probability) if prediction.label in empty else None
+
+    @functools.cached_property
+    def _by_folder_names(self) -> tuple[dict[Label | None, str], Model | None]:
+        """The folders with no examples, by label, and if there are any, a model of every folder's name."""
+        parents = {*map(folder_of, self._library.folders)}
+        leaves = (parsed(folder) for folder in self._library.folders if folder not in parents)
+        empty: dict[Label | None, str] = {
+            label_of(leaf.subject): leaf.path
+            for leaf in leaves
+            if leaf.subject not in self._subjects
+            and not self._library.exclusions.is_junk_drawer(leaf.subject)
+        }
+        names: dict[Label, str] = {str(label): "" for label in (*empty, *map(label_of, self._subjects))}
+        # Parts of words let "recipe" find Recipes.
+        settings = replace(self._texts.current().settings, char_ngrams=True)
+        return empty, train([], settings, None, names, Progress()) if empty else None
 
     def words(self, file_name: str, content: Content, folder: str) -> str:
         """Those that speak most for the folder."""
         name, label = Name.of(file_name, content.kind), label_of(parsed(folder).subject)
         weights: dict[str, float] = defaultdict(float)
-        for model, document in (self._texts, _whole(name, content)), (self._names, name.document()):
-            why = model.explain(document).explanation
+        for model, document in (
+            (self._by_words, _whole(name, content)),
+            (self._names.current(), name.document()),
+        ):
+            why = explain(model, document).explanation
             for word, weight in why.evidence if why.best == label else ():
                 if weight > 0 and word.isalnum() and WORD.search(word):
                     weights[word.replace(TYPE, "type:")] += weight
         return ", ".join(sorted(weights, key=weights.__getitem__, reverse=True)[:_WORDS_SHOWN])
 
+    def _weighed(self, name: Name, content: Content) -> tuple[Floats, bool]:
+        """Each subject's probability, and whether the file is like those of the likeliest."""
+        probabilities = self._probabilities(name, content)
+        best = int(probabilities.argmax())
+        if self._is_like(name, content, best) or self._is_named_like(name, best):
+            return probabilities, True
+        nearest = content.text and self._meanings and self._meanings.nearest(name.words, content.text)
+        return nearest or (probabilities, False)
+
+    @functools.cached_property
+    def _meanings(self) -> Meanings | None:
+        if not self._texts.current().featurizer.encoder:
+            return None
+        texts = (
+            (self._memory.text(e.digest) for e in self._consulted(subject)) for subject in self._subjects
+        )
+        languages = [{is_chinese(text) for text in some if text} for some in texts]
+        return Meanings(self._texts.current(), self._subjects, languages)
+
+    def _batch(self, name: Name, content: Content) -> Batch:
+        """The vector is that of the text alone, as an example's is, so that no content is encoded twice."""
+        featurizer = self._texts.current().featurizer
+        batch = featurizer.batch([_whole(name, content)])
+        batch.vectors = featurizer.vectors([Document(content.text or name.words)])
+        return batch
+
     def _probabilities(self, name: Name, content: Content) -> Floats:
-        by_text = self._texts.score([_whole(name, content)]).probabilities[0]
+        by_text = self._texts.current().score_batch(self._batch(name, content)).probabilities[0]
         by_name = self._names.score([name.document()]).probabilities[0]
         # Text speaks neither for nor against a folder of pictures.
         if (blank := self._centroids.sizes == 0).any() and not blank.all():

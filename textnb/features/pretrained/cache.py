@@ -12,6 +12,10 @@ from textnb.core.arrays import Ints
 _MOST_BYTES = 54_000_000
 
 
+def key_of(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
 class VectorCache:
     """Keys and vectors are bytes, so that a caller can keep them between runs.
 
@@ -35,7 +39,7 @@ class VectorCache:
 
     def vectors(self, texts: Sequence[str], encode: Callable[[list[str]], Ints]) -> Ints:
         """`encode` is given each text that is not held, once. Its numbers must fit in 16 bits."""
-        keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
+        keys = [*map(key_of, texts)]
         found = {key: vector for key in keys if (vector := self._held.get(key))}
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
             rows = encode([*new.values()]).astype("<i2")
