@@ -33,7 +33,6 @@ _SAYS_NOTHING = re.compile(
 _TERM = re.compile(r"(?=([\u4e00-\u9fff]{2}))|(?<![a-z])([a-z]{2,})")
 # A folder is named for an issuer if this share of its texts have that name.
 _NEARLY_ALL = 0.9
-_HEADING = 40
 # How much later in a text than in any example's the name may first come, in characters.
 _LEEWAY = 100
 
@@ -63,10 +62,9 @@ class Issuer:
     Another bank's statement is alike in all else. It may name this bank too, but not in its heading.
     """
 
-    def __init__(self, subject: str, texts: Sequence[str], *, are_forms: bool) -> None:
-        """In prose, only a name in the heading counts: most articles in "Trade" say "trade" somewhere."""
+    def __init__(self, subject: str, texts: Sequence[str]) -> None:
         self._latest = {}
-        places = [_terms(text if are_forms else text[:_HEADING]) for text in texts if text]
+        places = [_terms(text) for text in texts if text]
         for term in _terms(_as_text(subject)):
             found = [terms[term] for terms in places if term in terms]
             if found and len(found) >= _NEARLY_ALL * len(places):

@@ -257,9 +257,10 @@ class Judge:
         return examples[:: len(examples) // _TEXTS_CONSULTED + 1]
 
     def _issuer_of(self, subject: str) -> Issuer:
-        texts = [self._memory.text(example.digest) for example in self._consulted(subject)]
-        typical = self._centroids.typical[self._subjects.index(subject)]
-        return Issuer(subject, texts, are_forms=len(texts) == 1 or typical > _FORMS)
+        """Only forms have one: most articles in "Trade" say "trade", but one that does not is no stray."""
+        n = self._subjects.index(subject)
+        are_forms = self._centroids.sizes[n] == 1 or self._centroids.typical[n] > _FORMS
+        return Issuer(subject, [self._memory.text(e.digest) for e in self._consulted(subject) if are_forms])
 
     def _calendar_of(self, subject: str) -> Calendar | None:
         folders = [folder for folder in map(parsed, self._library.folders) if folder.subject == subject]
