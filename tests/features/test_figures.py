@@ -41,6 +41,7 @@ def accuracy(rows):
         ],
         ["1234 €", "€1,234.00", "1.234 €", "€ 1234", "+1\u00a0234,00\u00a0€"],
         ["-$5", "$-5.00", "($5)"],
+        ["-12", "-12,-", "-12.–", "12.00 Dr", "12,00 S", "-0000012.00"],
         [
             "2025-03-01",
             "1.3.25",
@@ -54,6 +55,13 @@ def accuracy(rows):
 )
 def test_the_spelling_makes_no_difference(spellings):
     assert len({tuple(words(spelling)) for spelling in spellings}) == 1
+
+
+@pytest.mark.parametrize(
+    "form", ["Rs. {}", "RM{}", "Rp {}", "{} руб.", "{} eur", "{} lei", "人民币{}", "{}원"]
+)
+def test_a_currency_in_letters_leaves_a_number_a_number(form):
+    assert {*words("-12.50")} <= {*words(form.format("-12.50"))}
 
 
 def test_what_the_words_say():

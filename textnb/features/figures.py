@@ -11,13 +11,20 @@ from typing import NamedTuple
 FIGURES = "≈"
 
 _LONGEST = 50
-_CURRENCY = r"[A-Z]{0,3}[$¢£¥€₹₽₩₺₪฿₫₴₱]|[A-Z]{3}|元|円|zł|Kč|Ft|kr\.?|Fr\.?|TL|R"
+_CURRENCY = (
+    r"[A-Z]{0,3}[$¢£¥€₹₽₩₺₪฿₫₴₱₦₡₲₵₸₼₾৳]|[A-Z]{3}|R|S/\.?|人民币|[美港日欧]?[元円圆块원]"
+    r"|(?:(?i:eur|euros?|usd|gbp|chf|cny|rmb|yuan|kr|s?fr|ft|tl|rs|rp|rm|ksh|lei|din)|zł|Kč|руб|грн|лв|đ)\.?"
+)
 _AMOUNT = re.compile(
     rf"(?P<before>[-+( ]*)(?P<currency>{_CURRENCY})?(?P<between>[-+( ]*)"
     r"(?P<number>[\d.,' ’]*\d(?:[eE][-+]\d\d?)?)"
-    rf"(?P<closing>[-) ]*)(?P<unit>{_CURRENCY}|%)?(?P<after>[-) ]*|\s?(?:CR|DR))",
+    rf"(?P<closing>[-) ]*)(?P<unit>{_CURRENCY}|%)?(?P<after>[-) ]*|\s?(?:(?i:CR|DR)\.?|[SH]))",
     re.ASCII,
 )
+# "12,-" is twelve and no cents.
+_NO_CENTS = re.compile(r"(?<=\d)[.,]--?(?!\d)")
+# Unlike a code, an amount that is padded with zeros has cents.
+_PADDING = re.compile(r"^0+(?=\d+[.,]\d\d$)")
 # With a mark between the thousands, or India's lakhs, and the other one before the fraction.
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
 # A code such as "007", or one of over 15 digits, is no amount.
@@ -53,15 +60,16 @@ def figure_in(value: str) -> Figure | None:
 
 def _amount(value: str) -> Figure | None:
     """Its value, its sign, and its size on several scales, so that some range fits wherever a limit lies."""
-    if not (found := _AMOUNT.fullmatch(value)):
+    if not (found := _AMOUNT.fullmatch(_NO_CENTS.sub("", value))):
         return None
     unit = found["currency"] or found["unit"] or ""
-    if (size := _size(found["number"], money=unit not in ("", "%"))) is None:
+    if (size := _size(_PADDING.sub("", found["number"]), money=unit not in ("", "%"))) is None:
         return None
     if not size:
         return Figure(f"zero {unit}", "0")
     signs = "".join(found.group("before", "between", "closing", "after"))
-    negative = "-" in signs or "(" in signs or "DR" in signs
+    # A debit is "DR" in English, and "S" in German.
+    negative = any(mark in signs.upper() for mark in ("-", "(", "DR", "S"))
     sign = "minus" if negative else "plus"
     ranges = dict.fromkeys(f"{sign}{_word(low)}to{_word(high)}" for low, high in _ranges_around(size))
     whole = "-" * negative + _word(size) if size == int(size) else ""
