@@ -197,6 +197,18 @@ def test_a_footer_gives_no_labels_but_a_last_row_with_no_date_does():
         assert corpus(write(Path("a.csv"), table + last)).pairs == [*pairs, ("travel", "bus")]
 
 
+@pytest.mark.parametrize(("column", "named"), [("Category", None), ("Topf", "Topf"), ("Topf", "3")])
+@pytest.mark.parametrize(("gap", "label"), [("", "travel"), ("", "fares"), ("\n", "travel")])
+def test_a_labelled_last_row_with_a_word_for_its_date_is_no_footer(column, named, gap, label):
+    table = (
+        f"Date,Description,{column},Amount,Balance,Ref\n2025-03-01,bakery,food,1.00,9.00,1\n"
+        f"2025-03-02,tram,travel,2.00,7.00,2\n{gap}Pending,bus,{label},,,\n\nPrinted by the bank\n"
+    )
+    result = corpus(write(Path("a.csv"), table), label_column=named)
+    assert result.pairs == [("food", "bakery"), ("travel", "tram"), (label, "bus")]
+    assert "footer" in result.said("note")
+
+
 @pytest.mark.parametrize("header", [("label", "text"), ("Kategorie", "Nachricht")])
 def test_a_corpus_of_words_alone_below_long_notes(header):
     notes = "".join(f"Note {n} is about this file, and about its use.\n" for n in range(600))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from textnb.core import limits
@@ -11,11 +11,12 @@ from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
-from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, name_key, text_rank
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, label_rank, name_key, text_rank
 from textnb.sources.tabular.layout.sections import (
     NOTE_ROWS,
     SAMPLE_ROWS,
     date_column,
+    dated_labels,
     dated_rows,
     find_header,
     follows_data,
@@ -88,6 +89,8 @@ class Table:
     sheet: tuple[str, int] | None = None
     # The column whose dates tell the rows from a footer.
     dates: int | None = None
+    # And the labels that do, by their column.
+    labels: dict[int, set[str]] = field(default_factory=dict)
     export: Export | None = None
 
     def __iter__(self) -> Iterator[NumberedRow]:
@@ -123,7 +126,7 @@ class Table:
         keep_empty = self.keyed or width == 1
         records = self.grid.records(span)
         if self.dates is not None and span.stop is None:
-            records = without_footer(records, self.dates, self.name)
+            records = without_footer(records, self.dates, self.labels, self.name)
         for record in records:
             if isinstance(record, Notice):
                 yield record
@@ -166,8 +169,10 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
             warning = f"{name}:{header[0]}: the header stands among the rows. Those above it are read too."
             header, start = (0, header[1]), 0
     body = rows[start : start + SAMPLE_ROWS]
+    labels = {}
     if (dates := date_column(body)) is not None:
-        kept = without_footer(enumerate(body), dates, name)
+        labels = dated_labels(body, dates, _label_columns(names, reading))
+        kept = without_footer(enumerate(body), dates, labels, name)
         body = [record[1] for record in kept if not isinstance(record, Notice)]
         # A summary has one such row, for its period.
         if (unread := dated_rows(rows[:start], dates)) > 1:
@@ -185,7 +190,16 @@ def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]
     sample = [fitted(row, len(columns)) for row in body if row != names]
     # To name our own columns, we give a header to a table that had none.
     named = header is not None and not {*RESULT_COLUMNS} <= {*names} <= {"", *RESULT_COLUMNS}
-    return Table(name, grid, columns, named, sample, tuple(remarks), warning, header, dates=dates)
+    return Table(
+        name, grid, columns, named, sample, tuple(remarks), warning, header, dates=dates, labels=labels
+    )
+
+
+def _label_columns(names: list[str], reading: ReadOptions) -> list[int]:
+    """Those that may hold the labels, before any is chosen."""
+    given = [reading.label_column, *(old.label for old in reading.remembered)]
+    keys = {name_key(name) for name in given if name}
+    return [n for n, name in enumerate(names) if label_rank(name) or keys & {name_key(name), str(n + 1)}]
 
 
 def _expected_names(rows: list[list[str]], reading: ReadOptions) -> list[str]:

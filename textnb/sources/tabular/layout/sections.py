@@ -97,10 +97,19 @@ def dated_rows(above: list[list[str]], dates: int) -> int:
     return sum(_filled(row) > 2 and len(row) > dates and is_date(row[dates]) for row in above)
 
 
+def dated_labels(rows: list[list[str]], dates: int, columns: Iterable[int]) -> dict[int, set[str]]:
+    """What the rows with a date have in each of these columns."""
+    dated = [row for row in rows if len(row) > dates and is_date(row[dates])]
+    return {column: {*_column(dated, column)} for column in columns}
+
+
 def without_footer(
-    records: Iterable[NumberedRow | Notice], dates: int, name: str
+    records: Iterable[NumberedRow | Notice], dates: int, labels: dict[int, set[str]], name: str
 ) -> Iterator[NumberedRow | Notice]:
-    """Leave out the last rows of a dated table, if they are set apart and have words in place of dates."""
+    """Leave out the last rows of a dated table, if they are set apart and have words in place of dates.
+
+    `labels` are those of its dated rows, by their column. A labelled row is no footer.
+    """
     held: list[NumberedRow] = []
     worded = False
     for record in records:
@@ -109,7 +118,7 @@ def without_footer(
             continue
         cells = record[1]
         cell = cells[dates].strip() if len(cells) > dates else ""
-        if not is_date(cell) and len(held) < NOTE_ROWS:
+        if not is_date(cell) and len(held) < NOTE_ROWS and not _is_labelled(cells, dates, labels, bool(held)):
             filled = _filled([*map(str.strip, cells)])
             rule = filled == 1 and cells[0].startswith(("-----", "====="))
             if held or rule or not filled or (cell and filled <= max(1, len(cells) / 2)):
@@ -126,6 +135,13 @@ def without_footer(
         )
     else:
         yield from held
+
+
+def _is_labelled(cells: list[str], dates: int, labels: dict[int, set[str]], apart: bool) -> bool:
+    """Whether it has a text and a label. Set apart, it may head a summary, so the label must be known."""
+    words = {n: cell for n, cell in enumerate(map(str.strip, cells)) if cell and not is_figure(cell)}
+    words.pop(dates, None)
+    return len(words) > 1 and any(n in words and (words[n] in labels[n] or not apart) for n in labels)
 
 
 def _is_header(rows: list[list[str]], index: int, earlier: list[int], wanted: Collection[str]) -> bool:
