@@ -191,6 +191,16 @@ STAMPS = {
     "iphone": "[03/02/2025, 09:0{}:15] ",
     "iphone-american": "\u200e[2/3/25, 9:0{}:15 AM] ",
     "finnish": "[3.2.2025 klo 9.0{}.15] ",
+    "arabic": "\u200f٣\u200f/٢\u200f/٢٠٢٥، ٩:٠{} م - ",
+    "bulgarian": "3.02.25 г., 9:0{} ч. - ",
+    "canadian": "2025-02-03, 9 h 0{} - ",
+    "portuguese": "03/02/25 9:0{} da tarde - ",
+    "turkish": "3.02.2025 ÖS 9:0{} - ",
+    "vietnamese": "09:0{}, 03/02/2025 - ",
+    "iphone-vietnamese": "[09:0{}:15 03/02/2025] ",
+    "iphone-old": "03/02/2015, 09:0{}:15: ",
+    "android-old": "9:0{}pm, Feb 3 - ",
+    "copied": "[03/02, 09:0{}] ",
 }
 
 
@@ -233,12 +243,34 @@ def test_a_long_chat_loses_no_line_between_blocks(tmp_path):
         "Feb 3, 2025 at 9:00 AM Ann: {}\n",
         "2025-02-03 09:00:15 李雷(12345)\n{}\n\n",
         "2025-02-03T09:00:15Z {}\n",
+        "Mon 3 Feb 2025 09:00 Ann: {}\n",
+        "09:00 <ann> {}\n",
+        "Ann Example [03/02/2025 09:00]: {}\n",
+        "Ann (2025-02-03): {}\n",
+        "Ann, [03.02.2025 09:00]\r\n{}\r\n\r\n",
+        "李雷 2025/2/3 9:00:15\n{}\n",
     ],
 )
 def test_other_dated_lines_lose_their_dates_and_names_with_a_warning(tmp_path, form):
     result = corpus(f"ham={write(tmp_path / 'a.txt', ''.join(map(form.format, TEXTS)))}")
     assert result.texts == TEXTS
     assert "--text-column" in result.said("warning")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2025-03-01 Saturday: we went out\n2025-03-02 Sunday: we stayed in\n",
+        "# Changes\n\n" + "2025-03-01 Fixed: a crash\n2025-03-02 Added: a menu\n" * 2,
+        "Lease\n1.1.1 Rent: due monthly\n1.1.2 Rent: paid ahead\n",
+        "2025-03-01 10:00:00 ERROR: disk full\n2025-03-01 10:00:01 INFO: trying again\n",
+        "Version 3 (2025-03-03)\n- faster\nVersion 2 (2025-03-02)\n- safer\nVersion 1 (2025-03-01)\n- new\n",
+        "Due on 2025-03-01 10:00\n" * 4,
+    ],
+)
+def test_a_document_with_dated_lines_stays_whole(tmp_path, text):
+    path = write(tmp_path / "in/notes/a.txt", text)
+    assert inputs(path).texts == corpus(tmp_path / "in").texts == [text]
 
 
 def test_messenger_gives_each_message_in_its_own_letters(tmp_path):
@@ -301,6 +333,7 @@ UNKNOWN = {
     "json.csv": as_csv([("text", "label"), *(map(json.dumps, nested(*row)) for row in ROWS)]),
     "python.csv": as_csv([("text", "label"), *(map(repr, nested(*row)) for row in ROWS)]),
     "dated.csv": as_csv([("text", "label"), *((f"03/02/25, 09:01 - Ann: {t}", k) for k, t in ROWS)]),
+    "signed.csv": as_csv([("text", "label"), *((f"Ann [03/02/25 09:01]: {t}", k) for k, t in ROWS)]),
     "no-header.tsv": as_csv([(k, json.dumps(nested(k, t)[0])) for k, t in ROWS], "\t"),
 }
 

@@ -12,23 +12,40 @@ from textnb.sources.streams import Layout, NumberedRow
 COLUMNS = ("date", "from", "text")
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+# Arabic puts a right-to-left mark after each number.
+_MARK = r"\u200f?(?:[-/年月]|\. ?)"
 _DATE = (
-    r"(?:\d{1,4}(?:[-/年]|\. ?)\d\d?(?:[-/月]|\. ?)\d{1,4}[.日]?"
-    rf"|{_MONTH}  ?\d\d?(?:,? \d{{4}}|(?= \d\d:\d\d))|\d\d?[- ]{_MONTH}[- ]\d{{4}})"
+    # A year has two digits or four, unlike the parts of "1.2.0".
+    rf"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{{0,6}},? )?(?:(?!\d\.\d\d?\.\d\b)"
+    rf"\d{{1,4}}{_MARK}\d\d?{_MARK}\d{{1,4}}(?:[.日]| г\.)?"
+    rf"|{_MONTH}  ?\d\d?,? \d{{4}}|\d\d?[- ]{_MONTH}(?:[- ]\d{{4}}|-\d\d)"
+    # Before a time, the year may be left out.
+    rf"|(?:{_MONTH}  ?\d\d?|\d\d? {_MONTH}|\d\d?/\d\d?)(?=,? \d\d?:\d\d))"
 )
-# Before the time may stand a word such as "at" or "下午", and after it "PM" or "p. m.".
+# Before the time may stand a word such as "at" or "下午", and after it "PM", "p. m." or "da tarde".
 _TIME = (
-    r"(?:(?:at|um|om|às|klo?\.?|[^\0-\x7f]{1,8}) ?)?\d\d?[:.h]\d\d(?:[:.]\d\d(?:[.,]\d{3,9})?)?"
-    r"(?:\s?(?i:[ap]\.?\s?m\b\.?)|Z|[+-]\d\d:?\d\d|\s[^\s\d]{1,12}(?=\]| - ))?"
+    r"(?:(?:at|um|om|às|klo?\.?|ÖS|[^\0-\x7f\d]{1,8}) ?)?\d\d?(?:[:.h]| h )\d\d(?:[:.]\d\d(?:[.,]\d{3,9})?)?"
+    r"(?:\s?(?i:[ap]\.?\s?m\b\.?)|Z|[+-]\d\d:?\d\d|\s(?:d[ae] )?[^\s\d]{1,12}(?=\]| - ))?"
 )
-_MOMENT = rf"{_DATE}(?:(?:[,،]? |T){_TIME})?|{_TIME}, {_DATE}|\d\d?:\d\d(?::\d\d)?(?=\])"
+_DAY_AND_TIME = rf"(?:{_DATE}(?:[,،]? |T){_TIME}|{_TIME},? (?:{_DATE}|{_MONTH} \d\d?))"
+_MOMENT = rf"{_DAY_AND_TIME}|{_DATE}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?=\]| <)"
 _STAMP = rf"^[\u200e\u200f]?[\[(]?(?P<date>(?>{_MOMENT}))[\])]?"
+# Nothing, or what stands in a name's place in a log or a list of changes.
+_NO_NAME = re.compile(r"(?i)|trace|debug|info|warn|warning|error|fatal|critical|fixed|added|changed|removed")
 _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：))"
 _ENTRY = re.compile(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
+# "Ann [date]: text", or a line of "Ann, [date]" or "Ann date time" above the text.
+_NAME_FIRST = re.compile(
+    r"^(?P<name>[^\s:：,;|]{1,30}?(?: [^\s:：,;|]{1,30}?){0,2}?),? +(?:[-–—] )?"
+    rf"(?:[\[(]|(?={_DAY_AND_TIME}))(?P<date>(?>{_MOMENT}))[\])]?(?::(?!\S)|：| *(?=\r?$)) ?",
+    re.MULTILINE,
+)
 # A table with no header, whose first column has the dates.
 _DATED_ROW = re.compile(rf"{_STAMP} *+[\t,;|]")
 _HEADER = re.compile(r'(?:[\w "]{0,30}[\t,;|])+[\w "]{0,30}\s*')
-_WHATSAPP = re.compile(rf"[\u200e\u200f]?(?:\[{_DATE},? {_TIME}\] |{_DATE}[,،]? (?!\d+:\d+:){_TIME} [-–] )")
+_WHATSAPP = re.compile(
+    rf"[\u200e\u200f]?(?:\[{_DAY_AND_TIME}\] |(?!\S+ \d+:\d+:){_DAY_AND_TIME} [-–] |{_DATE}, {_TIME}: )"
+)
 # What WhatsApp writes in place of a message. An iPhone opens each with a left-to-right mark.
 _NO_MESSAGE = re.compile(
     r"\u200e.*|<[^<>\n]{1,60}>|\S+\.\w{2,4} \([^()\n]{1,30}\)|null"
@@ -52,16 +69,18 @@ class Entries(Layout):
     # Whether a name follows each date, and whether the text then begins only on the next line, as in QQ.
     named: bool
     text_below: bool = False
+    # What opens an entry.
+    opening: re.Pattern[str] = _ENTRY
 
     def end_of_records(self, text: str) -> int:
-        whole_lines = _ENTRY.finditer(text, 0, super().end_of_records(text))
+        whole_lines = self.opening.finditer(text, 0, super().end_of_records(text))
         return max((entry.start() for entry in whole_lines), default=0)
 
     def records(self, text: str, line: int, name: str) -> Iterator[NumberedRow | Notice]:
-        entries, counted = [*_ENTRY.finditer(text)], 0
+        entries, counted = [*self.opening.finditer(text)], 0
         for entry, end in zip(entries, [*(later.start() for later in entries[1:]), len(text)], strict=False):
             line, counted = line + text.count("\n", counted, entry.start()), entry.start()
-            sender, said = entry["nick"] or entry["name"] or "", text[entry.end() : end]
+            sender, said = _sender(entry), text[entry.end() : end]
             if self.text_below:
                 sender, _, said = said.partition("\n")
             elif not self.named:
@@ -76,16 +95,35 @@ class Entries(Layout):
                 yield line, [entry["date"], sender, said.strip()]
 
 
+def _sender(entry: re.Match[str]) -> str:
+    return entry.groupdict().get("nick") or entry["name"] or ""
+
+
 def entries_layout(head: str) -> Entries | None:
-    """For text whose lines begin with a date, but for those that carry on an entry."""
-    lines = [line for line in head.split("\n", _LINES)[:_LINES] if line.strip()]
+    """For text whose lines begin with a date or a name and a date, but for those that carry on an entry."""
+    lines = [line.rstrip("\r") for line in head.split("\n", _LINES)[:_LINES] if line.strip()]
+    return _dates_first(lines) or _names_first(lines)
+
+
+def _names_first(lines: list[str]) -> Entries | None:
+    entries = {n: entry for n, line in enumerate(lines) if (entry := _NAME_FIRST.match(line))}
+    beside = sum(entry.end() < len(lines[n]) for n, entry in entries.items())
+    below = sum(":" in entry["date"] and n + 1 not in entries for n, entry in entries.items())
+    dense = beside >= max(2, 0.6 * len(lines)) or below >= max(3, 0.9 * len(entries), len(lines) / 4)
+    # What stands above the first entry is not read.
+    if dense and min(entries) <= bool(beside) and not _HEADER.fullmatch(lines[0]):
+        return Entries(whatsapp=False, named=True, opening=_NAME_FIRST)
+    return None
+
+
+def _dates_first(lines: list[str]) -> Entries | None:
     entries = {n: entry for n, line in enumerate(lines) if (entry := _ENTRY.match(line))}
     if not entries or min(entries) > _TITLE_LINES:
         return None
     # In a table too, each row may begin with a date.
     if all("\t" in line for line in lines) or (0 not in entries and _HEADER.fullmatch(lines[0])):
         return None
-    names = sum(bool(entry["nick"] or entry["name"]) for entry in entries.values())
+    names = sum(not _NO_NAME.fullmatch(_sender(entry)) for entry in entries.values())
     stamps = sum(bool(_WHATSAPP.match(lines[n])) for n in entries)
     # A group may open with many notices, and a message may have many lines.
     chatty = 5 * names >= len(entries) > min(entries) and len(entries) >= min(
@@ -97,7 +135,7 @@ def entries_layout(head: str) -> Entries | None:
         ":" in entry["date"] and n + 1 not in entries and len(lines[n]) - entry.end() < 50
         for n, entry in entries.items()
     )
-    if not names and below >= max(3, 0.9 * len(entries), len(lines) / 4):
+    if not any(map(_sender, entries.values())) and below >= max(3, 0.9 * len(entries), len(lines) / 4):
         return Entries(whatsapp=False, named=True, text_below=True)
     named = names >= 0.8 * len(entries)
     if len(entries) >= max(2, (0.6 if named else 0.9) * len(lines)):
@@ -125,11 +163,19 @@ def holds_rows(source: Source, *, by_line: bool = False) -> bool:
     lines = head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
     if by_line and len(lines) > 2 and all(map(_DATED_ROW.match, lines[:-1])):
         return True
-    if not any(map(_ENTRY.match, lines)):
+    if not any(_ENTRY.match(line) or _NAME_FIRST.match(line) for line in lines):
         return False
     with source.open() as stream:
-        layout = entries_layout(_roughly_decoded(stream.read(_JUDGED_BYTES)))
-    return layout is not None and (layout.named or by_line)
+        start = _roughly_decoded(stream.read(_JUDGED_BYTES))
+    layout = entries_layout(start)
+    return layout is not None and (by_line or _is_talk(layout, start))
+
+
+def _is_talk(layout: Entries, start: str) -> bool:
+    """Unlike the lines of a diary or a plan, those of a chat have the time of day, or names that recur."""
+    entries = [*layout.opening.finditer(start)]
+    timed = any(re.search(_DAY_AND_TIME + "|:", entry["date"]) for entry in entries)
+    return layout.named and (timed or 2 * len({*map(_sender, entries)}) <= len(entries))
 
 
 def _roughly_decoded(start: bytes) -> str:
@@ -140,7 +186,7 @@ def _roughly_decoded(start: bytes) -> str:
 
 def entries_in(cell: str) -> list[dict[str, str]]:
     """The entries of a text that opens with a date and a name."""
-    if not (first := _ENTRY.match(cell)) or not (first["nick"] or first["name"]):
+    if not (first := _ENTRY.match(cell) or _NAME_FIRST.match(cell)) or not _sender(first):
         return []
-    records = Entries(whatsapp=False, named=True).records(cell, 1, "")
+    records = Entries(whatsapp=False, named=True, opening=first.re).records(cell, 1, "")
     return [dict(zip(COLUMNS, row[1], strict=True)) for row in records if not isinstance(row, Notice)]
