@@ -273,12 +273,14 @@ def test_a_document_with_dated_lines_stays_whole(tmp_path, text):
     assert inputs(path).texts == corpus(tmp_path / "in").texts == [text]
 
 
-def test_messenger_gives_each_message_in_its_own_letters(tmp_path):
+@pytest.mark.parametrize("time", ["timestamp_ms", "timestamp"])
+def test_messenger_gives_each_message_in_its_own_letters(tmp_path, time):
     def message(**keys):
-        return {"sender_name": "Zoë".encode().decode("latin-1"), "timestamp_ms": 1700000000000, **keys}
+        return {"sender_name": "Zoë".encode().decode("latin-1"), time: 1700000000000, **keys}
 
     said = [message(content=text.encode().decode("latin-1"), reactions=[{"actor": "A"}]) for text in TEXTS]
     others = [message(photos=[{"uri": "a.jpg"}]), message(content="Zoe called you.", call_duration=5)]
+    others += [message(content="Zoe sent a photo."), message(content="You are now connected on Messenger")]
     export = {"participants": [{"name": "Zoe"}], "messages": others + said, "title": "Zoe"}
     result = inputs(write(tmp_path / "message_1.json", json.dumps(export)), field_columns=("from",))
     assert result.texts == TEXTS

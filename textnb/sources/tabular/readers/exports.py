@@ -14,7 +14,8 @@ Row = dict[str, Any]
 _STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
 _TELEGRAM_NOTES = ("id", "date", "from", "from_id", "forwarded_from")
 _MESSENGER_NOTICE = re.compile(
-    r".* sent an attachment\.|(.* )?[Rr]eacted \S+ to your message ?|Liked a message"
+    r".* sent (an attachment|a (photo|video|sticker|link|voice message|GIF( from .+)?))\."
+    r"|(.* )?[Rr]eacted \S+ to your message ?|Liked a message|You are now connected on Messenger\.?"
 )
 
 
@@ -135,6 +136,7 @@ EXPORTS = (
 CHATS = (
     Export("Telegram's export", "type date text", _telegram_message),
     Export("Messenger's export", "sender_name timestamp_ms", _messenger_message),
+    Export("Messenger's export", "sender_name timestamp", _messenger_message),
 )
 
 
