@@ -265,6 +265,8 @@ def test_other_dated_lines_lose_their_dates_and_names_with_a_warning(tmp_path, f
         "Lease\n1.1.1 Rent: due monthly\n1.1.2 Rent: paid ahead\n",
         "2025-03-01 10:00:00 ERROR: disk full\n2025-03-01 10:00:01 INFO: trying again\n",
         "Version 3 (2025-03-03)\n- faster\nVersion 2 (2025-03-02)\n- safer\nVersion 1 (2025-03-01)\n- new\n",
+        "## 1.1 (2025-03-01 10:00)\n- faster\n" * 3,
+        "# TODO (2025-03-01): tidy up\n" * 3,
         "Due on 2025-03-01 10:00\n" * 4,
     ],
 )

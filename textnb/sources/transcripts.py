@@ -36,7 +36,7 @@ _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：)
 _ENTRY = re.compile(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
 # "Ann [date]: text", or a line of "Ann, [date]" or "Ann date time" above the text.
 _NAME_FIRST = re.compile(
-    r"^(?P<name>[^\s:：,;|]{1,30}?(?: [^\s:：,;|]{1,30}?){0,2}?),? +(?:[-–—] )?"
+    r"^(?=[^\W_]|[@+])(?P<name>[^\s:：,;|]{1,30}?(?: [^\s:：,;|]{1,30}?){0,2}?),? +(?:[-–—] )?"
     rf"(?:[\[(]|(?={_DAY_AND_TIME}))(?P<date>(?>{_MOMENT}))[\])]?(?::(?!\S)|：| *(?=\r?$)) ?",
     re.MULTILINE,
 )
@@ -102,6 +102,8 @@ def _sender(entry: re.Match[str]) -> str:
 def entries_layout(head: str) -> Entries | None:
     """For text whose lines begin with a date or a name and a date, but for those that carry on an entry."""
     lines = [line.rstrip("\r") for line in head.split("\n", _LINES)[:_LINES] if line.strip()]
+    if all("\t" in line for line in lines):
+        return None
     return _dates_first(lines) or _names_first(lines)
 
 
@@ -121,7 +123,7 @@ def _dates_first(lines: list[str]) -> Entries | None:
     if not entries or min(entries) > _TITLE_LINES:
         return None
     # In a table too, each row may begin with a date.
-    if all("\t" in line for line in lines) or (0 not in entries and _HEADER.fullmatch(lines[0])):
+    if 0 not in entries and _HEADER.fullmatch(lines[0]):
         return None
     names = sum(not _NO_NAME.fullmatch(_sender(entry)) for entry in entries.values())
     stamps = sum(bool(_WHATSAPP.match(lines[n])) for n in entries)
