@@ -230,6 +230,13 @@ def test_whatsapp_gives_each_message_by_every_route(tmp_path, phone):
     assert "Leave out --lines" in inputs(path, lines=True, teaching="ham").said("failure")
 
 
+def test_a_line_of_a_whatsapp_message_may_begin_with_a_date(tmp_path):
+    said = ["plan:\n04/02/2025 we pack\n05/02/2025 Rome: we land", *TEXTS]
+    others = ["Missed voice call", "Ann Example.vcf (file attached)", "location: https://example.com/?q=1,2"]
+    text = "".join(f"03/02/25, 09:00 - Ann: {message}\n" for message in said + others)
+    assert inputs(write(tmp_path / "chat.txt", text)).texts == said
+
+
 def test_a_long_chat_loses_no_line_between_blocks(tmp_path):
     assert inputs(write(tmp_path / "a.txt", chat(STAMPS["android"]) * 1500)).texts == SAID * 1500
 

@@ -46,10 +46,13 @@ _HEADER = re.compile(r'(?:[\w "]{0,30}[\t,;|])+[\w "]{0,30}\s*')
 _WHATSAPP = re.compile(
     rf"[\u200e\u200f]?(?:\[{_DAY_AND_TIME}\] |(?!\S+ \d+:\d+:){_DAY_AND_TIME} [-–] |{_DATE}, {_TIME}: )"
 )
+# A line within a message may begin with a date too.
+_WHATSAPP_ENTRY = re.compile(rf"^(?={_WHATSAPP.pattern}){_ENTRY.pattern}", re.MULTILINE)
 # What WhatsApp writes in place of a message. An iPhone opens each with a left-to-right mark.
 _NO_MESSAGE = re.compile(
     r"\u200e.*|<[^<>\n]{1,60}>|\S+\.\w{2,4} \([^()\n]{1,30}\)|null"
-    r"|This message was deleted\.?|You deleted this message\.?"
+    r"|This message was deleted\.?|You deleted this message\.?|Missed (?:voice|video) call|POLL:"
+    r"|.+ \(file attached\)|location: https://\S+|live location shared"
 )
 # And what it writes after one.
 _AFTERWORD = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|\u200e\w+ omitted|<This message was edited>)$")
@@ -131,8 +134,8 @@ def _dates_first(lines: list[str]) -> Entries | None:
     chatty = 5 * names >= len(entries) > min(entries) and len(entries) >= min(
         len(lines), 2 + len(lines) // 50
     )
-    if chatty and stamps > 0.9 * len(entries):
-        return Entries(whatsapp=True, named=True)
+    if chatty and stamps > 0.7 * len(entries):
+        return Entries(whatsapp=True, named=True, opening=_WHATSAPP_ENTRY)
     below = sum(
         ":" in entry["date"] and n + 1 not in entries and len(lines[n]) - entry.end() < 50
         for n, entry in entries.items()
