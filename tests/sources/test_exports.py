@@ -200,6 +200,7 @@ STAMPS = {
     "iphone-vietnamese": "[09:0{}:15 03/02/2025] ",
     "iphone-old": "03/02/2015, 09:0{}:15: ",
     "android-old": "9:0{}pm, Feb 3 - ",
+    "unbroken": "03/02/25,\u00a009:0{}\u00a0- ",
     "copied": "[03/02, 09:0{}] ",
 }
 

@@ -76,11 +76,11 @@ class Entries(Layout):
     opening: re.Pattern[str] = _ENTRY
 
     def end_of_records(self, text: str) -> int:
-        whole_lines = self.opening.finditer(text, 0, super().end_of_records(text))
+        whole_lines = self.opening.finditer(_plain_spaces(text), 0, super().end_of_records(text))
         return max((entry.start() for entry in whole_lines), default=0)
 
     def records(self, text: str, line: int, name: str) -> Iterator[NumberedRow | Notice]:
-        entries, counted = [*self.opening.finditer(text)], 0
+        entries, counted = [*self.opening.finditer(_plain_spaces(text))], 0
         for entry, end in zip(entries, [*(later.start() for later in entries[1:]), len(text)], strict=False):
             line, counted = line + text.count("\n", counted, entry.start()), entry.start()
             sender, said = _sender(entry), text[entry.end() : end]
@@ -98,13 +98,18 @@ class Entries(Layout):
                 yield line, [entry["date"], sender, said.strip()]
 
 
+def _plain_spaces(text: str) -> str:
+    """Some locales write a date with spaces that do not break. Each place in the text stays where it was."""
+    return text.replace("\u00a0", " ").replace("\u202f", " ")
+
+
 def _sender(entry: re.Match[str]) -> str:
     return entry.groupdict().get("nick") or entry["name"] or ""
 
 
 def entries_layout(head: str) -> Entries | None:
     """For text whose lines begin with a date or a name and a date, but for those that carry on an entry."""
-    lines = [line.rstrip("\r") for line in head.split("\n", _LINES)[:_LINES] if line.strip()]
+    lines = [line.rstrip("\r") for line in _plain_spaces(head).split("\n", _LINES)[:_LINES] if line.strip()]
     if all("\t" in line for line in lines):
         return None
     return _dates_first(lines) or _names_first(lines)
@@ -186,7 +191,7 @@ def _is_talk(layout: Entries, start: str) -> bool:
 def _roughly_decoded(start: bytes) -> str:
     """The signs of these formats are all ASCII, so the encoding need not be known yet."""
     text = start.decode("utf-16" if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8", "replace")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
+    return _plain_spaces(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def entries_in(cell: str) -> list[dict[str, str]]:
