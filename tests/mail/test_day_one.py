@@ -1,5 +1,6 @@
 """An account catches spam from the start, junks only on grounds, and is not made worse in silence."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -139,6 +140,33 @@ def test_a_restored_backup_is_held_until_the_user_answers(box, answer):
     set_up(box)
     assert documents(account.model)["ham"] == before["ham"] + 10 * (answer == "accept")
     assert "Held" not in status()
+
+
+def test_a_restored_maildir_teaches_nothing_however_few_moves_it_reverses(box, tmp_path):
+    account = set_up(box)
+    box.deliver("INBOX", mail("spam"))
+    done("sort")
+    box.deliver("INBOX", mail("spam", 1), mail("bills"), mail("ham"))
+    shutil.copytree(box.path, tmp_path / "backup")
+    done("sort")
+    box.move(mail("spam"), "Junk", "INBOX")
+    box.move(mail("ham"), "INBOX", "Junk")
+    assert actions("sort") == ["learned"] * 2
+    before = documents(account.model)
+    shutil.rmtree(box.path)
+    shutil.copytree(tmp_path / "backup", box.path, copy_function=shutil.copyfile)
+    assert (actions("sort"), done("sort"), documents(account.model)) == (["held"] * 4, [], before)
+
+
+def test_moves_to_and_fro_that_keep_the_file_name_are_no_restore(box):
+    set_up(box)
+    box.deliver("INBOX", mail("ham"))
+    done("sort")
+    file = next(file for file in box.path.glob("new/*") if file.read_bytes() == mail("ham"))
+    in_junk = box.path / ".Junk/new" / file.name
+    for source, target in [(file, in_junk), (in_junk, file)] * 2:
+        source.rename(target)
+        assert actions("sort") == ["learned"]
 
 
 def test_good_mail_that_another_filter_junks_is_held_and_a_users_spam_is_not(inbox):

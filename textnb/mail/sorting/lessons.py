@@ -62,8 +62,11 @@ class Teacher:
         self._history, self._journal = tracker.memory.history, tracker.memory.journal
 
     def teach(self, lessons: Sequence[Lesson]) -> Iterator[Event]:
-        """All the lessons of one run together, since only their number shows an accident."""
-        held = self._to_hold(lessons)
+        """All the lessons of one run together, since often only their number shows an accident."""
+        held = [
+            is_one_of_many or self._is_restored(lesson)
+            for lesson, is_one_of_many in zip(lessons, self._to_hold(lessons), strict=True)
+        ]
         for lesson, holds in zip(lessons, held, strict=True):
             if holds:
                 self._tracker.memory.pin(lesson.folder.id, [lesson.digest])
@@ -74,12 +77,16 @@ class Teacher:
         if any(held):
             command = self._tracker.account.command("sort")
             warning = (
-                f"Held {plural(sum(held), 'correction')}, and learned nothing from them: so many "
-                "at once against its own moves or sure verdicts may be a restored backup or another "
-                "filter's work. "
+                f"Held {plural(sum(held), 'correction')}, and learned nothing from them: "
+                "they look like a restored backup or another filter's work. "
                 f"Run `{command} --held accept` or `{command} --held drop`."
             )
             self._tracker.progress.tell(Notice("warning", warning))
+
+    def _is_restored(self, lesson: Lesson) -> bool:
+        # On a server, a message that the user undeletes gets its key back too.
+        folder = lesson.folder
+        return not folder.remote and self._tracker.memory.is_restored(folder.id, lesson.message.key)
 
     def _to_hold(self, lessons: Sequence[Lesson]) -> list[bool]:
         if len(lessons) < _MANY:

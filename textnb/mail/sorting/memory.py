@@ -39,6 +39,9 @@ CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT);
 """
 # Whether the keyword that a message was last seen with says spam. Earlier releases lack the table.
 _MARKS = "CREATE TABLE IF NOT EXISTS marks (digest BLOB PRIMARY KEY, spam INTEGER) WITHOUT ROWID"
+# The keys that messages had in the folders that they have left. Earlier releases lack this too.
+_FORMER_KEYS = """CREATE TABLE IF NOT EXISTS former_keys (
+    digest BLOB, key TEXT, folder TEXT, since REAL, PRIMARY KEY (digest, key, folder)) WITHOUT ROWID"""
 
 
 class Status(IntEnum):
@@ -88,6 +91,8 @@ class Memory:
         self.by_headers = bool(db.execute("PRAGMA user_version").fetchone()[0])
         with db:
             db.execute(_MARKS)
+            db.execute(_FORMER_KEYS)
+            db.execute("DELETE FROM former_keys WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS])
             db.execute("INSERT OR IGNORE INTO inboxes (inbox) VALUES (?)", [inbox])
             if db.execute("DELETE FROM mail WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS]).rowcount:
                 db.execute("DELETE FROM marks WHERE digest NOT IN (SELECT digest FROM mail)")
@@ -111,7 +116,24 @@ class Memory:
         query = """UPDATE mail SET key = NULL, since = ?, sure = CASE folder WHEN ? THEN sure END
             WHERE folder = ? AND key = ?"""
         with self._db:
-            self._db.executemany(query, [(time.time(), self._inbox, folder, key) for key in keys])
+            for key in keys:
+                self._note_former_key(folder, key)
+                self._db.execute(query, [time.time(), self._inbox, folder, key])
+
+    def _note_former_key(self, folder: str, key: str) -> None:
+        query = (
+            "REPLACE INTO former_keys SELECT digest, key, folder, ? FROM mail WHERE folder = ? AND key = ?"
+        )
+        self._db.execute(query, [time.time(), folder, key])
+
+    def is_restored(self, folder: str, key: str) -> bool:
+        """Whether a message has come back under the key that it had here before, and had nowhere else.
+
+        A move keeps a file's name or makes a new one. Only a backup brings back an earlier name.
+        """
+        query = """SELECT former_keys.folder FROM mail JOIN former_keys USING (digest, key)
+            WHERE mail.folder = ? AND key = ? AND brought"""
+        return self._db.execute(query, [folder, key]).fetchall() == [(folder,)]
 
     def missing(self, folder: str) -> int:
         """How many messages have left a folder, and have been neither found elsewhere nor sought."""
@@ -243,6 +265,7 @@ class Memory:
             sorted_out = []
             for move in moves:
                 db.execute("DELETE FROM pending WHERE id = ?", [move.id])
+                self._note_former_key(move.source, move.key)
                 query = """DELETE FROM mail
                     WHERE digest = ? AND folder = ? AND (key = ? OR key ISNULL AND id < ?)"""
                 db.execute(query, [move.digest, move.source, move.key, move.id])
