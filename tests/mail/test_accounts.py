@@ -151,6 +151,25 @@ def test_rules(box, headers, rule):
     assert done("sort") == [("moved" if rule in (None, "block") else "kept", "spam", rule)]
 
 
+def test_authentication_results_as_servers_write_them(box):
+    is_forged = {
+        "mx.google.com;\n spf=fail (google.com: domain of ann@a.example does not designate 192.0.2.1 as "
+        'permitted sender) smtp.mailfrom="ann+x=y@a.example"': True,
+        "spf=fail (sender IP is 192.0.2.1)\n smtp.mailfrom=a.example; dkim=none (message not signed)\n "
+        "header.d=none;dmarc=fail action=none header.from=a.example;compauth=fail reason=001": True,
+        "mx; arc=pass (i=1 (sealed); dmarc=pass); dmarc=fail (p=none dis=none) header.from=a.example": True,
+        "mx; spf=fail smtp.mailfrom=a.example; dkim=pass header.d=b.example header.s=a.example": True,
+        "mx; spf=fail smtp.mailfrom=a.example; dkim=pass (2048-bit key) header.i=@mail.a.example": False,
+        "mx; spf=fail smtp.helo=a.example; spf=pass smtp.mailfrom=a.example": False,
+    }
+    box.deliver("Sent", b"From: me@me.example\nTo: ann@a.example\n\n")
+    set_up(box)
+    for results, forged in is_forged.items():
+        headers = f"Message-ID: <{len(results)}@a.example>\nAuthentication-Results: {results}\n"
+        box.deliver("INBOX", f"{headers}From: ann@a.example\n".encode() + SPAM)
+        assert done("sort") == [("moved", "spam", None) if forged else ("kept", "spam", "correspondent")]
+
+
 def test_setting_up_again_keeps_settings_and_corrections(box):
     account, missed, taught = set_up(box), mail("unsure", 1), mail("ham", 7)
     edit(account, 'Bills = "Bills"\n', "")

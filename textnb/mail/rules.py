@@ -22,7 +22,10 @@ SENT_HEADERS = ("Message-ID", "From", "To", "Cc", "Bcc")
 SENT_MESSAGES = 20_000
 _ID = re.compile(rb"<([^<>\s]++)>")
 _LONGEST = 20_000
-_REMARK = re.compile(r'\([^()]*+\)|"[^"]*+"')
+# A comment, which may hold another, or a quoted string, of which only an address's domain matters.
+_REMARK = re.compile(r'\((?:[^()]|\([^()]*+\))*+\)|"[^"]*?(@[\w.-]++)?"')
+# The domain that an SPF or a DKIM result is about.
+_CHECKED = re.compile(r"\b(?:smtp\.mailfrom|header\.[di])\s*+=\s*+(?:[^\s@]*+@)?([\w.-]++)")
 _RESULT = re.compile(r"\s*+(\w++)(?:/\d++)?\s*+=\s*+(\w++)(.*)")
 # A known list's mail is junked only at so many times the usual odds.
 _LIST_ODDS = 20
@@ -65,16 +68,24 @@ def is_forged(raw: bytes) -> bool:
     """
     domain = sender_of(raw).rpartition("@")[2]
     for value in headers_of(raw).get("authentication-results", []):
-        text = _REMARK.sub(" ", value[:_LONGEST].decode("latin-1").lower())
+        text = _REMARK.sub(r"\1 ", value[:_LONGEST].decode("latin-1").lower())
         results = [found.groups() for part in text.split(";") if (found := _RESULT.match(part))]
         for method, result, _ in results:
             if method in ("dmarc", "compauth") and result in ("pass", "fail"):
                 return bool(result == "fail")
         # Without DMARC, only a result about the sender's own domain says anything of From.
-        own = {(method, result) for method, result, rest in results if domain in re.split(r"[\s=@]", rest)}
+        own = {(method, result) for method, result, rest in results if _is_about(domain, rest)}
         if ("dkim", "pass") in own or ("spf", "fail") in own:
             return ("dkim", "pass") not in own
     return False
+
+
+def _is_about(domain: str, properties: str) -> bool:
+    """Whether a result is about this domain, or one above or below it."""
+    return any(
+        f".{domain}".endswith(f".{checked}") or checked.endswith(f".{domain}")
+        for checked in _CHECKED.findall(properties)
+    )
 
 
 def junked(raw: bytes) -> Fact | None:
