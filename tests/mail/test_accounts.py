@@ -299,7 +299,17 @@ def test_a_typed_password_goes_to_the_keyring_and_into_no_file(box, here, monkey
 
 def test_folders_are_known_by_name_or_by_flag(box):
     titles = {
-        "spam": ["Junk Email", "[Gmail]/Spam", "INBOX/Junk", "垃圾邮件", "Junk/Old", "Courrier indésirable"],
+        "spam": [
+            "Junk Email",
+            "[Gmail]/Spam",
+            "INBOX/Junk",
+            "垃圾邮件",
+            "Junk/Old",
+            "Courrier indésirable",
+            "Indésirables/2020",
+            "Roskaposti",
+            "Wiadomości-śmieci",
+        ],
         "good": ["Archive", "Archives/2023"],
         "sent": ["Sent", "Sent Items", "[Gmail]/Sent Mail", "已发送", "[Gmail]/Messages envoyés"],
         "ignored": [

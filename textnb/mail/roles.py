@@ -23,8 +23,10 @@ _NOT_MAIL = (
     "|notizen|kalender|kontakte|aufgaben|calendrier|tâches|notas|calendario|contactos|tareas|予定表|連絡先"
 )
 _NAMES: dict[Role, str] = {
-    "spam": "courrier indésirable|pourriel|spamverdacht|correo no deseado|posta indesiderata|lixo eletrônico"
-    "|ongewenste e-mail|skräppost|спам|нежелательная почта|迷惑メール|스팸함|정크 메일",
+    "spam": "(?:courrier )?indésirables?|pourriels?|spamverdacht|correo no deseado|no deseado"
+    "|unerwünscht|(?:posta )?indesiderata|lixo eletr[ôó]nico|ongewenste e-mail|skräppost|søppelpost"
+    "|uønsket (?:e-post|mail|post)|roskaposti|wiadomości-śmieci|nevyžádaná pošta|levélszemét"
+    "|gereksiz(?: e-posta)?|спам|нежелательная почта|迷惑メール|스팸함|정크 메일",
     "ignored": f"{_NOT_MAIL}|drafts?|outbox|unsent messages|templates|all mail|starred|unsure|sync issues"
     "|conversation history|草稿[箱夹匣]?|发件箱|寄件匣|所有[邮郵]件|病毒(?:邮件|文件夹)"
     "|brouillons|entwürfe|borradores|bozze|rascunhos|concepten|черновики|下書き",
