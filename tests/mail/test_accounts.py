@@ -339,6 +339,17 @@ def test_folders_are_known_by_name_or_by_flag(box):
     assert {role_of(title, [rb"\HasNoChildren", rb"\All"]) for title in ("INBOX", *roles)} == {"ignored"}
 
 
+def test_a_fault_in_one_accounts_file_stops_no_other(box, new_box):
+    good, faulty = set_up(box), set_up(filled(new_box("maildir")))
+    edit(faulty, "allow = []", "allow = [")
+    box.deliver("INBOX", SPAM)
+    assert str(faulty.path) in run("mail", "sort", code=1).stderr
+    shown = run("mail", "status", code=1)
+    assert ("Junked:   1" in shown.stdout, str(faulty.path) in shown.stderr) == (True, True)
+    assert done("undo", good.name) == [("restored", None, None)]
+    assert str(faulty.path) in run("mail", "setup", faulty.mailbox, "--yes", code=1).stderr
+
+
 def test_the_services_run_the_watcher(monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", '/a "b" 100%')
     monkeypatch.setenv("PATH", "/opt/homebrew/bin")

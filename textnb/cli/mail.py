@@ -187,7 +187,7 @@ def sort(
 
     progress = mail_pipe.LogProgress()
     with _as_usage_error():
-        accounts = accounts_to_sort(mailbox, model_path)
+        accounts = accounts_to_sort(mailbox, model_path, progress)
         sorters = [
             Sorter(account, progress, options=with_options, dry_run=dry_run, earlier_too=earlier_too)
             for account in accounts
@@ -229,9 +229,9 @@ def undo(
     from textnb.mail.accounts import accounts_to_sort
     from textnb.mail.sorter import Sorter, of_all
 
-    with _as_usage_error():
-        accounts = accounts_to_sort(mailbox, model_path)
     progress = mail_pipe.LogProgress()
+    with _as_usage_error():
+        accounts = accounts_to_sort(mailbox, model_path, progress)
     sorters = [Sorter(account, progress, dry_run=dry_run) for account in accounts]
     runs = [sorter.undo_lessons() if lessons else sorter.undo() for sorter in sorters]
     done = _write(of_all(runs, progress), accounts, format)

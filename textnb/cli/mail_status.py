@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from textnb.cli import options
+from textnb.cli import mail_pipe, options
 from textnb.cli.output import complain, say
 from textnb.core.labels import is_spam
 from textnb.errors import MailError, TextnbError, plural
@@ -35,13 +35,13 @@ def status(account: str | None) -> None:
     from textnb.mail.accounts import find_account, saved_accounts
     from textnb.mail.status import status_of
 
-    saved = saved_accounts()
-    accounts = [*filter(None, [find_account(account)])] if account else saved
-    if not saved:
-        raise MailError("No account is saved. Run `textnb mail setup MAILBOX`.")
+    progress = mail_pipe.LogProgress()
+    accounts = [*filter(None, [find_account(account)])] if account else saved_accounts(progress)
     if not accounts:
-        raise MailError(f"{account} is no saved account. Name one of: {', '.join(a.name for a in saved)}.")
-    failed = False
+        if names := ", ".join(each.name for each in saved_accounts()):
+            raise MailError(f"{account} is no saved account. Name one of: {names}.")
+        raise MailError("No account is saved. Run `textnb mail setup MAILBOX`.")
+    failed = progress.failed
     for number, each in enumerate(accounts):
         if number:
             say()

@@ -14,6 +14,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from textnb.bayes.cutoffs import MailRule
+from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import data_folder, expanded, user_folder
 from textnb.disk.writing import write_file
 from textnb.errors import ArgumentError, MailError, listed
@@ -216,8 +217,26 @@ def read_again(account: Account) -> Account:
     return _read(account.path) if account.is_saved else account
 
 
-def saved_accounts() -> list[Account]:
-    return [*map(_read, sorted(_settings_folder().glob("[!.]*.toml")))]
+def _read_all() -> tuple[list[Account], list[MailError]]:
+    """The accounts whose files can be read, and what is wrong with the others."""
+    accounts, faults = [], []
+    for path in sorted(_settings_folder().glob("[!.]*.toml")):
+        try:
+            accounts.append(_read(path))
+        except MailError as error:
+            faults.append(error)
+    return accounts, faults
+
+
+def saved_accounts(progress: Progress | None = None) -> list[Account]:
+    """With `progress`, a faulty file is told to it as a failure, and stops no other account."""
+    accounts, faults = _read_all()
+    if faults and not (progress and accounts):
+        raise faults[0]
+    if progress:
+        for fault in faults:
+            progress.tell(Notice("failure", str(fault)))
+    return accounts
 
 
 def _canonical(location: str) -> str:
@@ -234,15 +253,19 @@ def _canonical(location: str) -> str:
 
 def find_account(location: str) -> Account | None:
     """The one with this mailbox, or else this name."""
-    accounts, mailbox = saved_accounts(), _canonical(location)
+    (accounts, faults), mailbox = _read_all(), _canonical(location)
     same = [account for account in accounts if _canonical(account.mailbox) == mailbox]
-    return next(iter(same or (account for account in accounts if account.name == location)), None)
+    found = same or [account for account in accounts if account.name == location]
+    # It may be the one that cannot be read.
+    if faults and not found:
+        raise faults[0]
+    return next(iter(found), None)
 
 
-def accounts_to_sort(location: str | None, model: str | None) -> list[Account]:
+def accounts_to_sort(location: str | None, model: str | None, progress: Progress) -> list[Account]:
     """Those that `mail sort` and `mail undo` mean by MAILBOX and -m."""
     own_model = model or os.environ.get("TEXTNB_MODEL")
-    if saved := _saved_to_sort(location, model, own_model):
+    if saved := _saved_to_sort(location, model, own_model, progress):
         return [replace(account, model=model or account.model) for account in saved]
     if location and own_model:
         return [Account("", location, own_model)]
@@ -250,10 +273,12 @@ def accounts_to_sort(location: str | None, model: str | None) -> list[Account]:
     raise ArgumentError(f"{missing}. Run `textnb mail setup MAILBOX`, or give a MAILBOX and a --model.")
 
 
-def _saved_to_sort(location: str | None, model: str | None, own_model: str | None) -> list[Account]:
+def _saved_to_sort(
+    location: str | None, model: str | None, own_model: str | None, progress: Progress
+) -> list[Account]:
     """A mailbox with any model but its account's is not that account. `own_model` may be $TEXTNB_MODEL."""
     if location is None:
-        accounts = saved_accounts()
+        accounts = saved_accounts(progress)
         chosen = [account for account in accounts if not model or account.has_model(model)]
         if accounts and not chosen:
             raise ArgumentError(f"{model} is no saved account's model. Name the MAILBOX that it is to sort.")
