@@ -11,6 +11,7 @@ from mail.samples import documents, mail, sorting
 from support import records, run
 
 from textnb.mail import MailFilter
+from textnb.model.shared import SharedModel
 
 pytestmark = pytest.mark.usefixtures("own_home")
 
@@ -140,6 +141,23 @@ def test_a_restored_backup_is_held_until_the_user_answers(box, answer):
     set_up(box)
     assert documents(account.model)["ham"] == before["ham"] + 10 * (answer == "accept")
     assert "Held" not in status()
+
+
+def test_a_held_lesson_outlasts_an_interruption_while_it_is_accepted(box, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    account, spam = set_up(box), many("spam", 10)
+    before = documents(account.model)["ham"]
+    box.deliver("INBOX", *spam)
+    done("sort")
+    drag(box, spam, "Junk", "INBOX")
+    done("sort")
+    with monkeypatch.context() as patch:
+        patch.setattr(SharedModel, "learn", interrupt)
+        run("mail", "sort", "--held", "accept", code=130)
+    assert actions("sort", "--held", "accept") == ["learned"] * 10
+    assert (documents(account.model)["ham"], "Held" in status()) == (before + 10, False)
 
 
 def test_a_restored_maildir_teaches_nothing_however_few_moves_it_reverses(box, tmp_path):

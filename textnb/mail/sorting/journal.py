@@ -32,6 +32,7 @@ INSERT INTO journal (inbox, run, action, folder, digest)
 DROP TABLE last_run;
 COMMIT;
 """
+_FORGET_HELD = "DELETE FROM journal WHERE digest = ? AND action = 'held'"
 
 
 class Entry(NamedTuple):
@@ -73,15 +74,20 @@ class Journal:
         """One transaction, which also ends any that the caller has begun."""
         with self._db as db:
             for entry in entries:
-                # A message has one lesson held at most, and that is settled by any later one.
-                if entry.action != "moved":
-                    db.execute("DELETE FROM journal WHERE digest = ? AND action = 'held'", [entry.digest])
+                # A message has one lesson held at most.
+                if entry.action in ("held", "gathered"):
+                    db.execute(_FORGET_HELD, [entry.digest])
                 text = (entry.subject, entry.message) if self._keeps_text else ("", None)
                 row = self._inbox, self._run, time.time(), *entry[:4], *text, json.dumps(entry.before)
                 db.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
             query = """UPDATE journal SET message = NULL WHERE id IN
                 (SELECT id FROM journal WHERE message NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)"""
             db.execute(query, [_MOST_MESSAGES])
+
+    def note_settled(self, digest: bytes) -> None:
+        """The model has learned this message, so a lesson that was held for it awaits no answer."""
+        with self._db:
+            self._db.execute(_FORGET_HELD, [digest])
 
     def describe_moves(self, moves: Iterable[tuple[bytes, Label | None, str]]) -> None:
         """Add (digest, label, subject) to moves of this run."""

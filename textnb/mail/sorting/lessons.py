@@ -127,6 +127,7 @@ class Teacher:
         self._model.learn([message.document], entry.label)
         if self._tracker.account.is_saved:
             self._history.note_lesson(entry.digest, entry.label, message.raw)
+        self._journal.note_settled(entry.digest)
 
     def gather(self, lessons: Sequence[Lesson]) -> None:
         """Count good mail that is new to the model, as set-up does. It fixes no verdict."""
