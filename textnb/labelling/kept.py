@@ -1,7 +1,6 @@
 """The labels in textnb_label that a new run must not overwrite, in its table and in its earlier output."""
 
 import os
-import shlex
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -110,7 +109,7 @@ def _refuse_to_lose_answers(rows: TablePart, earlier: TablePart) -> None:
         name = earlier.table.name
         raise CorpusError(
             f"{name} has {plural(len(lost), 'label')} that {rows.table.name} lacks, so it is not replaced. "
-            f"To keep them, run: textnb classify {shlex.quote(name)} -o {shlex.quote(name)}"
+            f"To keep them, run this again with {name} as both the table and the output."
         )
 
 
