@@ -14,10 +14,10 @@ import click
 from textnb.cli import mail_pipe, options
 from textnb.cli.mail_setup import setup
 from textnb.cli.mail_status import status
-from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
+from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_actions
 from textnb.core.document import Record
 from textnb.disk.paths import expanded
-from textnb.errors import ArgumentError, TextnbError, plural
+from textnb.errors import ArgumentError, plural
 
 if TYPE_CHECKING:
     from textnb.mail.accounts import Account
@@ -251,23 +251,16 @@ def _write(
     """Write a record for each event, and count them by action."""
     done: Counter[str] = Counter()
     hidden = () if accounts[0].is_saved else ("rule",)
-    failure: BaseException | None = None
 
     def records() -> Iterator[Record]:
-        nonlocal failure
-        try:
-            for event in events:
-                done[event.action] += 1
-                yield {name: value for name, value in asdict(event).items() if name not in hidden}
-        except (TextnbError, KeyboardInterrupt) as error:
-            failure = error  # A table is written late, and must still show what has moved.
+        for event in events:
+            done[event.action] += 1
+            yield {name: value for name, value in asdict(event).items() if name not in hidden}
 
     def as_row(record: Record) -> Record:
         return {name: value for name, value in record.items() if name != "id"}
 
-    write_records(records(), format, as_row=as_row, at_once=at_once)
-    if failure:
-        raise failure
+    write_actions(records(), format, as_row=as_row, at_once=at_once)
     return done
 
 

@@ -11,11 +11,12 @@ import re
 import shutil
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from textnb.core.document import Record
 from textnb.core.labels import is_formula
+from textnb.errors import TextnbError
 
 # Control codes, line and paragraph separators, direction overrides, and bytes that were not text.
 _HAZARDS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -127,6 +128,23 @@ def write_records(
         spreadsheet.writerow([csv_cell(v) if isinstance(v, str) else _plain(v) for v in record.values()])
         if at_once:
             sys.stdout.flush()
+
+
+def write_actions(
+    records: Iterable[Record], format: str | None, *, as_row: Callable[[Record], Record], at_once: bool
+) -> None:
+    """Records of what was done. A table is written late, and must show them even after an error."""
+    failures: list[BaseException] = []
+
+    def until_failure() -> Iterator[Record]:
+        try:
+            yield from records
+        except (TextnbError, KeyboardInterrupt) as error:
+            failures.append(error)
+
+    write_records(until_failure(), format, as_row=as_row, at_once=at_once)
+    if failures:
+        raise failures[0]
 
 
 def _tsv_line(record: Record) -> str:

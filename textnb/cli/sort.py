@@ -9,10 +9,10 @@ from pathlib import PurePath
 import click
 
 from textnb.cli import options
-from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_records
+from textnb.cli.output import end_quietly_on_sigterm, sum_up, write_actions
 from textnb.cli.progress import reporting
 from textnb.core.document import Record
-from textnb.errors import TextnbError, plural
+from textnb.errors import plural
 from textnb.sorting import THRESHOLD, SortingThreshold, undoing, watching
 from textnb.sorting.asking import Asking
 from textnb.sorting.events import FileEvent
@@ -159,19 +159,13 @@ def _report(
 ) -> tuple[str, str]:
     """Write a record for each file, and count those that moved and those that stayed."""
     moved: Counter[bool] = Counter()
-    failures: list[BaseException] = []
 
     def records() -> Iterator[Record]:
-        try:
-            for event in events:
-                moved[event.to is not None] += 1
-                yield event.record()
-        except (TextnbError, KeyboardInterrupt) as error:
-            failures.append(error)  # A table is written late, and must still show what has moved.
+        for event in events:
+            moved[event.to is not None] += 1
+            yield event.record()
 
-    write_records(records(), format, as_row=as_row, at_once=at_once)
-    if failures:
-        raise failures[0]
+    write_actions(records(), format, as_row=as_row, at_once=at_once)
     return plural(moved[True], "file"), f"{moved[False]:,}"
 
 

@@ -170,13 +170,13 @@ class Library:
         if (old and old.moved_inode) or not ours.isdisjoint(_places(path, as_ours)):
             return as_ours
         known = memory.content(digest)
-        content = known if known and not known.lacks else reader.content(file, ocr=False)
+        content = known if known and not known.lacks_extra else reader.content(file, ocr=False)
         if content != known:
             memory.note_content(digest, content)
             if known:
                 memory.note_fact("model", "")
         # With no stamp it is tried again by each run, until the extra that reads it is there.
-        return Filed("" if content.lacks else stamp, digest, None)
+        return Filed("" if content.lacks_extra else stamp, digest, None)
 
 
 def _places(path: str, file: Filed) -> list[tuple[bytes, str]]:

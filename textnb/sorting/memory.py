@@ -60,7 +60,7 @@ class Content(NamedTuple):
     kind: str
     text: str
     # Whether an extra that is not installed would give the text.
-    lacks: bool = False
+    lacks_extra: bool = False
     # Whether it is a PDF or a picture in which OCR has nothing more to find.
     scanned: bool = False
 
@@ -196,7 +196,13 @@ class LibraryMemory:
         return dict(self._db.execute("SELECT digest, kind FROM contents"))
 
     def note_content(self, digest: bytes, content: Content) -> None:
-        row = [digest, content.kind, content.lacks, zlib.compress(content.text.encode()), content.scanned]
+        row = [
+            digest,
+            content.kind,
+            content.lacks_extra,
+            zlib.compress(content.text.encode()),
+            content.scanned,
+        ]
         self._db.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, NULL)", row)
 
     def vectors(self) -> dict[bytes, bytes]:

@@ -198,8 +198,8 @@ class Run:
         else:
             content = self.reader.content(path, ocr=True)
             folder, probability, doubt = self.judge.verdict(path.name, content)
-            words = "" if doubt and content.lacks else self.judge.words(path.name, content, folder)
-            verdict, basis = [folder, probability, words, doubt], [] if content.lacks else basis
+            words = "" if doubt and content.lacks_extra else self.judge.words(path.name, content, folder)
+            verdict, basis = [folder, probability, words, doubt], [] if content.lacks_extra else basis
         return _Left(stamp, digest.hex(), basis, verdict)
 
     @cached_property

@@ -108,7 +108,7 @@ class Judge:
             doubt = "that folder's files all bear its name, and this one does not"
         else:
             return Verdict(folder, probability, undated)
-        if content.lacks:
+        if content.lacks_extra:
             doubt = "reading it needs an extra that is not installed"
         return Verdict(folder, probability, doubt)
 

@@ -99,7 +99,7 @@ class Routes:
         return self._targets.get(label, self.inbox)
 
     def labels_in(self, folder: Folder) -> list[Label]:
-        """What mail may be, if the user has put it here. None for the trash, which gets good mail too."""
+        """What mail may be, if the user has put it here. Empty for the trash, which gets good mail too."""
         if folder.is_trash:
             return []
         named = [label for label, target in self._targets.items() if target is folder]
