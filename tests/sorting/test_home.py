@@ -35,6 +35,15 @@ def test_a_library_keeps_its_memory_in_a_new_place(moved, request, disks):
     assert brought_back(place) == ["a.txt"]
 
 
+@pytest.mark.parametrize("names", [[], ["new/Inbox/a.txt"]])
+def test_undo_follows_an_inbox_that_was_renamed_with_its_library(lib, names):
+    put("lib/Inbox/a.txt", text(SPORTS, 10))
+    run("sort", "lib/Inbox", "--into", "lib")
+    lib.rename("new")
+    assert len(records("undo", "new", *names)) == 1
+    assert (Path("new/Inbox/a.txt").exists(), lib.exists()) == (True, False)
+
+
 def test_a_copy_has_a_memory_of_its_own(moved):
     shutil.copytree("lib", "copy")
     assert records("undo", "copy", "--dry-run") == brought_back("copy") == []

@@ -56,7 +56,14 @@ class Journal:
         """Put a file in a folder of the library, under the first name that is free, and return its path."""
         target = f"{folder}/{path.name}"
         move = Move(
-            None, self.number, str(path), target, digest_of(path), stamp.modified, threshold, kind=kind
+            None,
+            self.number,
+            self._as_source(path),
+            target,
+            digest_of(path),
+            stamp.modified,
+            threshold,
+            kind=kind,
         )
         original = None if kind is MoveKind.COPIED else stamp
         return self._mover.put(
@@ -67,17 +74,21 @@ class Journal:
         """Return where the file is again. A copy whose original is still there is only removed."""
         return self._mover.put(
             self._root / move.target,
-            Path(move.source),
+            self._root / move.source,
             None if move.kind is MoveKind.MERGED else stamp,
             partial(self._recording, move._replace(state=MoveState.UNDOING)),
             merge=move.kind is MoveKind.COPIED,
         )
 
+    def _as_source(self, path: Path) -> str:
+        """An inbox inside the library goes with it to a new name or place."""
+        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+
     @contextmanager
     def _recording(self, move: Move, end: Path, merged: bool) -> Iterator[None]:
         if move.state is MoveState.UNDOING:
             end.parent.mkdir(parents=True, exist_ok=True)
-            move = move._replace(source=str(end))
+            move = move._replace(source=self._as_source(end))
         else:
             target = end.relative_to(self._root).as_posix()
             move = move._replace(target=target, kind=MoveKind.MERGED if merged else move.kind)
@@ -113,7 +124,7 @@ class Journal:
                     self._seen.discard(folder)
 
     def _recover(self, move: Move) -> None:
-        start, end = Path(move.source), self._root / move.target
+        start, end = self._root / move.source, self._root / move.target
         keeps_start = move.kind is MoveKind.COPIED
         if move.state is MoveState.UNDOING:
             start, end, keeps_start = end, start, move.kind is MoveKind.MERGED

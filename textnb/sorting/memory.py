@@ -117,8 +117,9 @@ class MoveKind(StrEnum):
 class Move(NamedTuple):
     id: int | None
     run: int
-    # The whole path in the inbox, and the path inside the library.
+    # Where it was: the whole path, unless that too is inside the library.
     source: str
+    # The path inside the library.
     target: str
     digest: bytes
     modified: int

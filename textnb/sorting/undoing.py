@@ -69,7 +69,7 @@ def _named(names: Sequence[str], root: Path, memory: LibraryMemory, progress: Pr
         path = expanded(name)
         places = {located(path), root / path}
         found = [move for move in moves if root / move.target in places]
-        found = found or [move for move in moves if Path(move.source) in places]
+        found = found or [move for move in moves if root / move.source in places]
         found = found or [move for move in moves if name == Path(move.target).name]
         if len(targets := sorted({move.target for move in found})) == 1:
             chosen += found
