@@ -236,6 +236,17 @@ def test_undo_leaves_both_folders_as_they_were(here, model, option):
     assert (tree("in"), tree("out"), Path("out/spam").exists()) == (*before, False)
 
 
+@pytest.mark.parametrize("name", ["in/1/a.txt", "in/2/a.txt"])
+def test_undo_of_one_of_two_equal_files_does_not_lose_the_other(here, model, name):
+    write(here / "in/1/a.txt", "win cash"), write(here / "in/2/a.txt", "win cash")
+    before = tree("in")
+    run("classify", "in", "--move-to", "out")
+    run("undo", "out", name)
+    assert Path(name).exists()
+    run("undo", "out")
+    assert (tree("in"), tree("out")) == (before, {})
+
+
 def test_undo_removes_no_copy_whose_original_is_gone(here, model):
     path = write(here / "in/a.txt", "win cash")
     run("classify", "in", "--copy-to", "out")

@@ -73,6 +73,9 @@ def _named(names: Sequence[str], root: Path, memory: LibraryMemory, progress: Pr
         found = found or [move for move in moves if name == Path(move.target).name]
         if len(targets := sorted({move.target for move in found})) == 1:
             chosen += found
+            if any(move.kind is not MoveKind.MERGED for move in found):
+                # Once the file has left, those that were merged with it could not come back.
+                chosen += [move for move in moves if move.target == targets[0]]
         elif targets:
             progress.tell(
                 Notice("failure", f"{name}: this may be {' or '.join(targets)}. Name one of those.")
