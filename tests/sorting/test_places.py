@@ -111,6 +111,14 @@ def test_an_inbox_may_be_a_file(lib):
     assert undo() == {"a.txt": "a.txt", "stray.txt": "stray.txt"}
 
 
+def test_a_wildcard_takes_nothing_out_of_a_project_or_a_package(lib):
+    for n, path in enumerate(["a.txt", "plain/b.txt", "shop/README.txt", "Essay.rtfd/c.txt"]):
+        put(f"in/{path}", text(SPORTS, n + 10))
+    put("in/shop/package.json", "{}")
+    run("sort", *Path("in").iterdir(), "--into", "lib")
+    assert sorted(tree("in")) == ["Essay.rtfd/c.txt", "shop/README.txt", "shop/package.json"]
+
+
 def test_undo_brings_back_single_files_of_any_run(lib):
     for n, name in enumerate("abcde"):
         put(f"in/{name}.txt", text(SPORTS, n + 10))

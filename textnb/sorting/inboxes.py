@@ -58,11 +58,13 @@ class Inboxes:
         yield from sorted(self.files.items(), key=lambda pair: _original_first(pair[0].name))
 
     def lies_in_a_program(self, path: Path, library: Path) -> bool:
-        """`find` also names the files of an unpacked project, or of a hidden folder."""
-        if path not in self.files:
+        """`find` and a shell's "*" also name an unpacked project or a hidden folder, and the files in it."""
+        # With no single file among the inboxes, each was chosen by hand.
+        if not self.files:
             return False
+        shown = self.files.get(path) or self.folders[path.parent] / path.name
         folders = {*path.parents} - {library, *library.parents, Path.home(), *Path.home().parents}
-        typed = [part for part in self.files[path].parts if part != ".."]
+        typed = [part for part in shown.parts if part != ".."]
         return any(map(belongs_to_a_program, folders)) or any(map(is_clutter, typed[-2:]))
 
 
