@@ -1,5 +1,6 @@
 """Where a library's model and memory are kept."""
 
+import errno
 import itertools
 import shutil
 from pathlib import Path
@@ -42,6 +43,22 @@ def test_undo_follows_an_inbox_that_was_renamed_with_its_library(lib, names):
     lib.rename("new")
     assert len(records("undo", "new", *names)) == 1
     assert (Path("new/Inbox/a.txt").exists(), lib.exists()) == (True, False)
+
+
+def test_a_library_whose_top_is_read_only_is_sorted_and_undone(lib, monkeypatch):
+    mkdir = Path.mkdir
+
+    def refusing(path, *arguments, **options):
+        if path.resolve().parent == lib.resolve():
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        mkdir(path, *arguments, **options)
+
+    # Permissions would not stop root.
+    monkeypatch.setattr(Path, "mkdir", refusing)
+    put("in/a.txt", text(SPORTS, 10))
+    assert sort() == {"a.txt": SPORTS}
+    lib.rename("new")
+    assert brought_back("new") == ["a.txt"]
 
 
 def test_a_copy_has_a_memory_of_its_own(moved):

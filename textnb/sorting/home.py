@@ -84,8 +84,13 @@ def home_of(root: Path, progress: Progress, *, dry_run: bool, give_id: bool = Fa
     # The index is also the lock that keeps two first runs from making two homes.
     with open_memory(_libraries() / "index", _INDEX, dry_run=dry_run) as index:
         if (give_id or inside) and not (dry_run or _id_of(root)):
-            (root / _HIDDEN).mkdir(exist_ok=True)
-            write_file(root / _HIDDEN / "id", f"{secrets.token_hex(16)}\n".encode())
+            try:
+                (root / _HIDDEN).mkdir(exist_ok=True)
+                write_file(root / _HIDDEN / "id", f"{secrets.token_hex(16)}\n".encode())
+            except OSError:
+                # A shared library may be open to us only further down. It does without an id.
+                if inside:
+                    raise
         home = _looked_up(root, index, dry_run)
         if not inside:
             return home
