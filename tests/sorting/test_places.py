@@ -52,6 +52,17 @@ def test_the_ignore_file_as_notepad_saves_it(lib):
     assert sort() == {"a.txt": UNLIKE, "b.md": "it is excluded"}
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [(".textnbignore.txt", "Old/"), (".textnbignore", "Old\\"), (".textnbignore", r"\Old\Stars\[1\]")],
+)
+def test_the_ignore_file_as_a_windows_user_writes_it(lib, name, line):
+    stars("Old/Stars[1]")
+    put(lib / name, f"{line}\r\n".encode())
+    put("in/a.txt", text(None, 9))
+    assert sort() == {"a.txt": UNLIKE}
+
+
 def test_a_pattern_that_excludes_all_is_not_remembered(lib):
     put("in/a.txt", text(SPORTS, 9))
     run("sort", "in/a.txt", "--into", "lib", "--exclude", "a.txt")

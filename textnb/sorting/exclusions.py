@@ -45,7 +45,9 @@ class Exclusions:
 
     def __init__(self, root: Path, patterns: Sequence[str]) -> None:
         """Those of the library's own file come first."""
-        self.lines = [*_lines_of(root / _IGNORE_FILE), *patterns]
+        # Notepad adds ".txt" to the name, and Explorer hides that.
+        saved = [*_lines_of(root / _IGNORE_FILE), *_lines_of(root / f"{_IGNORE_FILE}.txt")]
+        self.lines = [*map(_with_slashes, [*saved, *patterns])]
         self._spec = _compiled(self.lines) if self.lines else None
 
     def says(self, path: str) -> bool | None:
@@ -101,6 +103,11 @@ def _from_root(pattern: str, root: Path) -> str:
         below = real.relative_to(root).as_posix()
         return "/" + (re.sub(r"[][*?\\]", r"\\\g<0>", below) if os.path.lexists(real) else below)
     return pattern
+
+
+def _with_slashes(pattern: str) -> str:
+    """A backslash before a letter or a digit, or at the end, escapes nothing: it is of a Windows path."""
+    return re.sub(r"(\\\W)|\\", lambda match: match[1] or "/", pattern)
 
 
 def _lines_of(file: Path) -> list[str]:
