@@ -34,7 +34,7 @@ def test_each_answer_is_filed_and_learned_and_one_undo_takes_all_back(lib):
 
 
 @pytest.mark.parametrize(
-    "typed", ["../out", "/out", ".", ".textnb", "x/node_modules", "Bills/Invoice_2026-00.txt", "a\0"]
+    "typed", ["../out", "/out", "~/out", ".", ".textnb", "x/node_modules", "Bills/Invoice_2026-00.txt", "a\0"]
 )
 def test_an_answer_that_is_no_shelf_moves_nothing(lib, typed):
     put("in/a.txt", text(None))
@@ -45,6 +45,13 @@ def test_an_answer_that_is_no_shelf_moves_nothing(lib, typed):
     with pytest.raises(CorpusError):
         asking.answer(typed)
     assert Path("in/a.txt").exists()
+
+
+def test_a_folder_may_be_typed_as_the_records_show_it(lib):
+    put("in/a.txt", text(None))
+    asking = Asking(FileSorter("lib", Progress(), ["in"]))
+    assert [event.to for event in asking.sort()] == [None]
+    assert asking.answer("lib/Bills") == "Bills/a.txt"
 
 
 def test_it_needs_a_terminal(lib):

@@ -1,5 +1,6 @@
 """Going through the files that stayed, with the user. An answer counts as the user's own filing."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -68,10 +69,12 @@ class Asking:
     def spelled(self, typed: str) -> str:
         """The folder that the user means: "bills/" is "Bills", and so is its whole path."""
         path, root = expanded(typed.strip()), expanded(self._sorter.library).resolve()
-        if path.is_absolute() and path.resolve().is_relative_to(root):
-            path = path.resolve().relative_to(root)
+        # The records show "Documents/Bills", which is a whole path too unless we stand in the library.
+        whole = path.is_absolute() or not Path.cwd().is_relative_to(root)
+        if whole and "\0" not in typed and (real := Path(os.path.realpath(path))).is_relative_to(root):
+            path = real.relative_to(root)
         if path.anchor:
-            return typed
+            return str(path)
         known = {folder.casefold(): folder for folder in self._folders}
         folder = ""
         for name in path.parts:
