@@ -11,7 +11,7 @@ from pathlib import Path
 
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
-from textnb.disk.paths import expanded
+from textnb.disk.paths import user_folder
 from textnb.disk.writing import write_file
 from textnb.errors import CorpusError, MissingExtraError
 from textnb.sources import formats
@@ -87,7 +87,8 @@ class _CacheEntry:
 
     def __init__(self, content: bytes) -> None:
         digest = hashlib.sha512(content).digest()
-        self._path, self._key = _cache_folder() / digest[:32].hex(), digest[32:]
+        self._path = user_folder("XDG_CACHE_HOME", "~/.cache") / "ocr" / digest[:32].hex()
+        self._key = digest[32:]
 
     def read(self) -> str | None:
         try:
@@ -112,8 +113,3 @@ class _CacheEntry:
         """Encrypt or decrypt, with SHAKE-256 as a stream cipher."""
         stream = hashlib.shake_256(self._key).digest(len(data))
         return bytes(a ^ b for a, b in zip(data, stream, strict=True))
-
-
-def _cache_folder() -> Path:
-    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (named if named.is_absolute() else expanded("~/.cache")) / "textnb" / "ocr"
