@@ -62,6 +62,7 @@ def test_logistic_regression_equals_scikit_learns():
 
 @ENCODERS
 @given(distinct, st.randoms())
+@pytest.mark.slow
 def test_learning_in_any_order_equals_counting_and_merging(encoder, pairs, chance):
     taught, whole = counted([], encoder), counted(pairs, encoder)
     for text, labels in chance.sample(pairs, len(pairs)):

@@ -70,6 +70,7 @@ def test_a_corpus_that_cannot_be_read_leaves_the_model_alone(coin):
 @pytest.mark.parametrize(
     ("name", "least"), [("news-zh", 0.85), pytest.param("newsgroups", 0.81, marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_a_model_of_real_files_is_small_and_as_accurate_as_estimated(data, name, least):
     test = data / "text" / name / "test.jsonl"
     run("train", test.with_name("train.jsonl"), "-j", 1)

@@ -49,6 +49,7 @@ main(sys.argv[2:])
 
 
 @pytest.mark.parametrize(("method", "options"), [("fork", ["--refine"]), ("spawn", [])])
+@pytest.mark.slow
 def test_any_number_of_jobs_gives_the_same_model_and_answers(corpus, method, options):
     run("train", *corpus, *options, "-j", 1)
     started_by(method, "train", *corpus, *options, "-j", 3, "-m", "parallel")
@@ -111,6 +112,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_model_even_if_a_worker_is_killed(corpus, cluster, here):
     address, workers = cluster
     run("train", *corpus, "-j", 1)

@@ -166,6 +166,7 @@ def test_audit_lists_mislabelled_rows_and_duplicates_by_place():
     assert found["c.tsv:20"]["suggested"] == "spam"
 
 
+@pytest.mark.slow
 def test_audit_finds_flipped_labels(data):
     texts, labels = text_set(data, "news-zh", "train")
     chance, names = random.Random(0), sorted({*labels})

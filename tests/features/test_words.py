@@ -101,6 +101,7 @@ def test_stop_words_are_normalised():
 
 
 @pytest.mark.parametrize("dictionary", [(), (("考研英语", None), ("魔兽世界", 5000), ("男篮", 3))])
+@pytest.mark.slow
 def test_jieba_and_rjieba_give_the_same_words(data, dictionary):
     texts = text_set(data, "news-zh", "train")[0]
     runs = "\n".join(HAN_RUN.findall(" ".join(texts[::4] if dictionary else texts)))
@@ -116,6 +117,7 @@ print({"jieba", "rjieba", "opencc"} & {*sys.modules})
     assert python(code) == "set()\n"
 
 
+@pytest.mark.slow
 def test_plain_jieba_is_silent_and_leaves_no_cache_or_shared_state(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "jieba.cache").write_bytes(b"not a cache")

@@ -16,6 +16,7 @@ from telegram.request import BaseRequest
 PRIZE, PLAIN = "恭喜您中奖了，点击链接领取奖金", "what time do you open on Sunday"
 
 
+@pytest.mark.slow
 def test_the_chat_bot_takes_corrections_at_once_and_keeps_them(folder, tmp_path):
     copy = shutil.copy(ROOT / "scripts" / "chat_bot.py", tmp_path)
 

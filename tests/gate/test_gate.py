@@ -163,6 +163,7 @@ def test_lessons_can_be_listed_and_taken_back_and_leave_no_trace(settled, tmp_pa
     assert [text for text in (*theirs, *OFFERS, "Zebedee", "mallory") if text.encode() in stored] == []
 
 
+@pytest.mark.slow
 def test_what_it_keeps_is_bounded(gate, folder, monkeypatch):
     for name, most in {"LESSONS": 30, "CHARACTERS": 9000, "MEMBERS": 10, "GROUPS": 3}.items():
         monkeypatch.setattr(limits, f"GATE_{name}", most)

@@ -43,6 +43,7 @@ def sitting(path, output, **reading):
     return Labelling(LabelOptions(path, output, ReadOptions(**reading), Settings()), Progress())
 
 
+@pytest.mark.slow
 def test_from_no_labels_with_every_key_and_on_after_a_kill(terminal):
     table = "text\n" + "".join(f"{row} \x1b[8m\n" for row in ROWS)
     Path("in.csv").write_text(table)
@@ -88,6 +89,7 @@ def test_keys_typed_ahead_count_and_a_digit_that_is_a_label_picks_itself(termina
     assert (user.process.wait(), sorted(saved().values())) == (0, [*"113555"])
 
 
+@pytest.mark.slow
 def test_the_commands_that_it_suggests_label_the_rest(terminal):
     rows = "\n".join(["内容,类别", "恭喜中奖,spam", "明天开会,ham", "中奖了,", "下午开会,", "中奖通知,"])
     Path("in.csv").write_text(rows, "gbk")

@@ -23,6 +23,7 @@ STEPS = [
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("devices", [1, 2])
+@pytest.mark.slow
 def test_a_kill_at_any_step_loses_and_doubles_nothing(lib, request, devices):
     if devices == 2:
         Path("in").rmdir()

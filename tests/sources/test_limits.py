@@ -189,6 +189,7 @@ def test_a_small_file_that_unfolds_is_refused_and_the_next_is_read(tmp_path, nam
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+@pytest.mark.slow
 def test_a_pdf_whose_drawings_draw_each_other_is_refused_and_the_next_is_read(tmp_path):
     def drawing(number, content):
         inner = f"/Resources<</XObject<</X {number + 1} 0 R>>>>"

@@ -92,6 +92,7 @@ for call in (lambda: big.save(sys.argv[1]), lambda: live.learn(text, "big")):
     assert_same_model(Classifier.load(saved), before)
 
 
+@pytest.mark.slow
 def test_kills_lose_nothing():
     done = subprocess.run(
         [sys.executable, ROOT / "scripts" / "crash_test.py", "8"], capture_output=True, text=True, check=False
