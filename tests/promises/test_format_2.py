@@ -4,13 +4,11 @@ import dataclasses
 import json
 import pickle
 import shutil
-import sqlite3
-import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from mail.samples import LocalBox, mail
+from promises.homes import unpack_home
 from sorting.household import model, put, sort, text, undo
 from support import ROOT, bag_of_letters, facts, records
 
@@ -25,8 +23,6 @@ FOLDER = Path(__file__).with_name("format-2")
 EXPECTED, KEYS = (json.loads((FOLDER / f"{name}.json").read_text("utf-8")) for name in ("expected", "keys"))
 OPENERS = dict.fromkeys(["text", "guessed", "pruned", "refined", "encoder"], Classifier)
 OPENERS |= {"multi-label": Tagger, "mail": MailFilter}
-# Where home.tar.gz was made.
-HOME = "/tmp/home"
 
 
 def given(name, value):
@@ -103,20 +99,7 @@ def test_features_keep_their_keys(case):
 @pytest.fixture
 def home(here, monkeypatch):
     """A library and a mail account, each sorted once, moved to the current folder."""
-    with tarfile.open(FOLDER / "home.tar.gz") as archive:
-        archive.extraction_filter = lambda member, _: member
-        archive.extractall(here, numeric_owner=True)
-    for name, place in (("HOME", ""), ("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".local/share")):
-        monkeypatch.setenv(name, str(here / place))
-    for account in here.rglob("*.toml"):
-        account.write_text(account.read_text("utf-8").replace(HOME, str(here)), "utf-8")
-    for memory in (here / ".local/share/textnb/Maildir.sort", here / "lib/.textnb/model.library"):
-        with closing(sqlite3.connect(memory)) as db, db:
-            listing = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
-            for table, column, kind in db.execute(listing).fetchall():
-                moved = f'CAST(replace("{column}", :old, :new) AS {kind or "TEXT"})'
-                change = f'UPDATE {table} SET "{column}" = {moved} WHERE instr("{column}", :old)'
-                db.execute(change, {"old": HOME, "new": str(here)})
+    unpack_home("home.tar.gz", here, monkeypatch)
     return here
 
 

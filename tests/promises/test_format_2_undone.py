@@ -6,20 +6,17 @@ deleted unsure 1. The library was sorted three times, a file each, and the last 
 """
 
 import sqlite3
-import tarfile
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from mail.samples import LocalBox, mail
+from promises.homes import unpack_home
 from sorting.household import sort, undo
 from support import records, run
 
 from textnb.mail import MailFilter
 
-# Where the archive was made.
-HOME = "/tmp/home"
 UNDONE = {mail("spam", 2), mail("spam", 3)}
 both_mailboxes = pytest.mark.parametrize(
     ("mailbox", "options"), [("Maildir", []), ("Other", ["-m", "own.model"])], ids=["saved", "bare"]
@@ -28,22 +25,10 @@ both_mailboxes = pytest.mark.parametrize(
 
 @pytest.fixture(autouse=True)
 def _home(here, monkeypatch):
-    with tarfile.open(Path(__file__).with_name("format-2") / "undone.tar.gz") as archive:
-        archive.extraction_filter = lambda member, _: member
-        archive.extractall(here, numeric_owner=True)
-    for name, place in (("HOME", ""), ("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".local/share")):
-        monkeypatch.setenv(name, str(here / place))
-    (account,) = here.rglob("*.toml")
-    account.write_text(account.read_text("utf-8").replace(HOME, str(here)), "utf-8")
-    for memory in (*here.rglob("*.sort"), *here.rglob("*.library")):
+    unpack_home("undone.tar.gz", here, monkeypatch)
+    for memory in here.rglob("*.sort"):  # It lets go of a message some time after it was last seen.
         with closing(sqlite3.connect(memory)) as db, db:
-            listing = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
-            for table, column, kind in db.execute(listing).fetchall():
-                moved = f'CAST(replace("{column}", :old, :new) AS {kind or "TEXT"})'
-                change = f'UPDATE {table} SET "{column}" = {moved} WHERE instr("{column}", :old)'
-                db.execute(change, {"old": HOME, "new": str(here)})
-            if memory.suffix == ".sort":  # It lets go of a message some time after it was last seen.
-                db.execute("UPDATE mail SET since = ? WHERE since NOTNULL", [time.time()])
+            db.execute("UPDATE mail SET since = ? WHERE since NOTNULL", [time.time()])
 
 
 def actions(*arguments):
