@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -27,11 +28,14 @@ _PROGRESS_SECONDS = 0.2
 _AHEAD = 4
 # Larger shares mean less to send and to add up, and more to do again if a worker dies.
 _LARGEST_SHARE = 250_000_000
+# ProcessPoolExecutor refuses more there.
+_MOST_ON_WINDOWS = 61
 
 
 def how_many(jobs: int | None, size: int) -> int:
     """As many as were asked for, or else a worker for each core that `size` bytes can keep busy."""
-    return jobs or max(1, min(usable_cores(), size // _WORTH_A_WORKER))
+    wanted = jobs or max(1, min(usable_cores(), size // _WORTH_A_WORKER))
+    return min(wanted, _MOST_ON_WINDOWS) if sys.platform == "win32" else wanted
 
 
 def workers_for(parts: Sequence[Part], jobs: int | None) -> int:
