@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from textnb import __version__
 from textnb.cli import mail_pipe
-from textnb.cli.output import prepare_process, visible
+from textnb.cli.output import prepare_process
 from textnb.core.document import BATCH_DOCUMENTS, Document, batched
+from textnb.core.escapes import visible
 from textnb.disk.paths import expanded
 from textnb.disk.privacy import guard_words, open_output
 from textnb.errors import ArgumentError, plural

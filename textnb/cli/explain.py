@@ -8,9 +8,10 @@ import click
 from textnb.bayes.decision import Rule
 from textnb.bulk.reading import read
 from textnb.cli import model_options, options
-from textnb.cli.output import chosen_format, say, visible, write_records, write_table
+from textnb.cli.output import chosen_format, say, write_records, write_table
 from textnb.cli.progress import reporting
 from textnb.core.document import Record
+from textnb.core.escapes import visible
 from textnb.core.progress import Progress
 from textnb.model.explanation import highlights
 from textnb.model.model import Model

@@ -12,6 +12,7 @@ from textnb.cli.progress import reporting
 from textnb.cli.table import alpha, categorical, ignore, table_file
 from textnb.core.progress import WarningLog
 from textnb.errors import plural
+from textnb.store import replacing
 from textnb.tables import BayesianNetwork
 from textnb.tables.estimator import TableFile
 from textnb.tables.graph import states_of
@@ -26,15 +27,6 @@ _target = click.argument("target", type=options.WORDS)
 def _warn(log: WarningLog) -> None:
     with reporting() as progress:
         progress.warn(log.messages)
-
-
-def _write(text: str) -> None:
-    """A file or pipe gets the names as they are. A terminal must not act on them."""
-    if sys.stdout.isatty():
-        for line in text.splitlines():
-            say(line)
-    else:
-        sys.stdout.write(text)
 
 
 def _assignment(network: BayesianNetwork, texts: tuple[str, ...]) -> dict[str, str]:
@@ -120,9 +112,9 @@ def fit(
     complain("", f"{file.path}: {plural(len(frame), 'row')} ({', '.join(frame.remarks)}).")
     _warn(log)
     if output == "-":
-        _write(network.to_bif())
+        sys.stdout.write(network.to_bif())
         return
-    save_network(network.variables, output, frame.sources, "anything" if force else "unlearned")
+    save_network(network.variables, output, frame.sources, replacing(force))
     sizes = f"{plural(len(network.variables), 'variable')}, {plural(len(network.edges), 'edge')}"
     say(f"Saved {output}: {sizes}.")
     rows = [(name, len(own.states), ", ".join(own.parents)) for name, own in network.variables.items()]
@@ -206,4 +198,4 @@ def dot(network_path: str) -> None:
     Example:
       textnb net dot asia.bif | dot -Tsvg > asia.svg
     """
-    _write(BayesianNetwork.load(network_path).to_dot())
+    sys.stdout.write(BayesianNetwork.load(network_path).to_dot())

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from textnb.cli.output import mended
+from textnb.core.escapes import mended
 from textnb.disk.paths import expanded
 from textnb.errors import ModelError
 

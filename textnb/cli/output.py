@@ -7,7 +7,6 @@ import gc
 import io
 import json
 import os
-import re
 import shutil
 import signal
 import sys
@@ -15,39 +14,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from textnb.core.document import Record
+from textnb.core.escapes import escaped, visible
 from textnb.core.labels import is_formula
 from textnb.errors import TextnbError
 
-# Control codes, line and paragraph separators, direction overrides, and bytes that were not text.
-_HAZARDS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
-_HAZARD = re.compile(f"[{_HAZARDS}]")
-_ESCAPED_BYTES = re.compile(r"[\udc80-\udcff]+")
-_SHORT_FORMS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 # A table's columns are sized to its rows, so a long one is shown in sections.
 _SECTION = 200
 # A last column of this name is cut to fit the terminal.
 _CLIPPED, _LEAST_TEXT = "text", 12
-
-
-def mended(text: str) -> str:
-    """Under an ASCII locale, a Chinese argument or file name reaches Python as escaped bytes of UTF-8."""
-    if text.isascii():
-        return text
-    return _ESCAPED_BYTES.sub(
-        lambda run: run[0].encode(errors="surrogateescape").decode(errors="surrogateescape"), text
-    )
-
-
-def visible(text: str) -> str:
-    """The text on one line, with whatever a terminal would act on spelled out."""
-    return text if text.isprintable() else _HAZARD.sub(_spelled, mended(text))
-
-
-def _spelled(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    if code < 0x100 or 0xDC80 <= code <= 0xDCFF:
-        return _SHORT_FORMS.get(match[0], f"\\x{code & 0xFF:02x}")
-    return f"\\u{code:04x}"
 
 
 def tsv_cell(text: str) -> str:
@@ -67,10 +41,8 @@ def _encoder(indent: int | None) -> json.JSONEncoder:
 
 def json_line(value: object, indent: int | None = None) -> str:
     text = _encoder(indent).encode(value)
-    if text.isprintable():
-        return text
     # The only line breaks that JSON leaves bare are those of the indentation.
-    return _HAZARD.sub(lambda m: m[0] if m[0] == "\n" else f"\\u{ord(m[0]):04x}", mended(text))
+    return "\n".join(map(escaped, text.split("\n"))) if indent else escaped(text)
 
 
 def say(line: str = "") -> None:

@@ -12,7 +12,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.validation import Validator
 
 from textnb.cli.explain import highlight
-from textnb.cli.output import complain, say, visible, write_table
+from textnb.cli.output import complain, say, write_table
+from textnb.core.escapes import visible
 from textnb.core.labels import clean_label
 from textnb.errors import TextnbError
 from textnb.evaluation.metrics import wilson_interval

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from textnb.core import limits
 from textnb.core.document import Label
+from textnb.core.escapes import unescaped
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError, listed
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen and direction marks: they come with pasting.
@@ -93,8 +94,8 @@ def is_formula(text: str) -> bool:
 
 def label_key(label: Label) -> str:
     """What all spellings of one label share. 1, "1" and "1.0" are one; "01" and "1.10" are their own."""
-    # A CSV file of ours has an apostrophe before what a spreadsheet would run as a formula.
-    text = normal_form(str(label))
+    # A table of ours spells out control codes, and has an apostrophe before what would run as a formula.
+    text = normal_form(unescaped(str(label)))
     text = text[1:] if text.startswith("'") and is_formula(text[1:]) else text
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 

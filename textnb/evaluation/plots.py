@@ -13,6 +13,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from textnb.core.escapes import visible
 from textnb.evaluation.metrics import Trial, at_thresholds, wilson_interval
 from textnb.evaluation.protocols import CurvePoint, Evaluation
 
@@ -117,6 +118,6 @@ def _confusion(figures: Mapping[str, Any]) -> Figure:
 
 def _short(label: str) -> str:
     """Cut in the middle, since long labels often start alike. A Chinese character is as wide as two."""
-    label = "".join(character if character.isprintable() else " " for character in label)
+    label = visible(label)
     half = 9 if label.isascii() else 6
     return label if len(label) <= 2 * half + 1 else f"{label[:half]}…{label[-half:]}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from textnb.core.escapes import visible
 from textnb.errors import import_extra, plural
 from textnb.evaluation.metrics import commonest_confusions
 from textnb.evaluation.mistakes import Mistakes
@@ -24,7 +25,9 @@ def report(title: str, figures: Mapping[str, Any], evaluation: Evaluation) -> by
 
     from textnb.evaluation.plots import plots
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_shown
+    )
     environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
     environment.filters["decimals"] = "{:.3f}".format
     environment.filters["plural"] = plural
@@ -39,6 +42,11 @@ def report(title: str, figures: Mapping[str, Any], evaluation: Evaluation) -> by
         most_suspects=_SUSPECTS,
     )
     return page.encode(errors="replace")
+
+
+def _shown(value: object) -> object:
+    """What a macro has rendered is markup already."""
+    return visible(value) if isinstance(value, str) and not hasattr(value, "__html__") else value
 
 
 def _worth_showing(settings: Mapping[str, Any]) -> dict[str, object]:

@@ -9,11 +9,13 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 from textnb.bayes.decision import Prediction
 from textnb.bulk.classifying import classified, jobs_for
 from textnb.bulk.decisions import DecisionOptions
 from textnb.core.document import Document, Label
+from textnb.core.escapes import LAYOUT_MARKS
 from textnb.core.progress import Notice, Progress
 from textnb.disk import moving
 from textnb.disk.moving import Stamp, Unmovable
@@ -197,6 +199,7 @@ def _on_disk(name: str, progress: Progress) -> list[str]:
 def folder_name(label: str) -> str:
     """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
     name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
+    name = re.sub(f"[{LAYOUT_MARKS}]", lambda match: quote(match[0]), name)
     if _WINDOWS_DEVICE.fullmatch(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
     if len(spelled := name.encode(errors="replace")) > moving.NAME_BYTES:

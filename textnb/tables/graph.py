@@ -11,6 +11,7 @@ import numpy as np
 
 from textnb.core import limits
 from textnb.core.arrays import Floats
+from textnb.core.escapes import escaped
 from textnb.errors import ArgumentError, ModelError, listed
 from textnb.tables.contingency import log
 
@@ -96,7 +97,7 @@ def with_ancestors(variables: Mapping[str, Variable], names: Iterable[str]) -> l
 
 def quoted(name: str) -> str:
     """As both DOT and BIF write a string."""
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + escaped(name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
 def write_dot(variables: Mapping[str, Variable]) -> str:

@@ -13,6 +13,7 @@ from textnb import store
 from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.arrays import Floats
+from textnb.core.escapes import unescaped
 from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import ModelError
@@ -140,7 +141,7 @@ class _Parser:
             elif token in _SIGNS:
                 self._one_of(token, end)
             else:
-                groups[-1].append(re.sub(r'\\(["\\])', r"\1", token[1:-1]) if token[0] == '"' else token)
+                groups[-1].append(_unquoted(token) if token[0] == '"' else token)
         return [group for group in groups if group]
 
     def _statement(self, *kinds: str, last: bool = True) -> str:
@@ -180,7 +181,11 @@ def write_bif(variables: Mapping[str, Variable]) -> str:
 
 
 def _word(name: str) -> str:
-    return name if re.fullmatch(_WORD, name) else quoted(name)
+    return name if name.isprintable() and re.fullmatch(_WORD, name) else quoted(name)
+
+
+def _unquoted(token: str) -> str:
+    return re.sub(r'\\(["\\])|\\u\w{4}', lambda match: match[1] or unescaped(match[0]), token[1:-1])
 
 
 def load_network(path: str | os.PathLike[str]) -> dict[str, Variable]:

@@ -17,6 +17,7 @@ from pathlib import Path
 from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.document import Document
+from textnb.core.escapes import escaped
 from textnb.core.labels import is_formula
 from textnb.core.progress import Notice
 from textnb.disk.paths import expanded
@@ -83,6 +84,10 @@ class EditableTable:
         The output is replaced in one step, or not at all.
         """
         grid = self.table.grid
+        cells = {
+            name: {row: escaped(value) if isinstance(value, str) else value for row, value in rows.items()}
+            for name, rows in cells.items()
+        }
         data = self._text_with(grid, cells) if isinstance(grid, Streamed) else self._workbook_with(cells)
         self._replace_output(gzip.compress(data) if self._name.lower().endswith(".gz") else data)
 
