@@ -1,10 +1,10 @@
 """Bytes to text: chardet names the encoding, and webencodings reads it as browsers do."""
 
 import codecs
-import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from textnb.core.patterns import regex
 from textnb.errors import ArgumentError, CorpusError
 
 if TYPE_CHECKING:
@@ -37,11 +37,11 @@ _ALPHABET = 8
 _LATIN = ("cp1250", "iso8859-2", "cp1254")
 # With fewer different accented letters, a Western sentence may pass for one of these.
 _ACCENTS = 4
-_ACCENTED = re.compile(rb"(?![\x91-\x97])(?:(?<=[A-Za-z])[\x8a-\xff]|[\x8a-\xff](?=[A-Za-z]))")
-_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_ACCENTED = regex(rb"(?![\x91-\x97])(?:(?<=[A-Za-z])[\x8a-\xff]|[\x8a-\xff](?=[A-Za-z]))")
+_HIGH_BYTE = regex(rb"[\x80-\xff]")
 # Runs of whole characters in GBK, Big5 and their like. A byte left over at either end stays out.
-_DOUBLE_BYTES = re.compile(rb"(?:[\x81-\xfe][@-~\x80-\xfe]){4,}")
-_LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")
+_DOUBLE_BYTES = regex(rb"(?:[\x81-\xfe][@-~\x80-\xfe]){4,}")
+_LONG_ASCII = regex(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")
 _CONTROL = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 

@@ -13,20 +13,21 @@ from typing import Any, cast
 from textnb.core import limits
 from textnb.core.document import Label
 from textnb.core.escapes import unescaped
+from textnb.core.patterns import regex
 from textnb.errors import ArgumentError, ArgumentTypeError, CorpusError, listed
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen and direction marks: they come with pasting.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad\u200e\u200f\u202a\u202c"))
-_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,199})(?:\.0+)?")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
-WRITTEN_LIST = re.compile(r"[\[({]\s*+(?:['\"].*['\"]\s*+,?|[\d\s,]++)\s*+[\])}]", re.DOTALL)
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
-_BETWEEN_LABELS = re.compile(r"[,;|、，；｜\n]|__label__")
+_WHOLE_NUMBER = regex(r"(0|-?[1-9][0-9]{0,199})(?:\.0+)?")
+_FORMULA = regex(r"\s*[=+\-@＝＋－＠]")
+_SIGNED_NUMBER = regex(r"[+-][0-9]+(\.[0-9]+)?")
+WRITTEN_LIST = regex(r"[\[({]\s*+(?:['\"].*['\"]\s*+,?|[\d\s,]++)\s*+[\])}]", re.DOTALL)
+_QUOTED = regex(r"""'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?""")
+_BETWEEN_LABELS = regex(r"[,;|、，；｜\n]|__label__")
 # A multi-label model counts each document under this too, which no label can be.
 EVERY = ""
 # Labels are often the names of folders, so the usual parents of a junk folder may come first.
-_SPAM_NAME = re.compile(
+_SPAM_NAME = regex(
     r"(?:(?:inbox|\[gmail\])?[./])?(?:(?:spam|junk)(?:[ _-]?e?-?mail)?|bulk[ _-]mail|垃圾(?:[邮郵]件|箱)?)",
     re.IGNORECASE,
 )

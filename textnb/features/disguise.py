@@ -12,6 +12,7 @@ from itertools import islice
 
 import numpy as np
 
+from textnb.core.patterns import regex
 from textnb.features.normalize import condensed
 
 # The field whose words name the disguises of a document.
@@ -29,9 +30,9 @@ LOOKALIKES = {ord(other): group[0] for group in _CONFUSABLES.split() for other i
 _LOOKALIKE = f"[{''.join(map(chr, LOOKALIKES))}]"
 # Among Han characters, a word of just these Cyrillic letters is Latin in disguise.
 _TWINS = "асеіјорѕхАСЕІЈОРЅХ"
-_ALPHABETIC_WORD = re.compile("[A-Za-z\u00c0-\u1fff\u200b-\u200d\u2c00-\u2dff\ua4d0-\uabff]++")
+_ALPHABETIC_WORD = regex("[A-Za-z\u00c0-\u1fff\u200b-\u200d\u2c00-\u2dff\ua4d0-\uabff]++")
 # As in "5μm" or "TNFα".
-_WITH_GREEK_SYMBOL = re.compile("[α-ω][A-Za-z]+|[A-Za-z]+[α-ω]")
+_WITH_GREEK_SYMBOL = regex("[α-ω][A-Za-z]+|[A-Za-z]+[α-ω]")
 
 SMALL_CAPITALS = dict(zip("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡʏᴢ", string.ascii_lowercase.replace("x", ""), strict=True))
 # Where the alphabets in brackets, in black circles and in black squares start, and the letters of flags.
@@ -40,46 +41,40 @@ PLAIN_LETTERS = str.maketrans(SMALL_CAPITALS) | {
     start + n: letter for start in _ENCLOSED for n, letter in enumerate(string.ascii_lowercase)
 }
 _FLAG_LETTER = "[\U0001f1e6-\U0001f1ff]"
-_STYLED = re.compile(
+_STYLED = regex(
     f"[{''.join(SMALL_CAPITALS)}\u249c-\u24e9\U0001d400-\U0001d6a3\U0001f110-\U0001f189]\ufe0f?"
     f"|(?<!{_FLAG_LETTER}){_FLAG_LETTER}(?!{_FLAG_LETTER})"
 )
 
 # Lines through, over, under and around a character.
-_OVERLAY = re.compile(
-    "[\u0305\u0332-\u0338\u033f\u035c-\u0362\u0488\u0489\u20d2\u20d3\u20dd-\u20e2\u20e4-\u20eb]"
-)
+_OVERLAY = regex("[\u0305\u0332-\u0338\u033f\u035c-\u0362\u0488\u0489\u20d2\u20d3\u20dd-\u20e2\u20e4-\u20eb]")
 _MARK = "[\u0300-\u036f]"
 # No language stacks so many marks, or puts the same one on so many letters in a row.
-_DECORATED = re.compile(rf"({_MARK})(?:{_MARK}{{3}}|(?:\w\1){{3}})")
-_SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
+_DECORATED = regex(rf"({_MARK})(?:{_MARK}{{3}}|(?:\w\1){{3}})")
+_SKIN_TONE = regex("[\U0001f3fb-\U0001f3ff]")
 # What any of the steps for characters beyond ASCII acts on. Most Chinese has none of it.
-_UNUSUAL = re.compile(
-    "[\u0250-\u2000\u20d0-\u20ff\u249c-\u24e9\u2c80-\u2cff\ua4d0-\uabff\U0001d400-\U0001f3ff]"
-)
+_UNUSUAL = regex("[\u0250-\u2000\u20d0-\u20ff\u249c-\u24e9\u2c80-\u2cff\ua4d0-\uabff\U0001d400-\U0001f3ff]")
 
 _HAN = "[\u4e00-\u9fff]"
-_ANY_HAN = re.compile(_HAN)
+_ANY_HAN = regex(_HAN)
 # Not what ordinary sentences have between characters: stops, commas, quotes and brackets.
 _SYMBOL = r"(?:[^\w\s，。、！？；：,!?;:…“”‘’\"'（）()《》〈〉【】「」『』\[\]]|_)"
-_SPLIT_HAN = re.compile(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
+_SPLIT_HAN = regex(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
 # A pattern that starts with its first character, and only then looks behind, is found many times sooner.
-_SPACED_HAN = re.compile(rf"{_HAN}(?<!\w.)(?:([ \u3000]){_HAN}(?!\w)){{4}}")
+_SPACED_HAN = regex(rf"{_HAN}(?<!\w.)(?:([ \u3000]){_HAN}(?!\w)){{4}}")
 _SEPARATOR = r"[ .\-_*+~^|/\\#=·•\u00a0\u3000]"
-_SPLIT_LETTERS = re.compile(
-    rf"[A-Za-z]({_SEPARATOR})(?<![^\W_]..)(?<!'..)(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')"
-)
+_SPLIT_LETTERS = regex(rf"[A-Za-z]({_SEPARATOR})(?<![^\W_]..)(?<!'..)(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')")
 _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte in range(256))
 # In a text so translated: three single letters, and those that follow closely.
 _THREE_SINGLES = b" a a a "
-_SINGLE_LETTERS = re.compile(_THREE_SINGLES + rb"(?: {0,20}+a )*+")
+_SINGLE_LETTERS = regex(_THREE_SINGLES + rb"(?: {0,20}+a )*+")
 # Past this many characters, or texts, arrays find those sooner.
 _LONG, MANY = 800, 16
 _LOWER_CASE, _A, _LETTERS = (np.array(byte, np.uint8) for byte in (0x20, ord("a"), 26))
 
-_QQ_CODE = re.compile(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
+_QQ_CODE = regex(r"\[CQ:(\w{1,30})(?:,[^\[\]]*+)?\]")
 # Discord's custom emoji, and Discord's and Slack's mentions.
-_CHAT_TAG = re.compile(r"<(?:a?(:\w{1,40}:)\d{6,}|([@#])[!&]?[0-9A-Z]{6,})>")
+_CHAT_TAG = regex(r"<(?:a?(:\w{1,40}:)\d{6,}|([@#])[!&]?[0-9A-Z]{6,})>")
 
 
 def may_be_spaced(texts: Sequence[str]) -> list[bool]:

@@ -13,15 +13,16 @@ from itertools import islice
 import numpy as np
 
 from textnb.core.arrays import Bools
+from textnb.core.patterns import regex
 
 _LONGEST_WORD = 16
 # Pinyin is written in syllables, and some make English words: "wo men", "ma de". The short words of
 # many other languages have the same shape.
-_SYLLABLE = re.compile("(?:[zcs]h|[b-df-hj-np-tw-z])?(?:[iu]?(?:a[io]?|ei?|ou?)|[iu]|ui|iu)(?:ng?)?|er")
+_SYLLABLE = regex("(?:[zcs]h|[b-df-hj-np-tw-z])?(?:[iu]?(?:a[io]?|ei?|ou?)|[iu]|ui|iu)(?:ng?)?|er")
 # These would send many ordinary texts through the slow steps.
 _ABBREVIATIONS = {"vs", "inc", "corp", "cts", "nd", "rd", "msg", "sms", "apr", "aug", "oct", "dec", "feb"}
 # Words with one space between them. The halves of "it's" are none.
-_PHRASE = re.compile(r"(?<![\w'’])[A-Za-z]++(?: [A-Za-z]++(?![\w'’]))++", re.ASCII)
+_PHRASE = regex(r"(?<![\w'’])[A-Za-z]++(?: [A-Za-z]++(?![\w'’]))++", re.ASCII)
 # A text is judged by its opening, so that a long one costs no more. Mending is slow, and stops at _REACH.
 _OPENING, _REACH = 300, 20_000
 # Two or three broken words may be slips of the thumb, unless the text is short.
@@ -31,11 +32,11 @@ _SLOTS = 1_000_003
 # For each length, the mask of a piece's bytes. No fragment has more than four.
 _FIRST_BYTES = np.array([0, 0, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0], np.uint32)
 
-_SPACED_LETTERS = re.compile(r"[A-Za-z](?= )(?<![\w'’].)(?: [A-Za-z]\b(?!['’])){1,2}+")
-_BEFORE_CAPITAL = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z])")
+_SPACED_LETTERS = regex(r"[A-Za-z](?= )(?<![\w'’].)(?: [A-Za-z]\b(?!['’])){1,2}+")
+_BEFORE_CAPITAL = regex("(?<=[a-z]{2})(?=[A-Z][a-z])")
 # A shorter run of letters may well be one word that the list lacks, as "carpet" is not "car pet".
 _SHORTEST_RUN = 8
-_LONG_RUN = re.compile(f"[A-Za-z]{{{_SHORTEST_RUN},500}}+")
+_LONG_RUN = regex(f"[A-Za-z]{{{_SHORTEST_RUN},500}}+")
 _MOST_RUNS = 200
 
 

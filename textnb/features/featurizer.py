@@ -14,6 +14,7 @@ from textnb.content.parts import Item
 from textnb.core import limits
 from textnb.core.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.core.document import Document, RawDocument, batched
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
@@ -27,7 +28,7 @@ from textnb.sources.documents.whole import unless_blank
 
 # A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
 _PIECE = 1_000_000
-_PIECES = re.compile(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
+_PIECES = regex(rf".{{1,{_PIECE}}}(?:\s|\Z)|.{{{_PIECE}}}", re.DOTALL)
 # The other fields of a mail are written by programs, and some would pass for spaced letters.
 _WRITTEN = ("", "subject", "from")
 # Up to this many characters, plain Python is quicker than arrays. A field costs as much as so many more.

@@ -7,6 +7,8 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
+from textnb.core.patterns import regex
+
 # It follows the name of a field in that of its figures.
 FIGURES = "≈"
 
@@ -15,27 +17,27 @@ _CURRENCY = (
     r"[A-Z]{0,3}[$¢£¥€₹₽₩₺₪฿₫₴₱₦₡₲₵₸₼₾৳]|[A-Z]{3}|R|S/\.?|人民币|[美港日欧]?[元円圆块원]"
     r"|(?:(?i:eur|euros?|usd|gbp|chf|cny|rmb|yuan|kr|s?fr|ft|tl|rs|rp|rm|ksh|lei|din)|zł|Kč|руб|грн|лв|đ)\.?"
 )
-_AMOUNT = re.compile(
+_AMOUNT = regex(
     rf"(?P<before>[-+( ]*)(?P<currency>{_CURRENCY})?(?P<between>[-+( ]*)"
     r"(?P<number>[\d.,' ’]*\d(?:[eE][-+]\d\d?)?)"
     rf"(?P<closing>[-) ]*)(?P<unit>{_CURRENCY}|%)?(?P<after>[-) ]*|\s?(?:(?i:CR|DR)\.?|[SH]))",
     re.ASCII,
 )
 # "12,-" is twelve and no cents.
-_NO_CENTS = re.compile(r"(?<=\d)[.,]--?(?!\d)")
+_NO_CENTS = regex(r"(?<=\d)[.,]--?(?!\d)")
 # Unlike a code, an amount that is padded with zeros has cents.
-_PADDING = re.compile(r"^0+(?=\d+[.,]\d\d$)")
+_PADDING = regex(r"^0+(?=\d+[.,]\d\d$)")
 # With a mark between the thousands, or India's lakhs, and the other one before the fraction.
-_GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
+_GROUPED = regex(r"([1-9]\d{0,2}([.,' ’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
 # A code such as "007", or one of over 15 digits, is no amount.
-_PLAIN = re.compile(r"(0|[1-9]\d{0,14}|)(?:[.,](\d+))?([eE][-+]\d+)?")
+_PLAIN = regex(r"(0|[1-9]\d{0,14}|)(?:[.,](\d+))?([eE][-+]\d+)?")
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _MONTH_NUMBERS = {
     name[:size]: str(number) for number, name in enumerate(_MONTHS, 1) for size in (3, 4, len(name))
 }
-_DATE = re.compile(
+_DATE = regex(
     r"(?:[a-z]{3,9}, )?(?:(\d{4})(\d\d)(\d\d)"
     r"|(\d{1,4}|[a-z]{3,9})([-/.年 ]) ?(\d\d?|[a-z]{3,9})[-/.月, ] ?(\d{1,4})日?)"
     r"(?:(?:,? |t)\d\d?:\d\d.*)?",

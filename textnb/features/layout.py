@@ -1,8 +1,9 @@
 """Undoing what typesetting does to Chinese text, as it comes out of a PDF. None of it is a disguise."""
 
-import re
 import unicodedata
 from itertools import pairwise
+
+from textnb.core.patterns import regex
 
 # Radicals and strokes that fonts draw like a common character, each with that character, as in Unicode's
 # EquivalentUnifiedIdeograph.txt. NFKC knows only the Kangxi radicals.
@@ -17,20 +18,20 @@ _RADICALS = (
 _CHARACTERS = {pair[0]: pair[1] for pair in _RADICALS.split()} | {
     radical: unicodedata.normalize("NFKC", radical) for radical in map(chr, range(0x2F00, 0x2FD6))
 }
-_RADICAL = re.compile("[\u2e80-\u2fd5\u31d0\u31e0]")
+_RADICAL = regex("[\u2e80-\u2fd5\u31d0\u31e0]")
 
 _HAN = "[\u4e00-\u9fff]"
 _GAP = "[ \u3000]"
 # Three characters or more, or the two of a form's label: 姓 名：. Beside a longer word they are words, in a
 # text that is already segmented.
-_SPACED = re.compile(
+_SPACED = regex(
     rf"{_HAN}(?<!{_HAN}.)(?<!{_HAN}{_GAP}.)"
     rf"(?:(?:{_GAP}{_HAN}){{2,}}+(?!{_GAP}?{_HAN})|{_GAP}{{1,4}}{_HAN}(?=[:：]))"
 )
 # Each such run holds this, which is found far sooner.
-_SPACED_CHARACTER = re.compile(rf"{_GAP}{_HAN}[ \u3000:：]")
-_BREAK_BEFORE_HAN = re.compile(rf"\n(?={_HAN})")
-_ENDS_IN_HAN = re.compile(rf"{_HAN} ?\r?\Z")
+_SPACED_CHARACTER = regex(rf"{_GAP}{_HAN}[ \u3000:：]")
+_BREAK_BEFORE_HAN = regex(rf"\n(?={_HAN})")
+_ENDS_IN_HAN = regex(rf"{_HAN} ?\r?\Z")
 # In columns, of which a Han character takes two. Narrower lines are a list's items or a chat's messages.
 _NARROWEST = 16
 # A wrapped line is about as wide as the next, or wider. A heading is not.

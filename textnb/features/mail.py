@@ -8,6 +8,7 @@ from itertools import islice
 from textnb.content.allowance import Allowance
 from textnb.core import limits
 from textnb.core.document import Document
+from textnb.core.patterns import regex
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.mailbox.body import is_text, read_body
 from textnb.mailbox.charsets import decode_header
@@ -20,11 +21,11 @@ _VERDICT = (
     r" ?(?:(?:possible|probable|suspected) )?(?:spam(?:-test)?|junk|unsure|(?:疑似)?垃圾[邮郵]件)\??"
     r"(?:[ :=(]{1,3}[\d./]{1,12}%?\)?)? ?"
 )
-_SUBJECT_TAG = re.compile(rf"[\[{{(【]{_VERDICT}[\]}})】]|\*{{2,9}}{_VERDICT}\*{{2,9}}", re.IGNORECASE)
-_ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
+_SUBJECT_TAG = regex(rf"[\[{{(【]{_VERDICT}[\]}})】]|\*{{2,9}}{_VERDICT}\*{{2,9}}", re.IGNORECASE)
+_ADDRESS = regex(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _PATTERN = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
 _WORD_BREAKS = bytes.maketrans(b"()[]<>,=:", b" " * 9)
-_HOST = re.compile(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
+_HOST = regex(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
 _DOT = ord(".")
 _LOCAL_SOURCES = {b"localhost", b"localhost.localdomain", b"127.0.0.1"}
 _MAILBOX_PROTOCOLS = {b"lmtp", b"imap", b"pop3"}
@@ -32,8 +33,8 @@ _LAYOUT_CHARACTERS = 3_000
 _LAYOUT_LINES = 100
 _WIDTHS = {width: str(width) for width in range(100)}
 
-_LINK_HOST = re.compile(r"://(?:[^\s/@<>\"]{0,200}+@)?([A-Za-z0-9.%-]{1,253})")
-_SUFFIX = re.compile(r"\.\w{1,8}$")
+_LINK_HOST = regex(r"://(?:[^\s/@<>\"]{0,200}+@)?([A-Za-z0-9.%-]{1,253})")
+_SUFFIX = regex(r"\.\w{1,8}$")
 # Space, newline, tab, no-break space and wide space become letters, and all else the gaps between them.
 _SPACE_LETTERS = bytes(
     dict(zip(b" \n\t\xa0\v", b"sntbw", strict=True)).get(byte, 0x20) for byte in range(256)

@@ -1,10 +1,10 @@
 """What feature version 3 undoes beyond `disguise`: mixed styles, broken words and the layout of a PDF."""
 
-import re
 import string
 import unicodedata
 from collections.abc import Sequence
 
+from textnb.core.patterns import regex
 from textnb.features import english, layout
 from textnb.features.disguise import (
     LOOKALIKES,
@@ -23,17 +23,17 @@ _OTHER_FORMS = {
     for form in map(chr, range(*block))
     if (letter := unicodedata.normalize("NFKC", form)) in {*string.ascii_letters}
 }
-_OTHER_FORM = re.compile(f"[{''.join(_OTHER_FORMS)}]")
+_OTHER_FORM = regex(f"[{''.join(_OTHER_FORMS)}]")
 _STYLED_LETTERS = f"{''.join(SMALL_CAPITALS)}\u249c-\u24e9\U0001d400-\U0001d6a3\U0001f110-\U0001f189"
-_STYLED_LETTER = re.compile(f"[{_STYLED_LETTERS}]")
+_STYLED_LETTER = regex(f"[{_STYLED_LETTERS}]")
 _ANY_LETTER = f"[A-Za-z\u00c0-\u1fff\u2c00-\u2dff\ua4d0-\uabff{_STYLED_LETTERS}]"
 # A word, or a run of spaced letters, in any style or alphabet.
-_ANY_WORD = re.compile(rf"{_ANY_LETTER}(?: {_ANY_LETTER}(?!{_ANY_LETTER})){{2,}}+|(?:{_ANY_LETTER}\ufe0f?)++")
+_ANY_WORD = regex(rf"{_ANY_LETTER}(?: {_ANY_LETTER}(?!{_ANY_LETTER})){{2,}}+|(?:{_ANY_LETTER}\ufe0f?)++")
 # Text generators write ǫ for the small capital Q, which few fonts have.
 _ANY_TO_PLAIN = LOOKALIKES | PLAIN_LETTERS | {ord("ǫ"): "q", 0xFE0F: ""}
 _PHONETIC = "ɪʏʀɴɢʟʙʜ"
 # Radicals, other forms and styled letters, roughly. Most texts have none.
-_RARE_FORM = re.compile(
+_RARE_FORM = regex(
     "[\u0250-\u02e4\u1d00-\u1dbb\u2071-\u2149\u249c-\u24e9\u2e80-\u2fd5\u31d0\u31e0\ua730-\ua7af"
     "\uff21-\uff5a\U0001d400-\U0001f189]"
 )

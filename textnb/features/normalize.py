@@ -1,20 +1,21 @@
 """One spelling for text that reads the same."""
 
 import functools
-import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from textnb.core.patterns import regex
+
 # The range in which jieba and rjieba agree. Any rarer Han character is a word by itself.
-HAN_RUN = re.compile("([\u4e00-\u9fd5]+)")
-_RARE_HAN = re.compile("[\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+HAN_RUN = regex("([\u4e00-\u9fd5]+)")
+_RARE_HAN = regex("[\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 # Invisible, yet not format characters: variation selectors, the grapheme joiner and blank fillers.
-_INVISIBLE = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_INVISIBLE = regex("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 # Normalising sorts a run of marks in quadratic time. As in Unicode's stream-safe format, a grapheme
 # joiner ends a run that is longer than any language needs.
 _MOST_MARKS = 64
-_MANY_MARKS = re.compile(rf"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){{{_MOST_MARKS}}}")
+_MANY_MARKS = regex(rf"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){{{_MOST_MARKS}}}")
 # Each of these two characters unfolds to a phrase. Further repeats would only cost memory.
 _PHRASES, _MOST_PHRASES = "\ufdfa\ufdfb", 2000
 _PLAIN_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
@@ -24,7 +25,7 @@ _FURTHEST = 60
 _LONG = 200
 _ASCII = bytes(range(128))
 _FOLDED_ASCII = bytes(0x20 if byte < 0x20 or byte == 0x7F else byte for byte in range(256)).lower()
-_REPLACED = re.compile(r"\?\?*+")
+_REPLACED = regex(r"\?\?*+")
 
 
 class _Replacements(dict[int, str]):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.core.arrays import Bools, Ints, Keys, find, mix, ranges, spans
+from textnb.core.patterns import regex
 from textnb.errors import ArgumentTypeError
 from textnb.features.chinese import Segmenter
 from textnb.features.normalize import HAN_RUN, normalize
@@ -20,7 +21,7 @@ GAP = b"\xff"
 CHUNK = 8
 _FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(CHUNK + 1)], dtype=np.uint64)
 # Straight after a Latin word, only one or two letters are taken for a tag: "new york" is a word.
-_ENTRY = re.compile(r"(.+?)(?:\s+([0-9]+))?(?:(?<![A-Za-z])\s+[a-z]+|\s+[a-z]{1,2})?", re.DOTALL)
+_ENTRY = regex(r"(.+?)(?:\s+([0-9]+))?(?:(?<![A-Za-z])\s+[a-z]+|\s+[a-z]{1,2})?", re.DOTALL)
 _HIGHEST_FREQUENCY = 10**12
 
 

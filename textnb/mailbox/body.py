@@ -1,6 +1,5 @@
 """The text of a message's parts: plain text, HTML, invitations and Outlook's winmail.dat."""
 
-import re
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,10 +8,11 @@ from itertools import islice
 from textnb.content.allowance import Allowance
 from textnb.content.html.text import Html, HtmlReader
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.mailbox.charsets import decode_html, decode_text
 from textnb.mailbox.mime import Entity
 
-_CALENDAR_TEXT = re.compile(
+_CALENDAR_TEXT = regex(
     r'(?im)^(?:summary|description|location|comment|url)(?:;(?:"[^"\n]*+"|[^:"\n])*+)?:(.*+)'
 )
 _SIGNATURE_LINE = "-- "
@@ -25,7 +25,7 @@ _TNEF_UNREAD = (
 )
 
 # A run of letters, or two Han characters. Addresses are left out, since HTML keeps them in its tags.
-_WORD = re.compile(r"://\S++|([\u3400-\u9fff]{2}|[^\W\d_\u3400-\u9fff]{3,}+)")
+_WORD = regex(r"://\S++|([\u3400-\u9fff]{2}|[^\W\d_\u3400-\u9fff]{3,}+)")
 # The plain alternative is padding if more of its distinct words than this many, and than this share,
 # are not in the HTML. Ordinary mail has a line or two there for readers who cannot see HTML.
 _FOREIGN_WORDS = 25

@@ -1,26 +1,26 @@
 """Mail's bytes to text, where labels are often missing, too narrow or wrong."""
 
 import binascii
-import re
 from contextlib import suppress
 from functools import lru_cache
 
 from textnb.content.allowance import Allowance
 from textnb.content.decoding import codec_of, decode
+from textnb.core.patterns import regex
 from textnb.errors import ArgumentError
 
 # Mail uses these, and the web's table of labels lacks them.
 _MAIL_ONLY_CODECS = {"utf-7": "utf-7", "hz-gb-2312": "hz", "iso-2022-kr": "iso2022_kr"}
 _WESTERN = "cp1252"
 # A pattern that starts with one character, and not with a repeat, is found several times sooner.
-_HIGH_RUN = re.compile(rb"[\x80-\xff][\x80-\xff]{3}")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_HIGH_RUN = regex(rb"[\x80-\xff][\x80-\xff]{3}")
+_SURROGATE = regex("[\ud800-\udfff]")
 BASE64_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(range(256)).translate(None, BASE64_DIGITS)
 # A tag that can be read as ASCII is not in UTF-16, whatever it says.
-_META_CHARSET = re.compile(rb"""(?i)<meta\s[^<>]*?charset\s*+=[\s"']*+(?!utf-?16|unicode)([\w.:-]{1,40})""")
+_META_CHARSET = regex(rb"""(?i)<meta\s[^<>]*?charset\s*+=[\s"']*+(?!utf-?16|unicode)([\w.:-]{1,40})""")
 _META_BYTES = 10_000
-_ENCODED_WORD = re.compile(rb"=\?([\w.:-]{1,40})(?:\*[\w-]*)?\?([BbQq])\?([^?]*+)\?=")
+_ENCODED_WORD = regex(rb"=\?([\w.:-]{1,40})(?:\*[\w-]*)?\?([BbQq])\?([^?]*+)\?=")
 
 
 def decode_text(data: bytes, label: str | None, allowance: Allowance | None = None) -> str:

@@ -1,15 +1,16 @@
 """Where a message's headers end, and what they say."""
 
-import re
 from mmap import mmap
+
+from textnb.core.patterns import regex
 
 HEADER_NAME = rb"[A-Za-z0-9][\w.+-]{0,100}+"
 # Not every writer quotes "From " in a body, so a line of prose must not pass: an envelope
 # line has a time of day, or one word at most.
 ENVELOPE = rb"From (?:[^\n]{0,300}?\d:\d\d[^\n]{0,100}+|\S{0,300}+[ \t\r]{0,9}+)\n"
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
-_HEADER = re.compile(rb"(?m)^([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
+_BLANK_LINE = regex(rb"\n\r?\n")
+_HEADER = regex(rb"(?m)^([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
 
 
 def headers_end(data: bytes | mmap, start: int, end: int) -> int:

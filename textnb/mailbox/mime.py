@@ -15,37 +15,38 @@ from urllib.parse import unquote_to_bytes
 
 from textnb.content.allowance import Allowance
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.mailbox.charsets import BASE64_DIGITS, decode_base64
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 
-_QUOTED_FROM = re.compile(rb"\n>++From ")
+_QUOTED_FROM = regex(rb"\n>++From ")
 _VALUE = rb"[ \t]*+:(?!//)(.*+(?:\n[ \t].*+)*+)"
 _REST_OF_HEADER = rb"[ \t]*+:(?!//).*+(?:\n[ \t].*+)*+\n"
 # Runs of headers and envelope lines. Any other line among them is stray text.
-_HEADERS = re.compile(rb"(?m)^(?:%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
+_HEADERS = regex(rb"(?m)^(?:%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
 # In text that is no mail, "Urgent: call me" is no header. A filter's stamp on it still is.
-_STAMPS = re.compile(rb"(?m)^(?:(?=[Xx]-)%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
-_SIGN_OF_MAIL = re.compile(
+_STAMPS = regex(rb"(?m)^(?:(?=[Xx]-)%s%s|%s)++" % (HEADER_NAME, _REST_OF_HEADER, ENVELOPE))
+_SIGN_OF_MAIL = regex(
     rb"(?i)\n(?:from|to|subject|date|message-id|received|content-type|content-transfer-encoding)" + _VALUE
 )
-_MEDIA_TYPE = re.compile(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
+_MEDIA_TYPE = regex(rb"\s*+(?:\([^)]*+\)\s*+)?([\w.+-]{1,100}/[\w.+-]{1,100})")
 _PARAMETER_VALUE = rb'(?:\*(\d{1,3}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^\s;]*+))'
 _PIECES_OF_A_PARAMETER = 40
 # Most mail has one of a few Content-Type headers, none longer than this.
 _USUAL_TYPE = 60
-_BOUNDARY_LINE = re.compile(rb"\n--(.*+)")
-_ANY_BOUNDARY = re.compile(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
+_BOUNDARY_LINE = regex(rb"\n--(.*+)")
+_ANY_BOUNDARY = regex(rb"(?:\n--.*+)++\n?|^(?i:content-type: *+message/.*+\n\n)++", re.MULTILINE)
 # What lies beyond is read as one part.
 _MOST_CUTS = 200_000
 # The object ids of signedData and, after the names of the digests, of the data that was signed.
-_SIGNED_DATA = re.compile(
+_SIGNED_DATA = regex(
     rb"\x30.{1,5}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x02.{1,200}?\x2a\x86\x48\x86\xf7\x0d\x01\x07\x01",
     re.DOTALL,
 )
 _BYTES, _WRAPPERS = 0x04, (0xA0, 0x24)
 # Programs cut signed content into pieces of about a kilobyte. Millions of tiny ones would take seconds.
 _SMALLEST_PIECE = 100
-_NOT_TEXT = re.compile(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
+_NOT_TEXT = regex(rb"(?i)(?:(?!content-type:).++\n)*+content-type:\s*+(?!text/)")
 
 
 class _Message:

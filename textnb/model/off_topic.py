@@ -16,8 +16,6 @@ from textnb.core.arrays import Arrays, Bools, Floats, Keys, find, spans
 from textnb.core.document import Document
 from textnb.features.normalize import HAN_RUN
 from textnb.model.settings import Settings
-from textnb.sources.inputs import Corpus
-from textnb.sources.plan import plan
 
 # Two labels are usually a thing and all else, and among many a probability says more.
 _FEW_LABELS, _FEW_PHRASES = range(3, 10), 50
@@ -42,6 +40,9 @@ def strictest_cutoff(own: Floats) -> float:
 @functools.cache
 def _ordinary_texts(chinese: bool) -> Batch:
     """The starter set's good messages. A model of English does without the Chinese dictionary."""
+    from textnb.sources.inputs import Corpus
+    from textnb.sources.plan import plan
+
     items = (item for part in plan(Corpus(["starter:spam"])) for item in part)
     good = [item for item in items if isinstance(item, Document) and item.label == "ham"]
     return Settings().featurizer().batch([each for each in good if chinese or not HAN_RUN.search(each.text)])

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from textnb.content.decoding import is_binary
 from textnb.content.files import Source, library_errors, open_zip, packing
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -89,8 +90,8 @@ FORMATS = (
 )
 _BY_SUFFIX = {suffix: row for row in FORMATS for suffix in row.suffixes}
 _SIGNED = [row for row in FORMATS if row.signature]
-_SIGNATURES = re.compile(b"|".join(b"(%s)" % row.signature for row in _SIGNED), re.DOTALL)
-_PAGE_START = re.compile(_PAGE)
+_SIGNATURES = regex(b"|".join(b"(%s)" % row.signature for row in _SIGNED), re.DOTALL)
+_PAGE_START = regex(_PAGE)
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # What marks each format that is stored as a zip archive or a compound file.
 _OFFICE_FOLDERS = {"word": ".docx", "ppt": ".pptx", "xl": ".xlsx"}

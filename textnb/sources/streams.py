@@ -1,7 +1,6 @@
 """A text file as a stream of records, whole or a span of bytes at a time."""
 
 import io
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from typing import TextIO
 from textnb.content.decoding import MARK_MISFITS, MISFIT, codec_of, mend
 from textnb.content.files import PART_SIZE, Source, refuse_binary, too_large
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 
 _BLOCK = 1 << 18
-_STRAY_CR = re.compile(r"\r(?!\n)")
+_STRAY_CR = regex(r"\r(?!\n)")
 
 # The line on which a row starts, and its cells.
 NumberedRow = tuple[int, list[str]]

@@ -8,20 +8,21 @@ from dataclasses import dataclass, replace
 from textnb.content.parts import Item, Part
 from textnb.core.document import RawDocument
 from textnb.core.labels import is_spam
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import plural
 
 # Takeout writes it straight after the envelope and the thread's id. A later one came from the sender.
-_HEADER = re.compile(
+_HEADER = regex(
     rb"(?:\xef\xbb\xbf)?\s*+From .*+\n(?:X-.*+\n){0,6}?X-Gmail-Labels:(.*+(?:\n[ \t].*+)*+)", re.IGNORECASE
 )
 # Gmail names its own labels in the account's language. `is_spam` knows the English and Chinese names.
-_SPAM = re.compile(
+_SPAM = regex(
     "спам|迷惑メール|스팸함?|roskaposti|skräppost|søppelpost|pourriels?|correo no deseado|lixo eletrónico"
     "|ανεπιθύμητα|ספאם|สแปม|จดหมายขยะ|thư rác|الرسائل غير المرغوب فيها"
 )
 # Deleted mail may be of either kind, and the others were never delivered.
-_NEITHER = re.compile(
+_NEITHER = regex(
     "trash|bin|drafts?|chat|已删除邮件|垃圾桶|草稿|papierkorb|corbeille|papelera|cestino|lixeira|корзина|ゴミ箱"
 )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from textnb.content.files import Source
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
 
@@ -31,34 +32,34 @@ _DAY_AND_TIME = rf"(?:{_DATE}(?:[,،]? |T){_TIME}|{_TIME},? (?:{_DATE}|{_MONTH} 
 _MOMENT = rf"{_DAY_AND_TIME}|{_DATE}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?=\]| <)"
 _STAMP = rf"^[\u200e\u200f]?[\[(]?(?P<date>(?>{_MOMENT}))[\])]?"
 # Nothing, or what stands in a name's place in a log or a list of changes.
-_NO_NAME = re.compile(r"(?i)|trace|debug|info|warn|warning|error|fatal|critical|fixed|added|changed|removed")
+_NO_NAME = regex(r"(?i)|trace|debug|info|warn|warning|error|fatal|critical|fixed|added|changed|removed")
 _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：))"
-_ENTRY = re.compile(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
+_ENTRY = regex(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
 # "Ann [date]: text", or a line of "Ann, [date]" or "Ann date time" above the text.
-_NAME_FIRST = re.compile(
+_NAME_FIRST = regex(
     r"^(?=[^\W_]|[@+])(?P<name>[^\s:：,;|]{1,30}?(?: [^\s:：,;|]{1,30}?){0,2}?),? +(?:[-–—] )?"
     rf"(?:[\[(]|(?={_DAY_AND_TIME}))(?P<date>(?>{_MOMENT}))[\])]?(?::(?!\S)|：| *(?=\r?$)) ?",
     re.MULTILINE,
 )
 # A table with no header, whose first column has the dates.
-_DATED_ROW = re.compile(rf"{_STAMP} *+[\t,;|]")
-_HEADER = re.compile(r'(?:[\w "]{0,30}[\t,;|])+[\w "]{0,30}\s*')
-_WHATSAPP = re.compile(
+_DATED_ROW = regex(rf"{_STAMP} *+[\t,;|]")
+_HEADER = regex(r'(?:[\w "]{0,30}[\t,;|])+[\w "]{0,30}\s*')
+_WHATSAPP = regex(
     rf"[\u200e\u200f]?(?:\[{_DAY_AND_TIME}\] |(?!\S+ \d+:\d+:){_DAY_AND_TIME} [-–] |{_DATE}, {_TIME}: )"
 )
 # A line within a message may begin with a date too.
-_WHATSAPP_ENTRY = re.compile(rf"^(?={_WHATSAPP.pattern}){_ENTRY.pattern}", re.MULTILINE)
+_WHATSAPP_ENTRY = regex(rf"^(?={_WHATSAPP.pattern}){_ENTRY.pattern}", re.MULTILINE)
 # What WhatsApp writes in place of a message. An iPhone opens each with a left-to-right mark.
-_NO_MESSAGE = re.compile(
+_NO_MESSAGE = regex(
     r"\u200e.*|<[^<>\n]{1,60}>|\S+\.\w{2,4} \([^()\n]{1,30}\)|null"
     r"|This message was deleted\.?|You deleted this message\.?|Missed (?:voice|video) call|POLL:"
     r"|.+ \(file attached\)|location: https://\S+|live location shared"
 )
 # And what it writes after one.
-_AFTERWORD = re.compile(r" ?(?:\u200e<[^<>\n]{1,60}>|\u200e\w+ omitted|<This message was edited>)$")
-_RASA = re.compile(r"(?m)^## *+(?:intent|synonym|regex|lookup) *+:.*+\s++(?:[-*+] |<!--)")
-_INTENTS = re.compile(r"(?m)^(?:nlu:|type: *intent\b)")
-JSON_START = re.compile(r'\s*+\[?\s*+\{\s*"')
+_AFTERWORD = regex(r" ?(?:\u200e<[^<>\n]{1,60}>|\u200e\w+ omitted|<This message was edited>)$")
+_RASA = regex(r"(?m)^## *+(?:intent|synonym|regex|lookup) *+:.*+\s++(?:[-*+] |<!--)")
+_INTENTS = regex(r"(?m)^(?:nlu:|type: *intent\b)")
+JSON_START = regex(r'\s*+\[?\s*+\{\s*"')
 # Only so many lines are judged, and a title may take a few of them.
 _LINES, _TITLE_LINES = 200, 10
 _JUDGED_BYTES = 100_000

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from textnb.content.allowance import Allowance
+from textnb.core.patterns import regex
 
 # Red, green and blue, or None if it is not known, as for a picture.
 Colour = tuple[float, float, float] | None
@@ -24,26 +25,26 @@ _FONT_PIXELS = 16
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 8, "vh": 8}
 _FONT_SIZES = {"em": 1, "ex": 0.5, "%": 0.01}
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
-_ESCAPE = re.compile(r"&#0*+(\d{2,3});?|(?:&#x|\\)0*+([2-7][\da-f])[; ]?|\\(?=[g-z])")
+_COMMENT = regex(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_ESCAPE = regex(r"&#0*+(\d{2,3});?|(?:&#x|\\)0*+([2-7][\da-f])[; ]?|\\(?=[g-z])")
 _MOST_ESCAPES = 30
-_DECLARATION = re.compile(
+_DECLARATION = regex(
     r";\s*+(display|visibility|opacity|font(?:-size)?|color|background(?:-color|-image)?|overflow(?:-[xy])?"
     r"|(?:max-)?(?:width|height)|position|left|right|top|margin-(?:left|top)|text-indent|clip(?:-path)?"
     r"|transform)\s*+:\s*+([^;!]*+)(!\s*+important)?"
 )
 _SHORTHANDS = {"font": "font-size", "background": "background-color", "clip-path": "clip"}
-_BLOCK = re.compile(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|([{}])|\Z)")
-_SIMPLE_SELECTOR = re.compile(r"[\w-]*+(?:[.#][\w-]++)?")
-_BRACKETS = re.compile(r"\[[^\]]*+\]?|\([^)]*+\)?|:++[\w-]*+")
-_SUBJECT = re.compile(r"[.#]?[\w-]++")
-_SOME_MEDIA = re.compile(r"""media\s*+=\s*+["']?+(?!(?:screen|all)(?:["'\s]|$)(?!\s*and))""", re.IGNORECASE)
+_BLOCK = regex(r"([^{}]*+)(?:\{([^{}]*+)(?:\}|\Z)|([{}])|\Z)")
+_SIMPLE_SELECTOR = regex(r"[\w-]*+(?:[.#][\w-]++)?")
+_BRACKETS = regex(r"\[[^\]]*+\]?|\([^)]*+\)?|:++[\w-]*+")
+_SUBJECT = regex(r"[.#]?[\w-]++")
+_SOME_MEDIA = regex(r"""media\s*+=\s*+["']?+(?!(?:screen|all)(?:["'\s]|$)(?!\s*and))""", re.IGNORECASE)
 _NUMBER = r"([-+]?(?:\d{1,20}+\.?\d{0,20}+|\.\d{1,20}+))"
-_LENGTH = re.compile(rf"{_NUMBER}([a-z%]*+)")
-_SIZE_IN_FONT = re.compile(r"(?<![^ ])(?:[\d.]++[a-z%]++|0(?![^ /]))")
-_COLOUR_FUNCTION = re.compile(r"(rgb|hsl)a?\(([^)]*+)\)")
-_HEX = re.compile(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?", re.ASCII)
-_NO_AREA = re.compile(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0(?:, ?0)?\)")
+_LENGTH = regex(rf"{_NUMBER}([a-z%]*+)")
+_SIZE_IN_FONT = regex(r"(?<![^ ])(?:[\d.]++[a-z%]++|0(?![^ /]))")
+_COLOUR_FUNCTION = regex(r"(rgb|hsl)a?\(([^)]*+)\)")
+_HEX = regex(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?", re.ASCII)
+_NO_AREA = regex(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0(?:, ?0)?\)")
 _CLEAR = "transparent"
 # A value that hides nothing, for a rule that may or may not apply.
 _UNKNOWN = "unknown"

@@ -14,6 +14,7 @@ from textnb.content.allowance import Allowance
 from textnb.content.html.elements import BLOCKS, FORMATTING, OpenElements
 from textnb.content.html.styles import Marks, Style, Styles
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 
 _NAME_END = r"(?=[\s/>])"
@@ -22,28 +23,28 @@ _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))|(?:[!?]|/(?![a-zA-Z]))[^>]*+>?"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
 _RAW = "script|style|title|textarea|xmp|iframe|noembed|noframes"
 # A comment, an element whose content is not markup, or a tag. To ignore case throughout would be slower.
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"<(?:(?!(?i:{_RAW}){_NAME_END})(/?[a-zA-Z][^\s/>]*+{_ATTRIBUTES})>?|{_COMMENT}"
     rf"|(?P<raw>(?i:{_RAW}))({_ATTRIBUTES})>?(.*?)(?:</(?i:(?P=raw)){_NAME_END}[^>]*+>?|\Z))",
     re.DOTALL | re.ASCII,
 )
-_FORMATTING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
-_NAME = re.compile(r"/?([^\s/]*+)", re.ASCII)
-_ATTRIBUTE = re.compile(
+_FORMATTING_TAG = regex(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
+_NAME = regex(r"/?([^\s/]*+)", re.ASCII)
+_ATTRIBUTE = regex(
     r"""(?:[\s/]++|(?!(?i:href|src|style|class|id|hidden|color|bgcolor|background|text|size|rel)(?![^\s/=]))"""
     r""".[^\s/=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?)*+"""
     r"""(?:(\w++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?|\Z)""",
     re.DOTALL | re.ASCII,
 )
-_UNSEEN = re.compile(rf"<(?:{_COMMENT}|(script|style){_NAME_END}.*?(?:</\1|\Z)[^>]*+>?)", _FLAGS)
+_UNSEEN = regex(rf"<(?:{_COMMENT}|(script|style){_NAME_END}.*?(?:</\1|\Z)[^>]*+>?)", _FLAGS)
 _BLOCK = rf"/?(?:{'|'.join(sorted(sorted(BLOCKS), key=len))}){_NAME_END}"
-_BLOCK_START = re.compile(rf"<(?={_BLOCK})", _FLAGS)
-_BLOCK_TAGS = re.compile(rf"<{_BLOCK}[^<>]*+>(?:<[a-z/][^<>]*+>)*+", _FLAGS)
-_OTHER_TAGS = re.compile(r"</?[a-zA-Z][^>]*+>?")
-_LINK = re.compile(r"""=["']?(\w{1,9}://[^\s"'>]++)""")
+_BLOCK_START = regex(rf"<(?={_BLOCK})", _FLAGS)
+_BLOCK_TAGS = regex(rf"<{_BLOCK}[^<>]*+>(?:<[a-z/][^<>]*+>)*+", _FLAGS)
+_OTHER_TAGS = regex(r"</?[a-zA-Z][^>]*+>?")
+_LINK = regex(r"""=["']?(\w{1,9}://[^\s"'>]++)""")
 # A letter or digit that is not in an entity, and an entity that stands for one.
-_WORD = re.compile(r"(?:[\W_](?:(?<=&)#?\w++)?)*+\w")
-_NUMBERED_LETTER = re.compile(r"&#(?:x0*+[4-7][\da-f]|0*+(?:6[5-9]|[7-9]\d|1[0-2]\d)|[1-9]\d{4})\b", _FLAGS)
+_WORD = regex(r"(?:[\W_](?:(?<=&)#?\w++)?)*+\w")
+_NUMBERED_LETTER = regex(r"&#(?:x0*+[4-7][\da-f]|0*+(?:6[5-9]|[7-9]\d|1[0-2]\d)|[1-9]\d{4})\b", _FLAGS)
 
 # Ordinary mail has a title, and a line for readers with no frames. More text in such places is hidden.
 _OFF_THE_PAGE = frozenset(["title", "iframe", "noembed", "noframes"])
@@ -52,7 +53,7 @@ _DROPPED = FORMATTING | {"select", "plaintext"}
 # A noncharacter stands for "<" in text, which then cannot be a tag wherever the parser finds it.
 _LESS = "\ufdd0"
 # Without any of these, the parser gives a text back as it is.
-_NEEDS_PARSING = re.compile(f"[&\0\r\ud800-\udfff\ufeff{_LESS}]")
+_NEEDS_PARSING = regex(f"[&\0\r\ud800-\udfff\ufeff{_LESS}]")
 # The parser's time for one piece grows with the square of this.
 _PIECE = 2_000
 # Tags up to this length are remembered from page to page.
