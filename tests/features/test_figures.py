@@ -1,5 +1,6 @@
 """Numbers and dates in fields count by their kind, in new models."""
 
+import decimal
 import random
 from dataclasses import replace
 from datetime import date, timedelta
@@ -9,6 +10,7 @@ from support import columns
 
 from textnb import Classifier
 from textnb.core.document import Document
+from textnb.features.figures import figure_in
 from textnb.features.versions import VERSIONS
 from textnb.model.settings import Settings
 
@@ -110,3 +112,12 @@ def test_a_number_that_is_an_id_still_tells():
     members = [rng.randrange(5400, 5430) for _ in range(600)]
     noise = (" ".join(f"w{rng.randrange(2000)}" for _ in range(15)) for _ in members)
     assert accuracy([({"text": t, "member": m}, m % 3) for t, m in zip(noise, members, strict=True)]) >= 0.9
+
+
+def test_an_amount_does_not_depend_on_the_hosts_decimal_context():
+    amounts = ["9999.99", "1234567.89", "0." + "9" * 30]
+    usual = [*map(figure_in, amounts)]
+    with decimal.localcontext(prec=4, traps=[decimal.FloatOperation]):
+        assert [*map(figure_in, amounts)] == usual
+    assert "plus1234567point89" in usual[1].kinds
+    assert "plus0point8to1" in usual[2].kinds

@@ -15,6 +15,9 @@ class _Uncompiled:
         vars(self)[name] = value = getattr(re.compile(self.pattern, self._flags), name)
         return value
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return re.compile, (self.pattern, self._flags)
+
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Like `re.compile`, for a module's constant. Call its methods: the functions of `re` do not take it."""

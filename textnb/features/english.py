@@ -7,8 +7,8 @@ Keys depend on it, so it never changes.
 import functools
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -42,16 +42,15 @@ _MOST_RUNS = 200
 
 @functools.cache
 def _words() -> frozenset[str]:
-    words = files(__package__).joinpath("english.txt").read_text("ascii").split()
+    words = Path(__file__).with_name("english.txt").read_text("ascii").split()
     return frozenset([*words, *(f"{word}s" for word in words if len(word) > 2)])
 
 
 @functools.cache
 def _fragments() -> frozenset[str]:
     """The beginnings and ends of words that are neither words nor syllables: "fr", "ee", "pri"."""
-    ends = {
-        end for word in _words() for end in (word[:2], word[:3], word[:4], word[-2:], word[-3:], word[-4:])
-    }
+    starts, ends = {word[:4] for word in _words()}, {word[-4:] for word in _words()}
+    ends |= {end[n:] for end in ends for n in (-2, -3)} | {start[:n] for start in starts for n in (2, 3, 4)}
     return frozenset(
         end for end in ends - _words() - _ABBREVIATIONS if len(end) > 1 and not _SYLLABLE.fullmatch(end)
     )

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import date
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
 from typing import NamedTuple
 
 from textnb.core.patterns import regex
@@ -57,7 +57,9 @@ def figure_in(value: str) -> Figure | None:
     if len(value) > _LONGEST or not any(map(str.isdigit, value)):
         return None
     value = unicodedata.normalize("NFKC", value).replace("−", "-").replace("–", "-").strip()
-    return _date(value.lower()) or _amount(value)
+    # The host program's context may round sooner, or trap floats.
+    with localcontext(Context(prec=2 * _LONGEST)):
+        return _date(value.lower()) or _amount(value)
 
 
 def _amount(value: str) -> Figure | None:

@@ -224,7 +224,7 @@ def _canonical(raw: bytes) -> bytes:
     if b"\r" in raw:
         # Twice, for mail whose LF was turned into CRLF once too often.
         raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return _QUOTED_FROM.sub(b"\nFrom ", raw).strip(b"\n")
+    return (_QUOTED_FROM.sub(b"\nFrom ", raw) if b">From " in raw else raw).strip(b"\n")
 
 
 @cache

@@ -54,7 +54,7 @@ class LooseFile(NamedTuple):
     def identified(self) -> "LooseFile":
         """The file as its content shows it to be. The other methods go by its suffix alone."""
         source = formats.identified(self.source.loaded())
-        if source.suffix == self.source.suffix and self.table:
+        if source.suffix == self.source.suffix and (self.table or source.suffix == ".eml"):
             return LooseFile(source, self.label, self.table)
         return LooseFile(source, self.label, is_table(source))
 

@@ -37,7 +37,7 @@ _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：)
 _ENTRY = regex(rf"{_STAMP}(?: [-–]|:)? +(?![ |]){_NAME}? ?", re.MULTILINE)
 # "Ann [date]: text", or a line of "Ann, [date]" or "Ann date time" above the text.
 _NAME_FIRST = regex(
-    r"^(?=[^\W_]|[@+])(?P<name>[^\s:：,;|]{1,30}?(?: [^\s:：,;|]{1,30}?){0,2}?),? +(?:[-–—] )?"
+    r"^(?=[^\W_]|[@+])(?P<name>[^\s:：,;|]{1,30}+(?: [^\s:：,;|]{1,30}+){0,2}?),? +(?:[-–—] )?"
     rf"(?:[\[(]|(?={_DAY_AND_TIME}))(?P<date>(?>{_MOMENT}))[\])]?(?::(?!\S)|：| *(?=\r?$)) ?",
     re.MULTILINE,
 )

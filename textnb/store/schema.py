@@ -2,7 +2,7 @@
 
 import io
 import json
-import secrets
+import os
 import sqlite3
 import zlib
 from collections.abc import Container, Iterable, Mapping
@@ -163,7 +163,7 @@ def write_snapshot(db: sqlite3.Connection, snapshot: Snapshot) -> Position:
     text = json.dumps(
         {"kind": snapshot.kind, "learned": snapshot.learned, "facts": snapshot.metadata, "arrays": entries}
     ).encode()
-    generation = secrets.randbits(63)
+    generation = int.from_bytes(os.urandom(8)) >> 1
     db.execute("INSERT INTO manifest VALUES (?, ?)", (text, _checksum(text, generation)))
     return _write_position(db, Position(generation, 0, 0, 0))
 
