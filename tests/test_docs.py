@@ -21,29 +21,35 @@ TEXTS = {page: page.read_text("utf-8") for page in PAGES}
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-def with_blocks(language):
-    found = {
-        page: re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S) for page, text in TEXTS.items()
-    }
-    return [pytest.param(blocks, id=page.name) for page, blocks in found.items() if blocks]
+def pages_with_examples():
+    for page, text in TEXTS.items():
+        if blocks := re.findall(r"^```(console|pycon)\n(.*?)^```", text, re.M | re.S):
+            needs_encoder = any("--semantic" in block for _, block in blocks)
+            yield pytest.param(blocks, id=page.name, marks=[pytest.mark.semantic] * needs_encoder)
 
 
-@pytest.mark.parametrize("blocks", with_blocks("console"))
-def test_shell_examples(here, blocks):
-    """A page's examples run in order, in one folder."""
+def check_shell(text):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for example in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]:
-        command, _, expected = example.partition("\n")
+    for example in re.split(r"^\$ ", text, flags=re.M)[1:]:
+        command, expected = re.fullmatch(r"([^\n]*<<EOF\n.*?\nEOF|[^\n]*)\n(.*)", example, re.S).groups()
         shown = subprocess.run(
             ["bash", "-c", f"exec 2>&1; {command}"], env=environment, stdout=subprocess.PIPE, check=False
         ).stdout.decode()
         assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"{command}\n{shown}"
 
 
-@pytest.mark.parametrize("blocks", with_blocks("pycon"))
-def test_python_examples(here, blocks):
-    examples = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, "page", None, 0)
-    assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
+@pytest.mark.parametrize("blocks", [*pages_with_examples()])
+def test_examples(here, blocks):
+    """A page's examples run in order, in one folder, and those in Python share their names."""
+    shutil.copytree(ROOT / "corpora", "corpora")
+    names = {}
+    for language, text in blocks:
+        if language == "console":
+            check_shell(text)
+        else:
+            examples = doctest.DocTestParser().get_doctest(text, names, "page", None, 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(examples, clear_globs=False).failed == 0
+            names = examples.globs
 
 
 @pytest.mark.parametrize("cls", [Classifier, Tagger, MailFilter])
@@ -64,6 +70,21 @@ def test_every_command_and_option_is_documented():
             if not any(re.search(rf"{s}(?![\w-])", manual) for s in spellings)
         ]
     assert missing == []
+
+
+def test_every_public_name_is_documented():
+    manual = "".join(text for page, text in TEXTS.items() if page.name != "CHANGELOG.md")
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.S))
+    surface = (ROOT / "tests" / "promises" / "surface.txt").read_text("utf-8")
+    names = {*re.findall(r"^textnb\.(?:\w+\.)*(\w+)", surface, re.M)}
+    assert "least_sure" in names
+    assert names - {*re.findall(r"\w+", code)} == set()
+
+
+def test_the_source_files_that_are_named_exist():
+    named = {name for text in TEXTS.values() for name in re.findall(r"`(\w+/[\w/]+\.py)`", text)}
+    assert named
+    assert [name for name in named if not ((ROOT / name).exists() or (ROOT / "textnb" / name).exists())] == []
 
 
 def test_links_lead_to_files_and_headings():

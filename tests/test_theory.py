@@ -5,7 +5,7 @@ from pathlib import Path
 from textnb.bayes.variants import VARIANTS
 from textnb.tables.densities import DENSITIES
 
-PAGE = (Path(__file__).parents[1] / "docs" / "theory.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs" / "how-it-works.md").read_text(encoding="utf-8")
 
 
 def test_every_function_that_the_page_names_exists():

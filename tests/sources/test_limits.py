@@ -21,7 +21,7 @@ from textnb.errors import CorpusError
 
 
 def test_the_documented_limits_are_the_real_ones():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
     rows = re.findall(r"^\|.*\| ([\d,]+)( MB)? \| `(\w+)` \|$", page, re.MULTILINE)
     stated = {name: int(n.replace(",", "")) * (limits.MEGABYTE if unit else 1) for n, unit, name in rows}
     assert stated == {name: n for name, n in vars(limits).items() if name.isupper() and name != "MEGABYTE"}

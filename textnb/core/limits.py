@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/limits.md lists them."""
+"""Sizes past which input is refused. docs/files.md lists them."""
 
 MEGABYTE = 1_000_000
 

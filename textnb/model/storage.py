@@ -1,4 +1,4 @@
-"""A model and its deltas to the plain data of a model file, and back. See docs/model-file.md."""
+"""A model and its deltas to the plain data of a model file, and back. See docs/how-it-works.md."""
 
 import json
 import struct

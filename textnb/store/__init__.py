@@ -1,4 +1,4 @@
-"""The model file: checksummed arrays and a journal in one SQLite database. See docs/model-file.md."""
+"""The model file: checksummed arrays and a journal in one SQLite database. See docs/how-it-works.md."""
 
 from textnb.store.file import (
     ModelFile,
