@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from textnb.content.files import Source
 from textnb.core.patterns import regex
 from textnb.core.progress import Notice
-from textnb.sources.streams import Layout, NumberedRow
+from textnb.sources.streams import Layout, NumberedRow, TextFile
 
 COLUMNS = ("date", "from", "text")
 
@@ -30,7 +30,11 @@ _TIME = (
 )
 _DAY_AND_TIME = rf"(?:{_DATE}(?:[,،]? |T){_TIME}|{_TIME},? (?:{_DATE}|{_MONTH} \d\d?))"
 _MOMENT = rf"{_DAY_AND_TIME}|{_DATE}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?(?=\]| <)"
-_STAMP = rf"^[\u200e\u200f]?[\[(]?(?P<date>(?>{_MOMENT}))[\])]?"
+# Every moment has this, which is far quicker to compile and to look for.
+_SIGN_OF_DATE = regex(rf"\d(?:(?:{_MARK}|[:h]| h )\d|,? \d{{4}}|[- ]{_MONTH})")
+# A log that was saved from a terminal keeps its colour codes.
+_COLOUR = r"(?:\x1b\[[\d;]*+m)*+"
+_STAMP = rf"^{_COLOUR}[\u200e\u200f]?[\[(]?(?P<date>(?>{_MOMENT}))[\])]?{_COLOUR}"
 # Nothing, or what stands in a name's place in a log or a list of changes.
 _NO_NAME = regex(r"(?i)|trace|debug|info|warn|warning|error|fatal|critical|fixed|added|changed|removed")
 _NAME = r"(?:<(?P<nick>[^<>\n]{1,40})>|(?P<name>[^:：\n]{1,60}?)(?::(?!\S)|：))"
@@ -62,7 +66,6 @@ _INTENTS = regex(r"(?m)^(?:nlu:|type: *intent\b)")
 JSON_START = regex(r'\s*+\[?\s*+\{\s*"')
 # Only so many lines are judged, and a title may take a few of them.
 _LINES, _TITLE_LINES = 200, 10
-_JUDGED_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,10 @@ def is_rasa_markdown(head: str, suffix: str) -> bool:
 
 def holds_rows(source: Source, *, by_line: bool = False) -> bool:
     """Whether a text file is to be read as a table. A log with no names is, only if it is read `by_line`."""
-    head = _roughly_decoded(source.head())
+    first = source.head()
+    # Detecting each file's encoding here would double the time that a folder in GBK takes.
+    codec = "utf-16" if first.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8"
+    head = _tidy(first.decode(codec, "replace"))
     if JSON_START.match(head):
         lines = head.split("\n")
         return (len(lines) > 1 or head[0] == "[") and all(line[:1] in ' \t{}[]"' for line in lines)
@@ -171,13 +177,16 @@ def holds_rows(source: Source, *, by_line: bool = False) -> bool:
         source.suffix in (".yml", ".yaml") and _INTENTS.search(head)
     ):
         return True
+    if not _SIGN_OF_DATE.search(head):
+        return False
     lines = head.split("\n", _TITLE_LINES + 1)[: _TITLE_LINES + 1]
     if by_line and len(lines) > 2 and all(map(_DATED_ROW.match, lines[:-1])):
         return True
-    if not any(_ENTRY.match(line) or _NAME_FIRST.match(line) for line in lines):
+    # Of a chat in such an encoding, only the times show as yet.
+    garbled = "\ufffd" in head[:-1] and len(re.findall(r"\d:\d\d", head)) > 1
+    if not (garbled or any(_ENTRY.match(line) or _NAME_FIRST.match(line) for line in lines)):
         return False
-    with source.open() as stream:
-        start = _roughly_decoded(stream.read(_JUDGED_BYTES))
+    start = _tidy(TextFile.inspect(source, None)[1])
     layout = entries_layout(start)
     return layout is not None and (by_line or _is_talk(layout, start))
 
@@ -189,15 +198,14 @@ def _is_talk(layout: Entries, start: str) -> bool:
     return layout.named and (timed or 2 * len({*map(_sender, entries)}) <= len(entries))
 
 
-def _roughly_decoded(start: bytes) -> str:
-    """The signs of these formats are all ASCII, so the encoding need not be known yet."""
-    text = start.decode("utf-16" if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8", "replace")
+def _tidy(text: str) -> str:
     return _plain_spaces(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def entries_in(cell: str) -> list[dict[str, str]]:
     """The entries of a text that opens with a date and a name."""
-    if not (first := _ENTRY.match(cell) or _NAME_FIRST.match(cell)) or not _sender(first):
+    first = _SIGN_OF_DATE.search(cell) and (_ENTRY.match(cell) or _NAME_FIRST.match(cell))
+    if not first or not _sender(first):
         return []
     records = Entries(whatsapp=False, named=True, opening=first.re).records(cell, 1, "")
     return [dict(zip(COLUMNS, row[1], strict=True)) for row in records if not isinstance(row, Notice)]
