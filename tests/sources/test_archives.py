@@ -2,8 +2,10 @@
 
 import gzip
 import pickle
+import struct
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 from sources.packing import tarred, zipped
@@ -78,6 +80,26 @@ def test_mail_in_an_archive_is_mail(archive):
     assert all(part.mail for part in parts)
 
 
+def test_a_mail_programs_folders_read_as_they_do_on_disk(archive, tmp_path):
+    def stored(status):
+        return f"From - Mon Jan  1 10:00:00 2024\nX-Mozilla-Status: {status}\n{MESSAGE}\n"
+
+    files = {
+        "apple/1.emlx": f"{len(MESSAGE)}\n{MESSAGE}<plist></plist>",
+        "dovecot/cur/1:2,S": MESSAGE,
+        "dovecot/cur/2:2,ST": MESSAGE,
+        "dovecot/new/3": MESSAGE,
+        "dovecot/tmp/4": MESSAGE,
+        "dovecot/dovecot-uidlist": "3 V1 N4",
+        "thunderbird/Inbox": stored("0001") + stored("0009"),
+        "thunderbird/Inbox.msf": "// <mdb:mork:z>",
+    }
+    for name, content in files.items():
+        write(tmp_path / "in" / name, content)
+    expected = [(label, "click") for label in ("apple", "dovecot", "dovecot", "thunderbird")]
+    assert corpus(archive(files)).pairs == corpus(tmp_path / "in").pairs == expected
+
+
 def test_a_path_leads_into_an_archive(archive):
     path = archive({"train.csv": TABLE, "test.csv": "", **{f"x/{n}": c for n, c in FOLDERS.items()}})
     with pytest.raises(CorpusError, match=r"several tables \('test.csv', 'train.csv'\). Name one"):
@@ -111,6 +133,15 @@ def test_names_from_chinese_windows(tmp_path):
     )
     for content in data, tar:
         assert {label for label, _ in corpus(write(tmp_path / "a", content)).pairs} == {*labels.values()}
+
+
+def test_names_that_winrar_also_stores_in_unicode(tmp_path):
+    name, stand_in = "体育新闻/比赛.txt", "A" * 17
+    member = zipfile.ZipInfo(stand_in)
+    field = struct.pack("<BI", 1, zlib.crc32(name.encode("gbk"))) + name.encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    path = write(tmp_path / "a.zip", zipped({member: "goal"}).replace(stand_in.encode(), name.encode("gbk")))
+    assert inputs(path).ids == [f"{path}/{name}"]
 
 
 def test_links_are_not_followed(tmp_path):

@@ -257,12 +257,20 @@ def test_a_long_chat_loses_no_line_between_blocks(tmp_path):
         "Ann (2025-02-03): {}\n",
         "Ann, [03.02.2025 09:00]\r\n{}\r\n\r\n",
         "李雷 2025/2/3 9:00:15\n{}\n",
+        "\x1b[32m2025-02-03 09:00:15\x1b[0m Ann: {}\n",
+        "3-Feb-25 Ann: {}\n",
+        "Feb 3, 2025 Ann: {}\n",
     ],
 )
 def test_other_dated_lines_lose_their_dates_and_names_with_a_warning(tmp_path, form):
     result = corpus(f"ham={write(tmp_path / 'a.txt', ''.join(map(form.format, TEXTS)))}")
     assert result.texts == TEXTS
     assert "--text-column" in result.said("warning")
+
+
+@pytest.mark.parametrize("form", ["李雷 2025/2/3 9:00:15\n{}\n", "2025年2月3日 9:00 李雷：{}\n"])
+def test_a_chat_in_gbk_gives_each_message(tmp_path, form):
+    assert inputs(write(tmp_path / "a.txt", "".join(map(form.format, TEXTS)), "gbk")).texts == TEXTS
 
 
 @pytest.mark.parametrize(
@@ -329,10 +337,34 @@ def test_what_gmail_calls_spam_is_never_learned_as_good(tmp_path):
     path = write(tmp_path / "in/ham/all.mbox", takeout())
     for result in corpus(f"ham={path}"), corpus(tmp_path / "in"), inputs(path, teaching="ham"):
         assert result.texts == ["mail0", "mail2", "mail4"]
-        assert "left out 2 messages that Gmail labels Spam" in result.said("warning")
+        assert "left out the messages that Gmail labels Spam" in result.said("warning")
     assert corpus(f"spam={path}").texts == ["mail1", "mail3", "mail4"]
     run("learn", "ham", "-", "-m", tmp_path / "m", input=takeout())
     assert label_sizes("-m", tmp_path / "m") == {"ham": 3}
+
+
+def test_gmails_spam_is_warned_of_once_however_large_the_mailbox(tmp_path):
+    path = write(tmp_path / "all.mbox", takeout().replace("mail0", "mail0" + " " * 600_000) * 4)
+    assert run("learn", "ham", path, "-m", tmp_path / "m").stderr.count("Gmail labels Spam") == 1
+
+
+def test_takeout_loses_no_message_in_silence(tmp_path):
+    unlabelled = (
+        takeout().replace("X-Gmail-Labels: Inbox,Opened\n", "").replace("X-Gmail-Labels: Inbox\n", "")
+    )
+    foreign = "From a@example.com Mon Mar  3 10:00:00 2025\nFrom: a@example.com\n\nother\n"
+    result = corpus(write(tmp_path / "all.mbox", unlabelled + foreign))
+    assert result.pairs[:2] == [("ham", "mail0"), ("spam", "mail1")]
+    assert "all.mbox#6: left out" in result.said("warning")
+
+
+@pytest.mark.parametrize("name", ["all.mbox", "all", "all.zip"])
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_mailbox_reads_the_same_with_any_line_ends(tmp_path, name, end):
+    text = takeout().replace("\n", end)
+    path = write(tmp_path / name, zipped({"Takeout/all.mbox": text}) if name == "all.zip" else text)
+    assert inputs(path).texts == [f"mail{n}" for n in range(5)]
+    assert corpus(path).pairs == corpus(write(tmp_path / "plain.mbox", takeout())).pairs
 
 
 def nested(label, text):

@@ -26,14 +26,19 @@ class TerminalProgress(Progress):
         self.failed = False
         self.warnings = 0
         self._quiet, self._bars = quiet, bars
+        self._shown: set[Notice] = set()
         self._bar: Bar | None = None
 
     def tell(self, notice: Notice) -> None:
         self.failed |= notice.kind == "failure"
+        if notice.kind == "warning" and notice in self._shown:
+            return
         self.warnings += notice.kind == "warning"
         hidden = {"info": self._quiet, "warning": self.warnings > _MOST_WARNINGS}
         if not hidden.get(notice.kind):
             complain(_KINDS[notice.kind], notice.message)
+            if notice.kind == "warning":
+                self._shown.add(notice)
 
     def advance(self, size: int) -> None:
         if self._bar:

@@ -21,6 +21,8 @@ from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
 _FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
 _LATER = re.compile(rb"\n(" + _OPENING + rb")")
+_FIRST_LINE_IN_CR = re.compile(rb"\s*+[^\r\n]*+\r++(?!\n)")
+_BARE_CR = re.compile(rb"\r(?!\n)")
 _THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
 _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
@@ -30,19 +32,25 @@ _USUAL_SIZE = 100_000
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
 _MH_MARKERS = {".mh_sequences", ".claws_mark", ".sylpheed_mark"}
-_MAIL_SUFFIXES = {".eml", ".emlx", ".msf"}
+MAIL_SUFFIXES = {".eml", ".emlx", ".msf", ".mbox", ".mbx"}
 _DOCUMENT_SUFFIXES = {".txt", ".text", ".md", ".html", ".htm", ".csv", ".tsv", ".json", ".jsonl", ".log"}
 _HEADER_LINE = re.compile(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
 _SNIFFED_BYTES = 16_384
 
 
+def _with_line_feeds(data: bytes | mmap) -> bytes | mmap:
+    """Old Mac programs end lines with a bare CR. Each place in the data stays where it was."""
+    return _BARE_CR.sub(b"\n", data) if _FIRST_LINE_IN_CR.match(data) else data
+
+
 def _is_mbox(data: bytes | mmap) -> bool:
     """Whether the bytes open with an envelope line and a header."""
-    return _FIRST.match(data) is not None
+    return _FIRST.match(_with_line_feeds(data[:_SNIFFED_BYTES])) is not None
 
 
 def _message_spans(data: bytes | mmap) -> Iterator[tuple[int, int]]:
     """The start and end of each message, envelope line included. Bytes that are no mbox are one message."""
+    data = _with_line_feeds(data)
     first = _FIRST.match(data)
     if first is None:
         return iter([(0, len(data))])
@@ -160,6 +168,21 @@ def messages_in_file(path: Path, id: str) -> list[Stored]:
             ]
 
 
+def held_messages(data: bytes, id: str, suffix: str, label: str | None) -> Iterator[RawDocument | Notice]:
+    """The messages of a file that is compressed or in an archive, as those of a plain one are read."""
+    try:
+        data = b"" if suffix == ".msf" else (_unwrap_emlx(data) or b"") if suffix == ".emlx" else data
+    except CorpusError as error:
+        yield unreadable(id, error)
+        return
+    raws = split_messages(data)
+    for number, raw in enumerate(raws, 1):
+        if len(raws) == 1:
+            yield RawDocument(raw, id, label)
+        elif not _is_deleted(raw, 0, len(raw)):
+            yield RawDocument(raw, f"{id}#{number}", label)
+
+
 def read_stored(messages: Iterable[Stored]) -> Iterator[RawDocument | Notice]:
     for message in messages:
         try:
@@ -176,13 +199,17 @@ def is_maildir(folder: Path) -> bool:
     return (folder / "cur").is_dir() and (folder / "new").is_dir()
 
 
+def is_trashed(name: str) -> bool:
+    return _TRASHED.search(name) is not None
+
+
 def maildir_messages(folder: Path) -> list[Path]:
     """The files in new/ and cur/ by name, which is by age, less those flagged as trashed."""
     files = (
         file
         for name in ("new", "cur")
         for file in (folder / name).iterdir()
-        if not file.name.startswith(".") and not _TRASHED.search(file.name) and file.is_file()
+        if not file.name.startswith(".") and not is_trashed(file.name) and file.is_file()
     )
     return sorted(files, key=lambda file: file.name)
 
@@ -213,7 +240,7 @@ def is_mail_file(path: Path) -> bool:
     """Whether a file belongs to the mail reader: by its name or, if that does not tell, its first bytes."""
     suffix = path.suffix.lower()
     try:
-        if suffix in _MAIL_SUFFIXES or _is_named_mbox(path):
+        if suffix in MAIL_SUFFIXES or _is_named_mbox(path):
             return True
         if suffix in _DOCUMENT_SUFFIXES or not path.is_file():
             return False
@@ -228,7 +255,7 @@ def opens_like_mail(file: BinaryIO, *, memos: bool = False) -> bool:
 
     With `memos`, those two headers are enough.
     """
-    data = file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8)
+    data = bytes(_with_line_feeds(file.read(_SNIFFED_BYTES).removeprefix(BOM_UTF8)))
     position = data.index(b"\n", data.index(b"From ")) + 1 if (envelope := _is_mbox(data)) else 0
     names = set()
     while header := _HEADER_LINE.match(data, position):

@@ -70,11 +70,10 @@ class _Unpacker:
     def members(self, archive: Source) -> Iterator[Source | Notice]:
         with library_errors(archive, formats.format_of(archive).name):
             entries = [*map(self._counted, _entries(archive))]
-            names = decode_names([name for name, _ in entries])
-            for parts, (_, opener) in sorted(
-                zip(map(_parts, names), entries, strict=True), key=lambda e: e[0]
-            ):
-                if any(map(is_clutter, parts)):
+            paths = [*map(_parts, decode_names([name for name, _ in entries]))]
+            maildirs = {(*parts[:-2],) for parts in paths if parts[-2:-1] == ["cur"] and "2," in parts[-1]}
+            for parts, (_, opener) in sorted(zip(paths, entries, strict=True), key=lambda e: e[0]):
+                if any(map(is_clutter, parts)) or (maildirs and _is_no_message(parts, maildirs)):
                     continue
                 if stream := opener and opener():
                     yield from self._unpacked(archive.member("/".join(parts), self._read(stream)))
@@ -118,8 +117,10 @@ def _entries(archive: Source) -> Iterator[_Entry]:
         zipped = open_zip(data, archive.name)
         for info in zipped.infolist():
             if not info.filename.endswith(("/", "\\")):
-                # With no flag, the name is in the code page of the system that made the archive.
-                name = info.filename.encode("utf-8" if info.flag_bits & _UTF8_NAME else "cp437")
+                # With no flag, the name is in the code page of the system that made the archive, unless
+                # Python (from 3.12) has taken it from an extra field.
+                extra = info.filename != type(info)(info.orig_filename).filename
+                name = info.filename.encode("utf-8" if extra or info.flag_bits & _UTF8_NAME else "cp437")
                 yield name, None if stat.S_ISLNK(info.external_attr >> 16) else partial(zipped.open, info)
     else:
         import tarfile
@@ -134,6 +135,15 @@ def _entries(archive: Source) -> Iterator[_Entry]:
 def _parts(name: str) -> list[str]:
     """Some Windows programs write backslashes."""
     return [part for part in PurePosixPath(name.replace("\\", "/")).parts if part not in ("/", "..")]
+
+
+def _is_no_message(parts: list[str], maildirs: set[tuple[str, ...]]) -> bool:
+    """Whether a file is a Maildir's index, or its mail that is half delivered or in the trash."""
+    from textnb.mailbox.files import is_trashed
+
+    if (*parts[:-2],) in maildirs and len(parts) > 1:
+        return parts[-2] == "tmp" or is_trashed(parts[-1])
+    return (*parts[:-1],) in maildirs
 
 
 def only_table(name: str, tables: list[Source]) -> Source:

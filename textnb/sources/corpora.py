@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textnb.content.decoding import decode_names
 from textnb.content.files import Source, absolute
-from textnb.content.parts import Part
+from textnb.content.parts import Filtered, Part
 from textnb.core.labels import checked_label
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
@@ -30,7 +30,7 @@ from textnb.sources.folders import (
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import TextFile
 from textnb.sources.tabular.rows import line_parts, table_parts
-from textnb.sources.takeout import Takeout, is_takeout
+from textnb.sources.takeout import is_takeout, labelled_by_gmail
 
 _ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
@@ -65,7 +65,7 @@ def _table_corpus(source: Source, reading: ReadOptions) -> Iterable[Found]:
         )
         reading = replace(reading, mail=True)
         parts = bundle(divided(LooseFile.of(source, None), reading), reading)
-        return [how, *(Takeout(part, labelled=True) for part in parts)]
+        return [how, *(Filtered(part, labelled_by_gmail) for part in parts)]
     if (kind == "document" and not is_table(source)) or LooseFile.of(source, None).is_mail(ReadOptions()):
         raise CorpusError(f"{name}: this file has no labels. Give it one with LABEL={name}.")
     return table_parts(source, reading, None, labelled=True)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from textnb.content.files import (
     too_large,
     unreadable,
 )
-from textnb.content.parts import Item, Part
+from textnb.content.parts import Filtered, Item, Part
 from textnb.core import limits
 from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
@@ -33,7 +33,7 @@ from textnb.sources import formats
 from textnb.sources.archives import members
 from textnb.sources.documents.whole import read_document
 from textnb.sources.options import ReadOptions
-from textnb.sources.takeout import Takeout, as_gmail_has_it
+from textnb.sources.takeout import as_gmail_has_it
 from textnb.sources.transcripts import holds_rows
 
 # Opening a file takes about as long as reading this many bytes.
@@ -64,12 +64,12 @@ class LooseFile(NamedTuple):
             return row.kind == "mail"
         if reading.mail or not formats.may_be_mail(source):
             return reading.mail and row.holds_text
-        from textnb.mailbox.files import is_mail_file, opens_like_mail
+        from textnb.mailbox.files import MAIL_SUFFIXES, is_mail_file, opens_like_mail
 
         if source.is_plain_file:
             return is_mail_file(Path(source.path))
         with source.open() as stream:
-            return source.suffix in (".eml", ".mbox") or opens_like_mail(stream)
+            return source.suffix in MAIL_SUFFIXES or opens_like_mail(stream)
 
     def read(self, reading: ReadOptions) -> Iterable[Item]:
         source, kind = self.source, formats.format_of(self.source).kind
@@ -83,10 +83,13 @@ class LooseFile(NamedTuple):
         ):
             return [RawDocument(source.content, source.name, self.label, Path(source.path))]
         if kind != "mail" and self.is_mail(reading):
-            from textnb.mailbox.locations import held_parts, read_mail_file
+            from textnb.mailbox.files import held_messages
+            from textnb.mailbox.locations import read_mail_file
 
             if not source.is_plain_file:
-                return chain(*held_parts(source.read(limits.UNPACKED_SIZE), source.name, self.label))
+                return held_messages(
+                    source.read(limits.UNPACKED_SIZE), source.name, source.suffix, self.label
+                )
             return read_mail_file(Path(source.path), source.name, self.label)
         if self.table:
             return chain(*self.table_parts(reading))
@@ -116,27 +119,13 @@ def _unless_too_long(item: Item) -> Item:
     return item
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """A part of a large table, whose errors do not end the batch."""
-
-    part: Part
-    name: str
-
-    @property
-    def size(self) -> int:
-        return self.part.size
-
-    @property
-    def mail(self) -> bool:
-        return self.part.mail
-
-    def __iter__(self) -> Iterator[Item]:
-        try:
-            with one_file(self.name):
-                yield from map(_unless_too_long, self.part)
-        except TextnbError as error:
-            yield Notice("failure", str(error), place=self.name)
+def _checked(items: Iterable[Item], source: Source) -> Iterator[Item]:
+    """What is read from one file, with an error as a notice, so that the batch goes on."""
+    try:
+        with one_file(source.name):
+            yield from map(_unless_too_long, items)
+    except TextnbError as error:
+        yield _failure(source.name, error, source.path if source.on_disk else None)
 
 
 @dataclass(frozen=True)
@@ -158,13 +147,11 @@ class _FileRun:
         for item in self.items:
             if isinstance(item, Notice):
                 yield item
-                continue
-            try:
-                with one_file(item.source.name):
-                    found = as_gmail_has_it(item.identified().read(self.reading), self.reading.teaching)
-                    yield from map(_unless_too_long, found)
-            except TextnbError as error:
-                yield _failure(item.source.name, error, item.source.path if item.source.on_disk else None)
+            else:
+                yield from _checked(self._read(item), item.source)
+
+    def _read(self, file: LooseFile) -> Iterator[Item]:
+        yield from as_gmail_has_it(file.identified().read(self.reading), self.reading.teaching)
 
 
 def piped_mail(parts: Sequence[Part]) -> list[Part] | None:
@@ -248,7 +235,9 @@ def divided(file: LooseFile, reading: ReadOptions) -> Iterable[Found]:
             divisible = file.source.is_plain_file and formats.format_of(file.source).kind != "mail"
             return (mailbox_parts(file.source.name, file.label, force=True) or ()) if divisible else [file]
         if file.table:
-            return [_Rows(part, file.source.name) for part in file.table_parts(reading)]
+            return [
+                Filtered(part, partial(_checked, source=file.source)) for part in file.table_parts(reading)
+            ]
     return [file]
 
 
@@ -266,7 +255,8 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
             cost += max(item.source.size, _COST_OF_OPENING) if isinstance(item, LooseFile) else 0
         else:
             local_mail = item.mail and not getattr(item, "remote", False)
-            parts.append(Takeout(item, reading.teaching) if local_mail else item)
+            through = partial(as_gmail_has_it, teaching=reading.teaching)
+            parts.append(Filtered(item, through) if local_mail else item)
     return [*parts, _run(run, reading)] if run else parts
 
 

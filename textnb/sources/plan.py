@@ -31,7 +31,7 @@ from textnb.sources.folders import (
     mailbox_parts,
     walk,
 )
-from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
+from textnb.sources.inputs import Corpus, Inputs, Unlabelled, location_of, names_imap
 from textnb.sources.options import ReadOptions
 from textnb.sources.transcripts import holds_rows
 
@@ -59,7 +59,7 @@ def plan_text_or_mail(corpus: Corpus) -> tuple[list[Part], bool]:
     if mail := is_mail([*chain(*planned)]):
         for n, spec in enumerate(corpus.specs):
             # A folder may also hold messages that do not look like mail. A pipe cannot be planned twice.
-            stored = any(os.path.isdir(expanded(p)) for p in (spec, spec.partition("=")[2] or spec))  # noqa: PTH112
+            stored = (location := location_of(spec)) and os.path.isdir(absolute(location))  # noqa: PTH112
             if stored and not all(part.mail for part in planned[n] if part.size):
                 planned[n] = plan(Corpus([spec], replace(corpus.reading, mail=True)))
     return [*chain(*planned)], mail
