@@ -144,6 +144,16 @@ def test_names_that_winrar_also_stores_in_unicode(tmp_path):
     assert inputs(path).ids == [f"{path}/{name}"]
 
 
+def test_a_table_is_no_licence_whatever_its_name(archive):
+    assert corpus(archive({"licenses.csv": TABLE, "LICENSE": "free"})).pairs == ROWS
+
+
+def test_a_tar_that_breaks_off_in_a_header_is_refused(tmp_path):
+    data = tarred({"a/1.txt": "x", "b/1.txt": "y", "b/2.txt": "z"}, "")
+    with pytest.raises(CorpusError, match="breaks off"):
+        corpus(write(tmp_path / "a.tar", data[: data.index(b"b/2.txt") + 50]))
+
+
 def test_links_are_not_followed(tmp_path):
     outside = str(write(tmp_path / "outside.txt", "private"))
     in_zip, in_tar = zipfile.ZipInfo("link"), tarfile.TarInfo("link")

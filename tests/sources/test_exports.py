@@ -233,7 +233,9 @@ def test_whatsapp_gives_each_message_by_every_route(tmp_path, phone):
 
 def test_a_line_of_a_whatsapp_message_may_begin_with_a_date(tmp_path):
     said = ["plan:\n04/02/2025 we pack\n05/02/2025 Rome: we land", *TEXTS]
+    said += ["example.com (cheap pills)", "<3 you >"]
     others = ["Missed voice call", "Ann Example.vcf (file attached)", "location: https://example.com/?q=1,2"]
+    others += ["PTT-20250203-WA0002.opus (Datei angehängt)", "Plan.pdf (fichier joint)", "<省略多媒体>"]
     text = "".join(f"03/02/25, 09:00 - Ann: {message}\n" for message in said + others)
     assert inputs(write(tmp_path / "chat.txt", text)).texts == said
 

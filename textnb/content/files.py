@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple
 
 from textnb.content.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 from textnb.core import limits
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import zipfile
 
 PART_SIZE = limits.MEGABYTE
-_HEAD_SIZE, _SMALL = 1024, 100_000
+_HEAD_SIZE, _SMALL, _CHUNK = 1024, 100_000, 1 << 16
 # A compressed file's first bytes, and the module that unpacks it.
 _PACKINGS = {
     rb"\x1f\x8b": "gzip",
@@ -192,14 +192,19 @@ def check_archive(name: str, members: int, size: int) -> None:
         raise too_large(name, limits.UNPACKED_SIZE, "once unpacked, it", fix)
 
 
-def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
-    chunks, size = [], 0
-    while chunk := stream.read(1 << 16):
+def read_at_most(size: int, stream: IO[bytes]) -> bytes:
+    """Asked for at once, all that memory would be set aside, however small the file."""
+    chunks = []
+    while size > 0 and (chunk := stream.read(min(size, _CHUNK))):
         chunks.append(chunk)
-        size += len(chunk)
-        if size > limit:
-            raise too_large(name, limit)
+        size -= len(chunk)
     return b"".join(chunks)
+
+
+def _read_up_to(limit: int, stream: BinaryIO, name: str) -> bytes:
+    if len(data := read_at_most(limit + 1, stream)) > limit:
+        raise too_large(name, limit)
+    return data
 
 
 def too_large(place: str, limit: int, what: str = "it", fix: str = "Split it up.") -> CorpusError:

@@ -11,7 +11,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import BinaryIO
 
-from textnb.content.files import is_sealed, packing
+from textnb.content.files import is_sealed, packing, read_at_most
 from textnb.core import limits
 from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
@@ -28,7 +28,6 @@ _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
 _EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
 _EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
-_USUAL_SIZE = 100_000
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
 _MH_MARKERS = {".mh_sequences", ".claws_mark", ".sylpheed_mark"}
@@ -103,12 +102,10 @@ def read_message_file(path: Path, most: int | None = None) -> bytes:
         if is_sealed(start):
             raise CorpusError("Dovecot has encrypted it, or packed it with lz4. Read the mailbox over IMAP.")
         if not (module := packing(start)):
-            # Python sets aside all the memory that is asked for, however small the file.
-            data = file.read(min(size, _USUAL_SIZE))
-            return data + file.read(size - len(data)) if len(data) == _USUAL_SIZE else data
+            return read_at_most(size, file)
         with importlib.import_module(module).open(file) as unpacked:
             try:
-                return bytes(unpacked.read(size))
+                return read_at_most(size, unpacked)
             except Exception as error:  # Each codec has errors of its own.
                 raise CorpusError(f"it is compressed, and damaged ({error}). Restore a backup.") from error
 
@@ -168,14 +165,13 @@ def messages_in_file(path: Path, id: str) -> list[Stored]:
             ]
 
 
-def held_messages(data: bytes, id: str, suffix: str, label: str | None) -> Iterator[RawDocument | Notice]:
-    """The messages of a file that is compressed or in an archive, as those of a plain one are read."""
+def held_messages(data: bytes, id: str, label: str | None, suffix: str = "") -> Iterator[RawDocument]:
+    """The messages of a pipe, a compressed file or a member of an archive, as a plain file gives them."""
     try:
-        data = b"" if suffix == ".msf" else (_unwrap_emlx(data) or b"") if suffix == ".emlx" else data
+        data = (_unwrap_emlx(data) or b"") if suffix == ".emlx" else data
     except CorpusError as error:
-        yield unreadable(id, error)
-        return
-    raws = split_messages(data)
+        raise CorpusError(f"{id}: {error}") from None
+    raws = [] if suffix == ".msf" else split_messages(data)
     for number, raw in enumerate(raws, 1):
         if len(raws) == 1:
             yield RawDocument(raw, id, label)

@@ -13,7 +13,7 @@ from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox import files
-from textnb.mailbox.files import Stored, split_messages
+from textnb.mailbox.files import Stored
 from textnb.mailbox.imap_connection import Connection, ImapUrl, is_imap_url
 
 _T = TypeVar("_T")
@@ -67,9 +67,7 @@ def read_mail_file(path: Path, id: str, label: str | None) -> Iterator[Item]:
 
 def held_parts(data: bytes, id: str, label: str | None) -> list[Part]:
     """For messages that cannot be read a second time from where they came."""
-    raws = split_messages(data)
-    messages = (RawDocument(raw, f"{id}#{n}" if len(raws) > 1 else id) for n, raw in enumerate(raws, 1))
-    return _parts(iter, messages, lambda message: len(message.content), label)
+    return _parts(iter, files.held_messages(data, id, label), lambda message: len(message.content), label)
 
 
 def _local_messages(path: Path, force: bool) -> list[Stored] | None:

@@ -17,6 +17,7 @@ from textnb.content.files import (
     library_errors,
     open_zip,
     packing,
+    read_at_most,
 )
 from textnb.core import limits
 from textnb.core.progress import Notice
@@ -99,12 +100,10 @@ class _Unpacker:
         return entry
 
     def _read(self, stream: IO[bytes]) -> bytes:
-        chunks = []
-        while chunk := stream.read(1 << 16):
-            chunks.append(chunk)
-            self._bytes += len(chunk)
-            self._check()
-        return b"".join(chunks)
+        data = read_at_most(limits.UNPACKED_SIZE + 1 - self._bytes, stream)
+        self._bytes += len(data)
+        self._check()
+        return data
 
     def _check(self) -> None:
         check_archive(self._name, self._entries, self._bytes)
@@ -130,6 +129,9 @@ def _entries(archive: Source) -> Iterator[_Entry]:
             if not member.isdir():
                 name = member.name.encode(errors="surrogateescape")
                 yield name, partial(tar.extractfile, member) if member.isfile() or member.islnk() else None
+        # tarfile takes a damaged header for the end, which is all zeros.
+        if any(data[tar.offset : tar.offset + tarfile.BLOCKSIZE]):
+            raise tarfile.ReadError("it breaks off")
 
 
 def _parts(name: str) -> list[str]:

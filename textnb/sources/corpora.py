@@ -100,7 +100,7 @@ def _archive_corpus(name: str, found: Sequence[Source | Notice], reading: ReadOp
         first, slash, _ = file.name[len(top) + 1 :].partition("/")
         if slash:
             folders.setdefault(first, []).append(file)
-        elif not _ABOUT.match(first):
+        elif formats.format_of(file).kind == "table" or not _ABOUT.match(first):
             loose[first] = file
     tables = [file for file in loose.values() if is_table(file)]
     if {"cur", "new"} <= {*folders}:

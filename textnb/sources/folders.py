@@ -88,7 +88,7 @@ class LooseFile(NamedTuple):
 
             if not source.is_plain_file:
                 return held_messages(
-                    source.read(limits.UNPACKED_SIZE), source.name, source.suffix, self.label
+                    source.read(limits.UNPACKED_SIZE), source.name, self.label, source.suffix
                 )
             return read_mail_file(Path(source.path), source.name, self.label)
         if self.table:

@@ -55,7 +55,8 @@ _WHATSAPP = regex(
 _WHATSAPP_ENTRY = regex(rf"^(?={_WHATSAPP.pattern}){_ENTRY.pattern}", re.MULTILINE)
 # What WhatsApp writes in place of a message. An iPhone opens each with a left-to-right mark.
 _NO_MESSAGE = regex(
-    r"\u200e.*|<[^<>\n]{1,60}>|\S+\.\w{2,4} \([^()\n]{1,30}\)|null"
+    r"\u200e.*|<[^\W\d][^<>\n]{0,59}>|null"
+    r"|\S+(?:-WA\d+\.\w+|\.(?i:pdf|vcf|txt|zip|docx?|xlsx?|pptx?|jpe?g|png|mp[34])) \([^()\n]{1,30}\)"
     r"|This message was deleted\.?|You deleted this message\.?|Missed (?:voice|video) call|POLL:"
     r"|.+ \(file attached\)|location: https://\S+|live location shared"
 )
