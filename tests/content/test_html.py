@@ -45,6 +45,7 @@ def test_hidden_words_are_left_out_and_split_no_word(hiding):
     markup = f"<div>free pr{hiding.format('lunch 开会')}ize</div>"
     seen = read_visible_html(markup)
     assert (seen.text, seen.hides_words) == ("free prize", True)
+    assert VERSIONS[3].read_html(markup, None) == seen
     assert "lunch" in read_html(markup).text
 
 
@@ -148,3 +149,25 @@ def test_the_characters_are_those_that_the_parser_alone_finds(markup):
 )
 def test_links_are_read_with_their_entities_and_not_from_half_a_tag(read, markup, links):
     assert (read(markup).text, read(markup).links) == ("x", links)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<style>body{background:#000}p{color:#fff}</style><p>seen",
+        "<style>html{background:#000}</style><body><p style='color:#fff'>seen",
+        "<style>@import url(dark.css);p{color:#fff}</style><body><p>seen",
+        r"<style>.a{display:none}@media all{.md\:on{display:block}}</style><p class='a md:on'>seen",
+        r"<style>.t{color:#fff}.bg\/5{background:#000}</style><p class='t bg/5'>seen",
+        "<p style='position:absolute;top:3200px'>seen",
+        "<p style='color:transparent;-webkit-background-clip:text'>seen",
+        "<p style='opacity:0;animation:fade 1s forwards'>seen",
+        "<p style='height:0;overflow:hidden;padding-bottom:56%'>seen",
+        "<svg><style/></svg><p>seen",
+        "<svg><title /></svg><p>" + "seen " * 50,
+    ],
+)
+def test_new_models_read_what_only_seems_hidden(page):
+    now, stored = (VERSIONS[number].read_html(page, None) for number in (3, 2))
+    assert ({*now.text.split()}, now.hides_words) == ({"seen"}, False)
+    assert stored.text == ""

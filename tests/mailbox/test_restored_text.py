@@ -50,3 +50,18 @@ def test_what_knows_an_old_mail_again_guesses_its_encoding_as_before():
     data = CZECH.encode("cp1250")
     assert parse_message(HEAD + b"\n" + data).text == CZECH
     assert parse_message(HEAD + b"\n" + data, VERSIONS[2]).text == decode_header(data, None) != CZECH
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("utf-16", "utf-16-be", "\ufeffwin a prize"),
+        ("us-ascii", "utf-16-le", "\ufeffwin a prize"),
+        ("ISO-2022-JP", "iso2022_jp_ext", "ｾｰﾙ 会議の件"),
+        ("unicode-1-1-utf-7", "utf-7", "代开发票"),
+    ],
+)
+def test_byte_order_marks_and_the_charsets_of_some_mailers_are_read(label, codec, text):
+    mail = HEAD + f"Content-Type: text/plain; charset={label}\n\n".encode() + text.encode(codec)
+    assert parse_message(mail).text == text.removeprefix("\ufeff")
+    assert parse_message(mail, VERSIONS[2]).text != parse_message(mail).text

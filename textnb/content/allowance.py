@@ -15,7 +15,7 @@ class Allowance:
     styles: int = limits.MAIL_STYLES
     encoded_words: int = limits.MAIL_ENCODED_WORDS
     guesses: int = limits.MAIL_GUESSES
-    # Whether signed bodies are opened, flowed lines joined, and Central European and Turkish guessed.
+    # Whether signed bodies are opened, flowed lines joined, and some more charsets read and guessed.
     # Older feature versions and the mail sorter's digests would no longer know a message that they have seen.
     restores: bool = False
     # A word for each limit that was passed, and the warning that names it.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from textnb.content.html.text import HtmlReader, read_html, read_visible_html
+from textnb.content.html.text import HtmlReader, read_html, read_possibly_visible_html, read_visible_html
 from textnb.features.disguise import DISGUISE, may_be_spaced, undisguise
 from textnb.features.mending import may_need_joining, mend
 
@@ -34,7 +34,7 @@ VERSIONS = {
     3: FeatureVersion(
         3,
         mend,
-        read_visible_html,
+        read_possibly_visible_html,
         sees_evasion=True,
         may_be_spaced=may_need_joining,
         restores_mail=True,

@@ -1,6 +1,7 @@
 """Mail's bytes to text, where labels are often missing, too narrow or wrong."""
 
 import binascii
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from functools import lru_cache
 
@@ -11,6 +12,8 @@ from textnb.errors import ArgumentError
 
 # Mail uses these, and the web's table of labels lacks them.
 _MAIL_ONLY_CODECS = {"utf-7": "utf-7", "hz-gb-2312": "hz", "iso-2022-kr": "iso2022_kr"}
+# With Allowance.restores: Exchange's name for UTF-7, and half-width kana, which mailers allow themselves.
+_RESTORED_CODECS = {"unicode-1-1-utf-7": "utf-7", "iso-2022-jp": "iso2022_jp_ext"}
 _WESTERN = "cp1252"
 # A pattern that starts with one character, and not with a repeat, is found several times sooner.
 _HIGH_RUN = regex(rb"[\x80-\xff][\x80-\xff]{3}")
@@ -25,13 +28,13 @@ _ENCODED_WORD = regex(rb"=\?([\w.:-]{1,40})(?:\*[\w-]*)?\?([BbQq])\?([^?]*+)\?="
 
 def decode_text(data: bytes, label: str | None, allowance: Allowance | None = None) -> str:
     """The text in the charset that the label names, unless the bytes plainly say otherwise."""
-    text = _as_labelled(data, label)
+    text = _as_labelled(data, label, allowance)
     return _detected(data, allowance) if text is None else text
 
 
 def decode_html(data: bytes, label: str | None, allowance: Allowance) -> str:
     """Like `decode_text`. Where the label does not settle it, a <meta> tag may."""
-    text = _as_labelled(data, label)
+    text = _as_labelled(data, label, allowance)
     if text is not None:
         return text
     meta = _META_CHARSET.search(data, 0, _META_BYTES)
@@ -41,8 +44,12 @@ def decode_html(data: bytes, label: str | None, allowance: Allowance) -> str:
     return _detected(data, allowance)
 
 
-def _as_labelled(data: bytes, label: str | None) -> str | None:
+def _as_labelled(data: bytes, label: str | None, allowance: Allowance | None) -> str | None:
     codec = _codec(label)
+    if label and allowance and allowance.restores:
+        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            return data.decode("utf-16", "replace")
+        codec = _RESTORED_CODECS.get(label.lower(), codec)
     if codec == _WESTERN:
         # Bulk mailers write us-ascii or iso-8859-1 over anything, and every byte is valid in it.
         with suppress(UnicodeDecodeError):

@@ -45,6 +45,16 @@ _SIZE_IN_FONT = regex(r"(?<![^ ])(?:[\d.]++[a-z%]++|0(?![^ /]))")
 _COLOUR_FUNCTION = regex(r"(rgb|hsl)a?\(([^)]*+)\)")
 _HEX = regex(r"#?([\da-f]{6})([\da-f]{2})?|#([\da-f]{3})([\da-f])?", re.ASCII)
 _NO_AREA = regex(r"rect\((?:[01](?:px)?[ ,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0(?:, ?0)?\)")
+# A declaration that would hide, and what else in its block undoes that: a gradient's letters, a fade-in,
+# a box of fixed proportions. One can scroll down to what is placed far below the top.
+_UNDONE_BY = {
+    "color": regex(r"background-clip\s*+:\s*+text"),
+    "opacity": regex(r"animation(?:-name)?\s*+:(?!\s*+none)"),
+    "height": regex(r"(?:min-height|padding-top|padding-bottom)\s*+:\s*+[1-9]"),
+    "top": regex(r"(?<![\w-])top\s*+:\s*+\d"),
+}
+# In a class's name, as in Tailwind's "md:block". A selector has a backslash before it.
+_MARK_IN_NAME, _ESCAPED_MARK = regex(r"[^\w\s-]"), regex(r"\\[^\w\s-]")
 _CLEAR = "transparent"
 # A value that hides nothing, for a rule that may or may not apply.
 _UNKNOWN = "unknown"
@@ -100,6 +110,8 @@ def _inherit(outer: Look, style: Style) -> Look:
     )
 
 
+# The values by property, and by whether they are important.
+_Block = dict[tuple[str, bool], str]
 # For each property, its rank in the cascade and its value.
 _Declared = dict[str, tuple[tuple[bool, int, int], str]]
 # All of a tag that bears on its style: its name, whether it is a link, and its attributes.
@@ -107,17 +119,20 @@ Marks = tuple[str, bool, tuple[tuple[str, str], ...]]
 
 
 class Styles:
-    """The rules of one document."""
+    """The rules of one document. With `doubting`, more of what may show a text is heeded."""
 
-    def __init__(self, allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(self, allowance: Allowance, doubting: bool) -> None:
+        self._allowance, self._doubting = allowance, doubting
         self._rules: dict[str, _Declared] = {}
         self._count = 0
         self._known: dict[Marks, Style | None] = {}
 
     def add_sheet(self, sheet: str, attributes: str) -> None:
         """Take the rules of a style element."""
-        for selector, declarations, certain in _rules(sheet, not _SOME_MEDIA.search(attributes)):
+        sheet = _ESCAPED_MARK.sub("_", sheet) if self._doubting else sheet
+        for selector, declarations, certain in _rules(
+            sheet, not _SOME_MEDIA.search(attributes), self._doubting
+        ):
             self._allowance.styles -= 1
             if self._allowance.styles < 0:
                 return
@@ -142,13 +157,18 @@ class Styles:
         if self._allowance.styles < 0:
             return _SEEN
         declared = self._declared(marks) if self._rules else None
-        style = _work_out(marks, declared or {}) if declared or not common else _unruled(marks)
+        if declared or not common:
+            style = _work_out(marks, declared or {}, self._doubting)
+        else:
+            style = _unruled(marks, self._doubting)
         self._known[marks] = style
         return style
 
     def _declared(self, marks: Marks) -> _Declared:
         name, attributes = marks[0], dict(marks[2])
-        selectors = [f".{word}" for word in attributes.get("class", "").lower().split()]
+        classes = attributes.get("class", "").lower()
+        classes = _MARK_IN_NAME.sub("_", classes) if self._doubting else classes
+        selectors = [f".{word}" for word in classes.split()]
         selectors.append(f"#{attributes.get('id', '').lower()}")
         matching = self._rules.keys() & {"*", name, *selectors, *(name + one for one in selectors)}
         # An element of very many classes takes as long as several others.
@@ -159,18 +179,18 @@ class Styles:
         return declared
 
 
-def _work_out(marks: Marks, declared: _Declared) -> Style | None:
+def _work_out(marks: Marks, declared: _Declared, doubting: bool) -> Style | None:
     name, is_link, attributes = marks[0], marks[1], dict(marks[2])
     if "style" in attributes:
-        _cascade(declared, _ranked(_declarations(_plain(attributes["style"])), 1_000, 0))
+        _cascade(declared, _ranked(_declarations(_plain(attributes["style"]), doubting), 1_000, 0))
     values = _presentation(name, is_link, attributes) | {key: value for key, (_, value) in declared.items()}
     return _style(values) if values else None
 
 
 @lru_cache(4096)
-def _unruled(marks: Marks) -> Style | None:
+def _unruled(marks: Marks, doubting: bool) -> Style | None:
     """The style of an element that no rule selects, which is the same on every page."""
-    return _work_out(marks, {})
+    return _work_out(marks, {}, doubting)
 
 
 def _plain(css: str) -> str:
@@ -183,29 +203,31 @@ def _plain(css: str) -> str:
     return _COMMENT.sub("", css)
 
 
-def _declarations(css: str) -> dict[tuple[str, bool], str]:
-    """The values by property, and by whether they are important."""
-    found: dict[tuple[str, bool], str] = {}
+def _declarations(css: str, doubting: bool) -> _Block:
+    found: _Block = {}
     for name, value, important in dict.fromkeys(_DECLARATION.findall(f";{css}")[::-1]):
         if name == "font":
             size = _SIZE_IN_FONT.search(value)
             value = size[0] if size else _UNKNOWN
         found.setdefault((_SHORTHANDS.get(name, name), bool(important)), value[:100].strip())
+    for key in found if doubting else ():
+        if key[0] in _UNDONE_BY and _UNDONE_BY[key[0]].search(css):
+            found[key] = _UNKNOWN
     return found
 
 
-def _rules(sheet: str, certain: bool) -> Iterator[tuple[str, dict[tuple[str, bool], str], bool]]:
+def _rules(sheet: str, certain: bool, doubting: bool) -> Iterator[tuple[str, _Block, bool]]:
     """Each selector, its declarations, and whether it holds on every screen, as one within @media may not."""
     depth = 0
     for block in _BLOCK.finditer(_plain(sheet)):
         selectors, body, brace = block.groups()
         depth = max(depth + (brace == "{") - (brace == "}"), 0)
-        declarations = _declarations(body) if body else {}
+        declarations = _declarations(body, doubting) if body else {}
         for selector in selectors.rpartition(";")[2].split(","):
             yield selector.strip(), declarations, certain and not depth
 
 
-def _showing(declarations: dict[tuple[str, bool], str]) -> dict[tuple[str, bool], str]:
+def _showing(declarations: _Block) -> _Block:
     colours = ("color", "background-color", "background-image")
     return {
         key: _UNKNOWN for key, value in declarations.items() if key[0] in colours or _shows(key[0], value)
@@ -217,7 +239,7 @@ def _shows(name: str, value: str) -> bool:
     return not PLAIN.under(_style({name: value})).hides_text
 
 
-def _ranked(declarations: dict[tuple[str, bool], str], weight: int, order: int) -> _Declared:
+def _ranked(declarations: _Block, weight: int, order: int) -> _Declared:
     ordered = sorted(declarations.items())
     return {name: ((important, weight, order), value) for (name, important), value in ordered}
 

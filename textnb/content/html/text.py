@@ -28,6 +28,8 @@ _TOKEN = regex(
     rf"|(?P<raw>(?i:{_RAW}))({_ATTRIBUTES})>?(.*?)(?:</(?i:(?P=raw)){_NAME_END}[^>]*+>?|\Z))",
     re.DOTALL | re.ASCII,
 )
+# In SVG and XHTML this holds nothing, where HTML would take all that follows for its content.
+_EMPTY_RAW = regex(rf"<(?:{_RAW})(?:\s[^<>]*+(?<=/)|/)>")
 _FORMATTING_TAG = regex(rf"</?(?:{'|'.join(sorted(FORMATTING))}){_NAME_END}[^>]*+>?", re.IGNORECASE)
 _NAME = regex(r"/?([^\s/]*+)", re.ASCII)
 _ATTRIBUTE = regex(
@@ -86,6 +88,11 @@ def read_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
     return _Reader(markup, allowance, visible_only=True).read()
 
 
+def read_possibly_visible_html(markup: str, allowance: Allowance | None = None) -> Html:
+    """Like `read_visible_html`, but it knows more ways in which a text that seems hidden is seen."""
+    return _Reader(_EMPTY_RAW.sub("", markup), allowance, visible_only=True, doubting=True).read()
+
+
 class _Tag:
     """What a tag means wherever it stands, from what is between its brackets."""
 
@@ -116,10 +123,13 @@ _short_tag = lru_cache(8192)(_Tag)
 
 
 class _Reader:
-    def __init__(self, markup: str, allowance: Allowance | None, *, visible_only: bool) -> None:
+    def __init__(
+        self, markup: str, allowance: Allowance | None, *, visible_only: bool, doubting: bool = False
+    ) -> None:
+        self._doubting = doubting
         self._markup, self._visible_only, self._is_page = markup, visible_only, allowance is None
         self._allowance = allowance or Allowance(tags=limits.HTML_TAGS, styles=limits.HTML_TAGS)
-        self._styles = Styles(self._allowance)
+        self._styles = Styles(self._allowance, doubting)
         self._open = OpenElements()
         self._known: dict[str, tuple[_Tag, Style | None]] = {}
         # For the parser: escaped text, and tags without their attributes.
@@ -142,9 +152,7 @@ class _Reader:
             most = limits.HTML_TAGS if self._is_page else limits.MAIL_TAGS
             self._passed("tags", f"the HTML has over {most:,} tags")
         if self._visible_only:
-            for place in compress(range(2, len(tokens), 5), tokens[2::5]):
-                if tokens[place].lower() == "style":
-                    self._styles.add_sheet(tokens[place + 2], tokens[place + 1])
+            self._add_sheets(tokens)
         self._walk(tokens)
         self._text(last[: rest.start()] if rest else last)
         if rest:
@@ -160,6 +168,19 @@ class _Reader:
             links=tuple(filter(None, map(str.strip, links.split("\n")))),
             hides_words=self._hides_words,
         )
+
+    def _add_sheets(self, tokens: list[str]) -> None:
+        places = compress(range(2, len(tokens), 5), tokens[2::5])
+        sheets = [(tokens[n + 2], tokens[n + 1]) for n in places if tokens[n].lower() == "style"]
+        for sheet, attributes in sheets:
+            self._styles.add_sheet(sheet, attributes)
+        if self._doubting and sheets:
+            # A page has these elements even where their tags are left out.
+            for name in ("html", "body"):
+                if not re.search(rf"<{name}{_NAME_END}", self._markup, re.IGNORECASE):
+                    self._open.start(name, self._styles.of((name, False, ()), True), False)
+            if self._is_page and any("@import" in sheet for sheet, _ in sheets):
+                self._open.forget_background()
 
     def _passed(self, limit: str, cause: str) -> None:
         if self._is_page:
