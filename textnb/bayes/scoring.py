@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # Below this many entries, setting up SciPy's product takes longer than doing without.
 _WORTH_SCIPY = 20_000
 _NUMBERS_AN_ENTRY = 20
+# The table of two labels is summed about as soon column by column, which saves importing SciPy.
+_NARROW = 4
 # Multiplying whole rows beats picking out their cells, if at least one number in this many is a cell.
 _SPARSEST = 20
 # A block of whole rows with this many numbers stays in the CPU's cache.
@@ -87,7 +89,10 @@ def sum_dense(batch: Batch, table: Floats, rows: Ints) -> Floats:
     sums: Floats
     if len(rows) < len(batch.documents):
         rows = rows.repeat(spans(batch.bounds))
-    if len(rows) * table.shape[1] > _WORTH_SCIPY * _NUMBERS_AN_ENTRY:
+    if batch.size > 1 and table.shape[1] <= _NARROW:
+        by_column = [np.bincount(batch.documents, column.take(rows), batch.size) for column in table.T]
+        sums = np.stack(by_column, axis=1, dtype=np.float64)
+    elif len(rows) * table.shape[1] > _WORTH_SCIPY * _NUMBERS_AN_ENTRY:
         from scipy.sparse import coo_array
 
         entries = np.ones(len(rows)), (batch.documents.astype(rows.dtype), rows)

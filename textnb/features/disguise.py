@@ -55,13 +55,13 @@ _SKIN_TONE = regex("[\U0001f3fb-\U0001f3ff]")
 # What any of the steps for characters beyond ASCII acts on. Most Chinese has none of it.
 _UNUSUAL = regex("[\u0250-\u2000\u20d0-\u20ff\u249c-\u24e9\u2c80-\u2cff\ua4d0-\uabff\U0001d400-\U0001f3ff]")
 
-_HAN = "[\u4e00-\u9fff]"
-_ANY_HAN = regex(_HAN)
+HAN = "[\u4e00-\u9fff]"
+ANY_HAN = regex(HAN)
 # Not what ordinary sentences have between characters: stops, commas, quotes and brackets.
 _SYMBOL = r"(?:[^\w\s，。、！？；：,!?;:…“”‘’\"'（）()《》〈〉【】「」『』\[\]]|_)"
-_SPLIT_HAN = regex(rf"{_HAN}(?:{_SYMBOL}{{1,3}}+{_HAN}){{2,}}+")
+_SPLIT_HAN = regex(rf"{HAN}(?:{_SYMBOL}{{1,3}}+{HAN}){{2,}}+")
 # A pattern that starts with its first character, and only then looks behind, is found many times sooner.
-_SPACED_HAN = regex(rf"{_HAN}(?<!\w.)(?:([ \u3000]){_HAN}(?!\w)){{4}}")
+_SPACED_HAN = regex(rf"{HAN}(?<!\w.)(?:([ \u3000]){HAN}(?!\w)){{4}}")
 _SEPARATOR = r"[ .\-_*+~^|/\\#=·•\u00a0\u3000]"
 _SPLIT_LETTERS = regex(rf"[A-Za-z]({_SEPARATOR})(?<![^\W_]..)(?<!'..)(?:[A-Za-z]\1)+[A-Za-z](?![^\W_]|')")
 _LETTER_OR_GAP = bytes(b"a"[0] if bytes([byte]).isalpha() else b" "[0] for byte in range(256))
@@ -99,7 +99,7 @@ def undisguise(text: str, spaced: bool = True) -> tuple[str, list[str]]:
     if not text.isascii():
         rare = condensed(text)
         steps: list[tuple[str, Callable[[str], str]]] = (
-            [("spacing", _join_han)] if _ANY_HAN.search(rare) else []
+            [("spacing", _join_han)] if ANY_HAN.search(rare) else []
         )
         if _UNUSUAL.search(rare):
             text = _SKIN_TONE.sub("", text)
@@ -130,9 +130,9 @@ def _plain_letters(text: str) -> str:
 
 def _fold_lookalikes(text: str) -> str:
     """Only in a text with words of mixed alphabets, and more of those than words of another language."""
-    if not (re.search(_LOOKALIKE, text) and re.search(f"[A-Za-z]|{_HAN}", text)):
+    if not (re.search(_LOOKALIKE, text) and re.search(f"[A-Za-z]|{HAN}", text)):
         return text
-    chinese = _ANY_HAN.search(text) is not None
+    chinese = ANY_HAN.search(text) is not None
     folded: dict[str, str] = {}
     mixed = foreign = 0
     for word in {*_ALPHABETIC_WORD.findall(text)}:
@@ -156,16 +156,16 @@ def _fold_lookalikes(text: str) -> str:
 def _join_han(text: str) -> str:
     symbols: Counter[str] = Counter()
     for run in _SPLIT_HAN.findall(text):
-        gaps = re.split(_HAN, run)[1:-1]
+        gaps = re.split(HAN, run)[1:-1]
         # Three characters are often a list, as in 上/中/下.
         if len(gaps) > 2 or (gaps[0] == gaps[1] and gaps[0] not in "/-·~～—＋+"):
             symbols.update("".join(gaps))
     if symbols:
         used = f"[{re.escape(''.join(symbols))}]"
         text = _join_singles(text, symbols.most_common(1)[0][0])
-        text = re.sub(rf"(?<={_HAN}){used}++|(?<!{used}){used}++(?={_HAN})", "", text)
+        text = re.sub(rf"(?<={HAN}){used}++|(?<!{used}){used}++(?={HAN})", "", text)
     # Text that is already cut into words has runs of single characters too, but few.
-    if (spaced := _SPACED_HAN.search(text)) and 3 * len(re.findall(_HAN * 2, text)) < text.count(spaced[1]):
+    if (spaced := _SPACED_HAN.search(text)) and 3 * len(re.findall(HAN * 2, text)) < text.count(spaced[1]):
         text = _join_singles(text, spaced[1])
     return text
 

@@ -102,7 +102,7 @@ def part_joined_words(joined: str, spaced: str) -> str:
     given = {*_LONG_RUN.findall(spaced)}
     runs = (run for run in _LONG_RUN.findall(joined) if run not in given)
     parted = {run: " ".join(map(_parted, _BEFORE_CAPITAL.split(run))) for run in islice(runs, _MOST_RUNS)}
-    if parted:
+    if any(run != words for run, words in parted.items()):
         joined = _LONG_RUN.sub(lambda run: parted.get(run[0], run[0]), joined)
     # Alone, two or three letters were too few to be sure of.
     return _SPACED_LETTERS.sub(lambda run: run[0][::2] if run[0][::2].lower() in _words() else run[0], joined)

@@ -4,6 +4,7 @@ import unicodedata
 from itertools import pairwise
 
 from textnb.core.patterns import regex
+from textnb.features.disguise import HAN
 
 # Radicals and strokes that fonts draw like a common character, each with that character, as in Unicode's
 # EquivalentUnifiedIdeograph.txt. NFKC knows only the Kangxi radicals.
@@ -20,18 +21,17 @@ _CHARACTERS = {pair[0]: pair[1] for pair in _RADICALS.split()} | {
 }
 _RADICAL = regex("[\u2e80-\u2fd5\u31d0\u31e0]")
 
-_HAN = "[\u4e00-\u9fff]"
 _GAP = "[ \u3000]"
 # Three characters or more, or the two of a form's label: 姓 名：. Beside a longer word they are words, in a
 # text that is already segmented.
 _SPACED = regex(
-    rf"{_HAN}(?<!{_HAN}.)(?<!{_HAN}{_GAP}.)"
-    rf"(?:(?:{_GAP}{_HAN}){{2,}}+(?!{_GAP}?{_HAN})|{_GAP}{{1,4}}{_HAN}(?=[:：]))"
+    rf"{HAN}(?<!{HAN}.)(?<!{HAN}{_GAP}.)"
+    rf"(?:(?:{_GAP}{HAN}){{2,}}+(?!{_GAP}?{HAN})|{_GAP}{{1,4}}{HAN}(?=[:：]))"
 )
 # Each such run holds this, which is found far sooner.
-_SPACED_CHARACTER = regex(rf"{_GAP}{_HAN}[ \u3000:：]")
-_BREAK_BEFORE_HAN = regex(rf"\n(?={_HAN})")
-_ENDS_IN_HAN = regex(rf"{_HAN} ?\r?\Z")
+_SPACED_CHARACTER = regex(rf"{_GAP}{HAN}[ \u3000:：]")
+_BREAK_BEFORE_HAN = regex(rf"\n(?={HAN})")
+_ENDS_IN_HAN = regex(rf"{HAN} ?\r?\Z")
 # In columns, of which a Han character takes two. Narrower lines are a list's items or a chat's messages.
 _NARROWEST = 16
 # A wrapped line is about as wide as the next, or wider. A heading is not.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from textnb.core.patterns import regex
 from textnb.features import english, layout
 from textnb.features.disguise import (
+    ANY_HAN,
     LOOKALIKES,
     MANY,
     PLAIN_LETTERS,
@@ -59,7 +60,7 @@ def mend(text: str, spaced: bool = True) -> tuple[str, list[str]]:
         kinds.insert(0, "styled")
     if "spacing" in kinds:
         plain = english.part_joined_words(plain, text)
-    if not plain.isascii():
+    if not plain.isascii() and ANY_HAN.search(condensed(plain)):
         plain = layout.join_wrapped_lines(layout.join_spaced_characters(plain))
     if (spaced or plain is not given) and (mended := english.join_broken_words(plain)) != plain:
         return mended, [*kinds, "spacing"]
