@@ -23,6 +23,7 @@ from benchmarks import (
     speed,
     tables,
     tagging,
+    year_sorter,
 )
 
 SECTIONS = {
@@ -62,6 +63,7 @@ SECTIONS = {
     "sort-dates": sorting.dated,
     "sort-scale": sorting.large_library,
     "sort-kills": sorting.kills,
+    "year-sorter": year_sorter.year,
 }
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ _FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15
 _COLUMNS = ["Set", "Draws", "New files moved, %", "Of those, rightly", "Files on other subjects moved"]
 
 
-def _by_label(texts, labels):
+def by_label(texts, labels):
     found = defaultdict(list)
     for text, label in zip(texts, labels, strict=True):
         found[label].append(text)
@@ -30,11 +30,11 @@ def _by_label(texts, labels):
 def _articles(data, half):
     return {
         label: texts[half::2]
-        for label, texts in _by_label(*rows_of(data / "articles/articles-zh.jsonl")).items()
+        for label, texts in by_label(*rows_of(data / "articles/articles-zh.jsonl")).items()
     }
 
 
-def _put(folder, text, chance):
+def put(folder, text, chance):
     """A finished file whose name says nothing."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{chance.getrandbits(48):012x}.txt"
@@ -58,10 +58,10 @@ def _draw(seed, examples, later, scratch, sizes=(_EXAMPLES,) * _FOLDERS):
         for label in sorted(examples):
             texts = chance.sample(examples[label], len(examples[label]))
             for text in texts[: subjects.get(label, 0)]:
-                _put(library / label, text, chance)
+                put(library / label, text, chance)
             new = chance.sample(later[label], _NEW) if later else texts[_EXAMPLES:]
             for text in new[: _NEW if label in subjects else _OTHERS]:
-                truth[str(_put(inbox, text, chance))] = label
+                truth[str(put(inbox, text, chance))] = label
         events = _events(library, inbox)
     own = [event for event in events if truth[event.file] in subjects]
     right = [event.folder == truth[event.file] for event in own if event.to]
@@ -76,7 +76,7 @@ def _rows(name, seeds, *sources):
 
 
 def verdicts(data, scratch):
-    train, test = (_by_label(*text_set(data, "newsgroups", split)) for split in ("train", "test"))
+    train, test = (by_label(*text_set(data, "newsgroups", split)) for split in ("train", "test"))
     sets = {
         "articles-zh": (_articles(data, 1), None),
         "newsgroups": (train, None),
@@ -87,7 +87,7 @@ def verdicts(data, scratch):
 
 def defaults(data, scratch):
     """Training data, in other draws, for choosing the constants of textnb/sorting/likeness.py."""
-    sets = {name: _by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters")}
+    sets = {name: by_label(*text_set(data, name, "train")) for name in ("newsgroups", "reuters")}
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
     rows = [_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets]
@@ -109,12 +109,12 @@ _LAYOUTS = {
         f"{subject}/{(year := day.year - (day.month < 4))}-{year % 100 + 1}"
     ),
 }
-_SPELLINGS = [
+SPELLINGS = [
     *("{0.day} {0:%B %Y}", "{0:%b} {0.day}, {0:%Y}", "{0:%Y-%m-%d}", "{0:%d/%m/%Y}"),
     "{0.year}年{0.month}月{0.day}日",
 ]
 # The first date is the one that the folders go by. The second is up to three years off.
-_HEADINGS = ["Date: {0}\n", "Member since {1}\nIssued {0}\n", "发布日期：{0} 有效期至 {1}\n", "{0}\n", None]
+HEADINGS = ["Date: {0}\n", "Member since {1}\nIssued {0}\n", "发布日期：{0} 有效期至 {1}\n", "{0}\n", None]
 
 
 def _dated_draw(seed, examples, layout, scratch):
@@ -123,7 +123,7 @@ def _dated_draw(seed, examples, layout, scratch):
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         library, inbox = Path(home, "library"), Path(home, "inbox")
         for subject in chance.sample(sorted(examples), _FOLDERS):
-            heading, spelling = chance.choice(_HEADINGS), chance.choice(_SPELLINGS)
+            heading, spelling = chance.choice(HEADINGS), chance.choice(SPELLINGS)
             for n, text in enumerate(chance.sample(examples[subject], _EXAMPLES + _NEW)):
                 is_new = n >= _EXAMPLES
                 day = datetime.date(2021, 1, 1) + datetime.timedelta(chance.randrange(365 * (3 + is_new)))
@@ -131,7 +131,7 @@ def _dated_draw(seed, examples, layout, scratch):
                 folder = None if is_new and n % 10 == 0 else layout(subject, day)
                 if folder and heading:
                     text = heading.format(spelling.format(day), spelling.format(other)) + text
-                path = _put(inbox if is_new else library / folder, text, chance)
+                path = put(inbox if is_new else library / folder, text, chance)
                 if folder and not heading:
                     path = path.rename(path.with_stem(f"{day} {path.stem}"))
                 truth[str(path)] = subject, folder
@@ -148,7 +148,7 @@ def _outcome(event, subject, folder):
 
 def dated(data, scratch):
     """Real texts, which name years of their own, under made-up headings or names."""
-    examples = _articles(data, 0) | _by_label(*text_set(data, "reuters", "train"))
+    examples = _articles(data, 0) | by_label(*text_set(data, "reuters", "train"))
     examples = {label: texts for label, texts in examples.items() if len(texts) >= _EXAMPLES + _NEW}
     columns = ["Right", "Wrong subject", "Wrong period", "Left", "Left for its date", "Left, undated"]
     counts = {
@@ -164,9 +164,9 @@ def large_library(data, scratch):
     chance, library, inbox = random.Random(0), scratch / "library", scratch / "inbox"
     pairs = [*zip(*text_set(data, "newsgroups", "train"), strict=True)]
     chance.shuffle(pairs)
-    paths = [_put(library / label, text, chance) for text, label in pairs[:10_000]]
+    paths = [put(library / label, text, chance) for text, label in pairs[:10_000]]
     for text, _ in pairs[10_000:10_050]:
-        _put(inbox, text, chance)
+        put(inbox, text, chance)
 
     def row(name):
         used = usage_of(TEXTNB, "sort", inbox, "--into", library, "-m", scratch / "model")
@@ -175,7 +175,7 @@ def large_library(data, scratch):
     def rows():
         yield row("The first, with 50 new files")
         yield row("Nothing new")
-        _put(inbox, pairs[-1][0], chance)
+        put(inbox, pairs[-1][0], chance)
         yield row("One new file")
         paths[0].unlink()
         paths[1].rename(library / pairs[2][1] / "dragged.txt")
@@ -207,11 +207,11 @@ def kills(data, scratch):
         library, killed, lost, doubled = scratch / name, 0, 0, 0
         for label in sorted(articles)[:2]:
             for text in articles[label][:_EXAMPLES]:
-                _put(library / label, text, chance)
+                put(library / label, text, chance)
         while killed < 50:
             with tempfile.TemporaryDirectory(dir=parent) as inbox:
                 for text in articles[min(articles)][_EXAMPLES:]:
-                    _put(Path(inbox), f"{text} {chance.random()}" * 100, chance)
+                    put(Path(inbox), f"{text} {chance.random()}" * 100, chance)
                 before = _contents(library, Path(inbox))
                 for command in ["sort", inbox, "--into", library], ["undo", library]:
                     command += ["-m", f"{library}.model"]
