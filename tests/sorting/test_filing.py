@@ -91,7 +91,16 @@ def test_no_label_leads_outside(tmp_path, label):
     assert target.resolve().parent.parent == tmp_path / "out"
 
 
-@pytest.mark.parametrize(("label", "name"), [("a/b", "a%2Fb"), ("a%2Fb", "a%252Fb"), ("nul", "%6Eul")])
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [
+        ("a/b", "a%2Fb"),
+        ("a%2Fb", "a%252Fb"),
+        ("nul", "%6Eul"),
+        ("a\u202egpj", "a%u202Egpj"),
+        ("a%u202E", "a%25u202E"),
+    ],
+)
 def test_the_folder_of_an_awkward_label(sort, tmp_path, label, name):
     assert sort(write(tmp_path / "a.txt", "one"), tmp_path, label).parent.name == name
 

@@ -30,8 +30,11 @@ from textnb.sorting.memory import MoveKind
 from textnb.sources.folders import joined, visible_entries
 from textnb.sources.inputs import Inputs
 
-# What some system forbids in a name, or reads as a way out of the folder. "%" keeps the escapes distinct.
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-F]{2})|\A[. ]|[. ]\Z')
+# What some system forbids in a name, shows in disguise, or reads as a way out of the folder.
+# "%" keeps the escapes distinct.
+_UNSAFE = re.compile(
+    rf'[\x00-\x1f\x7f-\x9f{LAYOUT_MARKS}/\\:*?"<>|]|%(?=[0-9A-F]{{2}}|u[0-9A-F]{{4}})|\A[. ]|[. ]\Z'
+)
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 _ROW_OR_MESSAGE = re.compile(r"[:#]\d+$")
 
@@ -196,9 +199,13 @@ def _on_disk(name: str, progress: Progress) -> list[str]:
     return [name] if kept == parts else kept
 
 
+def _escaped(match: re.Match[str]) -> str:
+    return f"%{code:02X}" if (code := ord(match[0])) < 0x100 else f"%u{code:04X}"
+
+
 def folder_name(label: str) -> str:
     """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
-    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", label) or "%"
+    name = _UNSAFE.sub(_escaped, label) or "%"
     name = re.sub(f"[{LAYOUT_MARKS}]", lambda match: quote(match[0]), name)
     if _WINDOWS_DEVICE.fullmatch(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
