@@ -36,7 +36,7 @@ def test_nothing_is_learned_from_what_belongs_to_a_program(lib):
     }
 
 
-@pytest.mark.parametrize("pattern", ["Stars", "Old/", "Old/**/*.txt", "lib/Old/Stars/"])
+@pytest.mark.parametrize("pattern", ["Stars", "old/", "Old/**/*.txt", "lib/Old/Stars/"])
 def test_an_exclusion_is_remembered_until_it_is_cleared(lib, pattern):
     stars("Old/Stars")
     sort()
@@ -128,6 +128,26 @@ def test_a_wildcard_takes_nothing_out_of_a_project_or_a_package(lib):
     put("in/shop/package.json", "{}")
     run("sort", *Path("in").iterdir(), "--into", "lib")
     assert sorted(tree("in")) == ["Essay.rtfd/c.txt", "shop/README.txt", "shop/package.json"]
+
+
+@pytest.mark.parametrize("paths", [["shop/a.txt"], ["shop/a.txt", "plain/b.txt"]])
+def test_nor_does_a_wildcard_that_matches_only_folders(lib, paths):
+    for n, path in enumerate(paths):
+        put(f"in/{path}", text(SPORTS, n + 10))
+    put("in/shop/package.json", "{}")
+    run("sort", *Path("in").iterdir(), "--into", "lib")
+    assert sorted(tree("in")) == ["shop/a.txt", "shop/package.json"]
+
+
+def test_an_inbox_that_is_named_by_hand_may_be_or_lie_in_a_project(lib):
+    (
+        put("site/Makefile", "all:"),
+        put("site/a.txt", text(SPORTS, 10)),
+        put("site/x/new/b.txt", text(SPORTS, 11)),
+    )
+    for inbox in "site", "site/x/new":
+        run("sort", inbox, "--into", "lib")
+    assert [*tree("site")] == ["Makefile"]
 
 
 def test_undo_brings_back_single_files_of_any_run(lib):

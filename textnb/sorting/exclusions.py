@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,7 +53,7 @@ class Exclusions:
 
     def says(self, path: str) -> bool | None:
         """Whether the user has excluded it, or None if no pattern tells. A folder's path ends in "/"."""
-        return self._spec.check_file(path, separators=("/",)).include if self._spec else None
+        return self._spec.check_file(_folded(path), separators=("/",)).include if self._spec else None
 
     def is_junk_drawer(self, folder: str) -> bool:
         """What lies in one shows what belongs nowhere, so it is learned from but gets nothing."""
@@ -110,6 +111,11 @@ def _with_slashes(pattern: str) -> str:
     return re.sub(r"(\\\W)|\\", lambda match: match[1] or "/", pattern)
 
 
+def _folded(text: str) -> str:
+    """macOS and Windows take "archive" for "Archive", and macOS may store "é" as two characters."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
 def _lines_of(file: Path) -> list[str]:
     if not file.exists():
         return []
@@ -122,6 +128,6 @@ def _compiled(lines: Sequence[str]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(lines, backend="simple")
+        return GitIgnoreSpec.from_lines(map(_folded, lines), backend="simple")
     except (ValueError, re.error) as error:
         raise CorpusError(f"{error}. Correct it, in --exclude or in {_IGNORE_FILE}.") from error

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Inboxes:
         # Each one's real path, and the path that the user gave.
         self.folders: dict[Path, Path] = {}
         self.files: dict[Path, Path] = {}
+        self._home, self._is_a_programs = expanded("~").resolve(), cache(belongs_to_a_program)
         for name in names:
             if not (name and os.path.lexists(path := expanded(name))):
                 raise CorpusError(f"{name}: there is no such folder or file. Check the path.")
@@ -59,13 +61,21 @@ class Inboxes:
 
     def lies_in_a_program(self, path: Path, library: Path) -> bool:
         """`find` and a shell's "*" also name an unpacked project or a hidden folder, and the files in it."""
-        # With no single file among the inboxes, each was chosen by hand.
-        if not self.files:
-            return False
         shown = self.files.get(path) or self.folders[path.parent] / path.name
-        folders = {*path.parents} - {library, *library.parents, Path.home(), *Path.home().parents}
+        folders = {*path.parents} - {library, *library.parents, self._home, *self._home.parents}
+        # With no single file among them, what lies around the inboxes was chosen by hand.
+        if not (self.files or (folders := folders & self._matched)):
+            return False
         typed = [part for part in shown.parts if part != ".."]
-        return any(map(belongs_to_a_program, folders)) or any(map(is_clutter, typed[-2:]))
+        return any(map(self._is_a_programs, folders)) or any(map(is_clutter, typed[-2:]))
+
+    @cached_property
+    def _matched(self) -> set[Path]:
+        """The folders that a wildcard may have given. It gives just one only where there is nothing else."""
+        with suppress(CorpusError):
+            if len(self.folders) > 1 or len(visible_entries(next(iter(self.folders)).parent, "")) == 1:
+                return {folder for folder in self.folders if folder.parent != self._home}
+        return set()
 
 
 def _original_first(name: str) -> tuple[bytes, ...]:
