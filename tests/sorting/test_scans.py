@@ -1,7 +1,10 @@
 """The sorter with OCR. The reading itself is replaced: a picture here carries its words after its header."""
 
+import sys
+
 import pytest
 from sorting.household import picture, put, sort, text
+from sources.reading import pdf
 from support import run
 
 from textnb.sorting import run as runs
@@ -24,6 +27,8 @@ def install(monkeypatch, tmp_path):
 
         def first_page(function, data, is_pdf):
             read.append(data)
+            if is_pdf:
+                return data.rpartition(b"/Image")[2].decode()
             return data.removeprefix(PNG).decode() if data.startswith(PNG) else "EXIT"
 
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -55,3 +60,28 @@ def test_a_run_reads_few_of_a_librarys_scans_and_each_once(lib, install, monkeyp
     assert counts == [8, 12, 12]
     put("in/1.png", scan(text(None, 40)))
     assert (sort(), len(read)) == ({"1.png": "Stars"}, 13)
+
+
+def stamped_scan(words):
+    """A PDF whose text layer has only what the scanner's program put there."""
+    return pdf("Scanned with CamScanner") + f"\n%/Subtype /Image{words}".encode()
+
+
+def test_a_scanners_stamp_is_not_a_scans_text(lib, install):
+    for n in range(5):
+        put(lib / f"Stars/{n}.pdf", stamped_scan(text(None, n)))
+    put("in/1.pdf", stamped_scan(text("Bills", 10)))
+    assert sort() == {"1.pdf": "its name and type tell too little"}
+    install()
+    assert sort() == {"1.pdf": "Bills"}
+
+
+def test_a_run_that_is_stopped_among_the_scans_still_learns_what_had_changed(lib, install, monkeypatch):
+    sort()
+    (lib / "Bills").rename(lib / "Paid")
+    install()
+    with monkeypatch.context() as stopped:
+        stopped.setattr(runs.Run, "_learned", lambda *_: sys.exit(1))
+        run("sort", "in", "--into", "lib", code=1)
+    put("in/a.txt", text("Bills", 10))
+    assert sort() == {"a.txt": "Paid"}

@@ -11,11 +11,10 @@ from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice, Progress
 from textnb.sorting.memory import Content
 from textnb.sources import formats
+from textnb.sources.documents.scans import has_words
 
 # The kinds of file that OCR reads.
 SCAN_KINDS = ("pdf", "image")
-# A picture with fewer bytes of letters is a photo, with at most a sign or a label in it.
-_LEAST_LETTERS = 40
 _WITHOUT_OCR = (
     'Scans and pictures are judged by name alone. The "ocr" extra reads them, in Chinese and English. '
     'In the textnb checkout, run: pip install ".[ocr]"'
@@ -39,7 +38,7 @@ class ContentReader:
 
         source = Source.at(str(path), path.name, path.stat().st_size)
         found = Preview(formats.format_of(source), "")
-        if source.size <= limits.SORTED_SIZE and found.format.kind != "archive":
+        if source.size <= limits.SORTED_SIZE:
             found = preview(source, limits.SORTED_TEXT, self._read_markup, ocr=ocr)
         format, text, problem, lacks, needs_ocr = found
         # "an image" and "a Word file" give "image" and "word".
@@ -52,8 +51,7 @@ class ContentReader:
             self._tell_once(Notice("warning", f"Some files are judged by name alone. {problem}"))
         elif problem and format.kind != "unread":
             self._progress.tell(Notice("warning", f"{problem} It is judged by its name alone."))
-        letters = len("".join(filter(str.isalpha, text)).encode()) if kind in SCAN_KINDS else len(text)
-        if format.kind == "archive" or letters < (_LEAST_LETTERS if kind == "image" else 1):
+        if kind in SCAN_KINDS and not has_words(text):
             text = ""
         # By bytes, since a Chinese character says about as much as three letters.
         start = text.strip().encode(errors="replace")[: limits.SORTED_TEXT].decode(errors="ignore")

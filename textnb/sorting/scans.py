@@ -72,5 +72,4 @@ def _read(path: Path, digest: bytes, memory: LibraryMemory, reader: ContentReade
     if content.text:
         # The model has counted it as having none.
         memory.note_fact("model", "")
-    memory.commit()
     return bool(content.text)

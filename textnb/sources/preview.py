@@ -10,7 +10,6 @@ from textnb.core.document import Document, RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import MissingExtraError, TextnbError
 from textnb.sources import formats
-from textnb.sources.archives import members
 from textnb.sources.documents.scans import skipping_ocr
 from textnb.sources.documents.whole import read_document
 from textnb.sources.folders import LooseFile
@@ -34,7 +33,7 @@ def preview(
 ) -> Preview:
     """The first `most` characters, and never an error. `read` is the model's reader of pages and mail.
 
-    A table gives its cells, a mailbox its messages, and an archive its files' names and then their text.
+    A table gives its cells, a mailbox its messages, and an archive nothing.
     OCR takes seconds. With `ocr=False` a scan gives its text only if that is cached, and else `needs_ocr`.
     """
     if not ocr:
@@ -43,7 +42,7 @@ def preview(
     texts, size, problem, lacks_extra = [], 0, None, False
     try:
         with one_file(source.name):
-            source = formats.identified(source)
+            source = formats.identified(source.loaded())
             for item in _opening(source, most):
                 if isinstance(item, Notice):
                     problem = problem or (item.message if item.kind == "failure" else None)
@@ -60,8 +59,8 @@ def _opening(source: Source, most: int) -> Iterator[Item]:
     kind = formats.format_of(source).kind
     file = LooseFile(source, None, table=False)
     if kind == "archive":
-        yield from _archive(source, most)
-    elif file.is_mail(ReadOptions()):
+        return
+    if file.is_mail(ReadOptions()):
         yield from file.read(ReadOptions())
     elif kind == "table":
         yield from _cells(source)
@@ -87,14 +86,3 @@ def _cells(source: Source) -> Iterator[Item]:
     above = takewhile(lambda row: row[0] < first, (row for row in found if not isinstance(row, Notice)))
     rows = [cells for _, cells in above] + [table.columns] * table.has_header + table.sample
     yield from (Document(" ".join(filter(None, row))) for row in rows)
-
-
-def _archive(source: Source, most: int) -> Iterator[Item]:
-    files = [member for member in members(source) if isinstance(member, Source)]
-    yield Document("\n".join(member.name[len(source.name) + 1 :] for member in files)[: most // 2])
-    for member in files:
-        try:
-            with one_file(member.name):
-                yield from _opening(member, most)
-        except TextnbError as error:
-            yield Notice("warning", str(error))

@@ -8,14 +8,14 @@ from typing import Any
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.errors import CorpusError, import_extra
-from textnb.sources.documents.scans import read_scan
+from textnb.sources.documents.scans import is_scan, read_scan
 from textnb.sources.isolation import isolated
 
 
 def read_pdf(source: Source, encoding: str | None) -> Iterator[str]:
-    """The text of each page that has any. If none has, what OCR finds on the first."""
+    """The text of each page that has any. Of a scan, also what OCR finds on the first."""
     import_extra("pypdfium2", "documents", f"{source.name}: reading a PDF")
-    data, start, blank = source.read(limits.UNPACKED_SIZE), 0, True
+    data, start, layer = source.read(limits.UNPACKED_SIZE), 0, ""
     # The sorter asks for no more than the first of these.
     for enough in limits.SORTED_TEXT, limits.DOCUMENT_SIZE:
         with library_errors(source, "a PDF"):
@@ -27,11 +27,11 @@ def read_pdf(source: Source, encoding: str | None) -> Iterator[str]:
                     f"{source.name}: the PDF is damaged, or reading it goes over the limit of "
                     f"{limits.PDF_MEMORY // limits.MEGABYTE:,} MB of memory. Print it to a new PDF."
                 ) from None
-        start, blank = start + len(pages), blank and not any(pages)
+        start, layer = start + len(pages), layer or "\n".join(filter(None, pages))
         yield from filter(None, pages)
         if is_all:
             break
-    if blank:
+    if is_scan(data, layer):
         yield read_scan(source, data)
 
 

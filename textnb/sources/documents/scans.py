@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,10 @@ from textnb.sources import formats
 from textnb.sources.documents import ocr
 from textnb.sources.isolation import isolated
 
+# In UTF-8, where a Chinese character counts as three.
+_LEAST_LETTERS = 40
+# PDF never compresses or encrypts the heading of a picture.
+_PICTURE = re.compile(rb"/Subtype\s*/Image")
 _skipped: ContextVar[list[str] | None] = ContextVar("skipped", default=None)
 # A folder of photos would repeat it a thousand times, so only the first error has it.
 _advice = iter(
@@ -41,8 +46,19 @@ def read_picture(source: Source, encoding: str | None) -> Iterator[str]:
     yield _text(source, source.read(limits.UNPACKED_SIZE), is_pdf=False)
 
 
+def has_words(text: str) -> bool:
+    """Whether it is more than a photo's sign, or the "Scanned with CamScanner" on each page of a scan."""
+    lines = {"".join(filter(str.isalpha, line)) for line in text[: limits.SORTED_TEXT].splitlines()}
+    return len("".join(lines).encode()) >= _LEAST_LETTERS
+
+
+def is_scan(data: bytes, text_layer: str) -> bool:
+    """With no OCR, a few words are better than none."""
+    return not text_layer or (not has_words(text_layer) and has_ocr() and bool(_PICTURE.search(data)))
+
+
 def read_scan(source: Source, data: bytes) -> str:
-    """The first page of a PDF that has no text layer."""
+    """The first page of a PDF."""
     _require_extra(f"{source.name}: the PDF has no text. Reading it as a scan")
     return _text(source, data, is_pdf=True)
 
