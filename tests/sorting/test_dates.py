@@ -97,6 +97,7 @@ def test_a_file_goes_by_the_date_that_its_folders_do_and_undo_removes_a_new_one(
     found = sorted_bills(*(heading(*date) for date in dates), "Customer since 3 May 2021, or 9 May 2022", "")
     assert found == [*(layout.format(y=y, m=m) for y, m in dates), NO_DATE, NO_DATE]
     assert (lib / found[2] / "2.txt").exists()
+    put(lib / found[2] / ".DS_Store", b"Bud1")
     undo()
     assert [path for path in sorted(lib.rglob("*")) if ".textnb" not in path.parts] == before
 

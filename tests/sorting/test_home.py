@@ -3,6 +3,7 @@
 import errno
 import itertools
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,18 @@ def test_a_library_keeps_its_memory_in_a_new_place(moved, request, disks):
     place = shutil.move("lib", request.getfixturevalue("far") / "new" if disks == 2 else "new")
     Path("lib").mkdir()
     assert brought_back(place) == ["a.txt"]
+
+
+def test_the_memory_that_a_library_leaves_behind_keeps_no_text_and_still_works(moved):
+    old, sizes = model(), label_sizes("-m", model())
+    shutil.copytree("lib", "new")
+    Path("lib").rename("unplugged")
+    run("sort", "in", "--into", "new")
+    assert not old.exists()
+    assert zlib.compress(text("Bills", 0).encode()) not in Path(f"{old}.library").read_bytes()
+    Path("unplugged").rename("lib")
+    sort()
+    assert label_sizes("-m", old) == sizes
 
 
 @pytest.mark.parametrize("names", [[], ["new/Inbox/a.txt"]])

@@ -196,6 +196,43 @@ def test_its_own_moves_teach_nothing_until_the_user_drags_them(lib):
     assert (sizes()["Football"], sizes()["Bills"]) == (6, 7)
 
 
+def test_merging_two_folders_makes_no_examples_of_its_own_moves(lib):
+    put("in/a.txt", text(SPORTS, 10))
+    sort()
+    for path in [*(lib / SPORTS).iterdir()]:
+        path.rename(lib / "Bills" / path.name)
+    sort()
+    assert sizes()["Bills"] == 12
+    (lib / "Bills/a.txt").rename(lib / COOKING / "a.txt")
+    sort()
+    assert sizes()[COOKING] == 7
+
+
+def test_nor_does_a_restore_that_a_run_meets_half_done(lib):
+    put("in/a.txt", text(SPORTS, 10)), put("in/b.txt", text(COOKING, 10))
+    sort()
+    shutil.copytree(lib, "backup")
+    shutil.rmtree(lib / SPORTS), (lib / COOKING / "b.txt").unlink()
+    sort()
+    shutil.copytree("backup", lib, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    sort()
+    assert sizes() == SIZES
+    assert undo() == {"a.txt": "a.txt", "b.txt": "b.txt"}
+
+
+def test_the_oldest_deletions_are_forgotten_but_not_a_file_that_was_put_back(lib, monkeypatch):
+    # Of the library's 30 files and this, one is left.
+    monkeypatch.setattr("textnb.sorting.library._GONE_KEPT", -30)
+    for name, seed in ("back.txt", 10), ("old.txt", 11), ("new.txt", 12):
+        put(f"in/{name}", text(SPORTS, seed))
+        sort()
+        (lib / SPORTS / name).rename("in/back.txt" if seed == 10 else name)
+    sort()
+    for name in "old.txt", "new.txt":
+        Path(name).rename(f"in/{name}")
+    assert sort() == {"back.txt": TAKEN, "old.txt": SPORTS, "new.txt": TAKEN}
+
+
 @pytest.mark.parametrize("folder", ["Astronomy", "Bills"])
 def test_a_drag_changes_the_next_verdict(lib, folder):
     for n in range(2):

@@ -141,6 +141,11 @@ def _looked_up(root: Path, index: sqlite3.Connection, dry_run: bool) -> Home:
         here.home.model.parent.mkdir(0o700)
         with original.opened(dry_run=True) as memory:
             write_file(here.home.memory, memory.as_bytes(), mode=0o600)
+        if not original.borrowed:
+            # No run may ever come to erase the words of its deleted files.
+            with original.opened(dry_run=False) as memory:
+                memory.drop_contents()
+            original.model.unlink(missing_ok=True)
     if here not in rows:
         index.execute("REPLACE INTO libraries VALUES (?, ?, ?, ?)", here)
         index.commit()

@@ -13,13 +13,15 @@ from textnb.disk.moving import Unmovable
 from textnb.errors import CorpusError
 from textnb.sorting.contents import ContentReader
 from textnb.sorting.exclusions import Exclusions, belongs_to_a_program, is_project
-from textnb.sorting.memory import Filed, LibraryMemory, digest_of, folder_of, stamp_text
+from textnb.sorting.memory import ANY_FOLDER, Filed, LibraryMemory, digest_of, folder_of, stamp_text
 from textnb.sorting.periods import parsed
 from textnb.sources.folders import visible_entries
 
 # An interrupted first run keeps what it has read.
 _FILES_A_COMMIT = 500
 _FILES_A_STEP = 50
+# Of the files that have gone, so many more are remembered than the library had.
+_GONE_KEPT = 1000
 
 
 class ExampleFile(NamedTuple):
@@ -52,12 +54,13 @@ class Library:
         # The folders that are no shelves, apart from the spared ones.
         self.skipped: list[str] = []
         self.files: dict[str, os.stat_result] = {}
-        # Those at its top, which are in no folder.
-        self.loose: dict[str, os.stat_result] = {}
+        # By size, those at its top, which are in no folder.
+        self.loose: dict[int, list[str]] = {}
         pending = [""]
         while pending:
             pending += self._scan(pending.pop())
         self.folders.sort()
+        self._shelves = {*self.folders}
 
     def _scan(self, prefix: str) -> Iterator[str]:
         """Note a folder's files, and give its folders."""
@@ -71,7 +74,7 @@ class Library:
         for entry in entries:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if self.is_shelf(path):
+                if self._is_shelf(path):
                     self.folders.append(path)
                     yield f"{path}/"
                 elif path not in self._spared:
@@ -80,9 +83,13 @@ class Library:
                 continue
             elif entry.is_file(follow_symlinks=False):
                 with suppress(OSError):
-                    (self.files if prefix else self.loose)[path] = entry.stat()
+                    status = entry.stat()
+                    if prefix:
+                        self.files[path] = status
+                    elif status.st_size and not moving.is_placeholder(status):
+                        self.loose.setdefault(status.st_size, []).append(path)
 
-    def is_shelf(self, folder: str) -> bool:
+    def _is_shelf(self, folder: str) -> bool:
         """Whether files may be filed there, if they may in the folder that holds it."""
         excluded = self.exclusions.says(f"{folder}/")
         if excluded is None:
@@ -93,7 +100,8 @@ class Library:
         """Refuse a place that the next scan would not see."""
         names = folder.split("/")
         above = ["/".join(names[: n + 1]) for n in range(len(names))]
-        unseen = any((self.root / path).is_symlink() or not self.is_shelf(path) for path in above)
+        linked = any((self.root / path).is_symlink() for path in above)
+        unseen = linked or not all(map(self._is_shelf, {*above} - self._shelves))
         if unseen or any(map(is_clutter, names)) or self.exclusions.says(f"{folder}/{name}"):
             raise Unmovable(f"{folder} is no place to file it in")
         if is_project([name]):
@@ -121,8 +129,17 @@ class Library:
         ]
         if not (changed or gone):
             return before, before
-        # A file of ours is still ours under a new name, or in a folder that has one.
-        ours = {key for path in gone if (old := before[path]).moved_inode for key in _places(path, old)}
+        # A file of ours is still ours under a new name, or in a folder that has one. So it is wherever it
+        # went, if all of its subject did: to merge two folders says nothing of each file in them.
+        subjects = {parsed(folder).subject for folder in {*map(folder_of, stamps)}}
+        left = {path: before[path] for path in gone if before[path].moved_inode}
+        memory.note_placed((file.digest, folder_of(path)) for path, file in left.items())
+        memory.note_placed(
+            (file.digest, ANY_FOLDER)
+            for path, file in left.items()
+            if parsed(folder_of(path)).subject not in subjects
+        )
+        ours = memory.placed() | {(file.digest, f"/{file.moved_inode}") for file in left.values()}
         now = dict(before)
         with self._progress.stage("Reading", len(changed), slow=len(changed) > _FILES_A_STEP):
             for number, path in enumerate(changed, 1):
@@ -142,6 +159,8 @@ class Library:
         for path in changed:
             if path in now:
                 memory.note_file(path, now[path])
+        if gone:
+            memory.trim(len(before) + _GONE_KEPT)
         return before, now
 
     def _is_out_of_sight(self, path: str, file: Filed) -> bool:
@@ -166,9 +185,10 @@ class Library:
     ) -> Filed:
         file = self.root / path
         digest = digest_of(file)
-        as_ours = Filed(stamp, digest, str(file.parent.stat().st_ino))
-        if (old and old.moved_inode) or not ours.isdisjoint(_places(path, as_ours)):
-            return as_ours
+        inode = str(file.parent.stat().st_ino)
+        places = ((digest, place) for place in (folder_of(path), f"/{inode}", ANY_FOLDER))
+        if (old and old.moved_inode) or not ours.isdisjoint(places):
+            return Filed(stamp, digest, inode)
         known = memory.content(digest)
         content = known if known and not known.lacks_extra else reader.content(file, ocr=False)
         if content != known:
@@ -177,11 +197,6 @@ class Library:
                 memory.note_fact("model", "")
         # With no stamp it is tried again by each run, until the extra that reads it is there.
         return Filed("" if content.lacks_extra else stamp, digest, None)
-
-
-def _places(path: str, file: Filed) -> list[tuple[bytes, str]]:
-    """A file of ours by its folder's name, and by its folder's inode."""
-    return [(file.digest, folder_of(path)), (file.digest, f"/{file.moved_inode}")]
 
 
 def examples_of(files: dict[str, Filed]) -> list[ExampleFile]:

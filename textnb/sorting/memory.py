@@ -15,9 +15,12 @@ from textnb.disk.memory import MemoryKind, open_memory
 from textnb.errors import ModelError
 from textnb.sorting import SortingThreshold
 
+# No folder has this path.
+ANY_FOLDER = "/"
 _RUNS_KEPT = 1000
 # Reading the whole of every picture and film would take hours.
 _END_BYTES = 128 * 1024
+DIGESTED_BYTES = 2 * _END_BYTES
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 -- The columns are those of Filed.
@@ -47,6 +50,13 @@ ALTER TABLE contents ADD COLUMN scanned INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE contents ADD COLUMN vector BLOB;
 -- The folders that we made, and that an undo removes once they are empty.
 CREATE TABLE made (folder BLOB PRIMARY KEY) WITHOUT ROWID;
+-- Where each file of ours was before it went. If it comes back, as from a backup, it is still no example.
+CREATE TABLE placed (digest BLOB, folder BLOB, PRIMARY KEY (digest, folder));
+-- A rowid tells which rows are the oldest.
+ALTER TABLE taken RENAME TO unordered;
+CREATE TABLE taken (digest BLOB PRIMARY KEY);
+INSERT INTO taken SELECT * FROM unordered;
+DROP TABLE unordered;
 DELETE FROM verdicts;
 -- Its model has a label for each year, and is made again.
 UPDATE facts SET value = '' WHERE name = 'model';
@@ -92,6 +102,18 @@ class Filed(NamedTuple):
     # If we put it there, its folder's inode, which outlasts a new name. Otherwise it is an example.
     # The column is named `ours`.
     moved_inode: str | None
+
+
+class Left(NamedTuple):
+    """A file that stayed in its inbox, so that the next run need not read it."""
+
+    # Its size, time and inode.
+    stamp: list[int]
+    digest: str
+    # All else that the verdict rests on, apart from the examples.
+    basis: list[Any]
+    # An event's folder, probability, words and reason.
+    verdict: list[Any]
 
 
 class MoveState(StrEnum):
@@ -169,6 +191,9 @@ class LibraryMemory:
     def note_file(self, path: str, file: Filed) -> None:
         self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *file])
         self._db.execute("DELETE FROM taken WHERE digest = ?", [file.digest])
+        self._db.execute(
+            "DELETE FROM placed WHERE digest = ? AND folder = ?", [file.digest, ANY_FOLDER.encode()]
+        )
 
     def note_gone(self, path: str) -> None:
         self._db.execute("DELETE FROM files WHERE path = ?", [os.fsencode(path)])
@@ -178,6 +203,22 @@ class LibraryMemory:
 
     def was_taken(self, digest: bytes) -> bool:
         return bool(self._db.execute("SELECT 1 FROM taken WHERE digest = ?", [digest]).fetchone())
+
+    def note_placed(self, places: Iterable[tuple[bytes, str]]) -> None:
+        rows = ((digest, os.fsencode(folder)) for digest, folder in places)
+        self._db.executemany("REPLACE INTO placed VALUES (?, ?)", rows)
+
+    def placed(self) -> set[tuple[bytes, str]]:
+        return {(digest, os.fsdecode(folder)) for digest, folder in self._db.execute("SELECT * FROM placed")}
+
+    def trim(self, kept: int) -> None:
+        """Drop all but the latest records of each kind, unless their file is in the library or an inbox."""
+        here = {digest for (digest,) in self._db.execute("SELECT digest FROM files")}
+        here.update(bytes.fromhex(left.digest) for left in self.verdicts().values())
+        for table in "taken", "placed", "undone", "moves":
+            query = f"SELECT rowid, digest FROM {table} ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+            old = [row for row, digest in self._db.execute(query, [kept]) if digest not in here]
+            self._db.executemany(f"DELETE FROM {table} WHERE rowid = ?", zip(old))
 
     def content(self, digest: bytes) -> Content | None:
         query = "SELECT kind, text, lacks, scanned FROM contents WHERE digest = ?"
@@ -214,6 +255,12 @@ class LibraryMemory:
 
     def drop_vectors(self) -> None:
         self._db.execute("UPDATE contents SET vector = NULL WHERE vector NOTNULL")
+
+    def drop_contents(self) -> None:
+        """The next run reads each file again."""
+        self._db.execute("DELETE FROM contents")
+        self._db.execute("UPDATE files SET stamp = ''")
+        self.note_fact("model", "")
 
     def drop_unused_contents(self) -> None:
         self._db.execute(
@@ -272,10 +319,11 @@ class LibraryMemory:
         query = "SELECT 1 FROM undone WHERE digest = ? AND folder = ? AND threshold = ?"
         return bool(self._db.execute(query, [digest, os.fsencode(folder), threshold]).fetchone())
 
-    def verdicts(self) -> dict[str, list[Any]]:
-        return {os.fsdecode(p): json.loads(row) for p, row in self._db.execute("SELECT * FROM verdicts")}
+    def verdicts(self) -> dict[str, Left]:
+        rows = self._db.execute("SELECT * FROM verdicts")
+        return {os.fsdecode(path): Left(*json.loads(row)) for path, row in rows}
 
-    def note_verdicts(self, verdicts: dict[str, list[Any]]) -> None:
+    def note_verdicts(self, verdicts: dict[str, Left]) -> None:
         """These replace all that were kept."""
         self._db.execute("DELETE FROM verdicts")
         rows = ((os.fsencode(path), json.dumps(row)) for path, row in verdicts.items())

@@ -1,5 +1,6 @@
 """What names say: that of a file about its folder, and that of a folder about its files."""
 
+import functools
 import os
 import re
 import unicodedata
@@ -44,6 +45,7 @@ class Name(NamedTuple):
     type: str
 
     @classmethod
+    @functools.lru_cache(maxsize=20_000)
     def of(cls, name: str, kind: str) -> "Name":
         name = _as_text(name)
         suffix = suffix if _SUFFIX.fullmatch(suffix := PurePath(name).suffix) else ""
@@ -83,4 +85,4 @@ def _terms(text: str) -> dict[str, int]:
 
 def _as_text(name: str) -> str:
     """A name from a Chinese Windows archive is in GBK."""
-    return decode(os.fsencode(name), None, errors="replace")
+    return name if name.isascii() else decode(os.fsencode(name), None, errors="replace")

@@ -24,7 +24,7 @@ from textnb.sorting.home import Home
 from textnb.sorting.inboxes import Arrival, Inboxes
 from textnb.sorting.journal import Journal
 from textnb.sorting.library import ExampleFile, Library, examples_of
-from textnb.sorting.memory import LibraryMemory, MoveKind, digest_of, folder_of
+from textnb.sorting.memory import Left, LibraryMemory, MoveKind, digest_of, folder_of
 from textnb.sorting.periods import parsed
 from textnb.sorting.scans import read_scans
 from textnb.sources.documents.scans import has_ocr
@@ -46,18 +46,6 @@ class RunOptions(NamedTuple):
     encoder: str | bool
     dry_run: bool
     progress: Progress
-
-
-class _Left(NamedTuple):
-    """What is remembered of a file that stays, so that the next run need not read it."""
-
-    # Its size, time and inode.
-    stamp: list[int]
-    digest: str
-    # All else that the verdict rests on, apart from the examples.
-    basis: list[Any]
-    # An event's folder, probability, words and reason.
-    verdict: list[Any]
 
 
 class Run:
@@ -84,8 +72,8 @@ class Run:
         self._twins: defaultdict[bytes, dict[str, Path | None]] = defaultdict(dict)
         for path, file in files.items():
             self._twins[file.digest][path] = None
-        self._earlier = {path: _Left(*row) for path, row in memory.verdicts().items()}
-        self._left: dict[str, _Left] = {}
+        self._earlier = memory.verdicts()
+        self._left: dict[str, Left] = {}
 
     def _learned(self, before: list[ExampleFile]) -> "SharedModel | None":
         """Bring the stored model up to date. None if it was."""
@@ -97,7 +85,7 @@ class Run:
 
         # If we are killed from here on, the next run trains anew.
         memory.note_fact("model", "")
-        memory.note_verdicts({path: [*row[:2], [], []] for path, row in memory.verdicts().items()})
+        memory.note_verdicts({path: Left(*left[:2], [], []) for path, left in memory.verdicts().items()})
         memory.commit()
         learning.encode_once(self._examples, memory, encoder, progress)
         model = learning.adjusted(path, before, self._examples, memory, dry_run=dry_run) if intact else None
@@ -131,7 +119,7 @@ class Run:
                 progress.advance(1)
         kept = {path: left for path, left in (self._earlier | self._left).items() if os.path.lexists(path)}
         if kept != self._earlier:
-            self._memory.note_verdicts({path: [*left] for path, left in kept.items()})
+            self._memory.note_verdicts(kept)
 
     def _sorted(self, arrival: Arrival, since: float) -> Iterator[FileEvent]:
         """Nothing for a file that another program has taken meanwhile."""
@@ -181,7 +169,7 @@ class Run:
             raise Unmovable("it is part of a project or a package")
         moving.check_settled(arrival.path, arrival.stamp, since)
 
-    def _judged(self, arrival: Arrival) -> _Left:
+    def _judged(self, arrival: Arrival) -> Left:
         path, stamp = arrival.path, [*arrival.stamp[:3]]
         old = self._earlier.get(str(path))
         old = old if old and old.stamp == stamp else None
@@ -200,7 +188,7 @@ class Run:
             folder, probability, doubt = self.judge.verdict(path.name, content)
             words = "" if doubt and content.lacks_extra else self.judge.words(path.name, content, folder)
             verdict, basis = [folder, probability, words, doubt], [] if content.lacks_extra else basis
-        return _Left(stamp, digest.hex(), basis, verdict)
+        return Left(stamp, digest.hex(), basis, verdict)
 
     @cached_property
     def _basis(self) -> list[Any]:
@@ -214,9 +202,8 @@ class Run:
         """The library's files that may have the same bytes: a digest is only of a file's ends."""
         root = self.library.root
         twins = {name: file or root / name for name, file in sorted(self._twins.get(digest, {}).items())}
-        for name, status in () if root in self._inboxes.folders else self.library.loose.items():
-            if status.st_size == arrival.stamp.size > 0 and not moving.is_placeholder(status):
-                twins[name] = root / name
+        if root not in self._inboxes.folders:
+            twins |= {name: root / name for name in self.library.loose.get(arrival.stamp.size, ())}
         return {name: file for name, file in twins.items() if file != arrival.path}
 
     def _move(self, arrival: Arrival, digest: bytes, folder: str) -> str:

@@ -1,6 +1,7 @@
 """Bringing back what `sort` or `classify` put into a library."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,16 @@ from textnb.sorting.events import FileEvent
 from textnb.sorting.home import home_of, is_known, named_home
 from textnb.sorting.inboxes import existing_folder
 from textnb.sorting.journal import Journal
-from textnb.sorting.memory import Filed, LibraryMemory, Move, MoveKind, MoveState, digest_of, folder_of
+from textnb.sorting.memory import (
+    DIGESTED_BYTES,
+    Filed,
+    LibraryMemory,
+    Move,
+    MoveKind,
+    MoveState,
+    digest_of,
+    folder_of,
+)
 
 # FAT keeps a file's time to two seconds.
 _SAME_TIME = 2 * 10**9
@@ -62,20 +72,23 @@ def _of_last_run(memory: LibraryMemory, interrupted: Move | None) -> list[Move]:
 
 def _named(names: Sequence[str], root: Path, memory: LibraryMemory, progress: Progress) -> list[Move]:
     """A file is named by where it is or was, by its path inside the library, or by its name alone."""
-    latest = {move.target: move for move in memory.moves() if move.kind is not MoveKind.MERGED}
-    moves = [*latest.values(), *(move for move in memory.moves() if move.kind is MoveKind.MERGED)]
+    stored = memory.moves()
+    latest = {move.target: move for move in stored if move.kind is not MoveKind.MERGED}
+    by_target, by_source, by_name = (defaultdict[object, list[Move]](list) for _ in range(3))
+    for move in *latest.values(), *(move for move in stored if move.kind is MoveKind.MERGED):
+        by_target[root / move.target].append(move)
+        by_source[root / move.source].append(move)
+        by_name[Path(move.target).name].append(move)
     chosen = []
     for name in names:
-        path = expanded(name)
-        places = {located(path), root / path}
-        found = [move for move in moves if root / move.target in places]
-        found = found or [move for move in moves if root / move.source in places]
-        found = found or [move for move in moves if name == Path(move.target).name]
+        places = located(path := expanded(name)), root / path
+        found = [move for place in places for move in by_target[place]]
+        found = found or [move for place in places for move in by_source[place]] or by_name[name]
         if len(targets := sorted({move.target for move in found})) == 1:
             chosen += found
             if any(move.kind is not MoveKind.MERGED for move in found):
                 # Once the file has left, those that were merged with it could not come back.
-                chosen += [move for move in moves if move.target == targets[0]]
+                chosen += by_target[root / targets[0]]
         elif targets:
             progress.tell(
                 Notice("failure", f"{name}: this may be {' or '.join(targets)}. Name one of those.")
@@ -94,7 +107,9 @@ def _unchanged(root: Path, move: Move, filed: Filed | None) -> Stamp:
     if moving.is_placeholder(path.lstat()):
         raise InTheCloud
     stamp = Stamp.of(path)
-    touched = move.kind is not MoveKind.MERGED and abs(stamp.modified - move.modified) > _SAME_TIME
+    # A restore gives new times. They matter only where the digest does not cover the whole file.
+    timed = move.kind is not MoveKind.MERGED and stamp.size > DIGESTED_BYTES
+    touched = timed and abs(stamp.modified - move.modified) > _SAME_TIME
     if not path.is_file() or touched or digest_of(path) != move.digest:
         raise Unmovable("you have changed it")
     return stamp
