@@ -62,6 +62,7 @@ SECTIONS = {
     "sort-defaults": sorting.defaults,
     "sort-dates": sorting.dated,
     "sort-scale": sorting.large_library,
+    "sort-tenfold": sorting.tenfold,
     "sort-kills": sorting.kills,
     "year-sorter": year_sorter.year,
 }

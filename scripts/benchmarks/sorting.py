@@ -5,8 +5,10 @@ import os
 import random
 import subprocess
 import tempfile
+import textwrap
 import time
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from benchmarks.common import TEXTNB, output_of, print_table, rows_of, text_set,
 from textnb.core.progress import Progress
 from textnb.sorting.inboxes import Inboxes
 from textnb.sorting.sorter import FileSorter
+from textnb.sources.documents.scans import has_ocr
 
 _FOLDERS, _EXAMPLES, _NEW, _OTHERS = 6, 20, 30, 15
 _COLUMNS = ["Set", "Draws", "New files moved, %", "Of those, rightly", "Files on other subjects moved"]
@@ -183,6 +186,60 @@ def large_library(data, scratch):
 
     print_table(["Run", "CPU time", "Peak memory"], rows())
     print(*(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB" for path in scratch.glob("model*")))
+
+
+def _sized_runs(pairs, times, scratch):
+    """What each kind of run takes, with so many times 1,000 files in 20 folders and 100 new ones."""
+    chance, library, inbox = random.Random(0), scratch / "library", scratch / "inbox"
+    for n, (text, label) in enumerate(pairs[: 1100 * times]):
+        # A group is divided at random, so only a heading tells its folders apart.
+        folder = f"{label}/{'abcdefghij'[chance.randrange(times)]}"
+        heading = " ".join(random.Random(folder).sample(pairs[0][0].split() + pairs[1][0].split(), 30))
+        put(inbox if n % 11 == 0 else library / folder, f"{heading}\n{text}", chance)
+    model = "-m", scratch / "model"
+    sort = TEXTNB, "sort", inbox, "--into", library, *model
+    earlier = {*library.rglob("*.txt")}
+    yield "The first", usage_of(*sort)
+    yield "Nothing new", usage_of(*sort)
+    filed = {*library.rglob("*.txt")} - earlier
+    min(earlier).rename(max(earlier).with_name("dragged.txt"))
+    yield "After a drag", usage_of(*sort)
+    yield "Undo of each file, by name", usage_of(TEXTNB, "undo", library, *model, *filed)
+
+
+def _ocr_runs(pairs, times, scratch):
+    """Small pages, half as pictures and half as PDFs."""
+    from PIL import Image, ImageDraw
+
+    chance, library, inbox = random.Random(0), scratch / "shelves", scratch / "scans"
+    for text, label in pairs[:100]:
+        put(library / label, text, chance)
+    inbox.mkdir()
+    for n, (text, _) in enumerate(pairs[100 * times :][: 2 * times]):
+        page = Image.new("L", (600, 300), "white")
+        ImageDraw.Draw(page).multiline_text((20, 20), "\n".join(textwrap.wrap(text, 50)[:8]), font_size=20)
+        page.save(path := inbox / f"{n}.{('png', 'pdf')[n % 2]}")
+        os.utime(path, (10**9, 10**9))
+    # The peak is that of the largest process, which is the one that does the OCR.
+    command = TEXTNB, "sort", inbox, "--into", library, "-m", scratch / "scans.model"
+    yield "Scans, 2 or 20", usage_of(*command, env=os.environ | {"XDG_CACHE_HOME": str(scratch)})
+
+
+def tenfold(data, scratch):
+    """Ten times the files, folders and new files at once. The scans need the "ocr" extra."""
+    pairs = [*zip(*text_set(data, "newsgroups", "train"), strict=True)]
+    random.Random(0).shuffle(pairs)
+
+    def rows(runs):
+        usual, large = (runs(pairs, times, scratch / str(times)) for times in (1, 10))
+        for (name, one), (_, ten) in zip(usual, large, strict=True):
+            times = (f"{used.cpu_seconds:.2f} s" for used in (one, ten))
+            yield [name, *times, f"{one.megabytes:.0f} MB", f"{ten.megabytes:.0f} MB"]
+
+    print_table(
+        ["Run", "CPU time", "At ten times the size", "Peak memory", "At ten times the size"],
+        chain(rows(_sized_runs), rows(_ocr_runs) if has_ocr() else ()),
+    )
 
 
 def _contents(*folders):

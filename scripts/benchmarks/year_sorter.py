@@ -221,7 +221,9 @@ class _Home:
         """How many files the sorter takes for examples, although it filed them itself."""
         with home_of(self.library, Progress(), dry_run=True).opened(dry_run=True) as memory:
             examples = {self.library / path for path, file in memory.files().items() if not file.moved_inode}
-        return sum(path in examples and content in self.unseen for path, content in _files(self.library).items())
+        return sum(
+            path in examples and content in self.unseen for path, content in _files(self.library).items()
+        )
 
 
 def year(data, scratch, seed=0, quarters=4):
