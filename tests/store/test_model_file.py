@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from support import PROBES, ROOT, assert_same_model, python, starter
 
-from textnb import Classifier, TextnbError, store
+from textnb import Classifier, Tagger, TextnbError, store
 
 
 @pytest.fixture
@@ -52,6 +52,14 @@ def test_a_newer_format_is_refused_and_left_alone(saved):
         with pytest.raises(TextnbError, match="Upgrade"):
             call(saved)
     assert saved.read_bytes() == before
+
+
+def test_a_changed_number_of_the_format_changes_no_score(tmp_path):
+    tagger = Tagger().fit(["win cash", "lunch now", "win lunch"], [["a"], ["b"], ["a", "b"]])
+    tagger.save(tmp_path / "m")
+    with closing(sqlite3.connect(tmp_path / "m")) as db:
+        db.execute("PRAGMA user_version = 0")
+    assert (Tagger.load(tmp_path / "m").predict_proba(PROBES) == tagger.predict_proba(PROBES)).all()
 
 
 def test_damage_gives_an_error_or_the_same_scores(saved):

@@ -86,6 +86,8 @@ def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
     )
     if settings.encoder:
         featurizer = replace(featurizer, encoder=settings.new_encoder(metadata["signature"]))
+    # No checksum covers the file's own number of its format.
+    format = 2 if "features" in metadata else 1
     logistic = dict(metadata["logistic"]) if "logistic" in metadata else None
     model = Model(
         settings,
@@ -100,12 +102,12 @@ def model_of(snapshot: Snapshot, given: Functions, name: str) -> Model:
         },
         arrays["sealed"],
         snapshot.learned,
-        snapshot.format,
+        format,
         table_columns=metadata.get("columns", {}),
         ordinary=Ordinary.restored(metadata["ordinary"], arrays) if "ordinary" in metadata else None,
     )
     # Release 1.0 scored mail in one stage, and read no titles.
-    return model if snapshot.format > 1 else replace(model, strategy_type=OneLabel, reads_titles=False)
+    return model if format > 1 else replace(model, strategy_type=OneLabel, reads_titles=False)
 
 
 def record_of_delta(delta: Delta) -> bytes:
