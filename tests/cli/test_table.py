@@ -102,6 +102,21 @@ def test_evaluate_a_model_of_numbered_labels():
     assert "lacks the labels 2" in table("evaluate", "t.csv").stderr
 
 
+def test_every_fold_spells_a_label_as_the_whole_table_does():
+    Path("t.csv").write_text("a,label\n" + "x,Yes\nx,yes\nz,no\nz,no\n" * 20)
+    assert evaluated("t.csv", "--folds", "5")["accuracy"] == 1
+
+
+def test_a_serial_number_decides_nothing_unless_it_is_given_a_type():
+    rows = "".join(f"{n},{'red,ripe' if n < 20 else 'green,raw'}\n" for n in range(40))
+    Path("t.csv").write_text(f"id,colour,label\n{rows}")
+    Path("new.csv").write_text("id,colour\n41,red\n")
+    assert "'id' looks like an id, and is left out" in table("train", "t.csv").stderr
+    assert classified("new.csv")[0]["label"] == "ripe"
+    table("train", "t.csv", "--type", "id=normal")
+    assert classified("new.csv")[0]["label"] == "raw"
+
+
 def test_folds_never_test_a_row_that_they_learned():
     Path("t.csv").write_text("name,label\n" + "".join(f"u{n},{'ab'[n % 2]}\n" for n in range(40)))
     assert evaluated("t.csv", "--folds", "4")["accuracy"] == 0.5

@@ -127,3 +127,12 @@ def test_explanation_names_each_factor(melons):
 def test_bad_settings_are_refused(options):
     with pytest.raises(ArgumentError):
         NaiveBayes(**options)
+
+
+def test_further_rows_join_the_labels_that_one_fit_would_join(tmp_path):
+    (tmp_path / "a.csv").write_text("a,label\nx,spam\ny,1\n")
+    (tmp_path / "b.csv").write_text("a,label\nx,Spam\ny,1.0\n")
+    model = NaiveBayes().fit(tmp_path / "a.csv").partial_fit(tmp_path / "b.csv")
+    assert model.classes_.tolist() == ["1", "spam"]
+    assert model.classify(["x"]).probability == pytest.approx(3 / 4)
+    assert model.partial_fit([["x"]], ["Spam"]).classes_.tolist() == ["1", "Spam", "spam"]

@@ -244,3 +244,19 @@ def test_bif_cut_short_anywhere_is_refused(read):
     for end in range(len(LAWN) - 1):
         with pytest.raises(ModelError):
             read(LAWN[:end])
+
+
+def test_a_table_whose_axes_are_in_another_order_is_refused():
+    roots = {"a": (["x", "y"], [], [0.5, 0.5]), "b": (["p", "q", "r"], [], [0.2, 0.3, 0.5])}
+    table = np.random.default_rng(0).dirichlet([1, 1], (2, 3))
+    for same in table, table.reshape(6, 2):
+        network = BayesianNetwork.from_tables(roots | {"c": (["0", "1"], ["a", "b"], same)})
+        assert network.query("c", {"a": "y", "b": "p"})["0"] == pytest.approx(table[1, 0, 0])
+    with pytest.raises(ModelError, match=r"shape \[3, 2, 2\]"):
+        BayesianNetwork.from_tables(roots | {"c": (["0", "1"], ["b", "a"], table)})
+
+
+def test_a_variable_may_have_many_parents_of_few_states():
+    rows = [[0] * 40 + [state] for state in "aab"]
+    network = BayesianNetwork([(n, 40) for n in range(40)], alpha=0).fit(rows)
+    assert network.query("41") == pytest.approx({"a": 2 / 3, "b": 1 / 3})

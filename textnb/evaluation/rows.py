@@ -7,15 +7,13 @@ from textnb.bayes.decision import Prediction, Rule
 from textnb.bulk.decisions import DecisionOptions
 from textnb.core.arrays import Ints
 from textnb.core.document import Document
-from textnb.core.labels import typed_as
+from textnb.core.labels import TypedSpellings
 from textnb.core.progress import Progress, WarningLog
 from textnb.errors import listed
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.protocols import Evaluation, stratified_folds
 from textnb.tables import estimator
 from textnb.tables.estimator import Estimator, TableFile
-from textnb.tables.factors import TableModel
-from textnb.tables.frame import Frame
 from textnb.tables.methods import TableOptions
 from textnb.tables.targets import Labelled, labelled
 
@@ -24,12 +22,14 @@ def evaluate_saved(
     file: TableFile, model_path: str, decision: DecisionOptions, progress: Progress
 ) -> Evaluation:
     saved, log = Estimator.load(model_path), WarningLog()
-    rows = _with_labels(
-        saved.model, saved.model.schema.read(file.path, file.encoding, log), file.label_column
-    )
-    predictions = [*saved.classify(rows.frame, decision.rule(saved.model.labels))]
+    schema, labels = saved.model.schema, saved.model.labels
+    frame = schema.read(file.path, file.encoding, log)
+    rows = labelled(frame, file.label_column or schema.label_in(frame)).spelled(TypedSpellings(labels))
+    if foreign := [label for label in rows.labels if label not in labels]:
+        frame.warn(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
+    trials = [*map(Trial.of, _documents(rows), saved.classify(rows.frame, decision.rule(labels)))]
     progress.warn(log.messages)
-    return _evaluation(rows, predictions, saved.method.settings, log)
+    return Evaluation(trials, settings=vars(saved.method.settings), warnings=log.messages)
 
 
 def cross_validate(
@@ -48,23 +48,8 @@ def cross_validate(
     dealt = stratified_folds(rows.codes.tolist(), folds, seed)
     predictions = _held_out(settings, silent, dealt, decision.rule(rows.labels))
     progress.warn(log.messages)
-    return _evaluation(rows, predictions, settings, log)
-
-
-def _evaluation(
-    rows: Labelled, predictions: list[Prediction], settings: TableOptions, log: WarningLog
-) -> Evaluation:
     trials = [*map(Trial.of, _documents(rows), predictions)]
     return Evaluation(trials, settings=vars(settings), warnings=log.messages)
-
-
-def _with_labels(model: TableModel, frame: Frame, label_column: str | None) -> Labelled:
-    """A table to test a trained model on, with its labels in the type of the model's."""
-    rows = labelled(frame, label_column or model.schema.label_in(frame))
-    labels = [typed_as(model.labels, label) for label in rows.labels]
-    if foreign := [label for label in labels if label not in model.labels]:
-        rows.frame.warn(f"The model lacks the labels {listed(foreign, 5)} of {frame.source}.")
-    return rows._replace(labels=labels)
 
 
 def _held_out(settings: TableOptions, rows: Labelled, folds: Ints, rule: Rule) -> list[Prediction]:
@@ -72,9 +57,7 @@ def _held_out(settings: TableOptions, rows: Labelled, folds: Ints, rule: Rule) -
     predictions: dict[int, Prediction] = {}
     for fold in range(int(folds.max()) + 1):
         tested = (folds == fold).nonzero()[0]
-        trained = estimator.train(
-            settings, labelled(rows.frame.take((folds != fold).nonzero()[0]), rows.column)
-        )
+        trained = estimator.train(settings, rows.take((folds != fold).nonzero()[0]))
         found = trained.classify(rows.frame.take(tested), rule.among(trained.model.labels))
         predictions.update(zip(tested.tolist(), found, strict=True))
     return [predictions[row] for row in range(len(folds))]

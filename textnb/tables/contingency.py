@@ -14,15 +14,14 @@ Key = tuple[int, ...]
 
 def tally(codes: Sequence[Ints], shape: Sequence[int]) -> Ints:
     """How often each combination of codes occurs, among the rows in which none is -1."""
-    # Each axis gets one more place, at its start, for -1.
-    flat = codes[0] + 1
+    flat, signs, cells = codes[0].copy(), codes[0].copy(), math.prod(shape)
     for column, size in zip(codes[1:], shape[1:], strict=True):
-        flat *= size + 1
+        flat *= size
         flat += column
-        flat += 1
-    padded = [size + 1 for size in shape]
-    counts = np.bincount(flat, minlength=math.prod(padded)).reshape(padded)
-    return counts[(slice(1, None),) * len(shape)]
+        signs |= column
+    # One more place, at the end, takes the rows that have a -1.
+    flat[signs < 0] = cells
+    return np.bincount(flat, minlength=cells + 1)[:cells].reshape(shape)
 
 
 def smoothed(counts: Ints, alpha: float, axis: int | None) -> Floats:

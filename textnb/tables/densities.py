@@ -161,7 +161,7 @@ def normal(x: Floats, moments: Moments) -> Floats:
 
 
 def exponential(x: Floats, moments: Moments) -> Floats:
-    means = np.maximum(moments.means(), _FLOOR * moments.pooled_mean())
+    means = np.maximum(moments.means(), max(_FLOOR * moments.pooled_mean(), np.finfo(float).tiny))
     logs: Floats = -x / means - np.log(means)
     return logs
 

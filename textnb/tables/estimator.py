@@ -8,7 +8,7 @@ from typing import NamedTuple
 from textnb import store
 from textnb.bayes.decision import Prediction, Rule
 from textnb.core.arrays import Floats
-from textnb.core.labels import sorted_labels
+from textnb.core.labels import Spellings, TypedSpellings, sorted_labels
 from textnb.core.progress import Progress
 from textnb.disk.paths import anchored
 from textnb.errors import ModelError, listed
@@ -128,6 +128,7 @@ def train_further(estimator: Estimator, frame: Frame, labels: Labels) -> Estimat
             'Call fit with all rows, or use numeric="normal".'
         )
     examples = labelled(frame, schema.label_in(frame) if labels is None else labels)
+    examples = examples.spelled((TypedSpellings if frame.file else Spellings)(estimator.model.labels))
     used = {examples.column, *schema.places(frame).values()}
     if new := [name for place, name in enumerate(frame.names) if place not in used]:
         examples.frame.warn(f"The first rows had no column {listed(new)}, so it is left out.")

@@ -59,10 +59,11 @@ def checked(variables: Mapping[str, Variable]) -> dict[str, Variable]:
     states, sound = {name: variable.states for name, variable in variables.items()}, {}
     for name, variable in variables.items():
         shape = table_shape(name, variable.parents, states)
-        if variable.table.size != math.prod(shape) or variable.table.shape[-1:] != (shape[-1],):
-            raise ModelError(
-                f"The table of {name!r} must have the shape {shape}, not {[*variable.table.shape]}."
-            )
+        # It may also be a plain list of rows. With its axes in another order, it would mean something else.
+        own = [*variable.table.shape]
+        axes = len(shape) if len(own) == len(shape) else 1
+        if math.prod(own) != math.prod(shape) or own[-axes:] != shape[-axes:]:
+            raise ModelError(f"The table of {name!r} must have the shape {shape}, not {own}.")
         table = variable.table.reshape(shape)
         totals = np.where((table >= 0) & (table <= 1 + _ROUNDING), table, np.nan).sum(axis=-1, keepdims=True)
         if (wrong := ~(abs(totals - 1) <= _ROUNDING)).any():

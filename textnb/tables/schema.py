@@ -152,6 +152,12 @@ def infer(rows: Labelled, ignored: set[int], types: Mapping[int, str], numeric: 
     for place, name in enumerate(frame.names):
         if place == rows.column or place in ignored:
             continue
+        if place not in types and _numbers_the_rows(frame, place):
+            frame.warn(
+                f"{frame.source}: column {name!r} looks like an id, and is left out. "
+                "To learn from it, give it a type."
+            )
+            continue
         warn_about(frame, place)
         inferred = numeric if frame.holds_numbers(place) and not _holds_codes(frame, place) else "categorical"
         kind, trials = parse_type(types.get(place, inferred))
@@ -172,6 +178,14 @@ def infer(rows: Labelled, ignored: set[int], types: Mapping[int, str], numeric: 
     return Schema(
         columns, frame.names, frame.named, None if rows.column is None else frame.names[rows.column]
     )
+
+
+def _numbers_the_rows(frame: Frame, place: int) -> bool:
+    """In a table that is sorted by label such a column predicts every row, and no new one."""
+    if not (is_serial_name(frame.names[place]) and frame.holds_numbers(place)):
+        return False
+    numbers = frame.columns[place].rough_numbers()
+    return len(numbers) >= max(10, 0.95 * len(frame)) and not (numbers % 1).any()
 
 
 def _holds_codes(frame: Frame, place: int) -> bool:

@@ -26,6 +26,13 @@ class Labelled(NamedTuple):
     codes: Ints
     column: int | None
 
+    def take(self, rows: Ints) -> "Labelled":
+        kept, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Labelled(self.frame.take(rows), [self.labels[n] for n in kept.tolist()], codes, self.column)
+
+    def spelled(self, spellings: Spellings) -> "Labelled":
+        return self._replace(labels=[spellings[label] for label in self.labels])
+
 
 def labelled(frame: Frame, labels: Labels, ignored: Collection[int] = ()) -> Labelled:
     frame.refuse_empty()
