@@ -154,3 +154,8 @@ def test_extreme_files_get_an_answer_or_a_refusal_in_1_gb(tmp_path):
     for line, (name, cause) in zip(result.stderr.splitlines(), refused, strict=True):
         assert line.startswith(f"{'Warning' if name == 'nested.eml' else 'Error'}: {name}")
         assert cause in line
+
+
+def test_the_starter_table_needs_no_checkout(tmp_path):
+    run("table", "train", "starter:watermelon", "--ignore", "编号", "-m", tmp_path / "m")
+    assert "好瓜" in run("net", "fit", "starter:watermelon", "--ignore", "编号").stdout

@@ -27,6 +27,7 @@ from textnb.sources.folders import (
     visible_entries,
     walk,
 )
+from textnb.sources.inputs import starter
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import TextFile
 from textnb.sources.tabular.rows import line_parts, table_parts
@@ -37,24 +38,14 @@ _ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
 def labelled_at(name: str, reading: ReadOptions) -> Iterable[Found]:
     """A corpus that holds its own labels."""
-    path = absolute(name)
-    if name.startswith("starter:") and not os.path.lexists(path):
-        return _table_corpus(_starter(name), ReadOptions())
-    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+    if source := starter(name, ".tsv"):
+        return _table_corpus(source, ReadOptions())
+    if os.path.isdir(path := absolute(name)):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         return _folder_corpus(path, name, reading)
     found = file_or_members(name)
     return (
         _table_corpus(found, reading) if isinstance(found, Source) else _archive_corpus(name, found, reading)
     )
-
-
-def _starter(spec: str) -> Source:
-    package = Path(__file__).absolute().parents[1]
-    folder = package / "corpora" if (package / "corpora").is_dir() else package.parent / "corpora"
-    files = {f"starter:{file.stem}": file for file in sorted(folder.glob("*.tsv"))}
-    if spec not in files:
-        raise CorpusError(f"{spec}: no such starter corpus. Choose from {', '.join(files)}.")
-    return Source.named(str(files[spec]))._replace(name=spec)
 
 
 def _table_corpus(source: Source, reading: ReadOptions) -> Iterable[Found]:

@@ -74,7 +74,7 @@ class LooseFile(NamedTuple):
     def read(self, reading: ReadOptions) -> Iterable[Item]:
         source, kind = self.source, formats.format_of(self.source).kind
         if kind == "archive":
-            return _FileRun((*loose_files(members(source), self.label),), reading, 0)
+            return _FileRun(loose_files(members(source), self.label), reading)
         if (
             source.suffix == ".eml"
             and source.is_plain_file
@@ -132,9 +132,12 @@ def _checked(items: Iterable[Item], source: Source) -> Iterator[Item]:
 class _FileRun:
     """Files whose errors do not end the batch."""
 
-    items: tuple[LooseFile | Notice, ...]
+    items: Sequence[LooseFile | Notice]
     reading: ReadOptions
-    size: int
+
+    @cached_property
+    def size(self) -> int:
+        return sum(item.source.size for item in self.items if isinstance(item, LooseFile))
 
     @cached_property
     def mail(self) -> bool:
@@ -248,7 +251,7 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
     cost = 0
     for item in found:
         if run and (cost >= PART_SIZE or not isinstance(item, LooseFile | Notice)):
-            parts.append(_run(run, reading))
+            parts.append(_FileRun(run, reading))
             run, cost = [], 0
         if isinstance(item, LooseFile | Notice):
             run.append(item)
@@ -257,13 +260,7 @@ def bundle(found: Iterable[Found], reading: ReadOptions) -> list[Part]:
             local_mail = item.mail and not getattr(item, "remote", False)
             through = partial(as_gmail_has_it, teaching=reading.teaching)
             parts.append(Filtered(item, through) if local_mail else item)
-    return [*parts, _run(run, reading)] if run else parts
-
-
-def _run(items: list[LooseFile | Notice], reading: ReadOptions) -> _FileRun:
-    return _FileRun(
-        tuple(items), reading, sum(item.source.size for item in items if isinstance(item, LooseFile))
-    )
+    return [*parts, _FileRun(run, reading)] if run else parts
 
 
 def _shows_as_mail(file: LooseFile, reading: ReadOptions) -> bool:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from textnb.content.files import absolute
+from textnb.content.files import Source, absolute
 from textnb.disk.paths import expanded
+from textnb.errors import CorpusError
 from textnb.sources.options import ReadOptions
 
 
@@ -51,6 +53,18 @@ def location_of(spec: str) -> str | None:
     if names_imap(spec) or os.path.lexists(absolute(spec)):
         return spec
     return None if spec.startswith("starter:") else spec.partition("=")[2] or spec
+
+
+def starter(spec: str, suffix: str) -> Source | None:
+    """The file of "starter:NAME", among those that come with textnb and have this suffix."""
+    if not spec.startswith("starter:") or os.path.lexists(spec):
+        return None
+    package = Path(__file__).absolute().parents[1]
+    folder = package / "corpora" if (package / "corpora").is_dir() else package.parent / "corpora"
+    files = {f"starter:{file.stem}": file for file in sorted(folder.glob(f"*{suffix}"))}
+    if spec not in files:
+        raise CorpusError(f"{spec}: no such starter corpus. Choose from {', '.join(files)}.")
+    return Source.named(str(files[spec]))._replace(name=spec)
 
 
 def names_imap(name: str) -> bool:

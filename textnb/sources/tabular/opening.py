@@ -9,6 +9,7 @@ from textnb.core import limits
 from textnb.errors import CorpusError, listed
 from textnb.sources import formats, transcripts
 from textnb.sources.archives import file_or_members, only_table
+from textnb.sources.inputs import starter
 from textnb.sources.options import ReadOptions
 from textnb.sources.streams import Layout, TextFile
 from textnb.sources.tabular.columns import shapes
@@ -30,7 +31,7 @@ _MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|tabl
 
 def find_table(name: str) -> Source:
     """The file, or the one table in an archive. "-" is standard input, which the result keeps."""
-    found = file_or_members(name)
+    found = starter(name, ".csv") or file_or_members(name)
     if isinstance(found, Source):
         return found
     files = [file for file in found if isinstance(file, Source)]
