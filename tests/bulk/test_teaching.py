@@ -1,5 +1,7 @@
 """`textnb learn` and `forget`, with a careless user."""
 
+import os
+import sys
 import zipfile
 from pathlib import Path
 
@@ -7,6 +9,10 @@ import pytest
 from support import facts, label_sizes, records, run, write_text
 
 from textnb import Classifier
+from textnb.bulk.teaching import forget
+from textnb.core.progress import Progress
+from textnb.sources.inputs import Inputs
+from textnb.store import schema
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -76,3 +82,22 @@ def test_learn_points_out_a_new_label_and_refuses_a_table_of_others(coin):
         "known",
         "moved",
     ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="select takes no pipe there")
+def test_lines_that_have_come_are_forgotten_in_one_rewrite_and_none_waits_for_the_next(monkeypatch):
+    texts = [f"win {'cash' * n}" for n in range(1, 31)]
+    Classifier(tune=False).fit([*texts, "lunch"], ["spam"] * 30 + ["ham"]).save("m")
+    rewrites, write = [], schema.write_snapshot
+    monkeypatch.setattr(schema, "write_snapshot", lambda *given: rewrites.append(1) or write(*given))
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "w", buffering=1) as bot:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        answers = forget("m", Inputs(("-",), lines=True), Progress())
+        print(texts[0], file=bot)
+        assert next(answers) == {"id": "-:1", "result": "forgotten"}
+        print(*texts[1:], texts[1], sep="\n", file=bot)
+        bot.close()
+        assert [answer["result"] for answer in answers] == ["forgotten"] * 29 + ["never-learned"]
+    assert len(rewrites) == 2
+    assert Classifier.load("m").classes_.tolist() == ["ham"]

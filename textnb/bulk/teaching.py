@@ -1,5 +1,7 @@
 """Learning and forgetting documents."""
 
+import select
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,7 +11,7 @@ from itertools import chain, islice
 
 from textnb import store
 from textnb.bulk.reading import Recorder, documents_of, parts_for, read, with_known_labels, written_labels
-from textnb.core.document import BATCH_DOCUMENTS, Document, Label, Record, batched
+from textnb.core.document import BATCH_DOCUMENTS, Document, Record, batched
 from textnb.core.labels import EVERY, TypedSpellings, clean_label, plain_label, sorted_labels
 from textnb.core.progress import Notice, Progress
 from textnb.disk.privacy import telling_if_restricted
@@ -36,9 +38,8 @@ def learn(path: str, inputs: Inputs, label: str, new: Settings, progress: Progre
     with _opened(path, inputs, new, progress) as (shared, documents):
         model = shared.current()
         given = TypedSpellings(model.labels).of_document(written_labels(model, label))
-        names = [each for each in model.strategy_type.counted_under(given) if each != EVERY]
-        _tell_new_labels(names, model, progress)
-        yield from _results(lambda group: shared.learn(group, given), documents, inputs.arriving)
+        _check_labels([given], model, progress)
+        yield from _results(partial(shared.learn, label=given), documents, inputs)
         if warning := one_sided_lessons(shared.current()):
             progress.tell(warning)
 
@@ -52,16 +53,7 @@ def learn_corpus(path: str, corpus: Corpus, new: Settings, progress: Progress) -
         by_label: dict[object, list[int]] = defaultdict(list)
         for number in _last_labelled(documents, model, progress):
             by_label[documents[number].label].append(number)
-        names = [
-            *{
-                each: None
-                for label in by_label
-                for each in model.strategy_type.counted_under(label)
-                if each != EVERY
-            }
-        ]
-        sorted_labels([*model.labels, *names])
-        _tell_new_labels(names, model, progress)
+        _check_labels(by_label, model, progress)
         records: dict[int, Record] = {}
         for label, numbers in by_label.items():
             results = _results(partial(shared.learn, label=label), (documents[n] for n in numbers))
@@ -107,7 +99,11 @@ def _open(
     return SharedModel.open(path, (new.kind,) if stated else KINDS, stated, table_columns, sources)
 
 
-def _tell_new_labels(labels: Sequence[Label], model: Model, progress: Progress) -> None:
+def _check_labels(given: Iterable[object], model: Model, progress: Progress) -> None:
+    """Refuse those that the model cannot hold, and tell of the new ones."""
+    labels = {each: None for label in given for each in model.strategy_type.counted_under(label)}
+    labels.pop(EVERY, None)
+    sorted_labels([*model.labels, *labels])
     if model.labels and (new := [label for label in labels if label not in model.labels]):
         are = "is a new label" if len(new) == 1 else "are new labels"
         progress.tell(Notice("note", f"{listed(new)} {are}, beside {listed(model.labels)}."))
@@ -131,12 +127,23 @@ def forget(path: str, inputs: Inputs, progress: Progress) -> Iterator[Record]:
         def results(group: Sequence[Document]) -> list[str]:
             return ["forgotten" if was else "never-learned" for was in shared.forget(group)]
 
-        yield from _results(results, read(shared.current(), inputs, progress), inputs.arriving)
+        yield from _results(results, read(shared.current(), inputs, progress), inputs)
 
 
 def _results(
-    act: Callable[[Sequence[Document]], Sequence[str]], documents: Iterable[Document], arriving: bool = False
+    act: Callable[[Sequence[Document]], Sequence[str]],
+    documents: Iterable[Document],
+    inputs: Inputs | None = None,
 ) -> Iterator[Record]:
-    for group in batched(documents, 1 if arriving else BATCH_DOCUMENTS, _CHARACTERS_AT_ONCE):
+    would_wait = partial(_pipe_is_idle, inputs) if inputs and inputs.arriving else None
+    for group in batched(documents, BATCH_DOCUMENTS, _CHARACTERS_AT_ONCE, would_wait):
         for document, result in zip(group, act(group), strict=True):
             yield {"id": document.id, "result": result}
+
+
+def _pipe_is_idle(inputs: Inputs) -> bool:
+    """The writer may be waiting for an answer. Only standard input can be asked, and not on Windows."""
+    try:
+        return inputs.paths != ("-",) or not select.select([sys.stdin], [], [], 0)[0]
+    except (OSError, ValueError):
+        return True

@@ -1,6 +1,6 @@
 """What readers produce and classifiers consume."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -67,15 +67,18 @@ _Text = TypeVar("_Text", bound=_HasText)
 
 
 def batched(
-    items: Iterable[_Text], most: int = BATCH_DOCUMENTS, characters: int = BATCH_CHARACTERS
+    items: Iterable[_Text],
+    most: int = BATCH_DOCUMENTS,
+    characters: int = BATCH_CHARACTERS,
+    would_wait: Callable[[], bool] | None = None,
 ) -> Iterator[list[_Text]]:
-    """Lists of consecutive items, each a good size to work on at once."""
+    """Lists of consecutive items, each a good size to work on at once. None waits for an item to come."""
     group: list[_Text] = []
     size = 0
     for item in items:
         group.append(item)
         size += len(item.text)
-        if size >= characters or len(group) >= most:
+        if size >= characters or len(group) >= most or (would_wait and would_wait()):
             yield group
             group, size = [], 0
     if group:
