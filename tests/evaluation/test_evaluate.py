@@ -116,6 +116,15 @@ def test_every_way_of_testing_reports_words_suspects_and_a_curve(way):
     assert "with 33" in shown(page, "#curve p")[0]
 
 
+def test_a_repeated_word_does_not_clear_its_own_label_in_a_textbook_report():
+    rows = [
+        (f"{text} {n}", label) for n in range(10) for text, label in [("win cash", "spam"), ("lunch", "ham")]
+    ]
+    corpus = table("c.tsv", [*rows, ("win cash" + " zork" * 6, "ham")])
+    page = report("evaluate", corpus, "--textbook", "--folds", 2)
+    assert shown(page, "#suspects .about > code") == ["c.tsv:22"]
+
+
 def test_the_learning_curve_climbs_to_the_accuracy_by_folds():
     documents = [Document(text, label=label) for text, label in zip(*starter("topics"), strict=True)]
     curve = learning_curve(documents, Settings(tune=False), Progress())

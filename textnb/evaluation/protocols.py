@@ -147,13 +147,8 @@ class Suspect(NamedTuple):
     copies: int = 1
 
 
-def audit(documents: Sequence[Document], settings: Settings) -> list[Suspect]:
-    """Documents that the rest would label otherwise, or that have a twin, the least believable first."""
-    return suspects_of(train(documents, settings), documents)
-
-
-def suspects_of(model: Model, documents: Sequence[Document]) -> list[Suspect]:
-    """`audit`, given the model of these documents."""
+def audit(model: Model, documents: Sequence[Document]) -> list[Suspect]:
+    """A model's documents that the rest would label otherwise, or have a twin, the least believable first."""
     if len(model.labels) < 2:
         raise CorpusError("An audit needs documents of at least two labels. Check the corpus.")
     judged: list[Suspect] = []

@@ -28,7 +28,6 @@ from textnb.evaluation.protocols import (
     learning_curve,
     online,
     size_of,
-    suspects_of,
 )
 from textnb.model.model import Model
 from textnb.model.settings import Settings
@@ -132,13 +131,15 @@ def _study(
         if len(whole.labels) < 2 or len(documents) < _WORTH_A_STUDY:
             return None, whole
         curve = learning_curve(documents, settings, progress)
-        return Study(len(documents), curve, suspects_of(whole, documents)), whole
+        # Leaving a document out takes away one count of each feature, and a textbook model counts repeats.
+        judge = train(documents, replace(settings, textbook=False)) if whole.featurizer.repeats else whole
+        return Study(len(documents), curve, audit(judge, documents)), whole
 
 
 def suspects(corpus: Corpus, settings: Settings, progress: Progress) -> tuple[list[Record], int]:
     """The documents whose labels look wrong, and how many were looked at."""
     documents, settings = loaded(corpus, settings, progress)
-    return [*map(_record, audit(documents, settings))], len(documents)
+    return [*map(_record, audit(train(documents, settings), documents))], len(documents)
 
 
 def _record(suspect: Suspect) -> Record:
