@@ -12,7 +12,7 @@ from textnb.bayes.counts import Counts, Totals, absence
 from textnb.bayes.matrix import SparseRows, bounds_of
 from textnb.bayes.scoring import Evidence, Formula, Incidence, cells_of
 from textnb.bayes.variants import VARIANTS
-from textnb.core.arrays import Bools, Floats, Ints, Keys, low_bits, ranges
+from textnb.core.arrays import Bools, Floats, Ints, Keys, dealt, low_bits, ranges
 from textnb.core.document import Label
 
 # The first is the default. Bernoulli is left out: it suits only texts of much the same length.
@@ -108,9 +108,8 @@ class HeldOut(NamedTuple):
         )
 
     def folds(self, count: int) -> Iterator[Bools]:
-        """Which documents are in each fold. Each label is dealt round."""
-        folds = np.empty(len(self.columns), np.int64)
-        folds[self.columns.argsort(kind="stable")] = np.arange(len(folds)) % count
+        """Which documents are in each fold."""
+        folds = dealt(self.columns, count)
         return (folds == fold for fold in range(min(count, len(folds))))
 
 

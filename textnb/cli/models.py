@@ -171,16 +171,11 @@ def info(model_path: str, top: int, format: str) -> None:
         say("It is unsure of everything until it has documents of two labels.")
     if documents:
         say()
-        rows: list[tuple[object, ...]] = [
-            (str(label), count, " ".join(about["words"][label])) for label, count in documents.items()
-        ]
-        columns = ["label", "documents", "telling words"]
+        columns = {"label": [*map(str, documents)], "documents": [*documents.values()]}
         if guessed := about.get("guessed"):
-            columns.insert(2, "guessed")
-            rows = [
-                (*row[:2], guessed.get(label, 0), row[2]) for label, row in zip(documents, rows, strict=True)
-            ]
-        write_table(columns, rows)
+            columns["guessed"] = [guessed.get(label, 0) for label in documents]
+        columns["telling words"] = [" ".join(about["words"][label]) for label in documents]
+        write_table([*columns], [*zip(*columns.values(), strict=True)])
 
 
 def _described(about: Record) -> str:

@@ -3,7 +3,6 @@
 import sys
 
 import click
-from click.core import ParameterSource
 
 from textnb.api.pipe import model_replies
 from textnb.cli import options
@@ -16,8 +15,7 @@ from textnb.gate.pipe import gate_replies
 @options.model
 @options.top
 @click.option("--gate", type=options.PATH, metavar="FOLDER", help="Serve the spam gate in this folder.")
-@click.pass_context
-def pipe(context: click.Context, model_path: str, top: int, gate: str | None) -> None:
+def pipe(model_path: str, top: int, gate: str | None) -> None:
     """Answer JSON requests, one on each line, for a bot in any language.
 
     A request has op (classify, explain, learn or forget) and text, and perhaps id, fields, label,
@@ -35,6 +33,6 @@ def pipe(context: click.Context, model_path: str, top: int, gate: str | None) ->
         with reporting(quiet=True) as progress:
             write_records(model_replies(model_path, sys.stdin.buffer, top, progress), "jsonl", at_once=True)
         return
-    if ParameterSource.COMMANDLINE in map(context.get_parameter_source, ("model_path", "top")):
+    if options.given_flags(("model_path", "top")):
         raise click.UsageError("--gate takes neither --model nor -k. Its model is spam.model in its folder.")
     write_records(gate_replies(gate, sys.stdin.buffer), "jsonl", at_once=True)

@@ -71,6 +71,13 @@ def seeded_hashes(identities: Keys, seed: int) -> Keys:
     return mix(identities ^ mix(np.array([seed % 2**64], np.uint64)))
 
 
+def dealt(labels: Ints, count: int) -> Ints:
+    """Each item's fold, of `count`. The items of each label are dealt round, in their order."""
+    folds = np.empty(len(labels), np.int64)
+    folds[labels.argsort(kind="stable")] = np.arange(len(labels)) % count
+    return folds
+
+
 def low_bits(packed: Keys) -> Ints:
     """The numbers that were packed beside keys."""
     return (packed & LOW_BITS).view(np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 
 from textnb.bayes.decision import Rule
 from textnb.bulk.pool import how_many, mapped
-from textnb.core.arrays import Ints
+from textnb.core.arrays import Ints, dealt
 from textnb.core.document import Document, Label
 from textnb.core.labels import plain_label
 from textnb.core.progress import Notice, Progress
@@ -41,9 +41,7 @@ def stratified_folds(labels: Sequence[Hashable], n_folds: int, seed: int) -> Int
     numbers: dict[Hashable, int] = {}
     columns = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
     order = shuffled(len(labels), seed)
-    folds = np.empty(len(labels), np.int64)
-    folds[order[columns[order].argsort(kind="stable")]] = np.arange(len(labels)) % n_folds
-    return folds
+    return dealt(columns[order], n_folds)[order.argsort()]
 
 
 class Trials(NamedTuple):

@@ -13,7 +13,7 @@ from textnb.bulk.reading import documents_of, loaded, parts_for, with_known_labe
 from textnb.content.parts import Part, total_size
 from textnb.core.document import Document, Record
 from textnb.core.labels import TypedSpellings, plain_label, sorted_labels
-from textnb.core.progress import Notice, Progress
+from textnb.core.progress import Progress
 from textnb.errors import listed, plural
 from textnb.evaluation.metrics import Trial
 from textnb.evaluation.mistakes import explained
@@ -96,8 +96,7 @@ def warn_of_corpus(
         )
     if foreign := sorted({*labels} - {*model.labels}, key=str):
         warnings.append(f"The model lacks {plural(len(foreign), 'label')} of the corpus: {listed(foreign)}.")
-    for warning in warnings:
-        progress.tell(Notice("warning", warning))
+    progress.warn(warnings)
     return warnings
 
 

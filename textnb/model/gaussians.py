@@ -15,6 +15,7 @@ from textnb.core.document import Label
 from textnb.core.labels import EVERY
 from textnb.features.encoder import VECTOR_SCALE
 from textnb.model.state import State
+from textnb.model.strategies import Blend
 from textnb.model.sums import check_dimensions
 
 # The covariance is shrunk toward a sphere, as if by this many documents.
@@ -26,14 +27,13 @@ _FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussians:
+class Gaussians(Blend):
     """score = weights · (naive Bayes score, log-likelihood, 1).
 
     The means are the model's sums, and so follow each lesson. All else stays as training left it.
     """
 
     description: ClassVar = "blended with sentence vectors"
-    blocks_merging: ClassVar[str | None] = None
 
     weights: Sequence[float] = (0.5, 8.0, 0.0)
     # (dimensions, dimensions), or empty for a sphere. It scales so that a label's variance sums to about 1.
@@ -133,9 +133,6 @@ class Gaussians:
 
     def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
         return self.weights[0], np.zeros(len(batch.keys))
-
-    def restricted(self, keys: Keys) -> "Gaussians":
-        return self
 
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
         return {"weights": self.weights, "spread": self.spread}, {

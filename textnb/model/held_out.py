@@ -8,7 +8,7 @@ import numpy as np
 from textnb.bayes.batch import Batch
 from textnb.bayes.decision import softmax
 from textnb.bayes.tuning import HeldOut, can_leave_out, held_out_scores
-from textnb.core.arrays import Bools, Floats, HashIndex, Ints, Keys, low_bits, seeded_hashes, spans
+from textnb.core.arrays import Bools, Entries, Floats, HashIndex, Ints, Keys, low_bits, seeded_hashes, spans
 from textnb.core.document import Document, Label
 from textnb.core.labels import Spellings, plain_label
 from textnb.features.keys import FeatureGroup, identities_of
@@ -107,7 +107,9 @@ def held_out_of(model: Model, drawn: Sequence[tuple[Document, tuple[Label, ...]]
     identities = identities_of(batch)
     copies = model.state.copies.look_up(identities, columns)
     if model.featurizer.encoder:
-        batch.vectors = _stored_vectors(model, identities, columns)
+        batch.vectors = model.state.vectors.of_copies(
+            Entries(identities, columns, np.ones_like(copies))
+        ).values
     if len(groups) < 2:
         return HeldOut(batch, batch, identities, columns, copies, copies)
     rows, owners = model.counts.rows(batch.keys), low_bits(entries)
@@ -150,15 +152,6 @@ def _passages(
     limits = np.where(copied, np.maximum(fewest, documents / _RARE * (lengths > _PASSAGE)), 0)
     runs = np.arange(len(starts)).repeat(lengths)[np.concatenate([group.words for group in groups])]
     return limits[runs], ((copied & (lengths > most))[runs]) & (elsewhere >= fewest[runs])
-
-
-def _stored_vectors(model: Model, identities: Keys, columns: Ints) -> Ints:
-    width = model.state.vectors.sums(columns[:1]).shape[1]
-    vectors = np.zeros((len(identities), width), np.int64)
-    for n, (identity, column) in enumerate(zip(identities.tolist(), columns.tolist(), strict=True)):
-        if (row := model.state.vectors.of(identity).get(column)) is not None:
-            vectors[n] = row // row[-1]
-    return vectors
 
 
 def has_one_label(model: Model, identities: Keys) -> Bools:

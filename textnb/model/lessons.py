@@ -147,13 +147,10 @@ def _labelled_ids(identities: Keys, labels: Sequence[Label]) -> Keys:
 
 def _labels_before_prune(model: Model, document: Document, identity: int) -> list[Label]:
     """Those under which a document was counted before a prune."""
-    found = find(model.pruned_ids, _labelled_ids(np.array([identity], np.uint64), model.labels))[1].nonzero()[
-        0
-    ]
+    found = find(model.pruned_ids, _labelled_ids(np.array([identity], np.uint64), model.labels))[1]
     # Release 1.0 kept no labels there. That of a training document is nearly always its most probable one.
-    return [
-        model.labels[n] for n in (found if len(found) else model.score([document]).probabilities.argmax(1))
-    ]
+    places = found.nonzero()[0] if found.any() else model.score([document]).probabilities.argmax(1)
+    return [model.labels[n] for n in places]
 
 
 def with_taught(model: Model, old: Model) -> Model:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.refinement import Refinement
 from textnb.bayes.threshold import simulated_sureness, threshold_of
 from textnb.bayes.tuning import Tuning, can_leave_out, held_out_scores
-from textnb.core.arrays import Arrays, Entries, Floats, Ints, Keys, find
+from textnb.core.arrays import Entries, Floats, Ints, Keys, find
 from textnb.core.document import BATCH_DOCUMENTS, Document, Label, batched
 from textnb.errors import ModelError
 from textnb.features.featurizer import Featurizer
@@ -24,39 +24,13 @@ from textnb.model.off_topic import Ordinary
 from textnb.model.repeats import Repeats
 from textnb.model.settings import Settings
 from textnb.model.state import Delta, State
-from textnb.model.strategies import OneLabel, Scores, SeveralLabels, strategy_for
+from textnb.model.strategies import Blend, OneLabel, Scores, SeveralLabels, strategy_for
 from textnb.store import FORMAT
 
 # Scores are dense, documents × labels, so many labels call for smaller batches.
 _SCORES_AT_ONCE = 1_000_000
 # A feature is looked up once for each batch, so a larger one repeats less.
 _CHARACTERS_AT_ONCE = 2_000_000
-
-
-class Blend(Protocol):
-    """A further score that is blended with that of naive Bayes."""
-
-    description: ClassVar[str]
-    # What a model is called if this keeps it from being merged.
-    blocks_merging: ClassVar[str | None]
-
-    def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
-        """The blended log scores, from those so far. Both are (documents, labels)."""
-
-    def familiarity(self, batch: Batch, state: State) -> Floats | None:
-        """How like the nearest label each document is, (documents,), if it can tell: -inf for no evidence."""
-
-    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
-        """For one document's gap: the weight of the scores so far, and what it adds, (features,)."""
-
-    def restricted(self, keys: Keys) -> Self:
-        """For a model that is pruned to these features."""
-
-    def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
-        """Its metadata and arrays for the model file."""
-
-    @classmethod
-    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> Self: ...
 
 
 # By their names in the model file and in explanations.

@@ -11,6 +11,7 @@ from textnb.core.arrays import Arrays, Floats, Ints, Keys
 from textnb.core.document import Label
 from textnb.features.keys import identities_of
 from textnb.model.state import State
+from textnb.model.strategies import Blend
 
 # Up to this many documents are quicker to look up one by one.
 _FEW = 20
@@ -34,14 +35,13 @@ def copies_of(state: State, identities: Keys) -> Ints:
 
 
 @dataclass(frozen=True)
-class Repeats:
+class Repeats(Blend):
     """score = weight · the score so far + log(the text's copies under the label + smoothing).
 
     A text that the model was never given keeps its score, which is calibrated on such texts alone.
     """
 
     description: ClassVar = "allowing for repeated texts"
-    blocks_merging: ClassVar[str | None] = None
 
     weight: float = 0.5
     smoothing: float = 0.1
@@ -66,14 +66,8 @@ class Repeats:
     def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
         return self.applied(scores, copies_of(state, identities_of(batch)))
 
-    def familiarity(self, batch: Batch, state: State) -> None:
-        """It has nothing to say of a new text."""
-
     def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
         return self.weight if copies_of(state, identities_of(batch)).any() else 1.0, np.zeros(len(batch.keys))
-
-    def restricted(self, keys: Keys) -> "Repeats":
-        return self
 
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
         return asdict(self), {}

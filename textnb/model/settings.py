@@ -159,19 +159,15 @@ class Settings:
         """The inverse of `metadata`."""
         tokenizer, encoder = given
         check_known(name, "setting", metadata, [field.name for field in fields(cls)])
-        if metadata["tokenizer"] == "function" and not callable(tokenizer):
-            raise ArgumentError(
-                f"{name} was trained with a function as its tokenizer, which a file cannot hold. "
-                "Only a program that passes the same one, as tokenizer=function, can open it."
-            )
+        for part, is_given in ("tokenizer", callable(tokenizer)), ("encoder", encoder):
+            if metadata.get(part) == "function" and not is_given:
+                raise ArgumentError(
+                    f"{name} was trained with a function as its {part}, which a file cannot hold. "
+                    f"Only a program that passes the same one, as {part}=function, can open it."
+                )
         if metadata["tokenizer"] != "function" and tokenizer not in (None, metadata["tokenizer"]):
             raise ArgumentError(
                 f"{name} was made with tokenizer={metadata['tokenizer']!r}. Leave tokenizer out."
-            )
-        if metadata.get("encoder") == "function" and not encoder:
-            raise ArgumentError(
-                f"{name} was trained with a function as its encoder, which a file cannot hold. "
-                "Only a program that passes the same one, as encoder=function, can open it."
             )
         if encoder and not metadata.get("encoder"):
             raise ArgumentError(f"{name} was made with no encoder. Leave encoder out, or train again.")

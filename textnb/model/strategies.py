@@ -1,9 +1,9 @@
-"""The three ways from counts to scores: one label, spam first, and several labels. A model has one."""
+"""The three ways from counts to scores: one label, spam first, and several labels; and blends with them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from textnb.bayes.scorer import Scorer
 from textnb.bayes.scoring import Evidence, gather
 from textnb.bayes.spam_first import Stage, sides, topics
 from textnb.bayes.tuning import Tuning
-from textnb.core.arrays import Bools, Floats, Ints, spans
+from textnb.core.arrays import Arrays, Bools, Floats, Ints, Keys, spans
 from textnb.core.document import Label
 from textnb.core.labels import EVERY, is_spam, plain_label, plain_labels
 from textnb.errors import ArgumentError
@@ -253,6 +253,35 @@ def tag_regressors(state: State, evidence: Evidence) -> Floats:
         return np.zeros((len(evidence.known), 0, 4))
     tags = TagEvidence(evidence, state.columns[EVERY])
     return regressors(tags.scores()[:, state.label_columns], tags.rates[state.label_columns])
+
+
+class Blend(Protocol):
+    """A further score that is blended with that of naive Bayes. The defaults suit one with no features."""
+
+    description: ClassVar[str]
+    # What a model is called if this keeps it from being merged.
+    blocks_merging: ClassVar[str | None] = None
+
+    def scores(self, scores: Floats, batch: Batch, state: State) -> Floats:
+        """The blended log scores, from those so far. Both are (documents, labels)."""
+
+    def familiarity(self, batch: Batch, state: State) -> Floats | None:
+        """How like the nearest label each document is, (documents,), if it can tell: -inf for no evidence."""
+        return None
+
+    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
+        """For one document's gap: the weight of the scores so far, and what it adds, (features,)."""
+        return 1.0, np.zeros(len(batch.keys))
+
+    def restricted(self, keys: Keys) -> Self:
+        """For a model that is pruned to these features."""
+        return self
+
+    def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
+        """Its metadata and arrays for the model file."""
+
+    @classmethod
+    def restored(cls, name: str, metadata: dict[str, Any], arrays: Arrays) -> Self: ...
 
 
 def strategy_for(settings: Settings) -> type[OneLabel]:

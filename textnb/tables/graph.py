@@ -139,7 +139,7 @@ def eliminate(
         queue(factor)
     for turn, name in enumerate(order):
         scope = [*dict.fromkeys([name, *(other for factor in waiting[turn] for other in factor.names)])]
-        queue(_Factor(scope[1:], _sum_first(_multiply(waiting[turn], scope, sizes))))
+        queue(_Factor(scope[1:], np.logaddexp.reduce(_multiply(waiting[turn], scope, sizes))))
         waiting[turn].clear()
     logs = _multiply(waiting[-1], [] if target is None else [target], sizes)
     if target is not None and target in given:
@@ -193,8 +193,3 @@ def _multiply(factors: Sequence[_Factor], scope: list[str], sizes: Mapping[str, 
         axes = [names.index(name) for name in scope if name in names]
         total += logs.transpose(axes).reshape([sizes[name] if name in names else 1 for name in scope])
     return total
-
-
-def _sum_first(logs: Floats) -> Floats:
-    summed: Floats = np.logaddexp.reduce(logs, axis=0)
-    return summed

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from textnb.core import limits
-from textnb.core.arrays import Bools, Floats, Ints
+from textnb.core.arrays import Bools, Floats, Ints, dealt
 from textnb.errors import ArgumentError, CorpusError
 from textnb.tables.contingency import Contingency, Key
 from textnb.tables.factors import FactorValues, LogFactor, TableModel, posterior, product
@@ -149,20 +149,13 @@ class Spode(Method):
 
 def best_super_parent(model: TableModel, rows: Encoded, codes: Ints, alpha: float) -> int:
     """The column that gets the most held-out rows right, and then gives their labels the most probability."""
-    folds = np.empty(len(codes), np.intp)
-    folds[codes.argsort(kind="stable")] = np.arange(len(codes)) % _FOLDS
+    folds = dealt(codes, _FOLDS)
     right, weight = np.zeros((2, len(rows)))
     for fold in range(min(_FOLDS, len(codes))):
         kept, held = folds != fold, (folds == fold).nonzero()[0]
         held = held[:: math.ceil(len(held) / _HELD_OUT_A_FOLD)]
-        rest = TableModel.of(
-            model.schema,
-            model.labels,
-            model.counts.pairs,
-            [values[kept] for values in rows],
-            codes[kept],
-            alpha,
-        )
+        trained = [values[kept] for values in rows]
+        rest = TableModel.of(model.schema, model.labels, model.counts.pairs, trained, codes[kept], alpha)
         tested = [values[held] for values in rows]
         for parent in model.schema.discrete:
             probabilities = posterior(product(rest.factors_under(parent, tested)))
