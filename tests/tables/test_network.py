@@ -257,6 +257,6 @@ def test_a_table_whose_axes_are_in_another_order_is_refused():
 
 
 def test_a_variable_may_have_many_parents_of_few_states():
-    rows = [[0] * 40 + [state] for state in "aab"]
-    network = BayesianNetwork([(n, 40) for n in range(40)], alpha=0).fit(rows)
-    assert network.query("41") == pytest.approx({"a": 2 / 3, "b": 1 / 3})
+    rows = [[0] * 60 + [state] for state in "aab"] + [[None] + [0] * 59 + ["b"]]
+    network = BayesianNetwork([(n, 60) for n in range(60)], alpha=0).fit(rows)
+    assert network.query("61") == pytest.approx({"a": 2 / 3, "b": 1 / 3})

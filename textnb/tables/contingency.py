@@ -14,14 +14,19 @@ Key = tuple[int, ...]
 
 def tally(codes: Sequence[Ints], shape: Sequence[int]) -> Ints:
     """How often each combination of codes occurs, among the rows in which none is -1."""
-    flat, signs, cells = codes[0].copy(), codes[0].copy(), math.prod(shape)
+    # Each axis gets one more place, at its start, for -1. That is quick, but too much on many axes.
+    if len(shape) > 4:
+        whole = np.min(codes, axis=0) >= 0
+        cells = np.ravel_multi_index([column[whole] for column in codes], shape)
+        return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    flat = codes[0] + 1
     for column, size in zip(codes[1:], shape[1:], strict=True):
-        flat *= size
+        flat *= size + 1
         flat += column
-        signs |= column
-    # One more place, at the end, takes the rows that have a -1.
-    flat[signs < 0] = cells
-    return np.bincount(flat, minlength=cells + 1)[:cells].reshape(shape)
+        flat += 1
+    padded = [size + 1 for size in shape]
+    counts = np.bincount(flat, minlength=math.prod(padded)).reshape(padded)
+    return counts[(slice(1, None),) * len(shape)]
 
 
 def smoothed(counts: Ints, alpha: float, axis: int | None) -> Floats:
