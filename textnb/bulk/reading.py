@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
-from textnb.content.parts import Item, Part
+from textnb.content.parts import Part
 from textnb.core.document import Document, Label
 from textnb.core.labels import all_labels, joined_spellings, plain_label, plain_labels
 from textnb.core.progress import Notice, Progress
@@ -77,23 +77,18 @@ def parts_for(model: Model, source: Inputs | Corpus) -> list[Part]:
     return plan(source._replace(reading=reading_for(model, source.reading)))
 
 
-def documents_in(model: Model, items: Iterable[Item], progress: Progress) -> Iterator[Document]:
-    """What a part yields, as the model reads it. Notices go to `progress`."""
-    for item in map(model.featurizer.item, items):
-        if isinstance(item, Notice):
-            progress.tell(item)
-            continue
-        for warning in item.warnings:
-            progress.tell(Notice("warning", warning))
-        # The name of a folder, or the LABEL of LABEL=PATH, is read as a cell is.
-        several = model.multi_label and isinstance(item.label, str)
-        yield replace(item, label=written_labels(model, str(item.label))) if several else item
-
-
 def documents_of(model: Model, parts: Iterable[Part], progress: Progress) -> Iterator[Document]:
-    """Like `documents_in`, for several parts, whose sizes go to `progress` too."""
+    """What the parts yield, as the model reads it. Their notices and sizes go to `progress`."""
     for part in parts:
-        yield from documents_in(model, part, progress)
+        for item in map(model.featurizer.item, part):
+            if isinstance(item, Notice):
+                progress.tell(item)
+                continue
+            for warning in item.warnings:
+                progress.tell(Notice("warning", warning))
+            # The name of a folder, or the LABEL of LABEL=PATH, is read as a cell is.
+            several = model.multi_label and isinstance(item.label, str)
+            yield replace(item, label=written_labels(model, str(item.label))) if several else item
         progress.advance(part.size)
 
 
