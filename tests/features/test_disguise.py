@@ -205,3 +205,7 @@ def test_endless_marks_ligatures_and_runs_are_bounded():
     assert normalize("a" + "\u0301" * 300 + "\u0316" * 300 + " end").endswith(" end")
     assert len(normalize("\ufdfa" * 100_000 + "end")) < 40_000
     assert "".join(Tokenizer().words("的" * 5000 + "，发票")) == "的" * 5000 + ",发票"
+
+
+def test_colour_codes_of_a_terminal_spoil_no_word():
+    assert VERSIONS[3].undisguise("\x1b[1;32msee you\x1b[0m\x1b[K", False) == ("see you", [])

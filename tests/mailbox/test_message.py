@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from textnb.core import limits
 from textnb.features.mail import parse_message
+from textnb.features.versions import VERSIONS
+from textnb.model.settings import Settings
 
 CHINESE = "本公司可以优惠代开各类发票，欢迎来电咨询。"
 TRADITIONAL = "本公司可以優惠代開各類發票，歡迎來電諮詢。"
@@ -292,3 +294,11 @@ def test_any_bytes_give_valid_text(raw):
     everything = "".join([document.text, *(value for _, value in document.fields)])
     assert everything.encode(errors="replace").decode() == everything
     assert all(value and "\n" not in value for _, value in document.fields)
+
+
+def test_shortening_the_runs_of_single_spaces_changes_no_feature():
+    raw = b"Subject: a\n\n" + b"\n".join(b" ".join([b"word"] * n) + b"  end" for n in range(30))
+    whole, short = (parse_message(raw, VERSIONS[number]) for number in (1, 3))
+    assert len(dict(short.fields)["spacing"]) < len(dict(whole.fields)["spacing"]) * 0.6
+    featurizer = Settings(mail=True, char_ngrams=True).featurizer()
+    assert featurizer.batch([short]).keys.tolist() == featurizer.batch([whole]).keys.tolist()

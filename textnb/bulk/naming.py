@@ -20,7 +20,6 @@ from textnb.model.training import check_extras, train
 from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
 from textnb.sources.options import ReadOptions
 from textnb.sources.plan import check_exists, plan
-from textnb.sources.tabular.rows import TablePart
 
 _BEFORE_DESCRIPTION = re.compile(r"[:：\t]")
 
@@ -138,6 +137,8 @@ def _labelled_in(
         if reading.label_column:
             raise
         return [], False
+    from textnb.sources.tabular.rows import TablePart
+
     notices = BufferedProgress()
     found = [*documents_of(reader, parts, notices)]
     keys = {*map(typed_key, names or ())}

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import islice, repeat
 
 from textnb.content.allowance import Allowance
 from textnb.core import limits
@@ -26,7 +26,6 @@ _ADDRESS = regex(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _PATTERN = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
 _WORD_BREAKS = bytes.maketrans(b"()[]<>,=:", b" " * 9)
 _HOST = regex(rb"(?:[a-z0-9-]++\.)++[a-z]{2,}|\d++(?:\.\d++){3}")
-_DOT = ord(".")
 _LOCAL_SOURCES = {b"localhost", b"localhost.localdomain", b"127.0.0.1"}
 _MAILBOX_PROTOCOLS = {b"lmtp", b"imap", b"pop3"}
 _LAYOUT_CHARACTERS = 3_000
@@ -77,7 +76,12 @@ def _relay_hosts(value: bytes, _: _Decode) -> list[str]:
         return []
     if not _LOCAL_SOURCES.isdisjoint(words[: words.index(b"by")] if b"by" in words else words):
         return []
-    return [word.decode() for word in words if _DOT in word and _HOST.fullmatch(word)]
+    return [*filter(None, map(_as_host, words))]
+
+
+@lru_cache(8192)
+def _as_host(word: bytes) -> str | None:
+    return word.decode() if _HOST.fullmatch(word) else None
 
 
 # Header: (field, its values). The others may hold a verdict, a mail store's state or a date.
@@ -130,7 +134,7 @@ def parse_message(raw: bytes, version: FeatureVersion = LATEST) -> Document:
             fields.append(("content-type", f"{part.kind} {part.charset or ''}".strip()))
     hosts = dict.fromkeys(_LINK_HOST.findall(" ".join([*body.links, body.text])))
     fields += [("link", host.lower().rstrip(".")) for host in islice(hosts, limits.MAIL_LINKS)]
-    fields += _layout(body.text)
+    fields += _layout(body.text, version)
     if version.sees_evasion:
         fields += [("limit", limit) for limit in allowance.passed] + [HIDDEN] * body.hides_words
     fields = [field for field in dict.fromkeys(fields) if field[1]]
@@ -154,7 +158,7 @@ def _attachment_type(part: Entity, allowance: Allowance) -> str:
     return f"{part.kind} {suffix[0].lower()}" if suffix else part.kind
 
 
-def _layout(text: str) -> list[tuple[str, str]]:
+def _layout(text: str, version: FeatureVersion) -> list[tuple[str, str]]:
     """How the text is wrapped and spaced. That marks the program or template that wrote it; words do not."""
     opening = text[:_LAYOUT_CHARACTERS]
     lines = opening.split("\n", _LAYOUT_LINES)[:_LAYOUT_LINES]
@@ -162,7 +166,9 @@ def _layout(text: str) -> list[tuple[str, str]]:
     if len(lines) < 2:
         return []
     spaces = opening.replace("\u3000", "\v").encode("latin-1", "replace").translate(_SPACE_LETTERS)
-    return [
-        ("line-width", " ".join([_WIDTHS.get(len(line), "long") for line in lines])),
-        ("spacing", b" ".join(spaces.split()).decode()),
-    ]
+    spacing = b" ".join(spaces.split())
+    if not version.may_count_repeats:
+        # Most gaps are one space. Two of those in a row give the same features as any more do.
+        spacing = spacing.replace(b" s s s s s s ", b" s s ").replace(b" s s s s ", b" s s ")
+    widths = map(_WIDTHS.get, map(len, lines), repeat("long"))
+    return [("line-width", " ".join(widths)), ("spacing", spacing.decode())]

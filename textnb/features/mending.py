@@ -1,4 +1,4 @@
-"""What feature version 3 undoes beyond `disguise`: mixed styles, broken words and the layout of a PDF."""
+"""What version 3 undoes beyond `disguise`: mixed styles, broken words, colour codes, a PDF's layout."""
 
 import string
 import unicodedata
@@ -38,6 +38,7 @@ _RARE_FORM = regex(
     "[\u0250-\u02e4\u1d00-\u1dbb\u2071-\u2149\u249c-\u24e9\u2e80-\u2fd5\u31d0\u31e0\ua730-\ua7af"
     "\uff21-\uff5a\U0001d400-\U0001f189]"
 )
+_COLOUR_CODE = regex(r"\x1b\[[\d;]*+[mK]")
 
 
 def may_need_joining(texts: Sequence[str]) -> list[bool]:
@@ -51,11 +52,13 @@ def may_need_joining(texts: Sequence[str]) -> list[bool]:
 def mend(text: str, spaced: bool = True) -> tuple[str, list[str]]:
     """Like `undisguise`, with `spaced` by `may_need_joining`."""
     given, styled = text, False
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if not text.isascii() and _RARE_FORM.search(condensed(text)):
         plain = _OTHER_FORM.sub(lambda form: _OTHER_FORMS[form[0]], layout.fold_radicals(text))
         text = _fold_mixed_styles(plain)
         spaced, styled = True, text != plain
-    plain, kinds = undisguise(text, spaced)
+    plain, kinds = undisguise(text, spaced or text is not given)
     if styled:
         kinds.insert(0, "styled")
     if "spacing" in kinds:

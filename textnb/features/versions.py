@@ -27,6 +27,11 @@ class FeatureVersion(NamedTuple):
     # Whether a field that is a number or a date counts by its kind.
     reads_figures: bool = False
 
+    @property
+    def may_count_repeats(self) -> bool:
+        """Only the textbook's models do, and they have the first version."""
+        return self.number == 1
+
 
 VERSIONS = {
     1: FeatureVersion(1, None, read_html, sees_evasion=False),
