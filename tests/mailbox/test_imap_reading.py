@@ -2,6 +2,7 @@
 
 import pickle
 import socket
+from functools import partial
 from itertools import chain
 
 import pytest
@@ -9,6 +10,7 @@ from mail_servers import PASSWORD
 from sources.reading import MAIL, read_all
 from support import run
 
+from textnb.bulk.reading import read_item
 from textnb.core import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
@@ -26,7 +28,7 @@ def account(new_box):
 
 def listed(url):
     """The folder is listed now, and its messages are read when they are asked for."""
-    return map(MAIL.item, chain.from_iterable(mail_parts(url, None, force=False)))
+    return map(partial(read_item, MAIL), chain.from_iterable(mail_parts(url, None, force=False)))
 
 
 def refusal(url):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import openpyxl
 
+from textnb.bulk.reading import read_item
 from textnb.core.document import Document
 from textnb.core.progress import Notice
 from textnb.model.settings import Settings
@@ -29,7 +30,7 @@ FLIPPED = [(text, label) for label, text in ROWS]
 
 def read_all(parts):
     """The documents and notices, as a mail model reads them."""
-    return [MAIL.item(item) for part in parts for item in part]
+    return [read_item(MAIL, item) for part in parts for item in part]
 
 
 class Result:

@@ -4,14 +4,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from textnb.content.parts import Part
-from textnb.core.document import Document, Label
+from textnb.content.files import one_file
+from textnb.content.parts import Item, Part
+from textnb.core.document import Document, Label, RawDocument
 from textnb.core.labels import all_labels, joined_spellings, plain_label, plain_labels
 from textnb.core.progress import Notice, Progress
+from textnb.errors import CorpusError
+from textnb.features.featurizer import Featurizer
 from textnb.model.model import Model
 from textnb.model.settings import Settings
+from textnb.sources.documents.whole import unless_blank
 from textnb.sources.inputs import Corpus, Inputs
 from textnb.sources.options import ColumnNames, ColumnsNotice, ReadOptions
 from textnb.sources.plan import plan, plan_text_or_mail
@@ -77,10 +82,22 @@ def parts_for(model: Model, source: Inputs | Corpus) -> list[Part]:
     return plan(source._replace(reading=reading_for(model, source.reading)))
 
 
+def read_item(featurizer: Featurizer, item: Item) -> Document | Notice:
+    """Like `Featurizer.read`, for anything that a part yields, and with a failure as a notice."""
+    if not isinstance(item, RawDocument):
+        return item
+    try:
+        with one_file(item.id):
+            document = featurizer.read(item)
+    except CorpusError as error:
+        return Notice("failure", f"{item.id}: {str(error).removeprefix(f'{item.id}: ')}")
+    return unless_blank(document) if isinstance(item.content, str) else document
+
+
 def documents_of(model: Model, parts: Iterable[Part], progress: Progress) -> Iterator[Document]:
     """What the parts yield, as the model reads it. Their notices and sizes go to `progress`."""
     for part in parts:
-        for item in map(model.featurizer.item, part):
+        for item in map(partial(read_item, model.featurizer), part):
             if isinstance(item, Notice):
                 progress.tell(item)
                 continue

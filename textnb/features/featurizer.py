@@ -9,13 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.bayes.batch import Batch
-from textnb.content.files import one_file
-from textnb.content.parts import Item
 from textnb.core import limits
 from textnb.core.arrays import KEY_BITS, NO_ENTRIES, Ints, Keys, is_first, mix
 from textnb.core.document import Document, RawDocument, batched
 from textnb.core.patterns import regex
-from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.features.disguise import DISGUISE
 from textnb.features.encoder import Encoder
@@ -24,7 +21,6 @@ from textnb.features.keys import FeatureGroup, counts_singly, keys_of_words, sal
 from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
-from textnb.sources.documents.whole import unless_blank
 
 # A longer text is scanned in pieces, cut at white space if it has any. No pair spans a cut.
 _PIECE = 1_000_000
@@ -84,17 +80,6 @@ class Featurizer:
 
     def read_mail(self, content: bytes, id: str = "") -> Document:
         return self.read(RawDocument(content, id))
-
-    def item(self, item: Item) -> Document | Notice:
-        """Like `read`, for anything that a part yields, and with a failure as a notice."""
-        if not isinstance(item, RawDocument):
-            return item
-        try:
-            with one_file(item.id):
-                document = self.read(item)
-        except CorpusError as error:
-            return Notice("failure", f"{item.id}: {str(error).removeprefix(f'{item.id}: ')}")
-        return unless_blank(document) if isinstance(item.content, str) else document
 
     def words(self, document: Document) -> list[str]:
         """The words of the text, and then those of each named field as FIELD:WORD."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -88,7 +89,10 @@ class Bogofilter:
             if parts is None:
                 cause = "not a Maildir or an MH folder. Name its files" if folder else "no such file"
                 yield Notice("failure", f"{path}: {cause}.")
-            for item in map(self._model.current().featurizer.item, chain.from_iterable(parts or ())):
+            from textnb.bulk.reading import read_item
+
+            read = partial(read_item, self._model.current().featurizer)
+            for item in map(read, chain.from_iterable(parts or ())):
                 yield item if folder or isinstance(item, Notice) else replace(item, id=path)
         except CorpusError as error:
             yield Notice("failure", str(error) if mbox or folder else f"{path or 'Standard input'}: {error}")

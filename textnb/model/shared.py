@@ -23,7 +23,6 @@ from textnb.model.settings import Functions, Settings
 from textnb.model.state import Delta
 from textnb.model.storage import delta_of_record, model_of, record_of_delta, snapshot_of
 from textnb.model.strategies import Scores
-from textnb.model.training import count, peek, train
 from textnb.store import ModelFile, Position, Replace, Snapshot, Transaction, save
 
 _NO_FUNCTIONS = Functions()
@@ -150,6 +149,8 @@ class SharedModel:
         unlabelled: Iterable[Document] | None = None,
         names: Descriptions | None = None,
     ) -> None:
+        from textnb.model.training import train
+
         trained = train(documents, self.current().settings, unlabelled, names)
 
         def replacement(model: Model) -> Model:
@@ -164,6 +165,8 @@ class SharedModel:
             self._backend.replace(replacement)
 
     def partial_fit(self, documents: Iterable[Document]) -> None:
+        from textnb.model.training import count, peek
+
         before = self.current()
         if not before.labels:
             empty, documents = peek(documents, before.settings)

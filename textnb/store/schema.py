@@ -19,6 +19,8 @@ APPLICATION_ID = int.from_bytes(b"txnb")
 FORMAT = 2
 # Well under SQLite's limit of 1 GB a blob, and small enough that reading one costs little memory.
 _CHUNK = 1 << 22
+# Read whole, a chunk would be copied twice more, into fresh memory.
+_PIECE = 1 << 16
 _TABLES = {
     "head": "generation INTEGER, records INTEGER, journal_bytes INTEGER, chain INTEGER, checksum INTEGER",
     "manifest": "json BLOB, checksum INTEGER",
@@ -124,20 +126,26 @@ def read_manifest(db: sqlite3.Connection) -> dict[str, Any]:
 
 def read_snapshot(db: sqlite3.Connection) -> Snapshot:
     manifest = read_manifest(db)
-    chunks = db.execute("SELECT data FROM chunks ORDER BY number")
+    chunks = db.execute("SELECT number FROM chunks ORDER BY number")
     arrays = {}
     for entry in manifest["arrays"]:
         array = np.empty(entry["shape"], _plain(np.dtype(entry["dtype"])))
         flat = array.reshape(-1).view(np.uint8)
         for start in range(0, len(flat), _CHUNK):
-            (data,) = chunks.fetchone() or (b"",)
-            _expect(isinstance(data, bytes) and len(data) == min(_CHUNK, len(flat) - start), "data")
-            flat[start : start + _CHUNK] = np.frombuffer(data, np.uint8)
+            _expect((row := chunks.fetchone()) is not None, "data")
+            _read_chunk(db, row[0], flat[start : start + _CHUNK].data)
         _expect(zlib.crc32(flat.data) == entry["checksum"], "data")
         arrays[entry["name"]] = array
     chunks.close()
     (format,) = db.execute("PRAGMA user_version").fetchone()
     return Snapshot(manifest["kind"], manifest["facts"], arrays, manifest["learned"], format)
+
+
+def _read_chunk(db: sqlite3.Connection, number: int, target: memoryview) -> None:
+    with db.blobopen("chunks", "data", number, readonly=True) as blob:
+        _expect(len(blob) == len(target), "data")
+        for start in range(0, len(target), _PIECE):
+            target[start : start + _PIECE] = blob.read(_PIECE)
 
 
 def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
