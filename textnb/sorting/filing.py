@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote
 
 from textnb.bayes.decision import Prediction
 from textnb.bulk.classifying import classified, jobs_for
@@ -206,7 +205,6 @@ def _escaped(match: re.Match[str]) -> str:
 def folder_name(label: str) -> str:
     """The label as one harmless name: "a/b" is "a%2Fb". Different labels get different names."""
     name = _UNSAFE.sub(_escaped, label) or "%"
-    name = re.sub(f"[{LAYOUT_MARKS}]", lambda match: quote(match[0]), name)
     if _WINDOWS_DEVICE.fullmatch(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
     if len(spelled := name.encode(errors="replace")) > moving.NAME_BYTES:
