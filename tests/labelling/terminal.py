@@ -5,6 +5,7 @@ import re
 import select
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -38,3 +39,12 @@ class Terminal:
             self.raw += os.read(self._fd, 65536)
             shown = re.sub(r"\x1b\[[\d;?]*\w|\r", "", self.raw[start:].decode(errors="replace"))
         return shown
+
+    def killed(self):
+        """All that was shown before the kill."""
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            while more := os.read(self._fd, 65536):
+                self.raw += more
+        return self.raw

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -79,6 +80,24 @@ def test_from_no_labels_with_every_key_and_on_after_a_kill(terminal):
     assert Path("in.csv").read_text() == table
     run("train", "out.csv")
     assert sorted(facts("info")["documents"].values()) == [1, 2, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("delay", [0, 0.01, 0.03, 0.1])
+def test_a_kill_amid_saving_loses_no_answer_that_was_shown(terminal, delay):
+    book = openpyxl.Workbook()
+    for row in [["text"], *([f"{ROWS[n % 5]} {n}"] for n in range(1200))]:
+        book.active.append(row)
+    book.save("in.xlsx")
+    user = terminal("in.xlsx", "-o", "out.xlsx")
+    user.press("", until="labelled.*undo")
+    user.press("spam\r" * 100, until=r"\(2 of")
+    time.sleep(delay)
+    shown = int(re.findall(rb"\((\d+) of 1,200", user.killed())[-1])
+    labels = [label for _, label in openpyxl.load_workbook("out.xlsx").active.values]
+    assert labels.count("spam") in (shown, shown + 1)
+    assert len(sitting("in.xlsx", "out.xlsx").labelled) == labels.count("spam")
+    assert sorted(map(str, Path().iterdir())) == ["in.xlsx", "out.xlsx"]
 
 
 def test_keys_typed_ahead_count_and_a_digit_that_is_a_label_picks_itself(terminal):

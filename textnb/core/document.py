@@ -90,6 +90,8 @@ def cell_text(value: Any) -> str:
 
     An object of 0 and 1 is the list of its keys that have a 1.
     """
+    if not isinstance(value, (list, dict)):
+        return _scalar_text(value)
     # Recursion would overflow on the deepest values that the parser accepts.
     lines, pending = [], [value]
     while pending:

@@ -51,8 +51,8 @@ class LabelColumn:
             () if self._new and not rows.results else _documents(replace(rows, labelled=True), progress)
         )
         self.labelled = with_known_labels(with_labels, ())
-        self._others = _documents(rows, progress if self._new and not rows.results else Progress())
-        self.unlabelled = [row for row in self._others if row.text or row.fields]
+        others = _documents(rows, progress if self._new and not rows.results else Progress())
+        self.unlabelled = [row for row in others if row.text or row.fields]
         texts = " and ".join(repr(names[n]) for n in rows.columns.texts)
         where = f"{'the new ' * self._new}column {self._name!r}"
         progress.tell(Notice("note", f"{path}: text from column {texts}. Labels go in {where}."))
@@ -92,15 +92,14 @@ class LabelColumn:
         # Once a table has been given a header, only the last of several columns may be its text.
         return {row.text.rpartition("\n")[2] for row in (*self.labelled, *self.unlabelled)}
 
+    def prepare(self) -> None:
+        """Do all that takes time in saving, so that no answer has to wait for it."""
+        self._table.prepare([self._name]).written({self._name: {}})
+
     def save(self, answers: Sequence[Document]) -> None:
         """Write the table as it was opened, with these rows' labels."""
-        # Every row gets a cell of a new column, since a table's columns are judged by its first rows.
-        cells: dict[int, str | int | None] = dict.fromkeys(
-            map(row_number, [*self.labelled, *self._others] if self._new else ())
-        )
-        for row in answers:
-            label = str(row.label)
-            cells[row_number(row)] = int(label) if _NUMBER.fullmatch(label) else label
+        labels = {row_number(row): str(row.label) for row in answers}
+        cells = {row: int(label) if _NUMBER.fullmatch(label) else label for row, label in labels.items()}
         self._table.save({self._name: cells})
 
 

@@ -5,9 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from textnb.bayes.decision import Rule
-from textnb.bulk.decisions import record_of
-from textnb.core.document import Document, Label, Record
+from textnb.bayes.decision import Prediction, Rule, Tags
+from textnb.core.document import Document, Label
 from textnb.core.labels import typed_key
 from textnb.core.progress import Notice
 from textnb.disk.paths import expanded
@@ -45,13 +44,13 @@ def kept_labels(rows: TablePart, path: str, output: str, model: Model, rule: Rul
     return kept
 
 
-def result_cells(record: Record) -> tuple[Label | None, float]:
+def result_cells(found: Prediction | Tags) -> tuple[Label | None, float]:
     """The label, or several joined, and how probable the least sure of them is. If unsure, the best is."""
-    label, probabilities = record.get("labels", record.get("label")), record["probabilities"]
-    chosen = label if isinstance(label, list) else [] if label is None else [label]
-    probability = min((probabilities[one] for one in chosen), default=max(probabilities.values(), default=0))
-    text = ", ".join(map(str, label)) or None if isinstance(label, list) else label
-    return text, probability
+    probabilities = found.probabilities
+    if isinstance(found, Prediction):
+        return found.label, found.probability if found.label is None else probabilities[found.label]
+    least = min(map(probabilities.__getitem__, found.labels), default=max(probabilities.values(), default=0))
+    return ", ".join(map(str, found.labels)) or None, least
 
 
 def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
@@ -69,7 +68,7 @@ def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
             kept[row_number(row)] = Kept(row, label, results.origin(cells) is Origin.TYPED, probability)
     for group in model.batches([each.row for each in kept.values() if not each.typed]):
         for row, prediction in zip(group, model.score(group).decide(rule), strict=True):
-            guess, probability = result_cells(record_of(row.id, prediction, 0))
+            guess, probability = result_cells(prediction)
             old = kept[row_number(row)]
             if guess is not None and typed_key(guess) == typed_key(old.label):
                 del kept[row_number(row)]

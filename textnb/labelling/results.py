@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from textnb.bayes.decision import Prediction, Rule
 from textnb.bulk.classifying import Classifying
-from textnb.bulk.decisions import DecisionOptions, record_of
+from textnb.bulk.decisions import DecisionOptions
 from textnb.bulk.reading import reading_for, with_known_labels, written_labels
 from textnb.core.document import Document, Label, Record, batched
 from textnb.core.labels import label_key, sorted_labels, spelled_as
@@ -38,6 +38,7 @@ def classify_table(
     rule = decision.rule(model.labels, model.mail)
     path = inputs.paths[0]
     table = EditableTable(path, output, reading_for(model, inputs.reading), shared.sources)
+    table.prepare([LABEL_COLUMN, PROBABILITY_COLUMN])
     kept = kept_labels(table.rows, path, output, model, rule)
     corrections = [each for each in kept.values() if each.typed]
     model, new_to_model = _taught(model, corrections, progress)
@@ -80,7 +81,7 @@ def classify_table(
 def _guess(document: Document, prediction: Prediction) -> tuple[int, tuple[Label | None, float] | None]:
     """The row's number and its cells. An empty row gets none."""
     empty = not (document.text or prediction.known)
-    return row_number(document), None if empty else result_cells(record_of(document.id, prediction, 0))
+    return row_number(document), None if empty else result_cells(prediction)
 
 
 def corrections_in(inputs: Inputs, output: str) -> list[Document]:

@@ -73,6 +73,7 @@ class Labelling:
         self.total = len(column.labelled) + len(column.unlabelled)
         if not self.total:
             raise CorpusError(f"{options.path}: there are no rows to label. Check that it is the right file.")
+        column.prepare()
         options.settings.load_encoder(progress)
         # All the rows decide on the features, which then stay the same however often it is trained.
         features = peek([*column.labelled, *column.unlabelled], options.settings)[0].featurizer

@@ -22,7 +22,8 @@ from openpyxl.worksheet.table import Table
 from sources.reading import as_bytes, as_csv, corpus, inputs, workbook, write
 from support import records, run
 
-from textnb import Classifier
+from textnb import Classifier, Tags
+from textnb.core.escapes import escaped
 from textnb.core.progress import Progress
 from textnb.errors import CorpusError
 from textnb.labelling.column import LabelColumn
@@ -93,6 +94,7 @@ def test_a_csv_keeps_all_but_gains_two_columns(encoding, end):
         ),
         ('id,text\n1\t,\t"win, cash"\t\n', 'id,text,@\n1\t,\t"win, cash"\t,垃圾,P\n'),
         ("id,text\n1,win\nid,text\n2,lunch\n", "id,text,@\n1,win,垃圾,P\nid,text,@\n2,lunch,ham,P\n"),
+        ("by,text\n1,a,win\n2,b,lunch\n", ",by,text,@\n1,a,win,垃圾,P\n2,b,lunch,ham,P\n"),
         ("textnb_label,text,by\n,win,Li\n", "textnb_label,text,by,textnb_probability\n垃圾,win,Li,P\n"),
     ],
 )
@@ -105,7 +107,6 @@ def test_untidy_tables(before, after):
     [
         ("text\nlunch\nwin, cash\n", "a.csv:3: the row has 2 cells, but the table has 1 column"),
         ("text,by,to\nwin,a,b\nlunch,c,d,e\n", "a.csv:3: the row has 4 cells"),
-        ("label,text\n1,a,win\n2,b,lunch\n", "a.csv:1: the header has no cell for the column of row numbers"),
         ('id,text\n1,"win\n2,lunch\n', "a.csv:2: a quote is opened and never closed"),
         ("id::text\n1::win\n2::lunch:\n", "a.csv:3: a cell ends in part of the separator"),
         ("A note\n" * 1001 + "id,text\n1,win\n", "a.csv:1002: the row has 2 cells"),
@@ -114,7 +115,7 @@ def test_untidy_tables(before, after):
             "a.csv:3: a character would get another code",
         ),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_table_that_would_change_is_refused_on_opening(content, message):
     before = write(Path("a.csv"), content).read_bytes()
@@ -159,7 +160,7 @@ def test_lines_with_commas_get_their_cells_after_tabs():
 
 def test_a_stated_separator_stays_on_the_first_line():
     path = write(Path("a.csv"), "sep=;\nwin cash at once, and then more;5\nlunch today at noon, as ever;6\n")
-    run("classify", path, "-o", path)
+    assert "2 rows" in run("classify", path, "-o", path).stdout
     assert path.read_text("utf-8").splitlines()[:2] == ["sep=;", ";".join(["", "", *OURS])]
 
 
@@ -188,8 +189,7 @@ def test_the_cells_are_those_of_the_records():
 
 
 def test_several_labels_are_joined():
-    record = {"label": ["a", "b"], "probabilities": {"a": 0.9, "b": 0.6, "c": 0.1}}
-    assert result_cells(record) == ("a, b", 0.6)
+    assert result_cells(Tags(["a", "b"], {"a": 0.9, "b": 0.6, "c": 0.1}, 1)) == ("a, b", 0.6)
 
 
 CELL = st.text('a中 ,;\t\n"').map(lambda text: f"x{text}x")
@@ -206,6 +206,7 @@ def test_set_cells_are_read_back_and_no_other_changes(rows, separator):
         {"label": {numbers[-1]: "set"}, "new": {n: row[2] for n, row in zip(numbers, rows, strict=True)}}
     )
     expected = [("text", "label", "new"), *rows[:-1], (rows[-1][0], "set", rows[-1][2])]
+    expected = [(text, label, escaped(new)) for text, label, new in expected]
     assert [
         *map(tuple, csv.reader(io.StringIO(Path("a.csv").read_text("utf-8")), delimiter=separator))
     ] == expected

@@ -345,3 +345,8 @@ def test_rows_of_another_table_above_the_header_are_not_left_out_in_silence():
     assert "a.csv:8: the table starts here, and 2 dated rows above it" in result.said("warning")
     summary = "From,To,Balance\n2025-03-01,2025-03-31,9\n"
     assert not inputs(write(Path("a.csv"), f"{summary}\n{posted}")).said("warning")
+
+
+def test_subtotals_among_the_rows_are_no_documents():
+    rows = "bakery,3.50\ntram,2\nSubtotal,5.50\nTotal,45.20\nlunch,8\n小计,53.20\nGrand total,58.70\n"
+    assert inputs(write(Path("a.csv"), f"text,amount\n{rows}")).texts == ["bakery", "tram", "Total", "lunch"]

@@ -172,6 +172,46 @@ def test_an_answer_is_not_hidden_in_a_merged_cell():
         saved(as_bytes(book), {"label": {3: "a"}})
 
 
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda xml: re.sub(r' r="\w+"', "", xml),
+        lambda xml: re.sub(r'(<c|<row) r="(\w+)"([^>]*)>', r"\1\3 r='\2'>", xml),
+        lambda xml: re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x="),
+        lambda xml: re.sub(r"(</?row|<c |</sheetData)", r"\n  \1", xml),
+        lambda xml: re.sub(r'<row r="\d+"', r'\g<0> spans="1:2"', xml).replace(
+            "</sheetD", '<row r="9"/></sheetD'
+        ),
+    ],
+    ids=["no places", "places last", "prefixes", "indented", "spans and an empty row"],
+)
+def test_a_sheet_is_edited_however_its_xml_is_spelled(respell):
+    parts = parts_of(as_bytes(workbook(Data=ROWS)))
+    parts[SHEET] = respell(parts[SHEET])
+    first = saved(zipped(parts), {"label": {2: "a", 4: "b"}, "more": {3: 7}}).read_bytes()
+    output = saved(first, {"label": {3: "c", 4: None}})
+    added = [["label", "more"], ["a", None], ["c", 7], [None, None]]
+    rows = [*map(list, openpyxl.load_workbook(output).active.values)]
+    assert rows[:4] == [old + new for old, new in zip(ROWS, added, strict=True)]
+
+
+def test_each_save_of_a_long_sheet_starts_from_the_table_as_it_was_opened():
+    write(Path("a.xlsx"), as_bytes(workbook(Data=[["text"], *([f"row {n}"] for n in range(2, 1200))])))
+    table = EditableTable("a.xlsx", "b.xlsx", ReadOptions())
+    for answers in {3: "a"}, {3: "a", 1100: "b"}, {3: "c"}:
+        table.save({"label": answers})
+        assert corpus("b.xlsx").pairs == [(label, f"row {n}") for n, label in answers.items()]
+        assert zipfile.ZipFile("b.xlsx").testzip() is None
+
+
+@pytest.mark.parametrize("place", ["XFD9000", "B1048576", "b1048576"])
+def test_a_sheet_is_measured_whatever_size_it_states(place):
+    parts = parts_of(as_bytes(workbook(Data=[*ROWS, [*range(12)]])))
+    parts[SHEET] = parts[SHEET].replace('r="A5"', f'r="{place}"')
+    with pytest.raises(CorpusError, match="over the limit"):
+        corpus(write(Path("a.xlsx"), zipped(parts)))
+
+
 def test_a_sheet_with_content_that_would_be_lost_is_refused():
     parts = parts_of(as_bytes(workbook(Data=ROWS)))
     parts[SHEET] = parts[SHEET].replace("</row>", "<extLst/></row>", 1)

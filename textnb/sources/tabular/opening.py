@@ -119,9 +119,9 @@ def _sheet_table(source: Source, found: Sheet, reading: ReadOptions) -> Table:
     rows, sheet, others, margin = found
     table = headed_table(source.name, Loaded(rows), reading, [f"sheet {sheet!r}"])
     # Cells to the right of the table are notes, not text that has run over.
-    table = replace(table, grid=Loaded([(line, cells[: len(table.columns)]) for line, cells in rows]))
-    if table.header:
-        table = replace(table, header=(table.header[0], table.header[1][: len(table.columns)]))
+    width = len(table.columns)
+    for _, cells in [*rows, *filter(None, [table.header])]:
+        del cells[width:]
     left_out = (
         f"{source.name}: only sheet {sheet!r} is read. Save {', '.join(map(repr, others))} apart to use it."
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -22,12 +22,14 @@ from textnb.sources.tabular.layout.sections import (
     follows_data,
     without_footer,
 )
-from textnb.sources.tabular.layout.sheets import without_last_total
-from textnb.sources.tabular.readers.delimited import Delimited
+from textnb.sources.tabular.layout.sheets import without_streamed_totals
+from textnb.sources.tabular.readers.delimited import Delimited, states_separator
 from textnb.sources.tabular.readers.exports import Export
 
 # Around a table that was copied from a chat or a Markdown page.
 _FENCE = re.compile(r"```\w* *")
+# Cells to write: by the column's name, and then by the row's number. None empties a cell.
+Cells = Mapping[str, Mapping[int, str | int | float | None]]
 
 
 class Grid(Protocol):
@@ -96,6 +98,10 @@ class Table:
     def __iter__(self) -> Iterator[NumberedRow]:
         return ((line, [*map(str.strip, cells)]) for line, cells in self.whole_rows([]))
 
+    def rows(self) -> Iterator[NumberedRow]:
+        """All the `records`, passing over those that cannot be read."""
+        return (record for record in self.records(Span()) if not isinstance(record, Notice))
+
     def whole_rows(self, warnings: list[str]) -> Iterator[NumberedRow]:
         """Each row with its cells as they stand. The first few warnings are added to the list."""
         width = len(self.columns)
@@ -116,7 +122,7 @@ class Table:
         """
         records = self._body(span, fit)
         if self.separator and span.stop is None and len(self.columns) > 1:
-            return without_last_total(records, lambda: self._body(Span(), fit), self.name)
+            return without_streamed_totals(records, lambda: self._body(Span(), fit), self.name)
         return records
 
     def _body(self, span: Span, fit: bool) -> Iterator[NumberedRow | Notice]:
@@ -135,10 +141,15 @@ class Table:
             # Files that were joined repeat their header.
             if line <= header_line or (cells == header and width > 1):
                 continue
-            if len(cells) == 1 and _FENCE.fullmatch(cells[0]):
+            if (len(cells) == 1 and _FENCE.fullmatch(cells[0])) or (line == 1 and states_separator(cells)):
                 continue
             if keep_empty or any(map(str.strip, cells)):
                 yield record if len(cells) == width or not fit else (line, fitted(cells, width))
+
+    def is_header(self, record: NumberedRow) -> bool:
+        """Or a repeat of it. In a single column, a text may happen to equal it."""
+        line, cells = self.header or (0, None)
+        return record[1] == cells and (record[0] == line or len(self.columns) > 1)
 
     @property
     def separator(self) -> str | None:
@@ -160,7 +171,9 @@ def keyed_table(name: str, grid: Grid, keys: tuple[str, ...], remark: str) -> Ta
 
 def headed_table(name: str, grid: Grid, reading: ReadOptions, remarks: list[str]) -> Table:
     records = _sample(grid, NOTE_ROWS + SAMPLE_ROWS)
-    rows = [[*map(str.strip, cells)] for _, cells in records]
+    rows = [
+        [""] if line == 1 and states_separator(cells) else [*map(str.strip, cells)] for line, cells in records
+    ]
     index = find_header(rows, _expected_names(rows, reading))
     header, names, start, warning = None, [], 0, None
     if index is not None:

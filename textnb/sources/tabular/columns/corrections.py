@@ -7,7 +7,7 @@ check digits of the guess beside it. A label that they do not fit was typed. So 
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
@@ -15,8 +15,6 @@ from functools import lru_cache
 
 from textnb.core.document import Label
 from textnb.core.labels import clean_label, label_key
-from textnb.core.progress import Notice
-from textnb.sources.streams import Span
 from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 from textnb.sources.tabular.table import Table
 
@@ -47,10 +45,16 @@ class Signer:
     def __init__(self, labels: Iterable[Label]) -> None:
         names = ["", *map(str, labels)]
         self._uses = [Counter(_check_digits(name, salt) for name in names) for salt in range(10)]
+        self._signed: dict[tuple[int, str], float] = {}
 
     def signed(self, probability: float, guess: str) -> float:
         """A number close to the probability, whose check digits fit the guess and no other label."""
-        first = min(int(probability * 10_000), 9_999)
+        key = min(int(probability * 10_000), 9_999), guess
+        if key not in self._signed:
+            self._signed[key] = self._near(*key)
+        return self._signed[key]
+
+    def _near(self, first: int, guess: str) -> float:
         near = [n for n in (first, first - 1, first + 1, first - 2, first + 2) if 0 <= n <= 9_999]
         unshared = (n for n in near if self._uses[n % 10][_check_digits(guess, n % 10)] <= 1)
         first = next(unshared, first)
@@ -72,7 +76,7 @@ class Results:
         if LABEL_COLUMN not in table.columns:
             return None
         column = table.columns.index(PROBABILITY_COLUMN) if PROBABILITY_COLUMN in table.columns else None
-        in_use = column is not None and any(cells[column].strip() for cells in _rows(table))
+        in_use = column is not None and any(cells[column].strip() for _, cells in table.rows())
         return cls(table.columns.index(LABEL_COLUMN), column if in_use else None, table.keyed)
 
     def label_in(self, cells: list[str]) -> str:
@@ -107,11 +111,7 @@ class Results:
         return number if 0 <= number <= 1 else None
 
     def any_typed(self, table: Table) -> bool:
-        return any(self.origin(cells) is Origin.TYPED for cells in _rows(table))
-
-
-def _rows(table: Table) -> Iterator[list[str]]:
-    return (record[1] for record in table.records(Span()) if not isinstance(record, Notice))
+        return any(self.origin(cells) is Origin.TYPED for _, cells in table.rows())
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -10,7 +9,6 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from textnb.core.progress import Notice
-from textnb.errors import CorpusError
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.layout.headers import is_date, is_figure, is_number, name_key
 from textnb.sources.tabular.xlsx.parts import Package
@@ -20,6 +18,7 @@ _CAPTION = re.compile(
     r"(grand |sub ?)?totals?( amount| spent| due| for .*)?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
     r"|\w{0,4}[合总總小共] ?[计計]"
 )
+_PART_OF_CAPTION = re.compile("tota|sum|gesamt|[计計]", re.IGNORECASE)
 # Other figures and a note may follow a total.
 _LAST_ROWS = 10
 _CENTS = re.compile(r"[.,](\d\d?)\D*$")
@@ -42,7 +41,7 @@ class Sheet(NamedTuple):
 
 
 def without_totals(
-    rows: list[NumberedRow], margin: int, archive: zipfile.ZipFile | None, sheet: str
+    rows: list[NumberedRow], margin: int, archive: bytes | None, sheet: str
 ) -> list[NumberedRow]:
     """`margin` is the number of columns before each row's cells."""
     tables, sums = _declared(archive, sheet) if archive else ([], {})
@@ -56,36 +55,28 @@ def without_totals(
     return [row for row in rows if row[0] not in totals] if totals else rows
 
 
-def without_last_total(
+def without_streamed_totals(
     records: Iterable[NumberedRow | Notice], read_all: Callable[[], Iterable[NumberedRow | Notice]], name: str
 ) -> Iterator[NumberedRow | Notice]:
-    """For the end of a streamed table. All of it is read again only if its last row has a total's caption."""
-    held: list[NumberedRow | Notice] = []
-    last = None
-    try:
-        for record in records:
-            if not isinstance(record, Notice):
-                yield from held
-                held, last = [], record
-            held.append(record)
-    except CorpusError:
-        yield from held
-        raise
-    if last and _has_caption(last[1]):
-        rows = (record for record in read_all() if not isinstance(record, Notice))
-        if last[0] in _captioned_sums(rows, {last[0]}, {}):
-            held[0] = Notice("note", f"{name}:{last[0]}: the row adds up the others, and is left out.")
-    yield from held
+    """The rows are read again to add them up, but only as far as the last that has a total's caption."""
+    verdicts = _captioned_rows((row for row in read_all() if not isinstance(row, Notice)), {})
+    for record in records:
+        if isinstance(record, Notice) or not _has_caption(record[1]):
+            yield record
+        elif next((is_total for line, is_total in verdicts if line == record[0]), False):
+            yield Notice("note", f"{name}:{record[0]}: the row adds up others, and is left out.")
+        else:
+            yield record
 
 
-def _declared(archive: zipfile.ZipFile, sheet: str) -> tuple[list[Area], dict[int, int]]:
+def _declared(archive: bytes, sheet: str) -> tuple[list[Area], dict[int, int]]:
     """Of an .xlsx sheet: the tables that end in totals, and how many rows above it a row's formula sums."""
     # Other formats have no such parts, and a damaged one need not keep the cells from being read.
     with suppress(KeyError, ValueError, ElementTree.ParseError):
         package = Package(archive)
         path = package.sheets()[sheet.lower()]
-        xml = package[path]
-        found = _SUM_OF_COLUMN.findall(xml) if "f>" in xml else []
+        xml = package.archive.read(path)
+        found = _SUM_OF_COLUMN.findall(xml.decode()) if b"f>" in xml else []
         sums = {int(row): int(last) - int(first) + 1 for _, row, first, last in found if int(last) < int(row)}
         return [table.area for table in package.tables(path) if table.has_totals], sums
     return [], {}
@@ -98,11 +89,12 @@ def _added_up(rows: list[NumberedRow], sums: dict[int, int]) -> Iterator[int]:
         for line, cells in rows[-_LAST_ROWS:]:
             if 2 * sums.get(line, 0) >= line - rows[0][0] + 1 and len(_words(cells)) <= 1:
                 yield line
-    if captioned := {line for line, cells in rows if _has_caption(cells)}:
-        yield from _captioned_sums(rows, captioned, sums)
+    if any(_has_caption(cells) for _, cells in rows):
+        yield from (line for line, is_total in _captioned_rows(rows, sums) if is_total)
 
 
-def _captioned_sums(rows: Iterable[NumberedRow], captioned: set[int], sums: dict[int, int]) -> Iterator[int]:
+def _captioned_rows(rows: Iterable[NumberedRow], sums: dict[int, int]) -> Iterator[tuple[int, bool]]:
+    """The line of each row that has a total's caption, and whether it is one."""
     # By column: the sum of all the rows so far, and of those since the last subtotal.
     overall: dict[int, float] = defaultdict(float)
     recent: dict[int, float] = defaultdict(float)
@@ -114,10 +106,11 @@ def _captioned_sums(rows: Iterable[NumberedRow], captioned: set[int], sums: dict
             for column, number in numbers.items()
             for above in (overall, recent)
         )
-        if line in captioned and (adds_up or line in sums):
-            recent.clear()
-            yield line
-            continue
+        if _has_caption(cells):
+            yield line, (is_total := adds_up or line in sums)
+            if is_total:
+                recent.clear()
+                continue
         count += bool(numbers)
         for column, number in numbers.items():
             overall[column] += number
@@ -125,10 +118,10 @@ def _captioned_sums(rows: Iterable[NumberedRow], captioned: set[int], sums: dict
 
 
 def _has_caption(cells: list[str]) -> bool:
-    first = next(filter(None, map(str.strip, cells)), "")
+    first = (cells[0].strip() if cells else "") or next(filter(None, map(str.strip, cells)), "")
     return (
         len(first) < 30
-        and not first.isdecimal()
+        and bool(_PART_OF_CAPTION.search(first))
         and bool(_CAPTION.fullmatch(name_key(first)))
         and len(_words(cells)) == 1
     )

@@ -116,6 +116,11 @@ class Delimited(Layout):
         return re.compile(rf"(?>{cell}(?:{separator}{cell})*+\n)*+")
 
 
+def states_separator(cells: list[str]) -> bool:
+    """Whether a first line is one such as "sep=;", which is meant for Excel."""
+    return bool(cells) and cells[0].startswith("sep=") and len("".join(cells).strip()) <= len("sep=;")
+
+
 def without_formula(cell: str) -> str:
     """Programs write ="007", so that a spreadsheet keeps it as text."""
     return _DOUBLED_QUOTE.sub('"', formula[1]) if (formula := _TEXT_FORMULA.fullmatch(cell)) else cell

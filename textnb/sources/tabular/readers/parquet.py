@@ -23,7 +23,7 @@ class Parquet:
 
     def names(self) -> tuple[str, ...]:
         with self._open() as file:
-            return tuple(file.schema_arrow.names)
+            return tuple(map(str.strip, file.schema_arrow.names))
 
     def records(self, span: Span) -> Iterator[NumberedRow]:
         number = 0

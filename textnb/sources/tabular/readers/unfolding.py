@@ -26,6 +26,8 @@ _XLSX_ROW_OR_CELL = re.compile(
 _XLSX_STRING_USE = re.compile(
     rb"""\st\s*=\s*["']s["'][^<>]*+(?<!/)>.*?(?:<(?:\w+:)?v\b[^<>]*+>\s*+\+?(\d*)|\Z)""", re.DOTALL
 )
+_XLSX_PLAIN_STRING_USE = re.compile(rb' t="s"><v>(\d+)<')
+_XLSX_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 _ODS_TAG = re.compile(
     rb"""<(/?)(table:(?:table|table-row|table-cell|covered-table-cell)|text:s)(?=[\s/>])"""
     rb"""((?:[^<>"']++|"[^"]*+"|'[^']*+')*+)>"""
@@ -100,6 +102,38 @@ def _xlsx_strings(xml: bytes, total: Unfolded) -> list[int]:
 
 
 def _measure_xlsx(xml: bytes, sizes: list[int], total: Unfolded) -> None:
+    total.add_sheet(*(_stated_extent(xml) or _extent(xml)))
+    uses = _XLSX_PLAIN_STRING_USE.findall(xml)
+    if len(uses) != xml.count(b'"s"') or b"'s'" in xml:
+        uses = [use or b"0" for use in _XLSX_STRING_USE.findall(xml)]
+    total.add(size=sum(sizes[index] for index in map(int, uses) if index < len(sizes)))
+
+
+def _stated_extent(xml: bytes) -> tuple[int, int] | None:
+    """The height and width that the sheet states, if no cell lies outside. That is far quicker to check."""
+    if not (stated := _XLSX_DIMENSION.search(xml, 0, 10_000)) or re.search(rb":c[\s/>]", xml):
+        return None
+    column, row = stated[1].decode(), stated[2].decode()
+    inside = f' r="{_up_to(column, "A", "Z")}{_up_to(row, "0", "9")}"'
+    height, width = int(row), column_number(column)
+    # It also takes in cells that are only formatted, which must not bring a sheet to the limit.
+    if height * width > min(len(xml) // 10, limits.SHEET_CELLS // 2):
+        return None
+    return None if re.search(rf"<c(?!\w|{inside})".encode(), xml) else (height, width)
+
+
+def _up_to(last: str, low: str, high: str) -> str:
+    """A pattern for the numerals up to `last`, in the digits from `low` to `high`."""
+    shorter = [f"[{low}-{high}]{{1,{len(last) - 1}}}+"] * (len(last) > 1)
+    smaller = (
+        f"{last[:n]}[{low}-{chr(ord(digit) - 1)}][{low}-{high}]{{{len(last) - n - 1}}}"
+        for n, digit in enumerate(last)
+        if digit != low
+    )
+    return f"(?:{'|'.join([*shorter, *smaller, last])})"
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
     row = column = height = width = 0
     for tag in _XLSX_ROW_OR_CELL.finditer(xml):
         is_row, letters, number, filled = tag.groups()
@@ -110,9 +144,7 @@ def _measure_xlsx(xml: bytes, sizes: list[int], total: Unfolded) -> None:
         column = column_number(letters.decode().upper()) if letters else column + 1
         if filled:
             height, width = max(height, int(number) if number else row), max(width, column)
-    total.add_sheet(height, width)
-    uses = (int(use[1] or 0) for use in _XLSX_STRING_USE.finditer(xml))
-    total.add(size=sum(sizes[index] for index in uses if index < len(sizes)))
+    return height, width
 
 
 def _measure_ods(xml: bytes, total: Unfolded) -> None:

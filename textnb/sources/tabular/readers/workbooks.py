@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textnb.content.files import Source, library_errors, open_zip
 from textnb.core import limits
@@ -17,28 +17,32 @@ if TYPE_CHECKING:
 
 
 def read_sheet(source: Source) -> Sheet:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     with library_errors(source, "a workbook"):
         data = source.read(limits.UNPACKED_SIZE)
-        archive = open_zip(data, source.name) if data.startswith(b"PK") else None
-        if archive:
-            measure_zipped(archive, Unfolded(source.name))
+        if zipped := data.startswith(b"PK"):
+            measure_zipped(open_zip(data, source.name), Unfolded(source.name))
         elif data:
             stream = workbook_stream(data)
             measure_xls(stream, Unfolded(source.name))
             data = compound_file(stream)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [
-            book.get_sheet_by_name(sheet.name)
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-        ]
-        best = max(sheets, key=_likeness_to_a_table)
-        others = [sheet.name for sheet in sheets if sheet is not best and min(sheet.height, sheet.width) > 1]
-        margin = best.start[1] if best.start else 0
-        rows = without_totals(_records(best, Unfolded(source.name)), margin, archive, best.name)
-        return Sheet(rows, best.name, others, margin)
+        sheet = _likeliest_sheet(data, source.name)
+        return sheet._replace(
+            rows=without_totals(sheet.rows, sheet.margin, data if zipped else None, sheet.name)
+        )
+
+
+def _likeliest_sheet(data: bytes, name: str) -> Sheet:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [
+        book.get_sheet_by_name(sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+    best = max(sheets, key=_likeness_to_a_table)
+    others = [sheet.name for sheet in sheets if sheet is not best and min(sheet.height, sheet.width) > 1]
+    return Sheet(_records(best, Unfolded(name)), best.name, others, best.start[1] if best.start else 0)
 
 
 def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
@@ -49,7 +53,9 @@ def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
 
 def _records(sheet: "CalamineSheet", merged: Unfolded) -> list[NumberedRow]:
     top, left = sheet.start or (0, 0)
-    rows = [[cell if type(cell) is str else cell_text(cell) for cell in row] for row in sheet.to_python()]
+    rows: list[list[Any]] = sheet.to_python()
+    for row in rows:
+        row[:] = [cell if type(cell) is str else cell_text(cell) for cell in row]
     # A label that is merged down a column belongs to each of its rows.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:

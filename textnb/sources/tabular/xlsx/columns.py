@@ -2,21 +2,14 @@
 
 import html
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from xml.sax.saxutils import escape, quoteattr
 
 from textnb.errors import CorpusError
-from textnb.sources.tabular.xlsx.parts import (
-    WORKBOOK,
-    ExcelTable,
-    Package,
-    SheetXml,
-    attribute,
-    tags,
-    without,
-)
+from textnb.sources.tabular.xlsx.parts import WORKBOOK, ExcelTable, Package
 from textnb.sources.tabular.xlsx.references import LAST_COLUMN, Area, Insertion, column_letters, references
+from textnb.sources.tabular.xlsx.sheet import SheetXml, attribute, tags, without
 
 _RANGE = re.compile(r"""(<(?:\w+:)?(?:table|autoFilter|sortState)\s(?:[^>]*?\s)?ref=["'])([^"']+)""")
 _FILTER_NAME = re.compile(r"""(_xlnm\._FilterDatabase["'][^>]*>)([^<]*!)([$A-Z0-9:]+)(?=<)""")
@@ -34,16 +27,14 @@ _ANCHOR = re.compile(r"(<(?:\w+:)?(?:col|Column)>)(\d+)")
 _ATTACHED = ("table", "comments", "threadedComment", "drawing", "vmlDrawing", "pivotTable")
 
 
-def make_room(
-    package: Package, sheet: str, text: int, rows: Collection[int], names: Sequence[str]
-) -> Insertion:
+def make_room(package: Package, sheet: str, text: int, rows: range, names: Sequence[str]) -> Insertion:
     """Prepare empty columns for these rows, after the `edge` of the insertion that is returned.
 
     A filter or table over the column `text` grows over them, or sorting by it would leave them behind.
     """
     path = package.sheets()[sheet]
     xml, tables = package.sheet(path), package.tables(path)
-    top, bottom = min(rows, default=0), max(rows, default=0)
+    top, bottom = rows[0], rows[-1]
     filters = [Area.of(ref) for tag in tags(xml.after, "autoFilter")[:1] if (ref := attribute(tag, "ref"))]
     ranges = [*filters, *(table.area for table in tables)]
     ours = [a for a in ranges if a.left <= text <= a.right and a.top <= bottom and a.bottom >= top]
@@ -143,23 +134,21 @@ def _insert(package: Package, insertion: Insertion) -> None:
     for name, path in sheets.items():
         xml = package.sheet(path)
         # The cells that share a formula may no longer lie in step with those that they read.
-        moving = {
-            place
-            for place, (text, group, _) in xml.formulas().items()
-            if group
-            and (insertion.applied(text, name) != text or (path == own and place[1] > insertion.edge))
-        }
+        moving: dict[int, set[int]] = {}
+        for (row, column), (text, group, _) in xml.formulas.items():
+            if group and (insertion.applied(text, name) != text or (path == own and column > insertion.edge)):
+                moving.setdefault(column, set()).add(row)
         xml.detach(moving)
         if path == own:
             staying = [span for span in _column_spans(xml) if span[0] + insertion.columns <= LAST_COLUMN]
             spans = [(insertion.column(a), insertion.column(b), rest) for a, b, rest in staying]
             xml.before = _with_column_spans(xml, spans)
         if moving or path == own:
-            package[path] = xml
+            package[path] = "".join(xml.blocks())
     attached = {own, *package.related(own, *_ATTACHED).values()}
     for path in package.paths:
         if path.startswith("xl/") and path.endswith((".xml", ".vml")) and "sharedStrings" not in path:
-            text = package[path]
+            text = old = package[path]
             reads_sheet = any(
                 attribute(tag, "sheet").lower() == insertion.sheet for tag in tags(text, "worksheetSource")
             )
@@ -168,7 +157,8 @@ def _insert(package: Package, insertion: Insertion) -> None:
                 text = pattern.sub(partial(_rewritten, partial(insertion.applied, home=home)), text)
             if path in attached:
                 text = _ANCHOR.sub(lambda found: f"{found[1]}{insertion.column(int(found[2]) + 1) - 1}", text)
-            package[path] = text
+            if text != old:
+                package[path] = text
 
 
 def _rewritten(change: Callable[[str], str], found: re.Match[str]) -> str:
@@ -186,7 +176,7 @@ def _refuse_to_break(package: Package, insertion: Insertion) -> None:
         whole += [Area.of(attribute(tag, "ref")) for tag in tags(package[path], "location")]
     breaks = bool(package.related(WORKBOOK, "vbaProject"))
     for home, path in sheets.items():
-        for text, _, array in package.sheet(path).formulas().values():
+        for text, _, array in package.sheet(path).formulas.values():
             found = [*references(text)]
             functions = {reference.name for reference in found}
             areas = [Area.of(r.area) for r in found if r.area and (r.sheet or home) == sheet]

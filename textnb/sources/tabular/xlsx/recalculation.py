@@ -6,11 +6,13 @@ stored result. All other results must stay, since they are all that textnb or pa
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-from textnb.sources.tabular.xlsx.parts import WORKBOOK, Package, SheetXml, tags, without
-from textnb.sources.tabular.xlsx.references import Area, Place, references
+from textnb.sources.tabular.xlsx.parts import WORKBOOK, Package
+from textnb.sources.tabular.xlsx.references import LAST_ROW, Area, Place, references
+from textnb.sources.tabular.xlsx.sheet import tags, without
 
 # Where the schema puts calcPr: after the last of these.
 _BEFORE_SETTINGS = re.compile(
@@ -22,23 +24,49 @@ _BEFORE_SETTINGS = re.compile(
 _Source = tuple[str, Area]
 
 
-def recalculate(package: Package, sheet: str, changed: Collection[Place], kept: Collection[Place]) -> None:
-    """`changed` and `kept` are cells of `sheet`. Those that are kept do not lose their results."""
-    # Excel offers a repair if this list of formulas is out of date, and makes a new one if there is none.
-    for path in package.related(WORKBOOK, "calcChain").values():
-        package.remove(path, WORKBOOK)
-    paths = package.sheets()
-    sheets = {n: package.sheet(path) for n, path in paths.items() if n == sheet or tags(package[path], "f")}
-    if not any(xml.has_formulas() for xml in sheets.values()):
-        return
-    package[WORKBOOK] = _asking_for_recalculation(package[WORKBOOK])
-    touched = set()
-    for name, place in _dependents(package, sheets, _CellSet((sheet, place) for place in sorted(changed))):
-        if name != sheet or place not in kept:
-            sheets[name].drop_result(place)
-            touched.add(name)
-    for name in touched:
-        package[paths[name]] = sheets[name]
+class _Formula(NamedTuple):
+    sheet: str
+    place: Place
+    # Its own, or all those of an array.
+    cells: list[Place]
+    sources: list[_Source]
+
+
+class Dependents:
+    """The formulas of a workbook that read some columns of one sheet, directly or through other formulas."""
+
+    def __init__(self, package: Package, sheet: str, columns: Collection[int]) -> None:
+        """It also makes the workbook ask to be worked out anew."""
+        # Excel offers a repair if this list of formulas is out of date, and makes a new one if there is none.
+        for path in package.related(WORKBOOK, "calcChain").values():
+            package.remove(path, WORKBOOK)
+        self._sheet, names, paths = sheet, _Names(package), package.sheets()
+        sheets = {
+            n: package.sheet(path) for n, path in paths.items() if n == sheet or tags(package[path], "f")
+        }
+        formulas = [
+            _Formula(
+                name,
+                place,
+                xml.cells_in(array) if array else [place],
+                [*names.sources(text, name, place, set())],
+            )
+            for name, xml in sheets.items()
+            for place, (text, _, array) in xml.formulas.items()
+        ]
+        if formulas:
+            package[WORKBOOK] = _asking_for_recalculation(package[WORKBOOK])
+        whole = _CellSet(sheet, dict.fromkeys(columns, range(1, LAST_ROW + 1)))
+        self._formulas = [*_reading(whole, formulas)]
+        # Those that hold the formulas, by name.
+        self.sheets = {formula.sheet: sheets[formula.sheet] for formula in self._formulas}
+
+    def of(self, cells: Mapping[int, Collection[int]]) -> Iterator[tuple[str, Place]]:
+        """The sheet and place of each formula that reads one of these cells: the rows of each column."""
+        if self._formulas:
+            yield from (
+                (found.sheet, found.place) for found in _reading(_CellSet(self._sheet, cells), self._formulas)
+            )
 
 
 def _asking_for_recalculation(xml: str) -> str:
@@ -51,13 +79,15 @@ def _asking_for_recalculation(xml: str) -> str:
 class _CellSet:
     """A set of cells that can tell quickly whether an area holds any."""
 
-    def __init__(self, cells: Iterable[tuple[str, Place]]) -> None:
-        self._rows: dict[str, dict[int, list[int]]] = {}
-        for sheet, place in cells:
-            self.add(sheet, place)
+    def __init__(self, sheet: str, cells: Mapping[int, Collection[int]]) -> None:
+        # By sheet and column, the rows in order. A range is a whole column.
+        self._rows = {
+            sheet: {n: rows if isinstance(rows, range) else sorted(rows) for n, rows in cells.items()}
+        }
 
     def add(self, sheet: str, place: Place) -> None:
-        insort(self._rows.setdefault(sheet, {}).setdefault(place[1], []), place[0])
+        if isinstance(rows := self._rows.setdefault(sheet, {}).setdefault(place[1], []), list):
+            insort(rows, place[0])
 
     def meets(self, sheet: str, area: Area) -> bool:
         return any(
@@ -67,25 +97,17 @@ class _CellSet:
         )
 
 
-def _dependents(
-    package: Package, sheets: dict[str, SheetXml], stale: _CellSet
-) -> Iterator[tuple[str, Place]]:
+def _reading(stale: _CellSet, pending: list[_Formula]) -> Iterator[_Formula]:
     """The formulas that read a stale cell, directly or through other formulas."""
-    names = _Names(package)
-    pending = [
-        (sheet, place, formula.array, [*names.sources(formula.text, sheet, place, set())])
-        for sheet, xml in sheets.items()
-        for place, formula in xml.formulas().items()
-    ]
     while True:
         fresh = []
-        for sheet, place, array, sources in pending:
-            if not any(stale.meets(*source) for source in sources):
-                fresh.append((sheet, place, array, sources))
+        for formula in pending:
+            if not any(stale.meets(*source) for source in formula.sources):
+                fresh.append(formula)
                 continue
-            yield sheet, place
-            for cell in sheets[sheet].cells_in(array) if array else [place]:
-                stale.add(sheet, cell)
+            yield formula
+            for cell in formula.cells:
+                stale.add(formula.sheet, cell)
         if len(fresh) == len(pending):
             return
         # By turns down and up, so that a long chain of formulas takes one pass whichever way it runs.

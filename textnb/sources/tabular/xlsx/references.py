@@ -1,7 +1,7 @@
 """The references to cells in a workbook's formulas: where they point, and how they move."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,6 +38,10 @@ class Area(NamedTuple):
 
     def holds(self, place: Place) -> bool:
         return self.top <= place[0] <= self.bottom and self.left <= place[1] <= self.right
+
+    def meets(self, rows_by_column: Mapping[int, Iterable[int]]) -> bool:
+        columns = (rows for column, rows in rows_by_column.items() if self.left <= column <= self.right)
+        return any(self.top <= row <= self.bottom for rows in columns for row in rows)
 
 
 class Reference(NamedTuple):
