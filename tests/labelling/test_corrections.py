@@ -11,6 +11,8 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.comments import Comment
+from openpyxl.styles import PatternFill
 from sources.reading import as_csv, corpus, inputs, workbook, write
 from support import facts, records, run
 
@@ -113,6 +115,7 @@ def test_a_correction_in_another_case_is_the_models_label():
 def test_two_corrections_of_one_row_stop_the_run():
     run("classify", corrected("a.csv"), "-o", "b.csv")
     edit("b.csv", WRONG, "club")
+    edit("a.csv", WRONG, "food")
     assert "Make the two agree" in run("classify", "a.csv", "-o", "b.csv", code=1).stderr
 
 
@@ -275,9 +278,87 @@ def test_a_correction_outlasts_libreoffice(here, before, after):
 
 def test_the_answers_that_label_saved_in_the_output_are_not_overwritten():
     answered = "text,label\nwin cash now,spam\nlunch today,\n"
-    Path("in.csv").write_text("text\nwin cash now\nlunch today\n"), Path("out.csv").write_text(answered)
-    said = run("classify", "in.csv", "-o", "out.csv", "--corpus", "starter:spam", code=1).stderr
-    assert "out.csv has 1 label that in.csv lacks" in said
-    assert Path("out.csv").read_text() == answered
-    Path("in.csv").write_text(answered.replace("spam", "ham"))
-    run("classify", "in.csv", "-o", "out.csv", "--corpus", "starter:spam")
+    Path("out.csv").write_text(answered)
+    for table in "text\nwin cash now\nlunch today\n", answered.replace("spam", "ham"):
+        Path("in.csv").write_text(table)
+        assert "in.csv lacks" in run("classify", "in.csv", "-o", "out.csv", code=1).stderr
+        assert Path("out.csv").read_text() == answered
+
+
+def classified(suffix):
+    run("classify", sheet(table := f"in.{suffix}"), "-o", output := f"out.{suffix}")
+    return table, output
+
+
+def own_cells(name):
+    return [{key: cell for key, cell in row.items() if key not in (LABEL, PROBABILITY)} for row in load(name)]
+
+
+EDITS = {
+    "a note": lambda rows: [
+        row | {"note": "call her back about this" if n == 1 else None} for n, row in enumerate(rows)
+    ],
+    "a cell": lambda rows: [rows[0] | {"id": 77}, *rows[1:]],
+    "a text": lambda rows: [*rows[:-1], rows[-1] | {"text": "sleep"}],
+    "a row": lambda rows: [*rows, dict.fromkeys(rows[0]) | {"text": "cash"}],
+}
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("change", EDITS)
+def test_an_edited_output_is_refreshed_or_else_left_alone(suffix, change):
+    table, output = classified(suffix)
+    edited = own_cells(save(output, EDITS[change](load(output))))
+    run("classify", table, "-o", output, "-m", "other.model")
+    assert (own_cells(output), labels(output)[TEXTS[0]]) == (edited, "money")
+    before = Path(output).read_bytes()
+    refused = run("classify", sheet(table, [*TEXTS, "more"]), "-o", output, code=1)
+    assert f"that {table} lacks" in refused.stderr
+    assert Path(output).read_bytes() == before
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_an_untouched_output_follows_its_table(suffix, monkeypatch):
+    table, output = classified(suffix)
+    run("classify", sheet(table, ["cash", "lunch"]), "-o", output)
+    assert labels(output) == {"cash": "spam", "lunch": "ham"}
+    # On another machine, only the files can tell.
+    monkeypatch.setenv("XDG_DATA_HOME", str(Path(table).absolute()))
+    run("classify", sheet(table, ["cash", "lunch", "win"]), "-o", output)
+    assert len(labels(output)) == 3
+    run("classify", sheet(table, ["cash"]), "-o", output, code=1)
+
+
+@pytest.mark.parametrize(
+    ("extra", "change"),
+    [
+        ("a comment", lambda book: setattr(book.active["B2"], "comment", Comment("ask Li", "Ann"))),
+        ("colour", lambda book: setattr(book.active["B2"], "fill", PatternFill("solid", "FFFF00"))),
+        ("a formula", lambda book: book.active.cell(2, 9, "=A2")),
+        ("row 3 of sheet 'Data'", lambda book: book.active.cell(3, 9, "beside the table")),
+        ("row 1 of sheet 'Mine'", lambda book: book.create_sheet("Mine").append(["to do"])),
+    ],
+)
+def test_what_was_added_to_a_workbook_stays(extra, change):
+    table, output = classified("xlsx")
+    change(book := openpyxl.load_workbook(output))
+    book.save(output)
+    run("classify", table, "-o", output)
+    assert extra in run("classify", sheet(table, [*TEXTS, "more"]), "-o", output, code=1).stderr
+
+
+def test_a_spreadsheets_way_with_dates_and_numbers_is_no_edit():
+    Path("in.csv").write_text("day,text,sum\n2025-03-01,win cash,1.50\n2025-03-02,lunch,2\n")
+    Path("out.csv").write_text(f"day,text,sum,{LABEL},{PROBABILITY}\n3/1/2025,win cash,1.5,club,\n")
+    run("classify", "in.csv", "-o", "out.csv")
+    assert labels("out.csv") == {"win cash": "club", "lunch": "ham"}
+
+
+def test_a_note_under_no_name_stays_and_one_in_our_column_stops_the_run():
+    table, output = classified("csv")
+    rows = [row | {"": ""} for row in load(output)] * 3
+    rows[0] = rows[0] | {"": "ask Li"}
+    run("classify", table, "-o", save(output, rows), "-m", "other.model")
+    assert (load(output)[0][""], load(output)[0][LABEL]) == ("ask Li", "money")
+    edit(output, WRONG, **{PROBABILITY: "not sure"})
+    assert "'not sure' in" in run("classify", table, "-o", output, code=1).stderr

@@ -1,6 +1,5 @@
 """The rows of a table that is being labelled, and the column that their labels are saved in."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +8,8 @@ from functools import cached_property
 from textnb.bulk.reading import with_known_labels
 from textnb.core.document import Document
 from textnb.core.progress import Notice, Progress
-from textnb.disk.paths import expanded
-from textnb.errors import CorpusError, plural
+from textnb.errors import CorpusError
+from textnb.labelling.outputs import goes_on
 from textnb.sources.options import ReadOptions
 from textnb.sources.tabular.columns.choosing import corpus_columns
 from textnb.sources.tabular.editing import EditableTable, row_number
@@ -25,9 +24,14 @@ class LabelColumn:
     """The column that `train` would take for labels, or else a new one."""
 
     def __init__(self, path: str, output: str, reading: ReadOptions, progress: Progress) -> None:
-        self._table = EditableTable(
-            path, output, replace(reading, unlabelled_only=True, unlabelled_used=True)
-        )
+        rows_reading = replace(reading, unlabelled_only=True, unlabelled_used=True)
+        self._table = first = EditableTable(path, output, rows_reading)
+        # An earlier run has made the output, and labelling goes on there.
+        if first.replaces_another:
+            self._table = EditableTable(output, output, rows_reading)
+            if not goes_on(first.rows, self._table.rows, progress):
+                raise CorpusError(f"{output}: it holds other rows than {path}. Name a new file.")
+            path = output
         rows = self._table.rows
         names = rows.table.columns
         # Reading rows to classify passes over an unclear label column, and here that must be an error.
@@ -57,22 +61,6 @@ class LabelColumn:
         where = f"{'the new ' * self._new}column {self._name!r}"
         progress.tell(Notice("note", f"{path}: text from column {texts}. Labels go in {where}."))
 
-    @classmethod
-    def resumed(cls, path: str, output: str, reading: ReadOptions, progress: Progress) -> "LabelColumn":
-        """That of the output, if an earlier run has made it, and else that of the table."""
-        if not all(os.path.isfile(expanded(name)) for name in (path, output)):  # noqa: PTH113
-            return cls(path, output, reading, progress)
-        first, later = cls(path, output, reading, Progress()), cls(output, output, reading, progress)
-        lacking = first._texts() - later._texts()
-        if 2 * len(lacking) > len(first._texts()):
-            raise CorpusError(f"{output}: it holds other rows than {path}. Name a new file.")
-        if lacking:
-            warning = (
-                f"{output} lacks {plural(len(lacking), 'text')} of {path}. Copy there any that you want."
-            )
-            progress.tell(Notice("warning", warning))
-        return later
-
     def other_cells(self, row: Document) -> list[tuple[str, str]]:
         """The row's cells that the model does not read, by their columns' names. Our guesses are left out."""
         names, taken = self._rows.table.columns, self._rows.columns.taken
@@ -87,10 +75,6 @@ class LabelColumn:
     def _cells(self) -> dict[int, list[str]]:
         records = (record for record in self._rows.records() if not isinstance(record, Notice))
         return {line: [*map(str.strip, cells)] for line, cells in records}
-
-    def _texts(self) -> set[str]:
-        # Once a table has been given a header, only the last of several columns may be its text.
-        return {row.text.rpartition("\n")[2] for row in (*self.labelled, *self.unlabelled)}
 
     def prepare(self) -> None:
         """Do all that takes time in saving, so that no answer has to wait for it."""

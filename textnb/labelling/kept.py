@@ -1,6 +1,6 @@
 """The labels in textnb_label that a new run must not overwrite, in its table and in its earlier output."""
 
-import os
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -8,18 +8,17 @@ from typing import NamedTuple
 from textnb.bayes.decision import Prediction, Rule, Tags
 from textnb.core.document import Document, Label
 from textnb.core.labels import typed_key
-from textnb.core.progress import Notice
-from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, plural
+from textnb.labelling.outputs import Output
 from textnb.model.model import Model
-from textnb.sources.streams import Layout, Span
-from textnb.sources.tabular.columns.choosing import label_columns
-from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, Origin, Results
+from textnb.sources.tabular.columns.corrections import LABEL_COLUMN, PROBABILITY_COLUMN, Origin, Results
 from textnb.sources.tabular.editing import row_number
 from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
-from textnb.sources.tabular.opening import open_table
-from textnb.sources.tabular.rows import TablePart, rows_of
-from textnb.sources.tabular.table import Streamed, Table
+from textnb.sources.tabular.rows import TablePart
+from textnb.sources.tabular.table import Table
+
+# A number, or what a spreadsheet, R or pandas makes of one or of none.
+_NO_NOTE = re.compile(r"[\W\d]*(e[-+]?\d+)?|na|nan|null|none|#[\w/]+[?!]?", re.IGNORECASE)
 
 
 class Kept(NamedTuple):
@@ -33,14 +32,13 @@ class Kept(NamedTuple):
     carried: bool = False
 
 
-def kept_labels(rows: TablePart, path: str, output: str, model: Model, rule: Rule) -> dict[int, Kept]:
-    """By row of the table at `path`: its own labels to keep, and those of the file that it will replace."""
+def kept_labels(output: Output, model: Model, rule: Rule) -> dict[int, Kept]:
+    """By row of the table: its own labels to keep, and those of the file that it will replace."""
+    rows, earlier = output.table.rows, output.earlier
     kept = _labels_in(rows, model, rule)
-    earlier = _earlier_output(path, output, rows)
-    if earlier:
-        _refuse_to_lose_answers(rows, earlier)
     if earlier and LABEL_COLUMN in earlier.table.columns:
-        return _with_carried(kept, rows, earlier, model, rule)
+        kept = _with_carried(kept, rows, earlier.rows, model, rule)
+    output.refuse_to_lose_edits()
     return kept
 
 
@@ -55,9 +53,10 @@ def result_cells(found: Prediction | Tags) -> tuple[Label | None, float]:
 
 def _labels_in(rows: TablePart, model: Model, rule: Rule) -> dict[int, Kept]:
     """By row: the typed labels, and those of unclear origin that the model would not give."""
+    _refuse_notes(rows.table)
     if not (results := Results.of(rows.table)):
         return {}
-    marked = {line: cells for line, cells in _records(rows.table) if results.origin(cells) is not Origin.OURS}
+    marked = {line: cells for line, cells in rows.table.rows() if results.origin(cells) is not Origin.OURS}
     kept = {}
     for row in _documents(rows) if marked else ():
         if cells := marked.get(row_number(row)):
@@ -83,43 +82,18 @@ def _is_telling(probability: float) -> bool:
     return probability < 0.999 and round(probability, 4) != round(probability, 2)
 
 
-def _earlier_output(path: str, output: str, rows: TablePart) -> TablePart | None:
-    """The rows of the file that is about to be replaced, if that is another table with labels."""
-    if not os.path.isfile(expanded(output)) or (path != "-" and expanded(output).samefile(expanded(path))):  # noqa: PTH113
-        return None
-    if not expanded(output).stat().st_size:
-        return None
-    try:
-        table = open_table(output, rows.reading)
-        has_labels = LABEL_COLUMN in table.columns or label_columns(table, rows.reading)
-        return rows_of(table, rows.reading) if has_labels else None
-    except CorpusError as error:
-        raise CorpusError(
-            f"{error} This file may hold corrections, so it is not replaced. Mend it, or name a new output."
-        ) from error
-
-
-def _refuse_to_lose_answers(rows: TablePart, earlier: TablePart) -> None:
-    """`label` may have saved its answers in the output, for rows that have no label in the table."""
-    answered = {_content(row): row for row in _with_label(earlier)}
-    for row in _with_label(rows) if answered else ():
-        answered.pop(_content(row), None)
-    if answered and (lost := {_content(row) for row in _documents(rows)} & answered.keys()):
-        name = earlier.table.name
-        raise CorpusError(
-            f"{name} has {plural(len(lost), 'label')} that {rows.table.name} lacks, so it is not replaced. "
-            f"To keep them, run this again with {name} as both the table and the output."
-        )
-
-
-def _with_label(rows: TablePart) -> Iterator[Document]:
-    columns = label_columns(rows.table, rows.reading)
-    lines = (
-        {line for line, cells in _records(rows.table) if any(cells[n].strip() for n in columns)}
-        if columns
-        else ()
-    )
-    return (row for row in (_documents(rows) if lines else ()) if row_number(row) in lines)
+def _refuse_notes(table: Table) -> None:
+    """Words in the place of a probability would be overwritten."""
+    if PROBABILITY_COLUMN not in table.columns:
+        return
+    column = table.columns.index(PROBABILITY_COLUMN)
+    for line, cells in table.rows():
+        # A row that is too long has its cells out of place, and is not written.
+        if len(cells) == len(table.columns) and not _NO_NOTE.fullmatch(cell := cells[column].strip()):
+            raise CorpusError(
+                f"{table.name}:{line}: {cell[:30]!r} in {PROBABILITY_COLUMN} would be overwritten. "
+                "Move it to another column."
+            )
 
 
 def _with_carried(
@@ -184,17 +158,9 @@ def _unread_labels(rows: TablePart) -> Iterator[int]:
     """The lines that give no document, and yet may have a typed label."""
     table, results = rows.table, Results.of(rows.table)
     assert results
-    lines = [line for line, cells in _records(table) if results.origin(cells) is not Origin.OURS]
-    lines += [line for line, cells in _records(table) if cells[len(table.columns) :] and cells[results.label]]
-    if table.keyed and isinstance(table.grid, Streamed):
-        text = (row for row in table.grid.file.records(Layout(), Span()) if not isinstance(row, Notice))
-        lines += [line for line, cells in text if f'"{LABEL_COLUMN}"' in cells[0]]
+    lines = [line for line, cells in table.rows() if results.origin(cells) is not Origin.OURS]
     read = {*map(row_number, _documents(rows))} if lines else set()
     return (line for line in lines if line not in read)
-
-
-def _records(table: Table) -> Iterator[tuple[int, list[str]]]:
-    return (record for record in table.records(Span()) if not isinstance(record, Notice))
 
 
 def _documents(rows: TablePart) -> Iterator[Document]:
@@ -203,7 +169,7 @@ def _documents(rows: TablePart) -> Iterator[Document]:
 
 def _contents(table: Table, names: list[str]) -> dict[int, Hashable]:
     indexes = [*map(table.columns.index, names)]
-    return {line: tuple(cells[n].strip() for n in indexes) for line, cells in _records(table)}
+    return {line: tuple(cells[n].strip() for n in indexes) for line, cells in table.rows()}
 
 
 def _content(row: Document) -> Hashable:

@@ -12,6 +12,7 @@ from textnb.core.labels import label_key, sorted_labels, spelled_as
 from textnb.core.progress import Notice, Progress
 from textnb.errors import TextnbError, plural
 from textnb.labelling.kept import Kept, kept_labels, result_cells
+from textnb.labelling.outputs import Output
 from textnb.model.model import Model
 from textnb.model.settings import Settings
 from textnb.model.shared import SharedModel
@@ -24,7 +25,8 @@ from textnb.sources.tabular.columns.corrections import (
     Signer,
 )
 from textnb.sources.tabular.columns.labels import one_label
-from textnb.sources.tabular.editing import EditableTable, row_number
+from textnb.sources.tabular.editing import row_number
+from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 
 
 def classify_table(
@@ -36,10 +38,9 @@ def classify_table(
     """
     model = shared.current()
     rule = decision.rule(model.labels, model.mail)
-    path = inputs.paths[0]
-    table = EditableTable(path, output, reading_for(model, inputs.reading), shared.sources)
-    table.prepare([LABEL_COLUMN, PROBABILITY_COLUMN])
-    kept = kept_labels(table.rows, path, output, model, rule)
+    target = Output(inputs.paths[0], output, reading_for(model, inputs.reading), shared.sources, progress)
+    kept, table = kept_labels(target, model, rule), target.table
+    table.prepare(RESULT_COLUMNS)
     corrections = [each for each in kept.values() if each.typed]
     model, new_to_model = _taught(model, corrections, progress)
 
@@ -64,7 +65,8 @@ def classify_table(
             probabilities[row] = beside_typed
         elif each.carried or each.probability is not None:
             probabilities[row] = each.probability or 0.0
-    table.save({LABEL_COLUMN: labels, PROBABILITY_COLUMN: probabilities})
+    carried = any(each.carried for each in kept.values())
+    target.save({LABEL_COLUMN: labels, PROBABILITY_COLUMN: probabilities}, carried=carried)
 
     if unclear := [row for row, each in kept.items() if not each.typed]:
         progress.tell(
@@ -86,9 +88,10 @@ def _guess(document: Document, prediction: Prediction) -> tuple[int, tuple[Label
 
 def corrections_in(inputs: Inputs, output: str) -> list[Document]:
     """The labelled rows that `classify_table` would learn, for a model that is yet to be trained."""
-    path, empty = inputs.paths[0], Model.empty(Settings())
-    rows = EditableTable(path, output, inputs.reading).rows
-    kept = kept_labels(rows, path, output, empty, Rule())
+    empty, target = Model.empty(Settings()), Output(inputs.paths[0], output, inputs.reading, (), Progress())
+    kept = kept_labels(target, empty, Rule())
+    # Training takes long, and a refusal should come before it.
+    target.table.prepare(RESULT_COLUMNS)
     return _lessons(empty, [each for each in kept.values() if each.typed], Progress())
 
 

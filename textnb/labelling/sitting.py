@@ -68,7 +68,7 @@ class Labelling:
 
     def __init__(self, options: LabelOptions, progress: Progress) -> None:
         check_extras(options.settings, names=bool(options.names))
-        self._column = column = LabelColumn.resumed(options.path, options.output, options.reading, progress)
+        self._column = column = LabelColumn(options.path, options.output, options.reading, progress)
         self._progress = progress
         self.total = len(column.labelled) + len(column.unlabelled)
         if not self.total:

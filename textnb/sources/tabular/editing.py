@@ -3,17 +3,15 @@
 Take our columns out of what is saved, and the input is left. A table that does not allow that is refused.
 """
 
-from textnb.core.escapes import escaped
-from collections.abc import Mapping
-from textnb.sources.tabular.xlsx.sheet import Value
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.document import Document
+from textnb.core.escapes import escaped
 from textnb.core.progress import Notice
 from textnb.disk.paths import expanded
 from textnb.disk.writing import clear_drafts, write_file
@@ -29,6 +27,7 @@ from textnb.sources.tabular.rows import rows_of
 from textnb.sources.tabular.table import Cells, Streamed, Table, fitted
 from textnb.sources.tabular.writers.lines import EditedText, is_lines_with_commas
 from textnb.sources.tabular.writers.workbooks import EditedWorkbook
+from textnb.sources.tabular.xlsx.sheet import Value
 
 
 def row_number(document: Document) -> int:
@@ -43,10 +42,10 @@ class EditableTable:
     """
 
     def __init__(self, path: str, output: str, reading: ReadOptions, sources: Sequence[str] = ()) -> None:
-        self._name, self._output = output, Path(os.path.realpath(expanded(output)))
+        self._name, self.output = output, Path(os.path.realpath(expanded(output)))
         # A few labels are no reason to lock others out of a file that they share.
-        self._sources = [path] if os.path.exists(self._output) else [path, *sources]  # noqa: PTH110
-        clear_drafts(self._output.parent)
+        self._sources = [path] if os.path.exists(self.output) else [path, *sources]  # noqa: PTH110
+        clear_drafts(self.output.parent)
         # To notice another program's change to the file that is about to be replaced.
         self._version = self._version_on_disk()
         if os.path.isdir(expanded(path)):  # noqa: PTH112
@@ -54,6 +53,9 @@ class EditableTable:
         source = formats.identified(Source.named(path))
         if (found := formats.format_of(source)).kind not in ("table", "text"):
             raise _cannot_write(path, found.name)
+        self.in_place = bool(self._version) and source.on_disk and self.output.samefile(source.path)
+        # Whether the output is another file, and has something in it.
+        self.replaces_another = bool(self._version and self._version[1]) and not self.in_place
         self.data = source.read(limits.UNPACKED_SIZE)
         self.table = open_table(source._replace(content=self.data, on_disk=False, packed=False), reading)
         self._check_output(source.suffix, self._suffixes(source.suffix))
@@ -109,14 +111,14 @@ class EditableTable:
                 f"{self._name}: the table keeps the format of {self.table.name}. "
                 f"Give the output a name that ends in {suffix or suffixes[0]}."
             )
-        if not self._output.parent.is_dir():
+        if not self.output.parent.is_dir():
             raise CorpusError(f"{self._name}: there is no such folder to write to. Check the path.")
-        if self._version and not (self._output.is_file() and os.access(self._output, os.W_OK)):
+        if self._version and not (self.output.is_file() and os.access(self.output, os.W_OK)):
             raise CorpusError(f"{self._name}: this is not a file that may be written. Name another.")
 
     def _version_on_disk(self) -> tuple[int, int] | None:
         try:
-            status = self._output.stat()
+            status = self.output.stat()
         except OSError:
             return None
         return status.st_mtime_ns, status.st_size
@@ -125,7 +127,7 @@ class EditableTable:
         if self._version_on_disk() != self._version:
             raise CorpusError(f"{self._name}: another program changed it, so it is left as it is.")
         try:
-            write_file(self._output, data, self._sources)
+            write_file(self.output, data, self._sources)
         except OSError as error:
             raise CorpusError(
                 f"{self._name}: cannot be written: {error.strerror or error}. If it is open, close it."

@@ -130,6 +130,8 @@ class Table:
         header_line, header = self.header or (0, None)
         # In a single column, an empty row is an empty value.
         keep_empty = self.keyed or width == 1
+        # A spreadsheet pads the header for a note beside our columns, which cannot be text that has run over.
+        with_notes = len(header) if header and self.columns[-1] in RESULT_COLUMNS else width
         records = self.grid.records(span)
         if self.dates is not None and span.stop is None:
             records = without_footer(records, self.dates, self.labels, self.name)
@@ -143,6 +145,8 @@ class Table:
                 continue
             if (len(cells) == 1 and _FENCE.fullmatch(cells[0])) or (line == 1 and states_separator(cells)):
                 continue
+            if width < len(cells) <= with_notes:
+                record = line, (cells := cells[:width])
             if keep_empty or any(map(str.strip, cells)):
                 yield record if len(cells) == width or not fit else (line, fitted(cells, width))
 

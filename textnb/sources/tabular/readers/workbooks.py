@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from textnb.content.files import Source, library_errors, open_zip
@@ -31,6 +33,16 @@ def read_sheet(source: Source) -> Sheet:
         )
 
 
+def every_row(data: bytes) -> Iterator[tuple[str, int, list[str]]]:
+    """The sheet, number and cells of each row, in hidden sheets too, of a workbook that has been read."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
+        for line, cells in enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1):
+            yield name, line, [*map(cell_text, cells)]
+
+
 def _likeliest_sheet(data: bytes, name: str) -> Sheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -54,8 +66,10 @@ def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
 def _records(sheet: "CalamineSheet", merged: Unfolded) -> list[NumberedRow]:
     top, left = sheet.start or (0, 0)
     rows: list[list[Any]] = sheet.to_python()
+    # Dates and many numbers recur.
+    text_of = lru_cache(1024, typed=True)(cell_text)
     for row in rows:
-        row[:] = [cell if type(cell) is str else cell_text(cell) for cell in row]
+        row[:] = [cell if type(cell) is str else text_of(cell) for cell in row]
     # A label that is merged down a column belongs to each of its rows.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
