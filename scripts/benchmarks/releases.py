@@ -8,9 +8,10 @@ from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.accuracy import spaced
-from benchmarks.common import output_of, print_table, seconds, text_set
+from benchmarks.common import median_ms, output_of, print_table, seconds, text_set
 
 _TURNS = 7
+_JOBS = (1, "one job"), (2, "two jobs")
 _IN_PROCESS = """
 import sys
 from pathlib import Path
@@ -97,13 +98,26 @@ def _commands(data, scratch, both, row):
     for flag, place in (("-n", ham), ("-s", spam)):
         output_of(*bogofilter, flag, "-B", *place.iterdir())
     files = [*ham.iterdir(), *spam.iterdir()]
+    for jobs, name in _JOBS:
+        yield row(
+            f"Classify the English mail, {name}",
+            lambda release, jobs=jobs: release.time_of("mail", "classify", ham, spam, "-j", jobs),
+            "bogofilter",
+            lambda: seconds(lambda: output_of(*bogofilter, "-T", "-B", *files), 1),
+        )
+    raws = [file.read_bytes() for file in sorted(files)[::600]]
+
+    def filtering(*command):
+        return median_ms(lambda raw: output_of(*command, input=raw), raws)
+
     yield row(
-        "Classify the English mail, two jobs",
-        lambda release: release.time_of("mail", "classify", ham, spam, "-j", 2),
+        "`mail filter`, one message",
+        lambda release: filtering(release.command, "mail", "filter", "-m", release.scratch / "mail"),
         "bogofilter",
-        lambda: seconds(lambda: output_of(*bogofilter, "-T", "-B", *files), 1),
+        lambda: filtering(*bogofilter, "-p"),
+        unit="ms",
     )
-    for jobs, name in ((1, "one job"), (2, "two jobs")):
+    for jobs, name in _JOBS:
         work = f"Classify 300,000 queries among 150 labels, {name}"
         yield row(work, lambda r, jobs=jobs: r.time_of("intents", "classify", queries, "-j", jobs))
     yield row("One short file, whole process", lambda release: release.time_of("sms", "classify", note))
