@@ -1,5 +1,8 @@
 """The gate's rules: what it allows, flags and blocks, and what it learns from whom."""
 
+from textnb.bayes.batch import Batch
+from textnb.core.document import Document
+from textnb.features.keys import identities_of
 import math
 import os
 from collections.abc import Iterator
@@ -15,9 +18,9 @@ from textnb.core.locks import fork_safe_lock
 from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, ArgumentTypeError, listed
 from textnb.gate.folder import RECORDS, prepare
-from textnb.gate.messages import Id, Message, message_of, name_of, stored_document
+from textnb.gate.messages import Id, message_of, name_of, stored_document
 from textnb.gate.records import Group, Row, Source, Standing, transaction
-from textnb.gate.scoring import ENOUGH, Features, GroupModel, vector_of
+from textnb.gate.scoring import ENOUGH, GroupModel, batch_of, vector_of
 from textnb.model.settings import EncoderSource
 
 Action = Literal["allow", "flag", "block"]
@@ -25,7 +28,8 @@ Action = Literal["allow", "flag", "block"]
 # Until a group's cut-offs are measured, a message is flagged above these log-odds: a probability of 0.9.
 _FIRST_FLAG = math.log(9)
 # Good messages come into use once in so many of the group's messages, since its model is then made anew.
-_SETTLE_EVERY = 20
+# Later on that takes longer, and a few messages change it less.
+_SETTLE_EVERY, _SETTLE_LATER_EVERY, _LATER = 20, 100, 1000
 # A trusted member's flagged message is learned only after so many more, or its copies would pass meanwhile.
 _FLAGGED_WAIT = 100
 # The models of the groups that were used last are kept in memory, up to this size.
@@ -95,6 +99,7 @@ class Gate:
         self._lock = fork_safe_lock()
         # By the group's name, with the revision that each is of. The one that was used last comes last.
         self._models: dict[str, tuple[int, GroupModel]] = {}
+        self._cached_bytes = 0
         self._warm_up()
 
     @classmethod
@@ -118,6 +123,7 @@ class Gate:
         """Free the groups' models. Everything is on disk already, and any later call reads it again."""
         with self._lock:
             self._models.clear()
+            self._cached_bytes = 0
 
     def check(self, text: Text, member: Id = None, group: Id = None) -> Verdict:
         """Judge a message as it arrives. Call it once for each, since members earn trust by their messages.
@@ -128,11 +134,12 @@ class Gate:
         if not message.digest:
             return Verdict("allow", 0.0, "It has no text.")
         with self._lock:
-            features = Features.of(self._base, message.document, vector_of(self._base, message.document))
+            vector = vector_of(self._base, message.document)
+            batch = batch_of(self._base, [message.document], [vector])
             with self._group(group) as records:
                 source, standing = records.source_of(message), records.standing(sender)
-                verdict = self._by_report(message, source) or _judged(
-                    message, features, standing, self._model_of(records)
+                verdict = self._by_report(batch, source) or _judged(
+                    message.document, batch, standing, self._model_of(records)
                 )
                 records.use()
                 records.count(verdict.action)
@@ -140,8 +147,11 @@ class Gate:
                     records.note_sender(sender, message, verdict.action, standing)
                 if standing.trusted and not source and verdict.action != "block":
                     wait = _FLAGGED_WAIT if verdict.action == "flag" else 0
-                    records.add(message, Source.TRUST, sender, features.vector, wait)
-                if records.checked % _SETTLE_EVERY == 0:
+                    records.add(message, Source.TRUST, sender, vector, wait)
+                if (
+                    records.checked % (_SETTLE_EVERY if records.checked < _LATER else _SETTLE_LATER_EVERY)
+                    == 0
+                ):
                     records.settle()
         return verdict
 
@@ -206,21 +216,22 @@ class Gate:
 
     def _model_of(self, records: Group) -> GroupModel:
         revision, model = self._models.pop(records.name, (None, None))
+        self._cached_bytes -= model.n_bytes if model else 0
         if model is None or revision != records.revision:
-            model = GroupModel(self._base, records.settled_rows(), model.features if model else {})
-            size = model.n_bytes + sum(other.n_bytes for _, other in self._models.values())
-            while size > _CACHE_BYTES and self._models:
-                size -= self._models.pop(next(iter(self._models)))[1].n_bytes
+            model = GroupModel(self._base, records.settled_rows())
+        self._cached_bytes += model.n_bytes
+        while self._cached_bytes > _CACHE_BYTES and self._models:
+            self._cached_bytes -= self._models.pop(next(iter(self._models)))[1].n_bytes
         self._models[records.name] = records.revision, model
         return model
 
-    def _by_report(self, message: Message, source: Source | None) -> Verdict | None:
+    def _by_report(self, batch: Batch, source: Source | None) -> Verdict | None:
         if source == Source.HAM:
             return Verdict("allow", 0.0, "A moderator reported this text as good.")
         if source == Source.SPAM:
             return Verdict("block", 1.0, "A moderator reported this text as spam.")
         if taught := self._base.state.taught:
-            columns = taught.get(self._base.identities([message.document])[0])
+            columns = taught.get(int(identities_of(batch)[0]))
             if [self._base.state.names[column] for column in columns] == ["spam"]:
                 return Verdict("block", 1.0, "The gate's model was taught that this text is spam.")
         return None
@@ -230,15 +241,15 @@ class Gate:
         message = message_of({"text": "恭喜您中獎了 f r e e ᴘʀɪᴢᴇ саsh", "field": 1})
         vector = vector_of(self._base, message.document)
         sources = [Source.SPAM, *[Source.HAM] * ENOUGH]
-        model = GroupModel(self._base, [Row(message.content, s, "", vector, True) for s in sources], {})
-        model.is_near_copy(model.features[message.content])
+        model = GroupModel(self._base, [Row(message.content, s, "", vector, True) for s in sources])
+        model.is_near_copy(message.document)
         model.telling_words(message.document)
 
 
-def _judged(message: Message, features: Features, standing: Standing, model: GroupModel) -> Verdict:
+def _judged(document: Document, batch: Batch, standing: Standing, model: GroupModel) -> Verdict:
     """The verdict on a text that nobody has reported."""
-    score, cutoffs = model.log_odds(features), model.cutoffs
-    probability, is_copy = _probability(score), model.is_near_copy(features)
+    score, cutoffs = model.log_odds(batch), model.cutoffs
+    probability, is_copy = _probability(score), model.is_near_copy(document)
     doubt = ""
     if is_copy:
         doubt = "It is much like a text that was reported as spam."
@@ -263,7 +274,7 @@ def _judged(message: Message, features: Features, standing: Standing, model: Gro
         why = f"The gate blocks only above {_percent(block)}."
     else:
         action, why = "block", f"The gate blocks above {_percent(block)}."
-    words = model.telling_words(message.document)
+    words = model.telling_words(document)
     evidence = f"Its most telling words: {listed(words)}." if words else ""
     sentences = f"It is {_percent(score)} likely to be spam.", evidence, doubt, why
     return Verdict(action, probability, " ".join(filter(None, sentences)))

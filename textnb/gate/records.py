@@ -134,8 +134,12 @@ class Group:
         is_new = not self._id
         self._id = self._id or self._run("INSERT INTO groups (name) VALUES (:n)", n=self.name).lastrowid or 0
         self._run("UPDATE groups SET used = (SELECT max(used) + 1 FROM groups) WHERE id = :group")
-        if is_new and self._run("SELECT count(*) FROM groups").fetchone()[0] > limits.GATE_GROUPS:
-            self._run("DELETE FROM groups WHERE used = (SELECT min(used) FROM groups)")
+        # Counting reads them all, and there are no more of them than the newest id.
+        if is_new and self._id > limits.GATE_GROUPS:
+            self._run(
+                f"""DELETE FROM groups WHERE used = (SELECT min(used) FROM groups)
+                AND (SELECT count(*) FROM groups) > {limits.GATE_GROUPS}"""
+            )
 
     def standing(self, member: str) -> Standing:
         query = f"SELECT {_TRUSTED}, {_REPORTED}, doubted FROM members WHERE group_id = :group AND name = :m"

@@ -8,13 +8,14 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from textnb.bayes.batch import Batch
 from textnb.bayes.tuning import untuned
-from textnb.core.arrays import Entries, Floats, Ints, Keys, find, ranges
+from textnb.core.arrays import Bools, Entries, Floats, find, ranges
 from textnb.core.document import Document
 from textnb.features.keys import identities_of
 from textnb.gate.messages import stored_document
@@ -32,19 +33,7 @@ _OWN_SHARE, _HALF_AT = 0.8, 5
 # A near copy has this share of a reported text's features. A text of a few words has too few to tell.
 _NEAR_COPY, _FEWEST_FEATURES = 0.6, 13
 # Measured, for the size of a cache.
-_BYTES_A_FEATURE, _BYTES_A_LESSON, _BYTES_A_GROUP = 40, 800, 5000
-
-
-class Features(NamedTuple):
-    keys: Keys
-    # Those of the text alone, and with no n-grams: in some alphabets, any long text has most of those.
-    text_keys: Keys
-    vector: bytes | None
-
-    @classmethod
-    def of(cls, base: Model, document: Document, vector: bytes | None) -> "Features":
-        words = replace(base.featurizer, char_ngrams=False).batch([Document(document.text)])
-        return cls(base.featurizer.batch([document]).entry_keys, words.keys, vector)
+_BYTES_A_CELL, _BYTES_A_LESSON, _BYTES_A_GROUP = 40, 100, 1000
 
 
 class Cutoffs(NamedTuple):
@@ -64,45 +53,56 @@ def vector_of(base: Model, document: Document) -> bytes | None:
     return None if vectors is None else vectors.astype("<i2").tobytes()
 
 
+def batch_of(base: Model, documents: Sequence[Document], vectors: Sequence[bytes | None]) -> Batch:
+    """The documents' features, with what `vector_of` gave for each."""
+    batch = base.featurizer.batch(documents)
+    if base.featurizer.encoder:
+        batch.vectors = np.array([np.frombuffer(vector or b"", "<i2") for vector in vectors], np.int64)
+    return batch
+
+
 class GroupModel:
     """A value that follows from the base model and a group's lessons, and so is alike in every process."""
 
-    def __init__(self, base: Model, rows: Sequence[Row], known: Mapping[str, Features]) -> None:
-        """`known` has the features of some of the lessons, by their content."""
-        self._base = base
-        self.features = {
-            row.content: known.get(row.content) or Features.of(base, stored_document(row.content), row.vector)
-            for row in rows
-        }
-        spam = [row for row in rows if row.source == Source.SPAM]
-        good = [row for row in rows if row.source != Source.SPAM]
-        self.n_spam, self.n_good = len(spam), len(good)
-        self._reported = _batch_of([self.features[row.content].text_keys for row in spam])
+    def __init__(self, base: Model, rows: Sequence[Row]) -> None:
+        documents = [stored_document(row.content) for row in rows]
+        spam = np.array([row.source == Source.SPAM for row in rows], np.bool_)
+        self.n_spam, self.n_good = int(spam.sum()), int((~spam).sum())
+        self._base, self._share = base, 0.0
+        self._reported = self._words_of([*compress(documents, spam)]) if self.n_spam else None
         self._own: Model | None = None
-        self._share = 0.0
         self.cutoffs: Cutoffs | None = None
         # Taught spam alone, a model takes every word of the group for a sign of it.
-        if len(good) >= ENOUGH:
-            if spam:
+        if self.n_good >= ENOUGH:
+            batch = batch_of(base, documents, [row.vector for row in rows])
+            learned = np.array([row.learned for row in rows], np.bool_)
+            if self.n_spam:
                 empty = replace(base, state=State(), strategy_type=OneLabel)
                 blends = {name: blend for name, blend in base.blends.items() if name == "encoder"}
                 empty = replace(empty, tuning=untuned("robinson", None, "uniform"), blends=blends)
-                self._own = empty.plus(self._delta(rows, 1))
-                self._share = _OWN_SHARE * len(spam) / (len(spam) + _HALF_AT)
-            self.cutoffs = self._measured(good[-_WINDOW:])
-        n_features = sum(len(features.keys) for features in self.features.values())
-        n_vector_bytes = sum(len(row.vector or b"") for row in rows)
-        self.n_bytes = (
-            _BYTES_A_GROUP + _BYTES_A_LESSON * len(rows) + _BYTES_A_FEATURE * n_features + 5 * n_vector_bytes
+                self._own = empty.plus(_delta(batch.select(learned), spam[learned], 1))
+                self._share = _OWN_SHARE * self.n_spam / (self.n_spam + _HALF_AT)
+            # A member's messages are held out together, since a newcomer's way of writing is new too.
+            good = sorted((~spam).nonzero()[0][-_WINDOW:], key=lambda n: rows[n].member)
+            folds = (good[n * len(good) // _FOLDS : (n + 1) * len(good) // _FOLDS] for n in range(_FOLDS))
+            chosen = (np.isin(np.arange(len(rows)), fold) for fold in folds)
+            self.cutoffs = _cutoffs([self._held_out(batch.select(fold), learned[fold]) for fold in chosen])
+        cells = len(self._reported.documents) if self._reported else 0
+        self.n_bytes = _BYTES_A_GROUP + _BYTES_A_CELL * (
+            cells + (self._own.counts.n_cells if self._own else 0)
         )
+        if self._own:
+            self.n_bytes += sum(_BYTES_A_LESSON + 4 * len(row.vector or b"") for row in rows)
 
-    def log_odds(self, features: Features) -> float:
-        return float(self._mixed(self._own, _encoded([features]))[0])
+    def log_odds(self, batch: Batch) -> float:
+        """Of a batch of one message."""
+        return float(self._mixed(self._own, batch)[0])
 
-    def is_near_copy(self, features: Features) -> bool:
+    def is_near_copy(self, document: Document) -> bool:
         """Whether it holds most of some text that was reported as spam."""
-        reported = self._reported
-        places, found = find(reported.keys, features.text_keys)
+        if not (reported := self._reported):
+            return False
+        places, found = find(reported.keys, self._words_of([document]).keys)
         starts, ends = reported.bounds[places[found]], reported.bounds[places[found] + 1]
         shared = np.bincount(reported.documents[ranges(starts, ends - starts)], minlength=reported.size)
         sizes = reported.lengths()
@@ -125,39 +125,32 @@ class GroupModel:
         scores = _log_odds(self._base, batch)
         return (1 - self._share) * scores + self._share * _log_odds(own, batch) if own else scores
 
-    def _delta(self, rows: Sequence[Row], copies: int) -> Delta:
-        """For so many more copies of those lessons that are due."""
-        rows = [row for row in rows if row.learned]
-        batch = _encoded([self.features[row.content] for row in rows])
-        columns = np.array([row.source == Source.SPAM for row in rows], np.int64)
-        steps = Entries(np.arange(len(rows), dtype=np.uint64), columns, np.full(len(rows), copies))
-        return Delta.counting(["ham", "spam"], batch, identities_of(batch), steps, "copies")
+    def _words_of(self, documents: Sequence[Document]) -> Batch:
+        """Of the texts alone, and with no n-grams: in some alphabets, any long text has most of those."""
+        return replace(self._base.featurizer, char_ngrams=False).batch([Document(d.text) for d in documents])
 
-    def _measured(self, good: list[Row]) -> Cutoffs:
-        """By cross-validation, so that the cut-offs suit the model as it is after the latest report.
-
-        A member's messages are held out together, since a newcomer's way of writing is new to the model too.
-        """
-        good = sorted(good, key=lambda row: row.member)
-        scores: list[float] = []
-        for n in range(_FOLDS):
-            fold = good[n * len(good) // _FOLDS : (n + 1) * len(good) // _FOLDS]
-            rest = self._own.plus(self._delta(fold, -1)) if self._own else None
-            scores += self._mixed(rest, _encoded([self.features[row.content] for row in fold])).tolist()
-        scores.sort(reverse=True)
-        # One more good message beats the k-th highest of n with a chance of k / (n + 1).
-        ranks = [max(math.floor(share * (len(scores) + 1)), 1) for share in _SHARES]
-        return Cutoffs(*(max(scores[rank - 1], 0) for rank in ranks))
+    def _held_out(self, good: Batch, learned: Bools) -> Floats:
+        """The scores of some good messages, by a model that lacks them."""
+        rest = self._own and self._own.plus(
+            _delta(good.select(learned), np.zeros(learned.sum(), np.bool_), -1)
+        )
+        return self._mixed(rest, good)
 
 
-def _batch_of(keys: Sequence[Keys], vectors: Ints | None = None) -> Batch:
-    entries = np.concatenate([np.zeros(0, np.uint64), *(own | np.uint64(n) for n, own in enumerate(keys))])
-    return Batch(np.sort(entries), len(keys), vectors)
+def _delta(batch: Batch, spam: Bools, copies: int) -> Delta:
+    """For so many more copies of each document."""
+    steps = Entries(
+        np.arange(batch.size, dtype=np.uint64), spam.astype(np.int64), np.full(batch.size, copies)
+    )
+    return Delta.counting(["ham", "spam"], batch, identities_of(batch), steps, "copies")
 
 
-def _encoded(features: Sequence[Features]) -> Batch:
-    vectors = [np.frombuffer(each.vector, "<i2") for each in features if each.vector]
-    return _batch_of([each.keys for each in features], np.array(vectors, np.int64) if vectors else None)
+def _cutoffs(folds: Sequence[Floats]) -> Cutoffs:
+    """By cross-validation, so that they suit the model as it is after the latest report."""
+    scores = np.sort(np.concatenate(folds))[::-1].tolist()
+    # One more good message beats the k-th highest of n with a chance of k / (n + 1).
+    ranks = [max(math.floor(share * (len(scores) + 1)), 1) for share in _SHARES]
+    return Cutoffs(*(max(scores[rank - 1], 0) for rank in ranks))
 
 
 def _log_odds(model: Model, batch: Batch) -> Floats:
