@@ -84,10 +84,16 @@ class FakeTelegram(BaseRequest):
         return 200, json.dumps({"ok": True, "result": results[name]}).encode()
 
 
-def test_the_telegram_bot_obeys_administrators_alone(gate):
+def test_the_telegram_bot_obeys_administrators_alone(gate, folder, monkeypatch):
     telegram, plain = FakeTelegram(), message(2, 7, PLAIN)
-    app = Application.builder().token("1:made-up").request(telegram).updater(None).build()
-    runpy.run_path(ROOT / "scripts" / "telegram_bot.py")["add_gate"](app, gate)
+    builder = Application.builder().request(telegram).updater(None)
+    monkeypatch.setattr(Application, "builder", lambda: builder)
+    monkeypatch.setattr(Application, "run_polling", lambda _: None)
+    monkeypatch.setenv("TELEGRAM_TOKEN", "1:made-up")
+    monkeypatch.chdir(folder.parent)
+    app = runpy.run_path(ROOT / "scripts" / "telegram_bot.py", run_name="__main__")["app"]
+    topic = message(9, 8, "", forum_topic_created={"name": "Help", "icon_color": 0})
+    picture = message(11, 5, "")
     messages = [
         message(1, 6, PRIZE),
         plain,
@@ -95,8 +101,10 @@ def test_the_telegram_bot_obeys_administrators_alone(gate):
         message(4, 7, PLAIN),
         message(5, ADMIN, "/spam", reply_to_message=plain),
         message(6, 9, "", caption=PLAIN),
-        message(7, ADMIN, f"/ham {PLAIN}"),
+        message(7, ADMIN, f"/ham@user99 {PLAIN}", reply_to_message=topic),
         message(8, 7, PLAIN),
+        picture,
+        message(12, ADMIN, "/spam", reply_to_message=picture),
     ]
 
     async def deliver():
@@ -105,7 +113,7 @@ def test_the_telegram_bot_obeys_administrators_alone(gate):
                 await app.process_update(Update.de_json({"update_id": 1, "message": each}, app.bot))
 
     asyncio.run(deliver())
-    assert telegram.acts == [("sendMessage", 1), ("deleteMessage", 2), ("deleteMessage", 6)]
+    assert telegram.acts == [("sendMessage", 1), *(("deleteMessage", id) for id in (2, 6, 7, 11))]
     assert gate.status(GROUP["id"]).checked == 6
 
 
