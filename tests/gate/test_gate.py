@@ -18,6 +18,7 @@ from support import bag_of_letters, python
 
 from textnb import Classifier, Gate, TextnbError
 from textnb.core import limits
+from textnb.gate import scoring
 
 PRIZE = "恭喜您中奖了，点击链接领取奖金"
 _WHO = ["the goalkeeper", "my sister", "our coach", "the neighbour", "her dog", "that referee", "your dad"]
@@ -122,6 +123,42 @@ def test_trust_comes_back_only_when_every_report_is_reversed(settled):
     assert settled.status().trusted == 7
 
 
+def test_a_reported_member_is_forgiven_after_ten_allowed_messages_in_a_row(settled):
+    settled.report(TALK[0], "spam", 3)
+    for text in *TALK[200:209], PRIZE, *TALK[210:219]:
+        settled.check(text, 3)
+    assert settled.status().trusted == 7
+    settled.check(TALK[219], 3)
+    assert settled.status().trusted == 8
+    assert settled.check(TALK[0], 3).action == "block"
+
+
+def test_the_report_of_a_blank_message_costs_trust_and_is_no_lesson(settled):
+    assert [settled.report(" ", label, 3) for label in ("ham", "spam")] == ["known", "known"]
+    status = settled.status()
+    assert (status.trusted, status.spam) == (7, 0)
+    assert [lesson for lesson in settled.lessons() if lesson.reported or lesson.member == "3"] == []
+
+
+def test_the_report_of_a_greeting_lapses_and_a_repeated_report_is_a_fresh_one(gate, monkeypatch):
+    monkeypatch.setattr("textnb.gate.gate._BRIEF_BLOCK", 2)
+    monkeypatch.setattr(limits, "GATE_LESSONS", 2)
+    gate.report("hi", "spam"), gate.report(TALK[0], "spam")
+    assert [gate.check("Hi").action for _ in range(4)] == ["block", "block", "block", "allow"]
+    assert gate.check(TALK[0]).action == "block"
+    gate.report("hi", "spam"), gate.report(TALK[1], "spam")
+    assert [gate.check(text).action for text in ("hi", TALK[0])] == ["block", "allow"]
+
+
+def test_the_unreported_spam_of_a_stolen_account_does_not_raise_the_cutoff(settled, monkeypatch):
+    # As it has a fifth of a full window of good messages.
+    monkeypatch.setattr(scoring, "_SHARES", scoring._SHARES._replace(block=0.03))
+    for n in range(6):
+        assert settled.check(f"{PRIZE} {n}", 3).action == "flag"
+    settled.report(TALK[-1], "ham")
+    assert settled.check(PRIZE[:-2], "new").action == "block"
+
+
 def test_unreported_spam_is_not_learned_as_good_in_a_hurry(settled):
     settled.report(OFFERS[0], "spam")
     before = settled.check(PRIZE).probability
@@ -136,7 +173,12 @@ def test_unreported_spam_is_not_learned_as_good_in_a_hurry(settled):
     assert {"spammer", "other"}.isdisjoint(lesson.member for lesson in settled.lessons())
 
 
-def test_nobody_earns_trust_with_no_id_or_by_blocked_messages(gate):
+def test_nobody_earns_trust_with_no_id_or_by_blocked_or_flagged_messages(gate):
+    assert ["passes each message's member" in gate.check(PRIZE, id).reason for id in (None, 1)] == [
+        True,
+        False,
+    ]
+    assert gate.check(PRIZE, 1).action == "flag"
     gate.report(PRIZE, "spam")
     for text in TALK[:35]:
         gate.check(text), gate.check(text, ""), gate.check(PRIZE, "spammer")
@@ -182,7 +224,6 @@ def test_what_it_keeps_is_bounded(gate, folder, monkeypatch):
 
 
 def test_odd_texts(gate):
-    assert gate.report(" ", "spam") == "new"
     for blank in "", " \n", "\u200b", {"text": ""}:
         assert gate.check(blank, 1).action == "allow"
     padded = "." * 30_000_000 + PRIZE
@@ -196,8 +237,8 @@ def test_odd_texts(gate):
         gate.report(text, "spam", "\ud83d")
         assert gate.check(text, "\ud83d").action == "block"
     assert gate.check({"text": "", "sticker": 8}).action == "allow"
-    assert gate.lessons()[1].text.endswith(PRIZE)
-    assert [gate.forget(lesson.text) for lesson in gate.lessons()] == [1] * 6
+    assert gate.lessons()[0].text.endswith(PRIZE)
+    assert [gate.forget(lesson.text) for lesson in gate.lessons()] == [1] * 5
 
 
 @pytest.mark.parametrize(

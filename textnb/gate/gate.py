@@ -1,8 +1,5 @@
 """The gate's rules: what it allows, flags and blocks, and what it learns from whom."""
 
-from textnb.bayes.batch import Batch
-from textnb.core.document import Document
-from textnb.features.keys import identities_of
 import math
 import os
 from collections.abc import Iterator
@@ -13,10 +10,13 @@ from typing import Literal, Self
 import numpy as np
 
 from textnb.api.arguments import Text
+from textnb.bayes.batch import Batch
 from textnb.bayes.one_against_rest import logistic
+from textnb.core.document import Document
 from textnb.core.locks import fork_safe_lock
 from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, ArgumentTypeError, listed
+from textnb.features.keys import identities_of
 from textnb.gate.folder import RECORDS, prepare
 from textnb.gate.messages import Id, message_of, name_of, stored_document
 from textnb.gate.records import Group, Row, Source, Standing, transaction
@@ -32,6 +32,9 @@ _FIRST_FLAG = math.log(9)
 _SETTLE_EVERY, _SETTLE_LATER_EVERY, _LATER = 20, 100, 1000
 # A trusted member's flagged message is learned only after so many more, or its copies would pass meanwhile.
 _FLAGGED_WAIT = 100
+# Everybody writes "hi" or "好的", spammers too. So the report of a text of up to so many bytes blocks it for
+# only so many messages, after which it is scored like any other.
+_BRIEF_BYTES, _BRIEF_BLOCK = 15, 200
 # The models of the groups that were used last are kept in memory, up to this size.
 _CACHE_BYTES = 200_000_000
 
@@ -137,9 +140,10 @@ class Gate:
             vector = vector_of(self._base, message.document)
             batch = batch_of(self._base, [message.document], [vector])
             with self._group(group) as records:
-                source, standing = records.source_of(message), records.standing(sender)
-                verdict = self._by_report(batch, source) or _judged(
-                    message.document, batch, standing, self._model_of(records)
+                (source, age), standing = records.lesson_of(message), records.standing(sender)
+                lapsed = age > _BRIEF_BLOCK and 0 < len(message.document.text.encode()) <= _BRIEF_BYTES
+                verdict = self._by_report(batch, source, lapsed) or _judged(
+                    message.document, batch, standing if sender else None, self._model_of(records)
                 )
                 records.use()
                 records.count(verdict.action)
@@ -162,7 +166,7 @@ class Gate:
 
         "spam" blocks the text. Its sender loses trust, and what was learned from them is taken back.
         "ham" allows the text, and gives back the trust that reports of it took.
-        member: who sent it. By default it is whoever was last seen to.
+        member: who sent it. By default it is whoever was last seen to. A blank text only costs their trust.
         """
         if not (isinstance(label, str) and label in ("spam", "ham")):
             raise ArgumentError(f'label must be "spam" or "ham", not {label!r:.40}.')
@@ -171,9 +175,10 @@ class Gate:
             vector = vector_of(self._base, message.document)
             with self._group(group) as records:
                 records.use()
-                if (before := records.source_of(message)) != source:
+                if (before := records.lesson_of(message)[0]) != source:
                     sender = sender or records.sender_of(message)
                     records.remove(message)
+                if message.digest:
                     records.add(message, source, sender, vector)
                 if source == Source.HAM:
                     records.clear(message)
@@ -182,7 +187,7 @@ class Gate:
                     records.remove_trusted(sender)
                 records.settle()
         if before is None:
-            return "new"
+            return "new" if message.digest else "known"
         return "known" if (before == Source.SPAM) == (source == Source.SPAM) else "moved"
 
     def status(self, group: Id = None) -> Status:
@@ -196,7 +201,7 @@ class Gate:
     def lessons(self, group: Id = None) -> list[Lesson]:
         """Every message that it keeps of this group, the oldest first."""
         with self._group(group) as records:
-            return [*map(_lesson_of, records.rows())]
+            return [*map(_lesson_of, records.rows(records.checked))]
 
     def forget(self, text: Text | None = None, member: Id = None, group: Id = None) -> int:
         """Erase a text's lesson, or a member with the good messages learned from them. Counts the lessons."""
@@ -218,17 +223,17 @@ class Gate:
         revision, model = self._models.pop(records.name, (None, None))
         self._cached_bytes -= model.n_bytes if model else 0
         if model is None or revision != records.revision:
-            model = GroupModel(self._base, records.settled_rows())
+            model = GroupModel(self._base, records.rows(records.settled))
         self._cached_bytes += model.n_bytes
         while self._cached_bytes > _CACHE_BYTES and self._models:
             self._cached_bytes -= self._models.pop(next(iter(self._models)))[1].n_bytes
         self._models[records.name] = records.revision, model
         return model
 
-    def _by_report(self, batch: Batch, source: Source | None) -> Verdict | None:
+    def _by_report(self, batch: Batch, source: Source | None, lapsed: bool) -> Verdict | None:
         if source == Source.HAM:
             return Verdict("allow", 0.0, "A moderator reported this text as good.")
-        if source == Source.SPAM:
+        if source == Source.SPAM and not lapsed:
             return Verdict("block", 1.0, "A moderator reported this text as spam.")
         if taught := self._base.state.taught:
             columns = taught.get(int(identities_of(batch)[0]))
@@ -246,16 +251,16 @@ class Gate:
         model.telling_words(message.document)
 
 
-def _judged(document: Document, batch: Batch, standing: Standing, model: GroupModel) -> Verdict:
-    """The verdict on a text that nobody has reported."""
+def _judged(document: Document, batch: Batch, standing: Standing | None, model: GroupModel) -> Verdict:
+    """The verdict on a text that no report decides. With no member, there is no standing."""
     score, cutoffs = model.log_odds(batch), model.cutoffs
     probability, is_copy = _probability(score), model.is_near_copy(document)
     doubt = ""
     if is_copy:
         doubt = "It is much like a text that was reported as spam."
-    elif standing.reported:
+    elif standing and standing.reported:
         doubt = "Its sender has been reported for spam."
-    elif standing.doubted and not standing.trusted:
+    elif standing and standing.doubted and not standing.trusted:
         doubt = "Its sender's last message looked like spam too."
 
     if not cutoffs:
@@ -268,7 +273,8 @@ def _judged(document: Document, batch: Batch, standing: Standing, model: GroupMo
     action: Action = "flag"
     if not cutoffs:
         why = f"The gate only flags until it has {ENOUGH} good messages from this group's trusted members."
-    elif standing.trusted:
+        why += "" if standing else " Nobody earns trust unless the bot passes each message's member."
+    elif standing and standing.trusted:
         why = "Its sender is trusted, so it is only flagged."
     elif score <= block:
         why = f"The gate blocks only above {_percent(block)}."

@@ -16,9 +16,12 @@ from textnb.gate.messages import Message
 
 _APPLICATION_ID, _FORMAT = int.from_bytes(b"tnbG"), 1
 _PATIENCE_SECONDS = 120
-# A member is trusted after this many messages that got through, the first of them this many of the group's
+# A member is trusted after this many messages that were allowed, the first of them this many of the group's
 # messages ago. By then, moderators have had time to report it.
 _TRUST_MESSAGES, _TRUST_AGE = 2, 60
+# A reported member is forgiven after this many more, with no block or report between. Moderators err, and
+# stolen accounts are recovered, so with no end to it a group's regulars would become suspects one by one.
+_FORGIVEN_AFTER = 10
 # When SQLite moves a row to another page, it may leave a copy that no deletion erases. It never moves what
 # overflows a page, so a page of padding goes before each lesson's vector and content.
 _PAGE_BYTES = 512
@@ -123,7 +126,7 @@ class Group:
         self._db, self.name = db, name
         query = "SELECT id, checked, flagged, blocked, settled, revision FROM groups WHERE name = ?"
         row: tuple[int, ...] = db.execute(query, [name]).fetchone() or (0,) * 6
-        # `revision` changes whenever what `settled_rows` gives may have.
+        # `revision` changes whenever its rows as of `settled` may have.
         self._id, self.checked, self.flagged, self.blocked, self.settled, self.revision = row
 
     def _run(self, statement: str, **values: object) -> sqlite3.Cursor:
@@ -149,10 +152,11 @@ class Group:
         query = f"SELECT count(*) FROM members WHERE group_id = :group AND {_TRUSTED}"
         return int(self._run(query).fetchone()[0])
 
-    def source_of(self, message: Message) -> Source | None:
-        query = "SELECT source FROM lessons WHERE group_id = :group AND digest = :d"
+    def lesson_of(self, message: Message) -> tuple[Source | None, int]:
+        """Why it is a lesson, if it is one, and for how many of the group's messages it has been."""
+        query = "SELECT source, :now - first FROM lessons WHERE group_id = :group AND digest = :d"
         row = self._run(query, d=message.digest).fetchone()
-        return Source(row[0]) if row else None
+        return (Source(row[0]), row[1]) if row else (None, 0)
 
     def sender_of(self, message: Message) -> str:
         """Who last sent it, as far as the records tell."""
@@ -164,15 +168,8 @@ class Group:
         ).fetchone()
         return str(row[0]) if row else ""
 
-    def rows(self) -> list[Row]:
-        """Its lessons, the oldest first."""
-        return self._rows_until(self.checked)
-
-    def settled_rows(self) -> list[Row]:
-        """Those that it had when it last settled, which the group is judged by."""
-        return self._rows_until(self.settled)
-
-    def _rows_until(self, time: int) -> list[Row]:
+    def rows(self, time: int) -> list[Row]:
+        """Its lessons as they were at that time, the oldest first. It is judged by those of `settled`."""
         query = """SELECT content, source, member, vector, due <= :time FROM lessons
             WHERE group_id = :group AND first <= :time ORDER BY id"""
         return [*map(Row._make, self._run(query, time=time))]
@@ -187,7 +184,7 @@ class Group:
         )
 
     def note_sender(self, member: str, message: Message, action: str, standing: Standing) -> None:
-        """A message that got through counts toward trust. After a block, a newcomer starts again."""
+        """An allowed message counts toward trust. After a block, a newcomer starts again."""
         id = self._member_id(member)
         self._run(
             "UPDATE members SET last = :now, last_digest = :d, doubted = :doubted WHERE id = :id",
@@ -195,12 +192,26 @@ class Group:
             d=message.digest,
             doubted=action != "allow",
         )
-        if standing.trusted or standing.reported:
+        if standing.trusted:
             return
-        earned = "messages = messages + 1, first = CASE messages WHEN 0 THEN :now ELSE first END"
-        self._run(
-            f"UPDATE members SET {'messages = 0' if action == 'block' else earned} WHERE id = :id", id=id
-        )
+        if action == "block":
+            self._set_back(member, _TRUST_MESSAGES if standing.reported else 0)
+        elif action == "allow":
+            self._run(
+                """UPDATE members SET messages = messages + 1,
+                first = CASE messages WHEN 0 THEN :now ELSE first END WHERE id = :id""",
+                id=id,
+            )
+            self._run(
+                f"""DELETE FROM strikes WHERE member_id = :id
+                AND (SELECT messages FROM members WHERE id = :id) >= {_TRUST_MESSAGES + _FORGIVEN_AFTER}""",
+                id=id,
+            )
+
+    def _set_back(self, member: str, messages: int) -> None:
+        """No more than so many of their messages count toward trust."""
+        query = "UPDATE members SET messages = min(messages, :n) WHERE group_id = :group AND name = :m"
+        self._run(query, m=member, n=messages)
 
     def trust(self, member: str) -> None:
         self._run(
@@ -214,10 +225,11 @@ class Group:
         return int(self._run(query, m=member).fetchone()[0])
 
     def add(self, message: Message, source: Source, member: str, vector: bytes | None, wait: int = 0) -> None:
-        """A text that is no lesson yet. It is learned once the group has had `wait` more messages."""
+        """It is learned once the group has had `wait` more messages. A lesson that is there is renewed."""
         self._run(
             """INSERT INTO lessons (group_id, digest, source, member, first, due, vector, content)
-            VALUES (:group, :d, :source, :m, :now, :now + :wait, :vector, :content)""",
+            VALUES (:group, :d, :source, :m, :now, :now + :wait, :vector, :content)
+            ON CONFLICT (group_id, digest) DO UPDATE SET first = :now""",
             d=message.digest,
             source=source.value,
             m=member,
@@ -245,7 +257,9 @@ class Group:
         return removed
 
     def strike(self, member: str, message: Message) -> None:
-        """The member has no trust for as long as this text stands reported as spam."""
+        """The member has no trust while this text stands reported as spam, unless they are forgiven."""
+        # Their trust comes back if the report is reversed. One of a blank message is not kept, and cannot be.
+        self._set_back(member, _TRUST_MESSAGES if message.digest else 0)
         self._run(
             """INSERT OR IGNORE INTO strikes
             SELECT :id, id FROM lessons WHERE group_id = :group AND digest = :d""",
@@ -262,7 +276,7 @@ class Group:
         """Drop the oldest of what is past the limits, and bring all the other lessons into use."""
         old = f"""SELECT id FROM (
             SELECT id, count(*) OVER newer AS n, sum(length(content)) OVER newer AS size FROM lessons
-            WHERE group_id = :group WINDOW newer AS (PARTITION BY source ORDER BY id DESC)
+            WHERE group_id = :group WINDOW newer AS (PARTITION BY source ORDER BY first DESC, id DESC)
         ) WHERE n > {limits.GATE_LESSONS} OR size > {limits.GATE_CHARACTERS}"""
         for (id,) in self._run(old).fetchall():
             # A report that merely grew old gives no trust back.

@@ -6,9 +6,10 @@ Counted into one model, a few dozen reports would be drowned by the starter set'
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from heapq import nlargest
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,13 +81,9 @@ class GroupModel:
                 empty = replace(base, state=State(), strategy_type=OneLabel)
                 blends = {name: blend for name, blend in base.blends.items() if name == "encoder"}
                 empty = replace(empty, tuning=untuned("robinson", None, "uniform"), blends=blends)
-                self._own = empty.plus(_delta(batch.select(learned), spam[learned], 1))
+                self._own = empty.plus(_delta(batch, learned, spam, 1))
                 self._share = _OWN_SHARE * self.n_spam / (self.n_spam + _HALF_AT)
-            # A member's messages are held out together, since a newcomer's way of writing is new too.
-            good = sorted((~spam).nonzero()[0][-_WINDOW:], key=lambda n: rows[n].member)
-            folds = (good[n * len(good) // _FOLDS : (n + 1) * len(good) // _FOLDS] for n in range(_FOLDS))
-            chosen = (np.isin(np.arange(len(rows)), fold) for fold in folds)
-            self.cutoffs = _cutoffs([self._held_out(batch.select(fold), learned[fold]) for fold in chosen])
+            self.cutoffs = self._measured(rows, batch, learned)
         cells = len(self._reported.documents) if self._reported else 0
         self.n_bytes = _BYTES_A_GROUP + _BYTES_A_CELL * (
             cells + (self._own.counts.n_cells if self._own else 0)
@@ -129,28 +126,40 @@ class GroupModel:
         """Of the texts alone, and with no n-grams: in some alphabets, any long text has most of those."""
         return replace(self._base.featurizer, char_ngrams=False).batch([Document(d.text) for d in documents])
 
-    def _held_out(self, good: Batch, learned: Bools) -> Floats:
-        """The scores of some good messages, by a model that lacks them."""
-        rest = self._own and self._own.plus(
-            _delta(good.select(learned), np.zeros(learned.sum(), np.bool_), -1)
-        )
-        return self._mixed(rest, good)
+    def _measured(self, rows: Sequence[Row], batch: Batch, learned: Bools) -> Cutoffs:
+        """By cross-validation, so that the cut-offs suit the model as it is after the latest report.
+
+        A member's messages are held out together, since a newcomer's way of writing is new to the model too.
+        """
+        latest = [n for n, row in enumerate(rows) if row.source != Source.SPAM][-_WINDOW:]
+        good = sorted(latest, key=lambda n: rows[n].member)
+        by_member: dict[str | int, list[float]] = defaultdict(list)
+        for start, end in pairwise(n * len(good) // _FOLDS for n in range(_FOLDS + 1)):
+            fold, rest = np.isin(np.arange(len(rows)), good[start:end]), self._own
+            if rest:
+                rest = rest.plus(_delta(batch, fold & learned, np.zeros_like(fold), -1))
+            for n, score in zip(sorted(good[start:end]), self._mixed(rest, batch.select(fold)), strict=True):
+                by_member[rows[n].member or n].append(score)
+        return Cutoffs(*(_cutoff([*by_member.values()], share) for share in _SHARES))
 
 
-def _delta(batch: Batch, spam: Bools, copies: int) -> Delta:
-    """For so many more copies of each document."""
-    steps = Entries(
-        np.arange(batch.size, dtype=np.uint64), spam.astype(np.int64), np.full(batch.size, copies)
-    )
+def _delta(batch: Batch, chosen: Bools, spam: Bools, copies: int) -> Delta:
+    """For so many more copies of each chosen document."""
+    batch = batch.select(chosen)
+    steps = Entries(np.arange(batch.size, dtype=np.uint64), spam[chosen] * 1, np.full(batch.size, copies))
     return Delta.counting(["ham", "spam"], batch, identities_of(batch), steps, "copies")
 
 
-def _cutoffs(folds: Sequence[Floats]) -> Cutoffs:
-    """By cross-validation, so that they suit the model as it is after the latest report."""
-    scores = np.sort(np.concatenate(folds))[::-1].tolist()
+def _cutoff(by_member: Sequence[list[float]], share: float) -> float:
+    """The log-odds, at least 0, that this share of the scores are above.
+
+    Of those, no member has over twice their share. Otherwise the unreported spam of one stolen account
+    would raise the cut-off until nothing is blocked.
+    """
     # One more good message beats the k-th highest of n with a chance of k / (n + 1).
-    ranks = [max(math.floor(share * (len(scores) + 1)), 1) for share in _SHARES]
-    return Cutoffs(*(max(scores[rank - 1], 0) for rank in ranks))
+    rank = max(math.floor(share * (sum(map(len, by_member)) + 1)), 1)
+    highest = (nlargest(math.ceil(2 * share * len(scores)), scores) for scores in by_member)
+    return max(float(nlargest(rank, chain(*highest))[-1]), 0)
 
 
 def _log_odds(model: Model, batch: Batch) -> Floats:
