@@ -24,6 +24,7 @@ from benchmarks import (
     speed,
     tables,
     tagging,
+    year_gate,
     year_sorter,
 )
 
@@ -33,10 +34,13 @@ SECTIONS = {
     "disguises": chat.disguises,
     "starter": chat.starter,
     "bot": chat.replay,
+    "gate-scale": chat.tenfold,
+    "year-gate": year_gate.left_alone,
     "learning": accuracy.learning,
     "labelling": labelling.least_sure,
     "unlabelled": few_examples.unlabelled,
     "names": few_examples.names,
+    "names-scale": few_examples.names_tenfold,
     "few-intents": few_examples.few_intents,
     "guessed-rows": few_examples.guessed_rows,
     "repeated-rows": few_examples.repeated_rows,

@@ -3,15 +3,19 @@
 import csv
 import random
 import re
+import shutil
+import sqlite3
 import string
 import sys
 import time
 from collections import defaultdict
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, text_set, usage_of
+from benchmarks.common import print_table, print_tenfold, rows_of, text_set, usage_of
 from textnb import Classifier, Gate
 
 LOSS = {("ham", "spam"): 20}
@@ -130,7 +134,7 @@ def replay(data, scratch, split="test"):
 
     columns = ["Spam blocked, second half", "Good messages blocked", "Good messages flagged, second half"]
     print_table(["`Gate`", *columns], map(row, ("sms-en", "sms-zh", "unknown")))
-    usage = usage_of(sys.executable, "-c", _GROUPS, data, scratch / "groups", cwd=Path(__file__).parents[1])
+    usage = _in_a_process(many_groups, data, scratch / "groups")
     median, mean = map(float, usage.output.split())
     print_table(
         ["1,000 groups, 3 of them busy", "Median check, CPU ms", "Mean check, CPU ms", "Peak memory, MB"],
@@ -138,7 +142,9 @@ def replay(data, scratch, split="test"):
     )
 
 
-_GROUPS = "import sys; from benchmarks.chat import many_groups; many_groups(*sys.argv[1:])"
+def _in_a_process(function, *arguments):
+    code = f"import sys; from benchmarks import chat; chat.{function.__name__}(*sys.argv[1:])"
+    return usage_of(sys.executable, "-c", code, *arguments, cwd=Path(__file__).parents[1])
 
 
 def many_groups(data, folder):
@@ -153,3 +159,43 @@ def many_groups(data, folder):
                 if delay and action != "block":
                     gate.report(text, "spam", member, group)
     print(np.median(times), np.mean(times))
+
+
+def comments(data):
+    return rows_of(data / "multi-label" / "emotions-en" / "train.jsonl")[0]
+
+
+def tenfold(data, scratch):
+    def run(job, size):
+        folder = shutil.copytree(
+            scratch / ("busy" if job == "busy groups" else "new"), scratch / f"{job}{size}"
+        )
+        used = _in_a_process(timed, data, folder, job, size)
+        return used._replace(cpu_seconds=float(used.output))
+
+    Gate.open(scratch / "new").close()
+    _in_a_process(timed, data, scratch / "busy", "messages", 2000)
+    with closing(sqlite3.connect(scratch / "busy" / "gate.db")) as db, db:
+        # A hundred groups with the lessons of that one.
+        lesson = "digest, source, member, first, due, content"
+        for n in range(100):
+            id = db.execute(
+                "INSERT INTO groups (name, checked, settled) VALUES (?, 2000, 2000)", [n]
+            ).lastrowid
+            copies = f"SELECT {id}, {lesson} FROM lessons WHERE group_id = 1"
+            db.execute(f"INSERT INTO lessons (group_id, {lesson}) {copies}")
+    sizes = {"messages": 2000, "members": 1000, "quiet groups": 1000, "busy groups": 10}
+    print_tenfold("`Gate`", [(job.capitalize(), size, partial(run, job)) for job, size in sizes.items()])
+
+
+def timed(data, folder, job, size):
+    """Prints a job's CPU time. A member or a quiet group has one message; busy groups take twenty turns."""
+    good, spam, size = comments(Path(data)), good_and_spam(Path(data), "sms-en", "train")[1], int(size)
+    with Gate.open(folder) as gate:
+        start = time.process_time()
+        if job == "messages" and size:
+            replayed(gate, traffic(good, [f"{text} {n}" for n in range(6) for text in spam], 0, size))
+        else:
+            for n, text in enumerate(good[: 20 * size if job == "busy groups" else size]):
+                gate.check(text, n, None if job == "members" else n % size)
+        print(time.process_time() - start)

@@ -69,3 +69,16 @@ def print_table(columns, rows):
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
+
+
+def print_tenfold(title, jobs):
+    """Each job is a name, a usual size and a function from a size to a Usage. Size 0 is the start-up."""
+
+    def row(name, size, run):
+        start, *both = map(run, (0, size, 10 * size))
+        cpu = " and ".join(f"{used.cpu_seconds - start.cpu_seconds:.1f}" for used in both)
+        memory = " and ".join(f"{used.megabytes:.0f}" for used in both)
+        return name, f"{size:,} and {10 * size:,}", cpu, memory, f"{start.megabytes:.0f}"
+
+    columns = ["Sizes", "CPU past start-up, s", "Peak memory, MB", "At start-up, MB"]
+    print_table([title, *columns], (row(*job) for job in jobs))

@@ -7,13 +7,15 @@ import random
 import sys
 import time
 from collections import Counter
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.accuracy import judged
-from benchmarks.common import TEXTNB, median_ms, output_of, print_table, text_set, usage_of
+from benchmarks.chat import comments
+from benchmarks.common import TEXTNB, median_ms, output_of, print_table, print_tenfold, text_set, usage_of
 from benchmarks.labelling import DRAWS, FIRST, POOL, SETS
 from textnb import Classifier
 from textnb.core.progress import Progress
@@ -201,6 +203,25 @@ def names(data, _, encode=True):
     table["**mean**"] = np.mean([*table.values()], axis=0)
     columns = ["Set", "Nearest name", "Names", "Their surest half", "Names, no encoder", "100 labels", "Both"]
     print_table(columns, ([name, *_shown(row, [1] * 6)] for name, row in table.items()))
+
+
+def names_tenfold(data, scratch):
+    """`classify --names`, on queries and then comments, with the names of intents and then pairs of them."""
+    queries, labels = text_set(data, "intents-en", "train")
+    texts, intents = random.Random(0).sample(queries, len(queries)) + comments(data), sorted({*labels})
+    given = intents + [f"{a} {b}" for a, b in combinations(intents, 2)][::10]
+
+    def run(n_texts, n_names, *options):
+        path, names = scratch / "texts.jsonl", ",".join(given[: n_names or 2])
+        path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts[: n_texts or 2]))
+        return usage_of(TEXTNB, "classify", path, "--names", names, "-j", 1, *options)
+
+    jobs = [
+        ("Texts, with 15 names", 2000, lambda size: run(size, 15)),
+        ("Names, with 2,000 texts", 100, lambda size: run(2000, size)),
+        ("Texts, with 15 names and `--semantic`", 100, lambda size: run(size, 15, "--semantic")),
+    ]
+    print_tenfold("`--names`", jobs)
 
 
 def few_intents(data, _, encode=True):
