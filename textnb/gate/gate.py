@@ -143,7 +143,7 @@ class Gate:
                 (source, age), standing = records.lesson_of(message), records.standing(sender)
                 lapsed = age > _BRIEF_BLOCK and 0 < len(message.document.text.encode()) <= _BRIEF_BYTES
                 verdict = self._by_report(batch, source, lapsed) or _judged(
-                    message.document, batch, standing if sender else None, self._model_of(records)
+                    message.document, batch, standing, self._model_of(records)
                 )
                 records.use()
                 records.count(verdict.action)
@@ -152,10 +152,8 @@ class Gate:
                 if standing.trusted and not source and verdict.action != "block":
                     wait = _FLAGGED_WAIT if verdict.action == "flag" else 0
                     records.add(message, Source.TRUST, sender, vector, wait)
-                if (
-                    records.checked % (_SETTLE_EVERY if records.checked < _LATER else _SETTLE_LATER_EVERY)
-                    == 0
-                ):
+                every = _SETTLE_EVERY if records.checked < _LATER else _SETTLE_LATER_EVERY
+                if records.checked % every == 0:
                     records.settle()
         return verdict
 
@@ -251,16 +249,16 @@ class Gate:
         model.telling_words(message.document)
 
 
-def _judged(document: Document, batch: Batch, standing: Standing | None, model: GroupModel) -> Verdict:
-    """The verdict on a text that no report decides. With no member, there is no standing."""
+def _judged(document: Document, batch: Batch, standing: Standing, model: GroupModel) -> Verdict:
+    """The verdict on a text that no report decides."""
     score, cutoffs = model.log_odds(batch), model.cutoffs
     probability, is_copy = _probability(score), model.is_near_copy(document)
     doubt = ""
     if is_copy:
         doubt = "It is much like a text that was reported as spam."
-    elif standing and standing.reported:
+    elif standing.reported:
         doubt = "Its sender has been reported for spam."
-    elif standing and standing.doubted and not standing.trusted:
+    elif standing.doubted and not standing.trusted:
         doubt = "Its sender's last message looked like spam too."
 
     if not cutoffs:
@@ -273,8 +271,9 @@ def _judged(document: Document, batch: Batch, standing: Standing | None, model: 
     action: Action = "flag"
     if not cutoffs:
         why = f"The gate only flags until it has {ENOUGH} good messages from this group's trusted members."
-        why += "" if standing else " Nobody earns trust unless the bot passes each message's member."
-    elif standing and standing.trusted:
+        if standing.anonymous:
+            why += " Nobody earns trust unless the bot passes each message's member."
+    elif standing.trusted:
         why = "Its sender is trusted, so it is only flagged."
     elif score <= block:
         why = f"The gate blocks only above {_percent(block)}."

@@ -79,6 +79,8 @@ class Standing(NamedTuple):
     reported: bool = False
     # Their last message was flagged or blocked.
     doubted: bool = False
+    # The bot gave no member.
+    anonymous: bool = False
 
 
 @contextmanager
@@ -146,7 +148,8 @@ class Group:
 
     def standing(self, member: str) -> Standing:
         query = f"SELECT {_TRUSTED}, {_REPORTED}, doubted FROM members WHERE group_id = :group AND name = :m"
-        return Standing(*map(bool, self._run(query, m=member).fetchone() or ()))
+        row = self._run(query, m=member).fetchone()
+        return Standing(*map(bool, row)) if row else Standing(anonymous=not member)
 
     def n_trusted(self) -> int:
         query = f"SELECT count(*) FROM members WHERE group_id = :group AND {_TRUSTED}"

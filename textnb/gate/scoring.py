@@ -34,7 +34,7 @@ _OWN_SHARE, _HALF_AT = 0.8, 5
 # A near copy has this share of a reported text's features. A text of a few words has too few to tell.
 _NEAR_COPY, _FEWEST_FEATURES = 0.6, 13
 # Measured, for the size of a cache.
-_BYTES_A_CELL, _BYTES_A_LESSON, _BYTES_A_GROUP = 40, 100, 1000
+_BYTES_A_CELL, _BYTES_A_GROUP = 40, 1000
 
 
 class Cutoffs(NamedTuple):
@@ -84,12 +84,13 @@ class GroupModel:
                 self._own = empty.plus(_delta(batch, learned, spam, 1))
                 self._share = _OWN_SHARE * self.n_spam / (self.n_spam + _HALF_AT)
             self.cutoffs = self._measured(rows, batch, learned)
-        cells = len(self._reported.documents) if self._reported else 0
         self.n_bytes = _BYTES_A_GROUP + _BYTES_A_CELL * (
-            cells + (self._own.counts.n_cells if self._own else 0)
+            len(self._reported.documents) if self._reported else 0
         )
         if self._own:
-            self.n_bytes += sum(_BYTES_A_LESSON + 4 * len(row.vector or b"") for row in rows)
+            self.n_bytes += _BYTES_A_CELL * self._own.counts.n_cells + 4 * sum(
+                len(r.vector or b"") for r in rows
+            )
 
     def log_odds(self, batch: Batch) -> float:
         """Of a batch of one message."""
