@@ -24,7 +24,7 @@ from support import (
 
 from textnb import Classifier, TextnbError
 from textnb.features import encoder as encoders
-from textnb.features.pretrained import bert, cache
+from textnb.features.pretrained import bert
 from textnb.model import sums
 
 MEANINGS = [("refund", "money", "repay"), ("parcel", "order", "package"), ("volcano", "lava")]
@@ -162,24 +162,30 @@ def test_a_command_encodes_each_text_once(here, monkeypatch):
 def test_vectors_that_were_kept_spare_a_later_run_the_work(monkeypatch):
     monkeypatch.setitem(encoders._loaded, "toy", lambda some: meanings(some))
     first = encoders.Encoder("toy", download=False)
-    expected, kept = first.vectors(TRAINING[0]), first.cache().items()
-    monkeypatch.setitem(encoders._loaded, "toy", lambda some: pytest.fail(f"{some} is encoded again"))
+    expected, probe = first.vectors(TRAINING[0]), meanings([encoders._PROBE])
+    monkeypatch.setitem(
+        encoders._loaded,
+        "toy",
+        lambda some: probe if some == [encoders._PROBE] else pytest.fail(f"{some} is encoded again"),
+    )
     later = encoders.Encoder("toy", download=False)
-    later.cache().update(kept)
+    for text, vector in zip(TRAINING[0], expected, strict=True):
+        later.recall(text, vector.astype("<i2").tobytes())
     assert np.array_equal(later.vectors(TRAINING[0]), expected)
 
 
 def test_the_cache_is_bounded_and_drops_what_was_longest_unused(monkeypatch):
-    monkeypatch.setattr(cache, "_MOST_BYTES", 4)
-    held, met = cache.VectorCache(), []
-
     def encode(some):
         met.extend(some)
-        return np.array([[ord(text)] for text in some])
+        return np.eye(5)[["abcd".find(text) for text in some]]
 
+    # Two vectors, each of five numbers and a count.
+    monkeypatch.setattr(encoders, "_CACHE_BYTES", 24)
+    monkeypatch.setitem(encoders._loaded, "toy", encode)
+    encoder, met = encoders.Encoder("toy", download=False), []
     for some in ("abcc", "b", "d", "bc"):
-        assert held.vectors([*some], encode).ravel().tolist() == [*map(ord, some)]
-    assert met == [*"abcdc"]
+        assert encoder.vectors([*some]).argmax(axis=1).tolist() == [*map("abcd".index, some)]
+    assert met[1:] == [*"abcdc"]
 
 
 def test_gelu_matches_the_normal_distribution():

@@ -1,11 +1,12 @@
 """Sentence vectors, from a pretrained encoder or from the caller's function."""
 
+import hashlib
 import math
 import os
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from textnb.core import limits
 from textnb.core.arrays import Ints
 from textnb.core.progress import Progress, WarningProgress
 from textnb.errors import ArgumentError, ArgumentTypeError, ModelError
-from textnb.features.pretrained.cache import VectorCache, key_of
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Encode = Callable[[list[str]], Any]
@@ -24,12 +24,16 @@ Encode = Callable[[list[str]], Any]
 VECTOR_SCALE = 2**13
 # Far more than the 128 to 512 tokens that such encoders read.
 _CHARACTERS = 4000
+# About 70,000 vectors of the default encoder.
+_CACHE_BYTES = 54_000_000
 # Two encoders are one if they give this text the same vector.
 _PROBE = "My refund arrived today, thank you. 退款今天到了，谢谢。"
 
 # What this process has loaded, by name, and by name@revision.
 _loaded: dict[str, Encode] = {}
-_caches: dict[Encode, VectorCache] = {}
+# The vectors that each has lately given, by a hash of the text, the latest used last. Threads need no lock:
+# at worst, two of them encode the same text.
+_caches: dict[Encode, OrderedDict[bytes, bytes]] = {}
 # A lock for each process, since a fork may copy one that is held.
 _loading: dict[int, threading.Lock] = {}
 
@@ -73,13 +77,9 @@ class Encoder:
             return getattr(self.load(WarningProgress()), "revision", None)
         return self._revision
 
-    def cache(self) -> VectorCache:
-        """The vectors that a pretrained encoder has lately given, to any model of this process."""
-        return _caches.setdefault(self.load(WarningProgress()), VectorCache())
-
     def recall(self, text: str, vector: bytes) -> None:
         """Take a text's vector from an earlier run, as 16-bit numbers with their low bytes first."""
-        self.cache().update([(key_of(_as_read(text)), vector)])
+        _remember(self.load(WarningProgress()), {_key_of(_as_read(text)): vector})
 
     def signature(self) -> list[int]:
         """The vector of the probe. It is empty for a function that only looks up texts that it knows."""
@@ -123,7 +123,26 @@ class Encoder:
     def _encoded(self, texts: list[str]) -> Ints:
         if callable(self._source):
             return _scaled(self._source, texts)
-        return self.cache().vectors([*map(_as_read, texts)], partial(_scaled, self.load(WarningProgress())))
+        encode, texts = self.load(WarningProgress()), [*map(_as_read, texts)]
+        cache, keys = _caches.get(encode, OrderedDict()), [*map(_key_of, texts)]
+        found = {key: vector for key in keys if (vector := cache.get(key))}
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
+            found |= zip(new, map(bytes, _scaled(encode, [*new.values()]).astype("<i2")), strict=True)
+        _remember(encode, found)
+        return np.array([np.frombuffer(found[key], "<i2") for key in keys], np.int64)
+
+
+def _remember(encode: Encode, vectors: dict[bytes, bytes]) -> None:
+    cache = _caches.setdefault(encode, OrderedDict())
+    for key, vector in vectors.items():
+        cache.pop(key, None)
+        cache[key] = vector
+        if len(cache) * len(vector) > _CACHE_BYTES:
+            cache.popitem(last=False)
+
+
+def _key_of(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
 def _as_read(text: str) -> str:

@@ -1,7 +1,7 @@
 """Training from the labels' names: guess each text's label, count the guesses, and say what went amiss."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, cast
@@ -15,7 +15,7 @@ from textnb.bayes.spreading import View, say_of_texts, scale_of, spread
 from textnb.bayes.threshold import MOST_DOCUMENTS, threshold_of
 from textnb.bayes.tuning import clearly_better, held_out_scores
 from textnb.core.arrays import NO_ENTRIES, Bools, Entries, Floats, Ints
-from textnb.core.document import Document, batched
+from textnb.core.document import Document, Label, batched
 from textnb.core.labels import Spellings
 from textnb.core.progress import Progress
 from textnb.errors import ArgumentError, listed
@@ -24,9 +24,16 @@ from textnb.features.words import Words
 from textnb.model.gaussians import Gaussians
 from textnb.model.guesses import guesses_of
 from textnb.model.held_out import HeldOutScores
-from textnb.model.misgivings import misgivings, say_nothing
 from textnb.model.model import Model
-from textnb.model.names import Caution, Descriptions, Names, name_document, name_text, unit_vectors
+from textnb.model.names import (
+    Caution,
+    Descriptions,
+    Names,
+    name_document,
+    name_text,
+    normalised,
+    unit_vectors,
+)
 from textnb.model.self_training import by_folds, new_texts
 from textnb.model.state import Delta
 from textnb.model.sums import spellings_of
@@ -40,6 +47,16 @@ _FEWEST_TESTED = 20
 _SAYS, _MODEST_SPREAD = (1.0, 1.0, 0.5), 2.0
 # The share of the probability that is spread evenly if the names say nothing.
 _DOUBT_OF_NOTHING = 0.75
+# With fewer texts, it is no news that a name drew none, and chance decides how alike two names look.
+_FEWEST_TEXTS = 20
+# Names say something if this share of the texts have a word of one, or if this share of the texts' variance
+# lies along the average one. It is over 1.5% for topics and intents, and under 1% for codes and merchants.
+_SHARING_WORDS, _ALONG_A_NAME = 0.1, 0.01
+# A name is far from every text if its nearest few are less near than this, beside those of the usual name.
+_FAR, _NEAREST = 0.75, 3
+# Two names draw the same texts if their likeness to the texts is correlated this strongly.
+_SAME = 0.9
+_SHOWN = 5
 
 
 class _Guesser(NamedTuple):
@@ -122,7 +139,7 @@ def guided(
             guessing, trial = model, before
         weights, scores = fitted(trial)
     caution = Caution()
-    if not trial and say_nothing(blend, batch):
+    if not trial and _say_nothing(blend, batch):
         caution = Caution(_DOUBT_OF_NOTHING)
         progress.warn(
             [
@@ -132,7 +149,7 @@ def guided(
         )
     elif not trial:
         drawn = {label: size - 1 for label, size in zip(model.labels, guessing.counts.documents, strict=True)}
-        progress.warn(misgivings(blend, names, batch, drawn))
+        progress.warn(_misgivings(blend, names, batch, drawn))
     model = _with_blends(guessing, blend, caution, weights)
     if not model.settings.encoder:
         # One that is simulated from the counts would know nothing of the blends.
@@ -199,3 +216,36 @@ def _with_blends(model: Model, blend: Names, caution: Caution, weights: Sequence
         blends["encoder"] = replace(cast(Gaussians, blends["encoder"]), weights=(1.0, vectors, 0.0))
     tuning = model.tuning._replace(calibration=model.tuning.calibration.times(counts))
     return replace(model, blends=blends, tuning=tuning)
+
+
+def _say_nothing(blend: Names, texts: Batch) -> bool:
+    if texts.size < _FEWEST_TEXTS:
+        return False
+    if texts.vectors is None:
+        return bool(blend.by_words(texts).any(axis=1).mean() < _SHARING_WORDS)
+    points = unit_vectors(texts.vectors)
+    along = (points @ normalised(blend.directions).T).var(axis=0).mean()
+    return bool(along < _ALONG_A_NAME * points.var(axis=0).sum())
+
+
+def _misgivings(blend: Names, names: Batch, texts: Batch, drawn: Mapping[Label, int]) -> Iterator[str]:
+    """Warnings on single names. `drawn` has how many texts each label has."""
+    if texts.size < _FEWEST_TEXTS:
+        return
+    if names.vectors is None or texts.vectors is None:
+        likeness = blend.by_words(texts)
+        far = likeness.max(axis=0) <= 0
+    else:
+        likeness = unit_vectors(texts.vectors) @ unit_vectors(names.vectors).T
+        nearest = np.sort(likeness, axis=0)[-_NEAREST:].mean(axis=0)
+        far = nearest < _FAR * np.median(nearest)
+    advice = "Describe it in the texts' own words, or leave it out."
+    if empty := [label for label in blend.labels if not drawn.get(label)]:
+        yield f"A name drew no texts: {listed(empty, _SHOWN)}. {advice}"
+    if weak := [label for n, label in enumerate(blend.labels) if far[n] and drawn.get(label)]:
+        yield f"A name drew no texts that are like it, only leftovers: {listed(weak, _SHOWN)}. {advice}"
+    columns = normalised((likeness - likeness.mean(axis=0)).T)
+    alike = np.triu(columns @ columns.T, 1)
+    if pairs := sorted(np.argwhere(alike > _SAME).tolist(), key=lambda pair: -alike[*pair]):
+        shown = "; ".join(f"{blend.labels[a]!r} and {blend.labels[b]!r}" for a, b in pairs[:_SHOWN])
+        yield f"Two names drew the same texts: {shown}. Join them, or describe how they differ."

@@ -13,12 +13,13 @@ from textnb.bayes.matrix import KeyedMatrix
 from textnb.bayes.scoring import Incidence
 from textnb.bayes.spreading import rarities, scale_of
 from textnb.core import limits
-from textnb.core.arrays import Arrays, Floats, Ints, Keys, find
+from textnb.core.arrays import Arrays, Floats, Ints, find
 from textnb.core.document import Document, Label
 from textnb.core.labels import Spellings, plain_label, sorted_labels
 from textnb.errors import ArgumentError, ArgumentTypeError
 from textnb.features.encoder import VECTOR_SCALE
 from textnb.model.state import State
+from textnb.model.strategies import Blend
 
 # Each label, with a description or "".
 Descriptions = Mapping[Label, str]
@@ -78,7 +79,7 @@ def normalised(rows: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Names:
+class Names(Blend):
     """score = the score so far + weight · the text's likeness to the name, which fades with true labels."""
 
     description: ClassVar = "guided by the labels' names"
@@ -138,15 +139,6 @@ class Names:
         likeness = likeness[:, [places.get(label, -1) for label in state.labels]]
         return scores + self.weight * self.fading(state) * likeness
 
-    def familiarity(self, batch: Batch, state: State) -> None:
-        """The counts and the vectors tell that."""
-
-    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
-        return 1.0, np.zeros(len(batch.keys))
-
-    def restricted(self, keys: Keys) -> "Names":
-        return self
-
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
         arrays = {f"{name}.centre": self.centre, f"{name}.directions": self.directions.ravel()}
         metadata = {"labels": [*self.labels], "word_unit": self.word_unit, "weight": self.weight}
@@ -160,14 +152,13 @@ class Names:
 
 
 @dataclass(frozen=True)
-class Caution:
+class Caution(Blend):
     """Spreads some of the probability evenly, since guesses that bear each other out can all be wrong.
 
     With no true label, no probability then reaches 0.9. The share falls as true labels come.
     """
 
     description: ClassVar = "with cautious probabilities"
-    blocks_merging: ClassVar[str | None] = None
 
     doubt: float = _DOUBT
 
@@ -175,15 +166,6 @@ class Caution:
         share = self.doubt / (1 + state.n_documents() / _HALVING_DOUBT)
         logs: Floats = np.log((1 - share) * softmax(scores) + share / scores.shape[1])
         return logs
-
-    def familiarity(self, batch: Batch, state: State) -> None:
-        """It knows nothing of the text."""
-
-    def explain(self, batch: Batch, state: State, best: Label, rival: Label | None) -> tuple[float, Floats]:
-        return 1.0, np.zeros(len(batch.keys))
-
-    def restricted(self, keys: Keys) -> "Caution":
-        return self
 
     def stored(self, name: str) -> tuple[dict[str, Any], Arrays]:
         return asdict(self), {}
