@@ -22,7 +22,9 @@ from textnb.sorting.memory import LibraryMemory
 # Training anew also tunes. A small library always gets that, and a large one once this share has changed.
 _SMALL_LIBRARY, _CHANGED_SHARE = 500, 0.2
 # Tuning takes much memory, so a large library is tuned on a sample: so many files × folders.
-_TUNED_ON, _COUNTED_AT_ONCE = 4000, 500
+_TUNED_ON = 4000
+# The rest is counted in shares, to save memory. Each copies the model, so their number is fixed.
+_ROUNDS = 12
 _ENCODED_AT_ONCE = 50
 
 
@@ -79,8 +81,8 @@ def trained(
         train(_documents(examples[::step], memory), Settings(char_ngrams=False, encoder=encoder))
     )
     rest = [example for n, example in enumerate(examples) if n % step]
-    for start in range(0, len(rest), _COUNTED_AT_ONCE):
-        model.partial_fit(_documents(rest[start : start + _COUNTED_AT_ONCE], memory))
+    for start in range(min(_ROUNDS, len(rest))):
+        model.partial_fit(_documents(rest[start::_ROUNDS], memory))
     memory.note_fact("changes", "0")
     if not dry_run:
         # The old file may be damaged, and the new one holds the words of private files.

@@ -66,21 +66,23 @@ class Issuer:
 
     def __init__(self, subject: str, texts: Sequence[str]) -> None:
         self._latest = {}
-        places = [_terms(text) for text in texts if text]
-        for term in _terms(_as_text(subject)):
-            found = [terms[term] for terms in places if term in terms]
-            if found and len(found) >= _NEARLY_ALL * len(places):
+        folded = [_folded(text) for text in texts if text]
+        for chinese, english in _TERM.findall(_folded(_as_text(subject))):
+            term = re.compile(chinese or rf"(?<![a-z]){english}(?![a-z])")
+            found = [match.start() for text in folded if (match := term.search(text))]
+            if found and len(found) >= _NEARLY_ALL * len(folded):
                 self._latest[term] = 2 * max(found) + _LEEWAY
 
     def is_named_in(self, name: str, text: str) -> bool:
-        terms = _terms(text) | dict.fromkeys(_terms(_as_text(name)), 0)
-        return all(terms.get(term, latest + 1) <= latest for term, latest in self._latest.items())
+        name, text = _folded(_as_text(name)), _folded(text)
+        return all(
+            term.search(name) or ((match := term.search(text)) and match.start() <= latest)
+            for term, latest in self._latest.items()
+        )
 
 
-def _terms(text: str) -> dict[str, int]:
-    """Where each word first comes."""
-    matches = [*_TERM.finditer(unicodedata.normalize("NFKC", text).lower())]
-    return {match[1] or match[2]: match.start() for match in reversed(matches)}
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
 
 
 def _as_text(name: str) -> str:
