@@ -24,6 +24,7 @@ from benchmarks import (
     speed,
     tables,
     tagging,
+    year_account,
     year_gate,
     year_sorter,
 )
@@ -55,6 +56,8 @@ SECTIONS = {
     "mail-padding": mail.padding,
     "account": accounts.first_day,
     "hard-days": accounts.hard_days,
+    "old-account": accounts.old_account,
+    "year-account": year_account.year,
     "download": accounts.download,
     "tables": tables.uci,
     "speed": speed.throughput,

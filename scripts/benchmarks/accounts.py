@@ -1,6 +1,7 @@
 """Saved mail accounts on a real Dovecot: what the first day gives, and what it downloads."""
 
 import base64
+import csv
 import itertools
 import json
 import os
@@ -9,6 +10,7 @@ import re
 import sys
 import time
 from collections import Counter
+from email.message import EmailMessage
 from pathlib import Path
 
 from benchmarks.common import TEXTNB, output_of, print_table
@@ -20,6 +22,13 @@ from mail_servers import PASSWORD, Account, dovecot
 _LIST = re.compile(rb"(?im)^list-id:[^<\n]*(?:\n[ \t][^<\n]*)*<([\w-]+)")
 # A list with less mail than this stays in the inbox.
 _WORTH_A_FOLDER = 10
+_PAGE = """<html><body><table width="600"><tr><td><img src="https://cdn.{host}/logo.png" alt="{sender}">
+<h1>{subject}</h1><p>{text}</p></td></tr><tr><td style="color:#888"><p>{footer}</p>
+<a href="https://click.{host}/settings">{sender}</a></td></tr></table></body></html>"""
+_FOOTERS = {
+    "english": "This message was sent to you as a customer. Help centre | Email preferences | Privacy notice",
+    "chinese": "本邮件为系统通知，请勿回复。帮助中心 | 通知设置 | 隐私政策",
+}
 
 
 def _textnb(home, *arguments):
@@ -30,22 +39,24 @@ def _textnb(home, *arguments):
     return output_of(TEXTNB, "mail", *arguments, env=environment)
 
 
-def _list_of(raw):
+def list_of(raw):
     named = _LIST.search(raw.partition(b"\n\n")[0])
     return f"Lists/{named[1].decode().lower()}" if named else "INBOX"
 
 
-def _deliverable(raw):
-    """Without the envelope line of an mbox, and NUL, which IMAP cannot carry."""
-    return re.sub(rb"\AFrom .*\n", b"", raw).replace(b"\0", b"")
+def deliverable(data, name):
+    """A stream's (label, message) pairs, without mbox's envelope line, and NUL, which IMAP cannot carry."""
+    return [
+        (label, re.sub(rb"\AFrom .*\n", b"", raw).replace(b"\0", b"")) for label, raw in _stream(data, name)
+    ]
 
 
 def _first_day(account, home, before, after):
     good = [raw for label, raw in before if label == "ham"][-1000:]
-    folders = {name for name, count in Counter(map(_list_of, good)).items() if count >= _WORTH_A_FOLDER}
+    folders = {name for name, count in Counter(map(list_of, good)).items() if count >= _WORTH_A_FOLDER}
 
     def home_of(raw):
-        return _list_of(raw) if _list_of(raw) in folders else "INBOX"
+        return list_of(raw) if list_of(raw) in folders else "INBOX"
 
     for folder in folders:
         account.append(folder, *(raw for raw in good if home_of(raw) == folder))
@@ -69,7 +80,7 @@ def _first_day(account, home, before, after):
 
 
 def first_day(data, scratch):
-    stream = [(label, _deliverable(raw)) for label, raw in _stream(data, "english")]
+    stream = deliverable(data, "english")
     with dovecot() as server:
         rows = (
             [
@@ -107,7 +118,7 @@ def _traffic(server):
 
 
 def download(data, scratch):
-    stream = [(label, _deliverable(raw)) for label, raw in _stream(data, "english")]
+    stream = deliverable(data, "english")
     good, spam = ([raw for label, raw in stream if label == kind] for kind in ("ham", "spam"))
 
     def rows(server):
@@ -128,7 +139,7 @@ def download(data, scratch):
         print_table(["Messages in 200 MB", "Downloaded", "Connections"], rows(server))
 
 
-class _Box:
+class Box:
     """A Maildir, which is sorted as it is or through Dovecot. The user's part is played on its files."""
 
     def __init__(self, home, server):
@@ -140,7 +151,7 @@ class _Box:
             self.path, self.location = server.folder / "home" / home.name / "Maildir", account.url(tls=False)
         self.path.mkdir(parents=True, exist_ok=True)
 
-    def _folder(self, name):
+    def folder(self, name):
         folder, owner = self.path if name == "INBOX" else self.path / f".{name}", self.path.stat()
         for path in (folder, folder / "cur", folder / "new", folder / "tmp"):
             path.mkdir(exist_ok=True)
@@ -148,10 +159,10 @@ class _Box:
         return folder
 
     def files(self, name):
-        return sorted(self._folder(name).glob("[cn][ue][rw]/*"))
+        return sorted(self.folder(name).glob("[cn][ue][rw]/*"))
 
     def deliver(self, name, raws):
-        folder = self._folder(name)
+        folder = self.folder(name)
         for raw in raws:
             self.count += 1
             file = folder / "cur" / f"{1_000_000_000 + self.count}.x:2,"
@@ -161,7 +172,7 @@ class _Box:
     def drag(self, raws, source, target):
         for file in self.files(source):
             if file.read_bytes() in raws:
-                file.rename(self._folder(target) / "cur" / file.name)
+                file.rename(self.folder(target) / "cur" / file.name)
 
     def run(self, verb):
         _textnb(self.home, verb, self.location, *["--yes"] * (verb == "setup"))
@@ -235,7 +246,7 @@ def _mishaps(new_box, before, after):
 
 def _two_lists(box, before, after):
     def folder_of(raw):
-        return {"Lists/fork": "FoRK", "Lists/rpm-zzzlist": "RPM"}.get(_list_of(raw), "INBOX")
+        return {"Lists/fork": "FoRK", "Lists/rpm-zzzlist": "RPM"}.get(list_of(raw), "INBOX")
 
     for raw in _only("ham", before[-1000:]):
         box.deliver(folder_of(raw), [raw])
@@ -252,10 +263,10 @@ def hard_days(data, scratch):
 
     def rows(server):
         def new_box():
-            return _Box(scratch / f"u{next(numbers)}", server)
+            return Box(scratch / f"u{next(numbers)}", server)
 
         for name, at in (("english", 4000), ("chinese", 3000)):
-            stream = [(label, _deliverable(raw)) for label, raw in _stream(data, name)]
+            stream = deliverable(data, name)
             before, after = stream[:at], stream[at : at + 500]
             for row in itertools.chain(_starts(new_box, before, after), _mishaps(new_box, before, after)):
                 yield [name.title(), *row]
@@ -268,3 +279,29 @@ def hard_days(data, scratch):
     print("On Dovecot:\n")
     with dovecot() as server:
         print_table(columns, rows(server))
+
+
+def _todays_good_mail(language):
+    """Receipts, notices and newsletters, model-written apart from the starter set, as services send them."""
+    with Path(__file__).with_name("todays_mail.tsv").open(encoding="utf-8") as file:
+        rows = [*csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
+    for n, row in enumerate(row for row in rows if row["sender"].isascii() == (language == "english")):
+        message, host, footer = EmailMessage(), f"service{n}.example", _FOOTERS[language]
+        message["From"], message["To"] = f'"{row["sender"]}" <notifications@{host}>', "chris@example.net"
+        message["Subject"], message["Message-ID"] = row["subject"], f"<0100{n:08x}-4f2a@mail.{host}>"
+        message.set_content(f"{row['text']}\n\n{footer}")
+        message.add_alternative(_PAGE.format(host=host, footer=footer, **row), "html")
+        yield "ham", message.as_bytes()
+
+
+def old_account(data, scratch):
+    def rows():
+        for name, at in (("english", 4000), ("english", 4750), ("chinese", 3000)):
+            stream = deliverable(data, name)
+            for in_junk in (0, 25, 200, 1000):
+                box = _set_up(Box(scratch / f"{at}-{in_junk}", None), stream[:at], in_junk=in_junk)
+                today = box.trial(_todays_good_mail(name))[0]
+                yield [name.title(), f"{at:,}", f"{in_junk:,}", today, *box.trial(stream[at : at + 500])]
+
+    columns = ["Today's good mail junked", "Of the next 500: good mail junked", "Spam caught"]
+    print_table(["Mail", "Set up at message", "In Junk", *columns], rows())

@@ -10,10 +10,10 @@ import numpy as np
 from textnb.bayes.cutoffs import MailRule, at_odds
 from textnb.bayes.decision import Prediction, softmax
 from textnb.core.arrays import Floats
-from textnb.core.document import Document
+from textnb.core.document import Document, Label
 from textnb.core.labels import is_spam
 from textnb.errors import plural
-from textnb.mail.starter import starter_log_odds
+from textnb.mail.starter import is_chinese, starter_good_mail, starter_log_odds
 from textnb.mail.teaching import good_and_spam
 from textnb.model.shared import SharedModel
 from textnb.model.strategies import Scores
@@ -26,6 +26,9 @@ _LEAST_GOOD, _ENOUGH_GOOD, _SCARCITY = 10, 200, 3.5
 # shows that a receipt or a one-time code is none.
 _OWN_WEIGHT, _OWN_HALF = 0.9, 20
 _LASTING_WEIGHT, _FADED_HALF = 0.4, 100
+# A model that knows only personal mail takes any receipt or notice for spam, and its own test cannot show
+# that. So it is also tried on the starter set's good mail: up to this quantile, its log-odds prove nothing.
+_BIAS_QUANTILE = 0.9
 # Keeps every probability strictly between 0 and 1.
 _MOST_LOG_ODDS = 30.0
 
@@ -104,22 +107,43 @@ class Judge:
         if self._shift is None or not (self.sizes[0] and documents):
             return batches
         starter = (starter_log_odds(documents) if starter is None else starter) - self._shift
-        ends = np.cumsum([len(scores.known) for scores in batches])
-        return [*map(self._blended, batches, np.split(starter, ends[:-1]))]
+        chinese = [*map(is_chinese, documents)]
+        biases = {language: self._bias(chinese=language) for language in {*chinese}}
+        bias = np.array([biases[language] for language in chinese])
+        ends = np.cumsum([len(scores.known) for scores in batches])[:-1]
+        return [*map(self._blended, batches, np.split(starter, ends), np.split(bias, ends))]
 
-    def _blended(self, scores: Scores, starter: Floats) -> Scores:
+    def _bias(self, *, chinese: bool) -> float:
+        """The log-odds of spam that the model gives to good mail of kinds that it may never have seen."""
+        if not self.sizes[1]:
+            return 0.0
+        batches = self.model.score_all(starter_good_mail(chinese=chinese))
+        log_odds = np.concatenate([_log_odds(scores.labels, _logs(scores)) for scores in batches])
+        return max(float(np.quantile(log_odds, _BIAS_QUANTILE)), 0.0)
+
+    def _blended(self, scores: Scores, starter: Floats, bias: Floats) -> Scores:
         """P(spam) by the weighted sum of the two log-odds. Each side's labels keep their shares of it."""
-        labels, logs = scores.labels, np.log(np.maximum(scores.probabilities, np.finfo(float).tiny))
+        labels, logs = scores.labels, _logs(scores)
         if not (n := self.sizes[1]):
             labels, logs = [*labels, "spam"], np.column_stack([logs, np.zeros(len(logs))])
-        spam = np.array([*map(is_spam, labels)])
-        for_spam, for_good = (np.logaddexp.reduce(logs[:, side], axis=1) for side in (spam, ~spam))
-        own_weight = _OWN_WEIGHT * n**2 / (n**2 + _OWN_HALF**2)
+        own, own_weight = _log_odds(labels, logs), _OWN_WEIGHT * n**2 / (n**2 + _OWN_HALF**2)
         faded = 1 - (1 - _LASTING_WEIGHT) * n / (n + _FADED_HALF)
-        starter_weight = np.where(starter > 0, faded, 1)
-        own = for_spam - for_good
-        blend = np.clip(own_weight * own + starter_weight * starter, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-        logs[:, spam] += (blend - own)[:, None]
+        blend = own_weight * own + np.where(starter > 0, faded, 1) * starter
+        # Only what is beyond its bias can make the model's verdict harsher than the starter set's.
+        blend = np.minimum(blend, own_weight * np.maximum(own - bias, 0) + starter)
+        logs[:, [*map(is_spam, labels)]] += (blend.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS) - own)[:, None]
         # The starter set may know words that the account does not.
         known = np.where(starter > 0, np.maximum(scores.known, np.finfo(float).tiny), scores.known)
         return replace(scores, labels=labels, probabilities=softmax(logs), known=known)
+
+
+def _logs(scores: Scores) -> Floats:
+    return np.log(np.maximum(scores.probabilities, np.finfo(float).tiny))
+
+
+def _log_odds(labels: Sequence[Label], logs: Floats) -> Floats:
+    """Of spam, from the log probabilities of the labels, (documents, labels)."""
+    spam = np.array([*map(is_spam, labels)])
+    for_spam, for_good = (np.logaddexp.reduce(logs[:, side], axis=1) for side in (spam, ~spam))
+    log_odds: Floats = for_spam - for_good
+    return log_odds
