@@ -119,6 +119,9 @@ class LocalBox:
         letter = "a" if keyword == "$Junk" else "b"
         file.rename(self._folder(folder) / "cur" / f"{file.name.partition(':')[0]}:2,S{letter}")
 
+    def rename(self, old, new):
+        self._folder(old).rename(self._folder(new))
+
     def move(self, raw, source, target):
         self.deliver(target, raw)
         self.delete(source, raw)
@@ -140,6 +143,10 @@ class ImapBox(LocalBox):
     def mark(self, folder, raw, keyword):
         with self.account.client() as client:
             client.set_flags([u for u, m in self._listing(client, folder).items() if m == raw], [keyword])
+
+    def rename(self, old, new):
+        with self.account.client() as client:
+            client.rename_folder(old, new)
 
     def _listing(self, client, folder):
         client.select_folder(folder)

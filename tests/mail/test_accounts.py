@@ -2,9 +2,13 @@
 
 import plistlib
 import re
+import shutil
+import sqlite3
 import subprocess
 import sys
+import time
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import keyring.backend
@@ -336,7 +340,7 @@ def test_folders_are_known_by_name_or_by_flag(box):
         make_maildir(box.path / f".{title.replace('/', '.')}")
     found = set_up(box).folders
     assert ({title: found[title] for title in roles}, role_of("INBOX")) == (roles, "good")
-    assert {role_of(title, [rb"\HasNoChildren", rb"\All"]) for title in ("INBOX", *roles)} == {"ignored"}
+    assert {role_of(title, [rb"\hasnochildren", rb"\all"]) for title in ("INBOX", *roles)} == {"ignored"}
 
 
 def test_a_fault_in_one_accounts_file_stops_no_other(box, new_box):
@@ -433,3 +437,68 @@ def test_an_account_with_a_token_is_told_of_token_command(box, monkeypatch):
     monkeypatch.setenv("TEXTNB_IMAP_TOKEN", TOKEN)
     with provider(box.account) as server:
         assert "set token_command" in run("mail", "setup", server.url, "--yes").stdout
+
+
+@both_kinds
+def test_a_renamed_folder_keeps_getting_its_mail_and_undone_mail_stays(box):
+    set_up(box)
+    box.deliver("INBOX", SPAM)
+    done("sort"), done("undo")
+    for number, (old, new) in enumerate([("Bills", "Invoices"), ("Invoices", "Money")]):
+        box.rename(old, new)
+        box.deliver("INBOX", mail("bills", number))
+        assert (done("sort"), len(box.holds(new))) == ([("moved", "Bills", None)], 13 + number)
+    assert ([len(done("undo")) for _ in range(2)], len(box.holds("Money"))) == ([1, 1], 12)
+
+
+def test_an_empty_junk_folder_is_followed_and_a_deleted_topic_is_not(box):
+    set_up(box)
+    for raw in box.holds("Junk"):
+        box.delete("Junk", raw)
+    done("sort")
+    box.rename("Junk", "Spam")
+    box.rename("Bills", "Trash.Bills")
+    box.deliver("INBOX", SPAM, BILL)
+    done("sort")
+    assert (box.holds("Spam"), box.holds("Bills")) == ([SPAM], [BILL])
+
+
+def test_what_is_known_of_mail_and_folders_that_are_gone_expires(box, monkeypatch):
+    account = set_up(box)
+    box.move(mail("ham", 100), "INBOX", "Junk")
+    done("sort")
+    for folder in (".Junk", ".Odd"):
+        shutil.rmtree(box.path / folder)
+    done("sort")
+    later = time.time() + 91 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    done("sort")
+    with closing(sqlite3.connect(account.memory)) as db:
+        counts = db.execute("SELECT count(*) FROM mail UNION ALL SELECT count(*) FROM pinned").fetchall()
+    assert counts == [(sum(len(box.holds(name)) for name in ("INBOX", "Bills", "Sent")),), (0,)]
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_the_password_in_the_environment_goes_to_one_server_only(box):
+    account = set_up(box)
+    with provider(box.account) as server:
+        other = account.path.read_text().replace(box.location, server.url.replace("127.0.0.1", "localhost"))
+        account.path.with_name("other.toml").write_text(other)
+        assert (run("mail", "sort", code=1).stderr.count("cannot share"), server.heard) == (2, [])
+        account.path.with_name("other.toml").write_text(other.replace("keyring = false", "keyring = true"))
+        assert (run("mail", "sort", code=1).stderr.count("cannot share"), server.heard) == (1, [])
+    assert done("sort", account.name) == []
+
+
+@pytest.mark.parametrize("kind", ["imap"])
+def test_shared_folders_with_no_prefix_are_left_out_and_no_name_stops_set_up(box):
+    box.deliver("INBOX/工作\u3000邮件", mail("ham", 1))
+
+    def like_cyrus(line, relay):
+        reply = re.sub(rb"\* NAMESPACE .*", b'* NAMESPACE (("INBOX/" "/")) NIL (("" "/"))\r', relay())
+        return b'* LIST () "/" "INBOX/R&D"\r\n' * line.endswith(b'"*"\r\n') + reply
+
+    with provider(box.account) as server:
+        server.play = like_cyrus
+        run("mail", "setup", server.url, "--yes")
+    assert [*saved_accounts()[0].folders] == ["INBOX/R&D", "INBOX/工作\u3000邮件"]

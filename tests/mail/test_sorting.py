@@ -221,7 +221,7 @@ def test_mail_past_a_limit_is_judged_with_a_warning(box, sort):
 
 
 def test_mistakes_move_nothing(box, model):
-    assert "labels are: ham, spam" in refusal(box.location, model, "--to", "spma=Junk")
+    assert "labels are: 'ham', 'spam'" in refusal(box.location, model, "--to", "spma=Junk")
     trained(model, ["ham", "bills"])
     assert "--to LABEL=FOLDER" in refusal(box.location, model)
     shutil.copy(model, f"{model}.sort")

@@ -136,6 +136,8 @@ def test_telling_over_tcp_and_a_model_that_goes_missing(model):
         assert [b"already" in reply for reply in replies] == [False, True]
         assert (run([*command, "-c"], HAM).returncode, documents(model)["spam"]) == (1, 11)
         assert b"successfully" in run([*command, "-L", "forget"], HAM).stdout
+        run([*command, "-L", "spam"], b"X-Nothing: here\n\n")
+        assert documents(model)["spam"] == 10
         model.unlink()
         assert run(command, SPAM).stdout == SPAM
         trained(model)

@@ -68,6 +68,21 @@ def test_a_renumbered_folder_teaches_nothing(new_box, model):
     assert box.holds("INBOX") == [mail("spam")]
 
 
+def test_a_restore_that_renumbers_a_folder_teaches_nothing_however_few_moves_it_reverses(new_box, model):
+    def sort():
+        return [r["action"] for r in sorting("sort", box.location, model, to={"spam": "Bad"}, warnings=[])]
+
+    box = new_box("imap")
+    box.deliver("Bad", mail("ham"))
+    sort()
+    box.move(mail("ham"), "Bad", "INBOX")
+    assert sort() == ["learned"]
+    with box.account.client() as client:
+        client.delete_folder("Bad")
+    box.move(mail("ham"), "INBOX", "Bad")
+    assert sort() == ["held"]
+
+
 def test_a_token_from_a_command_logs_in_and_the_client_names_itself(box, server, monkeypatch):
     monkeypatch.setenv("TEXTNB_IMAP_TOKEN_COMMAND", f"echo {TOKEN}")
     assert sorted(record["label"] for record in records("classify", server.url)) == ["ham", *["spam"] * 3]

@@ -70,7 +70,7 @@ def _settings_folder() -> Path:
 
 @dataclass(frozen=True)
 class Account:
-    """The fields after the name are the keys of the file.
+    """The fields from `mailbox` to `folders` are the keys of the file.
 
     A mailbox that is sorted with a model of the user's own is an unsaved account, which has no name.
     """
@@ -88,6 +88,8 @@ class Account:
     offered: Sequence[str] = ()
     to: Mapping[str, str] = field(default_factory=dict)
     folders: Mapping[str, Role] = field(default_factory=dict)
+    # Whether this command may take its secret from the environment.
+    variables: bool = True
 
     @property
     def is_saved(self) -> bool:
@@ -119,7 +121,7 @@ class Account:
 
     @property
     def credentials(self) -> Credentials:
-        return Credentials("", self.token_command, self.password_command, self.keyring)
+        return Credentials("", self.token_command, self.password_command, self.keyring, self.variables)
 
     def rule(self) -> MailRule:
         return MailRule(spam_cutoff=self.spam_cutoff, ham_cutoff=self.ham_cutoff)
@@ -214,7 +216,7 @@ def _read(path: Path) -> Account:
 
 def read_again(account: Account) -> Account:
     """As its file is now."""
-    return _read(account.path) if account.is_saved else account
+    return replace(_read(account.path), variables=account.variables) if account.is_saved else account
 
 
 def _read_all() -> tuple[list[Account], list[MailError]]:
@@ -282,13 +284,20 @@ def _saved_to_sort(
         chosen = [account for account in accounts if not model or account.has_model(model)]
         if accounts and not chosen:
             raise ArgumentError(f"{model} is no saved account's model. Name the MAILBOX that it is to sort.")
-        return chosen
+        return _without_shared_variables(chosen)
     if own_model and (is_imap_url(location) or os.path.lexists(expanded(location))):
         with suppress(MailError):  # A fault in an account's file must not stop a command that needs none.
             account = find_account(location)
             return [account] if account and account.has_model(own_model) else []
         return []
     return [*filter(None, [find_account(location)])]
+
+
+def _without_shared_variables(accounts: Sequence[Account]) -> list[Account]:
+    """The environment holds one secret, which must go to no server but its own."""
+    hosts = {account.name: ImapUrl.parse(account.mailbox).host for account in accounts if account.is_remote}
+    wanting = {hosts[account.name] for account in accounts if account.needs_variables} or {*hosts.values()}
+    return [replace(account, variables=wanting == {hosts.get(account.name)}) for account in accounts]
 
 
 def account_to_set_up(location: str, model: str | None) -> Account:

@@ -42,7 +42,7 @@ def role_of(title: str, flags: Sequence[bytes] = ()) -> Role:
     if is_trash_name(title):
         return "ignored"
     for flag, role in _FLAGS.items():
-        if flag in map(bytes.lower, flags):
+        if flag in flags:
             return role
     name = _top_name(title)
     if is_spam(name):
@@ -59,7 +59,7 @@ def role_of(title: str, flags: Sequence[bytes] = ()) -> Role:
 def is_reserved(title: str, flags: Sequence[bytes] = ()) -> bool:
     """Whether it can be no topic, even if the account's file says so, as set-up of release 1.1 did."""
     by_name = is_trash_name(title) or _is_gmails(title) or re.fullmatch(_NOT_MAIL, _top_name(title))
-    return bool(by_name) or rb"\trash" in map(bytes.lower, flags) or role_of(title, flags) == "spam"
+    return bool(by_name) or rb"\trash" in flags or role_of(title, flags) == "spam"
 
 
 def _is_gmails(title: str) -> bool:

@@ -140,9 +140,9 @@ class Sorter:
     def _run(
         self, model: SharedModel, mailbox: Mailbox, progress: Progress, held: Answer | None = None
     ) -> Iterator[Event]:
-        routes = Routes(mailbox, self._account, model.current().labels)
-        routes.warn_of_slips(progress)
         with self._tracking(mailbox, progress) as tracker:
+            routes = Routes(tracker, model.current().labels)
+            routes.warn_of_slips(progress)
             run = Run(model, routes, tracker)
             self.stayed = run.stayed
             run.scan()

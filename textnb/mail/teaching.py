@@ -31,7 +31,8 @@ def teach(model: SharedModel, documents: Sequence[Document], *, spam: bool) -> b
     labels = model.current().labels
     candidates = [spam_label(labels)] if spam else [label for label in labels if not is_spam(label)]
     lessons: dict[Label, list[Document]] = {}
-    for document in documents:
+    # A blank lesson would decide every message that cannot be read.
+    for document in (document for document in documents if document.text or document.fields):
         lessons.setdefault(likeliest(model, document, candidates or ["ham"]), []).append(document)
     outcomes = {outcome for label, group in lessons.items() for outcome in model.learn(group, label)}
     return bool(outcomes - {"known"})

@@ -29,6 +29,8 @@ class Credentials:
     token_command: str = field(default="", repr=False)
     password_command: str = field(default="", repr=False)
     keyring: bool = False
+    # False where the variables may be meant for another server.
+    variables: bool = True
 
     def secret(self, login: str) -> tuple[str, bool]:
         """The secret for USER@HOST, or "", and whether it is an OAuth2 token."""
@@ -40,8 +42,18 @@ class Credentials:
             return _output(self.password_command, "The account's password_command"), False
         if self.keyring and (password := _from_keyring(login)):
             return password, False
+        if not self.variables:
+            return "", False
         token = _variable(TOKEN)
         return token or _variable(PASSWORD), bool(token)
+
+    @property
+    def lack(self) -> str:
+        """What to say if there is no secret."""
+        fix = f"Set ${PASSWORD} or ${PASSWORD}_COMMAND; for OAuth2, ${TOKEN} or ${TOKEN}_COMMAND."
+        if not self.variables:
+            fix = "Two servers cannot share the variables: name this account, or give it a password_command."
+        return f"no password{' in the keyring' * self.keyring}. {fix}"
 
 
 def in_environment(names: tuple[str, ...] = (PASSWORD, TOKEN)) -> bool:

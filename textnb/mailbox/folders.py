@@ -1,8 +1,10 @@
 """What a Maildir and an IMAP account have in common: folders of messages that can be read and moved."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Protocol, Self
 
 from textnb.core.progress import Notice
@@ -37,6 +39,16 @@ def levels_of(name: str) -> list[str]:
     return re.split(r"[./]", unicodedata.normalize("NFC", name))
 
 
+def decoded_name(name: bytes | str | int) -> str:
+    """A folder's name from modified UTF-7, or as it stands if it is not valid, like "R&D"."""
+    from imapclient import imap_utf7
+
+    text = os.fsdecode(name) if isinstance(name, bytes) else str(name)
+    with suppress(UnicodeError):
+        return str(imap_utf7.decode(text.encode("ascii")))
+    return text
+
+
 def agreed(marks: Iterable[tuple[str, bool]]) -> dict[str, bool]:
     """From (key, is spam) pairs, the mark of each message that does not have both."""
     pairs = set(marks)
@@ -59,7 +71,7 @@ class Folder(Protocol):
 
     @property
     def flags(self) -> Sequence[bytes]:
-        """What a server says of it and of the folders above it, such as its special use (RFC 6154)."""
+        """A server's, in lower case, of it and the folders above it, such as its special use (RFC 6154)."""
 
     @property
     def is_trash(self) -> bool: ...

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import accumulate
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
-from imapclient.imapclient import JUNK
 
+from textnb.core.escapes import visible
 from textnb.errors import MailError
 from textnb.mailbox.imap_connection import Connection, ImapUrl
 from textnb.mailbox.imap_folder import ImapFolder, same_name
@@ -23,8 +23,9 @@ class ImapMailbox:
         personal, *foreign = client.namespace() if client.has_capability("NAMESPACE") else [None]
         # Some servers keep every folder under "INBOX.".
         self._prefix = personal[0][0] if personal else ""
-        # Those of other users' folders, and of shared ones.
-        self._foreign = tuple(prefix for spaces in foreign for prefix, _ in spaces or () if prefix)
+        # For each namespace's prefix, whether it is the user's own. Cyrus gives shared folders the prefix "".
+        self._is_own = {"": True} | {prefix: False for spaces in foreign for prefix, _ in spaces or ()}
+        self._is_own |= {prefix: True for prefix, _ in personal or ()}
         self._folders: dict[str, ImapFolder] = {}
         self._idles = client.has_capability("IDLE")
         self.inbox = self.folder(url.folder)
@@ -33,17 +34,23 @@ class ImapMailbox:
 
     def _list(self) -> None:
         listing = self._connection.list_folders()
-        self._flags = {name: flags for flags, _, name in listing}
+        self._flags = {name: [*map(bytes.lower, flags)] for flags, _, name in listing}
         self._separator = next((mark.decode() for _, mark, _ in listing if mark), "/")
 
     def folders(self) -> list[ImapFolder]:
         self._list()
+        return [*map(self.folder, self._own_names())]
+
+    def _own_names(self) -> list[str]:
+        """Not those of other users or shared ones, where nothing private may be filed."""
         return [
-            self.folder(name)
+            name
             for name, flags in sorted(self._flags.items())
-            if _NOT_FOLDERS.isdisjoint(map(bytes.lower, flags))
-            and name.isprintable()
-            and not name.startswith(self._foreign)
+            if _NOT_FOLDERS.isdisjoint(flags)
+            and visible(name) == name
+            and (
+                same_name(name, "INBOX") or self._is_own[max(filter(name.startswith, self._is_own), key=len)]
+            )
         ]
 
     def folder(self, name: str) -> ImapFolder:
@@ -52,7 +59,7 @@ class ImapMailbox:
         native = self._prefix + native.removeprefix(self._prefix)
         alike = (known for known in self._flags if known.lower() in (name.lower(), native.lower()))
         found = "INBOX" if same_name(name, "INBOX") else name if name in self._flags else next(alike, native)
-        if not found.isprintable():
+        if visible(found) != found:
             raise MailError(f"{name!r} is not a folder's name. Take the control characters out.")
         if found not in self._folders:
             title = found if "/" in found else found.removeprefix(self._prefix).replace(self._separator, "/")
@@ -66,8 +73,9 @@ class ImapMailbox:
         return self.folder(ImapUrl.parse(id).folder)
 
     def junk(self, is_junk_name: Callable[[str], bool]) -> ImapFolder:
-        flagged = [name for name, flags in self._flags.items() if JUNK in flags]
-        return self.folder([*flagged, *filter(is_junk_name, self._flags), "Junk"][0])
+        names = self._own_names()
+        flagged = [name for name in names if rb"\junk" in self._flags[name]]
+        return self.folder([*flagged, *filter(is_junk_name, names), "Junk"][0])
 
     def wait(self, seconds: float) -> None:
         end = time.monotonic() + seconds

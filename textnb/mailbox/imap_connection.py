@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote
 
 from textnb.errors import MailError
-from textnb.mailbox.credentials import PASSWORD, TOKEN, Credentials, RefusedSecretError, SecretError
+from textnb.mailbox.credentials import PASSWORD, Credentials, RefusedSecretError, SecretError
+from textnb.mailbox.folders import decoded_name
 
 if TYPE_CHECKING:
     from imapclient import IMAPClient
@@ -131,13 +132,15 @@ class Connection:
     def list_folders(self, pattern: str = "*") -> list[tuple[tuple[bytes, ...], bytes | None, str]]:
         """(flags, separator, name). IMAP lets a[b go unquoted, which IMAPClient cannot parse."""
         from imapclient.exceptions import IMAPClientError
+        from imapclient.response_parser import parse_response
 
         client = self.client
         result, lines = client._imap.list('""', client._normalise_folder(pattern))
         if result != "OK":
             raise IMAPClientError(f"list failed: {lines[-1].decode(errors='replace')}")
         quoted = [_BARE_NAME.sub(rb'\1"\2"', line) if isinstance(line, bytes) else line for line in lines]
-        return [*client._proc_folder_list(quoted)]
+        fields = parse_response([*filter(None, quoted)])
+        return [*zip(fields[::3], fields[1::3], map(decoded_name, fields[2::3]), strict=False)]
 
     def drop(self) -> None:
         _shut(self._open)
@@ -168,10 +171,7 @@ class Connection:
         url = self._url
         secret, oauth2 = self._credentials.secret(url.login)
         if not secret:
-            raise SecretError(
-                f"{url}: no password{' in the keyring' * self._credentials.keyring}. "
-                f"Set ${PASSWORD} or ${PASSWORD}_COMMAND; for OAuth2, ${TOKEN} or ${TOKEN}_COMMAND."
-            )
+            raise SecretError(f"{url}: {self._credentials.lack}")
         context = ssl.create_default_context() if url.tls else None
         options = {"host": url.host, "port": url.port, "ssl_context": context, "timeout": _TIMEOUT_SECONDS}
         try:

@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 
 from imapclient import DELETED
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
-from imapclient.imapclient import TRASH
 from imapclient.response_parser import parse_fetch_response
 
 from textnb.core import limits
@@ -40,7 +39,7 @@ class ImapFolder:
     ) -> None:
         self._connection, self._url = connection, url
         self.id, self.name, self.title, self.flags = str(url), url.folder, title, flags
-        self.is_trash = TRASH in flags or is_trash_name(url.folder)
+        self.is_trash = rb"\trash" in flags or is_trash_name(url.folder)
         # The UIDVALIDITY of the last listing.
         self.validity = 0
         # The status that the last search was made at, and the UIDs that it found undeleted and deleted.
@@ -119,7 +118,10 @@ class ImapFolder:
             client.create_folder(target.name)
             client.subscribe_folder(target.name)
         results: list[str | Notice] = []
-        for group in self._groups(self._select(keys, readonly=False)):
+        for asked in self._groups(self._select(keys, readonly=False)):
+            # A server says OK of a message that is gone, and would move one that the user has just deleted.
+            if not (group := sorted(self._search(f"UID {','.join(map(str, asked))} UNDELETED") & {*asked})):
+                continue
             refused = {}
             if error := self._transfer(group, target):
                 refused = {uid: cause for uid in group if (cause := self._transfer([uid], target))}

@@ -102,7 +102,7 @@ def _parts(
 ) -> list[Part]:
     """Runs of messages, each closed as soon as it has the size of a part."""
     groups: list[list[_T]] = []
-    # Each remote part logs in anew.
+    # Each remote part costs round trips to the server.
     total = full = PART_SIZE * (4 if remote else 1)
     for message in messages:
         if total >= full:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from imapclient import imap_utf7
 
+from textnb.core.escapes import visible
 from textnb.disk.paths import expanded, path_of
 from textnb.errors import MailError
 from textnb.mailbox.files import is_maildir
-from textnb.mailbox.maildir_folder import MaildirFolder, is_subfolder, plain_name, reported
+from textnb.mailbox.folders import decoded_name
+from textnb.mailbox.maildir_folder import MaildirFolder, is_subfolder, reported
 
 _POLL_SECONDS = 0.5
 # How deep folders that lie side by side are looked for.
@@ -31,8 +33,8 @@ class Maildir:
         if path.name in ("", ".."):
             path = self.inbox.path
         self._top = path.parent if is_subfolder(path) else path
-        self._around = _maildirs_in(self._top)
-        self._beside = _maildirs_in(self._top.parent)
+        self._around = [*_maildirs_under(self._top, 1)]
+        self._beside = [*_maildirs_under(self._top.parent, 1)]
         self._side_by_side = not any(map(is_subfolder, self._around)) and any(
             folder.name.lower() == "inbox" for folder in (self._top, *self._beside)
         )
@@ -52,7 +54,7 @@ class Maildir:
         root = self._top.parent if self._side_by_side else self._top
         if not path.is_relative_to(root):
             return MaildirFolder(path, str(path.absolute()))
-        names = [plain_name(Path(name)) for name in path.relative_to(root).parts]
+        names = [*map(decoded_name, path.relative_to(root).parts)]
         if len(names) == 1 and names[0].startswith("."):
             names = names[0][1:].split(".")
         return MaildirFolder(path, "/".join(names) or "INBOX")
@@ -76,10 +78,14 @@ class Maildir:
         for path in (*places, self._top / encoded, self._top.parent / encoded):
             if _is_readable_maildir(path):
                 return path
+        if visible(name) != name:
+            raise MailError(f"{name!r} is not a folder's name. Take the control characters out.")
         if not self._side_by_side:
             return nested
         # mbsync before 1.5 keeps the server's modified UTF-7, and cannot upload a name in any other form.
-        in_utf7 = any(plain_name(path) != path.name for path in _maildirs_under(self._top.parent, _DEPTH))
+        in_utf7 = any(
+            decoded_name(path.name) != path.name for path in _maildirs_under(self._top.parent, _DEPTH)
+        )
         return self._top.parent / encoded if in_utf7 else sibling
 
     def folder_with_id(self, id: str) -> MaildirFolder:
@@ -87,7 +93,7 @@ class Maildir:
 
     def junk(self, is_junk_name: Callable[[str], bool]) -> MaildirFolder:
         for path in self._beside if self._side_by_side else self._around:
-            if is_junk_name(plain_name(path).removeprefix(".INBOX")):
+            if is_junk_name(decoded_name(path.name).removeprefix(".INBOX")):
                 return self._at(path)
         return self.folder("Junk")
 
@@ -96,12 +102,6 @@ class Maildir:
         time.sleep(_POLL_SECONDS)
         while time.monotonic() < end and not self.inbox.has_changed():
             time.sleep(_POLL_SECONDS)
-
-
-def _maildirs_in(folder: Path) -> list[Path]:
-    with suppress(OSError):
-        return sorted(filter(_is_readable_maildir, folder.iterdir()))
-    return []
 
 
 def _maildirs_under(folder: Path, depth: int) -> Iterator[Path]:

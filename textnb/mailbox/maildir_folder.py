@@ -11,14 +11,12 @@ from typing import Self
 from urllib.parse import quote
 from uuid import uuid4
 
-from imapclient import imap_utf7
-
 from textnb.core.progress import Notice
 from textnb.disk.moving import move_message
 from textnb.disk.writing import clear_drafts, drafted, own_like, sync_folder
 from textnb.errors import CorpusError, MailError
 from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file, unreadable, whole_file
-from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, is_trash_name
+from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, decoded_name, is_trash_name
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
 _NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
@@ -48,7 +46,9 @@ class MaildirFolder:
         self.path = Path(os.path.realpath(path))
         self.id, self.name = self.path.as_uri(), str(path)
         # A folder outside the mailbox has its whole path for a title, where "bin" means nothing.
-        self.is_trash = is_trash_name(title if title and not Path(title).is_absolute() else plain_name(path))
+        self.is_trash = is_trash_name(
+            title if title and not Path(title).is_absolute() else decoded_name(path.name)
+        )
         self.title = title
         self._files: dict[str, Path] = {}
         self._listed: list[int] = []
@@ -220,9 +220,3 @@ def _create(folder: Path, like: Path) -> None:
 def is_subfolder(path: Path) -> bool:
     """In the Maildir++ layout, the other folders lie inside the inbox, and their names begin with a dot."""
     return path.name.startswith(".") and is_maildir(path.parent)
-
-
-def plain_name(path: Path) -> str:
-    with suppress(UnicodeError):
-        return str(imap_utf7.decode(path.name.encode("ascii")))
-    return path.name

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from textnb.core import limits
+from textnb.core.escapes import visible
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.mail.accounts import MESSAGE_BYTES, Account
@@ -51,7 +52,7 @@ def survey(mailbox: Mailbox, account: Account, progress: Progress) -> Survey:
     unsure = mailbox.folder(account.to[UNSURE]).id if UNSURE in account.to else None
     found = [Surveyed(inbox, "good", inbox.newest_first())]
     for folder in mailbox.folders():
-        if not folder.title.isprintable():
+        if visible(folder.title) != folder.title:
             warning = f"Nothing is learned from {folder.name}, whose name is not text. Rename it."
             progress.tell(Notice("warning", warning))
         elif folder.id != inbox.id:

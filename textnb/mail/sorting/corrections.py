@@ -34,6 +34,7 @@ class Corrections:
             if self._is_junk(junk) and self._memory.missing(junk.id):
                 yield from self._learn({folder: {junk.id} for folder in self._searched_for_rescues(junk)}, [])
                 self._memory.note_sought(junk.id)
+                self._tracker.forget_missing_folders()
 
     def _is_junk(self, folder: Folder) -> bool:
         return self._account.role(folder) == "spam"

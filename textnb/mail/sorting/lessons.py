@@ -64,7 +64,7 @@ class Teacher:
     def teach(self, lessons: Sequence[Lesson]) -> Iterator[Event]:
         """All the lessons of one run together, since often only their number shows an accident."""
         held = [
-            is_one_of_many or self._is_restored(lesson)
+            is_one_of_many or self._tracker.memory.is_restored(lesson.folder, lesson.message.key)
             for lesson, is_one_of_many in zip(lessons, self._to_hold(lessons), strict=True)
         ]
         for lesson, holds in zip(lessons, held, strict=True):
@@ -82,11 +82,6 @@ class Teacher:
                 f"Run `{command} --held accept` or `{command} --held drop`."
             )
             self._tracker.progress.tell(Notice("warning", warning))
-
-    def _is_restored(self, lesson: Lesson) -> bool:
-        # On a server, a message that the user undeletes gets its key back too.
-        folder = lesson.folder
-        return not folder.remote and self._tracker.memory.is_restored(folder.id, lesson.message.key)
 
     def _to_hold(self, lessons: Sequence[Lesson]) -> list[bool]:
         if len(lessons) < _MANY:

@@ -13,6 +13,7 @@ from textnb.mail.accounts import Account
 from textnb.mail.sorting.basis import Basis
 from textnb.mail.sorting.history import History
 from textnb.mail.sorting.journal import Entry, Journal
+from textnb.mailbox.folders import Folder
 
 # Long enough to know a message that comes back from the trash.
 _KEEP_GONE_SECONDS = 90 * 24 * 3600
@@ -37,11 +38,15 @@ CREATE TABLE pending (id INTEGER PRIMARY KEY, inbox TEXT, source TEXT, key TEXT,
 -- `basis` is what the inbox was judged by.
 CREATE TABLE inboxes (inbox TEXT PRIMARY KEY, basis TEXT);
 """
-# Whether the keyword that a message was last seen with says spam. Earlier releases lack the table.
-_MARKS = "CREATE TABLE IF NOT EXISTS marks (digest BLOB PRIMARY KEY, spam INTEGER) WITHOUT ROWID"
-# The keys that messages had in the folders that they have left. Earlier releases lack this too.
-_FORMER_KEYS = """CREATE TABLE IF NOT EXISTS former_keys (
-    digest BLOB, key TEXT, folder TEXT, since REAL, PRIMARY KEY (digest, key, folder)) WITHOUT ROWID"""
+# The tables that earlier releases lack.
+_LATER_SCHEMA = """
+-- Whether the keyword that a message was last seen with says spam.
+CREATE TABLE IF NOT EXISTS marks (digest BLOB PRIMARY KEY, spam INTEGER) WITHOUT ROWID;
+-- The keys that messages had in the folders that they have left.
+CREATE TABLE IF NOT EXISTS former_keys (
+    digest BLOB, key TEXT, folder TEXT, since REAL, PRIMARY KEY (digest, key, folder)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS renamed (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;
+"""
 
 
 class Status(IntEnum):
@@ -89,13 +94,14 @@ class Memory:
     def __init__(self, db: sqlite3.Connection, inbox: str, history: History, journal: Journal) -> None:
         self._db, self._inbox, self.history, self.journal = db, inbox, history, journal
         self.by_headers = bool(db.execute("PRAGMA user_version").fetchone()[0])
+        db.executescript(_LATER_SCHEMA)
         with db:
-            db.execute(_MARKS)
-            db.execute(_FORMER_KEYS)
-            db.execute("DELETE FROM former_keys WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS])
             db.execute("INSERT OR IGNORE INTO inboxes (inbox) VALUES (?)", [inbox])
-            if db.execute("DELETE FROM mail WHERE since < ?", [time.time() - _KEEP_GONE_SECONDS]).rowcount:
-                db.execute("DELETE FROM marks WHERE digest NOT IN (SELECT digest FROM mail)")
+            long_ago = [time.time() - _KEEP_GONE_SECONDS]
+            db.execute("DELETE FROM former_keys WHERE since < ?", long_ago)
+            if db.execute("DELETE FROM mail WHERE since < ?", long_ago).rowcount:
+                for table in ("marks", "pinned"):
+                    db.execute(f"DELETE FROM {table} WHERE digest NOT IN (SELECT digest FROM mail)")
         self.earlier_arrivals = self.arrivals()
 
     def arrivals(self) -> int:
@@ -126,14 +132,34 @@ class Memory:
         )
         self._db.execute(query, [time.time(), folder, key])
 
-    def is_restored(self, folder: str, key: str) -> bool:
-        """Whether a message has come back under the key that it had here before, and had nowhere else.
+    def is_restored(self, folder: Folder, key: str) -> bool:
+        """Whether a backup, and not the user, has brought a message back to a folder."""
+        query = """SELECT former.folder, former.key FROM mail JOIN former_keys former USING (digest)
+            WHERE mail.folder = ? AND mail.key = ? AND brought"""
+        former = self._db.execute(query, [folder.id, key]).fetchall()
+        if folder.remote:
+            # Undeleting brings back a key too. But no move gives the folder a new UIDVALIDITY.
+            return any(
+                place == folder.id and not old.startswith(f"{folder.validity}:") for place, old in former
+            )
+        # A move keeps a file's name or makes a new one. Only a backup brings back an earlier name.
+        return [place for place, old in former if old == key] == [folder.id]
 
-        A move keeps a file's name or makes a new one. Only a backup brings back an earlier name.
-        """
-        query = """SELECT former_keys.folder FROM mail JOIN former_keys USING (digest, key)
-            WHERE mail.folder = ? AND key = ? AND brought"""
-        return self._db.execute(query, [folder, key]).fetchall() == [(folder,)]
+    def folders(self) -> set[str]:
+        """Those in which it knows of mail."""
+        return {id for (id,) in self._db.execute("SELECT DISTINCT folder FROM mail WHERE key NOTNULL")}
+
+    def latest_id(self, folder: str) -> str:
+        """That of a folder after all the renamings that are known."""
+        row = self._db.execute("SELECT new FROM renamed WHERE old = ?", [folder]).fetchone()
+        return str(row[0]) if row else folder
+
+    def note_renamed(self, old: str, new: str) -> None:
+        with self._db as db:
+            db.execute("REPLACE INTO renamed VALUES (?, ?)", [old, new])
+            db.execute("UPDATE renamed SET new = ? WHERE new = ?", [new, old])
+            for table in ("mail", "pinned", "former_keys", "journal"):
+                db.execute(f"UPDATE OR REPLACE {table} SET folder = ? WHERE folder = ?", [new, old])
 
     def missing(self, folder: str) -> int:
         """How many messages have left a folder, and have been neither found elsewhere nor sought."""

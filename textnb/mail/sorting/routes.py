@@ -7,10 +7,10 @@ from textnb.core.document import Label
 from textnb.core.labels import clean_label, is_spam, plain_label, spelled_as
 from textnb.core.progress import Notice, Progress
 from textnb.errors import ArgumentError, listed
-from textnb.mail.accounts import Account
 from textnb.mail.roles import is_reserved, role_of
+from textnb.mail.sorting.tracking import Tracker
 from textnb.mail.teaching import spam_label
-from textnb.mailbox.folders import Folder, Mailbox
+from textnb.mailbox.folders import Folder
 
 UNSURE = "unsure"
 # difflib's ratio for two letters swapped in a name of four.
@@ -18,39 +18,39 @@ _NEARLY = 0.75
 
 
 class Routes:
-    def __init__(self, mailbox: Mailbox, account: Account, labels: Sequence[Label]) -> None:
+    def __init__(self, tracker: Tracker, labels: Sequence[Label]) -> None:
         """The account gives a folder for some labels, or for "unsure". With none, spam goes to junk."""
-        to = account.to
+        mailbox, account = tracker.mailbox, tracker.account
         self._mailbox, self.inbox, self._labels = mailbox, mailbox.inbox, labels
         targets: Mapping[Label | None, Folder]
-        if to:
-            named = {text: mailbox.folder(name) for text, name in to.items()}
+        if account.to:
+            named = {text: mailbox.folder(name) for text, name in account.to.items()}
             targets = {self._label(text, folder): folder for text, folder in named.items()}
         elif len(labels) < 2 or any(map(is_spam, labels)):
             spam = {spam_label(labels), *filter(is_spam, labels)}
             targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk(is_spam))
         else:
             raise ArgumentError(
-                f"None of the model's labels ({self._listed()}) is named spam or junk. "
+                f"None of the model's labels ({listed(labels)}) is named spam or junk. "
                 "Say where mail should go, with --to LABEL=FOLDER."
             )
-        self._ids = sorted((str(label), folder.id) for label, folder in targets.items())
+        # As they were named: a renaming is no change of the options.
+        self.ids = sorted((str(label), folder.id) for label, folder in targets.items())
         # Set-up of release 1.1 may have offered these as topics.
         self._closed = {
             label: folder
             for label, folder in targets.items()
             if label in account.offered and not is_spam(label) and is_reserved(folder.title, folder.flags)
         }
-        targets = {label: folder for label, folder in targets.items() if label not in self._closed}
+        targets = {
+            label: tracker.follow(folder) for label, folder in targets.items() if label not in self._closed
+        }
         by_id = {folder.id: folder for folder in (self.inbox, *targets.values())} | {
             self.inbox.id: self.inbox
         }
         # The inbox comes first, and each folder once.
         self.folders = [*by_id.values()]
         self._targets = {label: by_id[folder.id] for label, folder in targets.items()}
-
-    def _listed(self) -> str:
-        return ", ".join(map(str, self._labels[:20]))
 
     def _label(self, text: str, folder: Folder) -> Label | None:
         label = spelled_as(self._labels, text)
@@ -65,7 +65,7 @@ class Routes:
         is_junk = role_of(folder.title, folder.flags) == "spam"
         if is_junk or any(type(known) is not type(label) for known in self._labels):
             raise ArgumentError(
-                f"--to names the label {text!r}, but the model's labels are: {self._listed()}."
+                f"--to names the label {text!r}, but the model's labels are: {listed(self._labels)}."
             )
         return plain_label(clean_label(text) if isinstance(label, str) else label)
 
@@ -90,9 +90,6 @@ class Routes:
                         f"Did you mean {titles[near]!r}?"
                     )
                     progress.tell(Notice("warning", warning))
-
-    def ids(self) -> list[tuple[str, str]]:
-        return self._ids
 
     def target(self, label: Label | None) -> Folder:
         """The folder for a label, or with None for unsure mail."""

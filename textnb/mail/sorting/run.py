@@ -76,7 +76,7 @@ class Run:
         counts = counts_of(model)
         settings = model.settings_in_force()
         basis = Basis.of(
-            counts, settings, account.rule().cutoffs, self._routes.ids(), account.allow, account.block
+            counts, settings, account.rule().cutoffs, self._routes.ids, account.allow, account.block
         )
         if basis == before:
             return

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from textnb.core.progress import Notice, Progress
 from textnb.mail.accounts import Account
 from textnb.mail.sorting.memory import Memory, Pending
 from textnb.mail.sorting.reader import FolderReader, batches
-from textnb.mailbox.folders import Folder, Mailbox
+from textnb.mailbox.folders import Folder, Mailbox, RefusedFolderError
+
+# How many of a new folder's messages are read, to tell whether it is an old one renamed.
+_SAMPLE = 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,39 @@ class Tracker:
             self.progress.tell(Notice("warning", warning))
             self.memory.history.note_earlier(folder, earlier := set(keys))
         return earlier or set()
+
+    def follow(self, named: Folder) -> Folder:
+        """A folder that mail is filed in, under the name that the user may have given it since."""
+        last, known = self.memory.latest_id(named.id), self.memory.folders() | self.memory.history.folders()
+        if named.exists() or (last == named.id and last not in known):
+            return named
+        folders = {folder.id: folder for folder in self.mailbox.folders()}
+        if last in folders:
+            return folders[last]
+        for id, folder in folders.items():
+            if id not in (*known, self.mailbox.inbox.id) and self._succeeds(folder, named):
+                self.memory.note_renamed(last, id)
+                self.progress.tell(
+                    Notice("note", f"{named.title} is now {folder.title}, which gets its mail.")
+                )
+                return folder
+        return named
+
+    def _succeeds(self, new: Folder, old: Folder) -> bool:
+        """Whether most of the new folder's mail was in the old. Junk may be empty, but has a telling name."""
+        roles = {self.account.role(new), self.account.role(old)}
+        had = {*self.memory.present(self.memory.latest_id(old.id)).values()}
+        if had and roles <= {"good", "topic"}:
+            with suppress(RefusedFolderError):
+                newest = self.reader.digests(new, new.newest_first()[:_SAMPLE]).values()
+                return sum(digest in had for digest in newest) > len(newest) / 2
+        return roles == {"spam"}
+
+    def forget_missing_folders(self) -> None:
+        """Note that their mail is gone. The memory of an unsaved account may serve other mailboxes too."""
+        for id in self.memory.folders() if self.account.is_saved else ():
+            if not self.mailbox.folder_with_id(id).exists():
+                self.memory.note_gone(id, self.memory.present(id))
 
     def move(self, source: Folder, keys: Sequence[str], target: Folder) -> list[str]:
         """Move one batch between two folders that have been scanned, and say which keys went."""
