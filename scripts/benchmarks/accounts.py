@@ -281,7 +281,7 @@ def hard_days(data, scratch):
         print_table(columns, rows(server))
 
 
-def _todays_good_mail(language):
+def todays_good_mail(language):
     """Receipts, notices and newsletters, model-written apart from the starter set, as services send them."""
     with Path(__file__).with_name("todays_mail.tsv").open(encoding="utf-8") as file:
         rows = [*csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
@@ -300,7 +300,7 @@ def old_account(data, scratch):
             stream = deliverable(data, name)
             for in_junk in (0, 25, 200, 1000):
                 box = _set_up(Box(scratch / f"{at}-{in_junk}", None), stream[:at], in_junk=in_junk)
-                today = box.trial(_todays_good_mail(name))[0]
+                today = box.trial(todays_good_mail(name))[0]
                 yield [name.title(), f"{at:,}", f"{in_junk:,}", today, *box.trial(stream[at : at + 500])]
 
     columns = ["Today's good mail junked", "Of the next 500: good mail junked", "Spam caught"]

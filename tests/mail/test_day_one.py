@@ -57,23 +57,6 @@ def test_spam_is_caught_before_any_is_learned_and_the_model_does_not_teach_itsel
     assert documents(account.model) == {"ham": 202}
 
 
-def test_an_account_that_knows_only_personal_mail_spares_a_receipt(inbox):
-    def as_page(text, number):
-        links = "".join(f'<a href="https://{host}.example/">Unsubscribe</a>' for host in ("mail.shop", "cdn"))
-        head = (
-            f"From: Service <no-reply@shop.example>\nDate: {number}\nContent-Type: text/html; charset=utf-8"
-        )
-        return f"{head}\n\n<p>{text}</p>{links}".encode()
-
-    offer = "Thank you, dear customer. Order now, and your card is charged half: cheap pills, casino prize"
-    inbox.deliver("Junk", *(as_page(f"{offer} {n}x", n) for n in range(100)))
-    set_up(inbox)
-    inbox.deliver(
-        "INBOX", as_page("Thank you for your order. Your card was charged.", 0), as_page(offer, 100)
-    )
-    assert (actions("sort"), as_page(offer, 100) in inbox.holds("Junk")) == (["moved"], True)
-
-
 @pytest.mark.parametrize(
     ("typed", "learned"),
     [

@@ -1,5 +1,7 @@
 """Accounts of real mail, on their first day."""
 
+from pathlib import Path
+
 import pytest
 from mail.households import set_up
 from support import run
@@ -30,3 +32,16 @@ def test_spam_is_caught_and_good_mail_spared(data, new_box, name, at, in_inbox, 
     left = {*box.holds("INBOX")}
     assert sum(raw not in left for raw in good) <= 0.01 * len(good)
     assert sum(raw not in left for raw in spam) >= least_caught * len(spam)
+
+
+def test_an_account_of_personal_mail_spares_todays_receipts_and_notices(data, new_box, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    from benchmarks.accounts import todays_good_mail
+
+    box, mail = new_box("maildir"), data / "mail" / "chinese"
+    for folder, label in (("INBOX", "ham"), ("Junk", "spam")):
+        box.deliver(folder, *(file.read_bytes() for file in sorted((mail / label).iterdir())[:300]))
+    set_up(box)
+    box.deliver("INBOX", *(raw for _, raw in todays_good_mail("chinese")))
+    run("mail", "sort")
+    assert len(box.holds("Junk")) <= 301

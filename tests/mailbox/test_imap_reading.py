@@ -15,7 +15,8 @@ from textnb.core import limits
 from textnb.errors import MailError
 from textnb.features.mail import parse_message
 from textnb.mailbox import imap_folder
-from textnb.mailbox.imap_connection import ImapUrl, connect
+from textnb.mailbox.imap_connection import connect
+from textnb.mailbox.imap_url import ImapUrl
 from textnb.mailbox.locations import mail_parts
 
 MESSAGES = [b"From: ann@example.com\nSubject: %d\n\n%s\nbye\n" % (n, "发票".encode("gbk")) for n in range(3)]

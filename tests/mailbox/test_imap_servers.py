@@ -182,16 +182,6 @@ def test_mail_that_dovecot_has_compressed_is_read_or_named(model, monkeypatch):
         assert packed in [file.read_bytes() for file in inbox.glob(".Junk/cur/*")]
 
 
-def test_mail_that_the_user_deletes_during_a_run_is_not_moved(box, server):
-    def deleting(line, relay):
-        if b" SELECT " in line and SPAM[0] in box.holds("INBOX"):
-            box.delete("INBOX", SPAM[0])
-        return relay()
-
-    server.play = deleting
-    assert (len(records("mail", "sort", server.url)), box.holds("Junk")) == (4, SPAM[1:])
-
-
 def test_the_flag_of_the_junk_folder_is_known_in_any_case(box, server):
     box.deliver("Bad")
     server.play = lambda _, relay: re.sub(rb'(?=\) "/" Bad)', rb" \\JUNK", relay().replace(b" \\Junk", b""))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from mail.samples import documents, mail, make_maildir, refusal, sorting
 
-from textnb.core.labels import is_spam
+from textnb.mail.accounts import Account
 from textnb.mailbox import maildir_folder
 from textnb.mailbox.maildir import Maildir
 
@@ -98,6 +98,7 @@ def test_dovecot_sees_the_same_keywords_after_a_move_in_its_own_maildir(new_box,
         (["Mail/In", "Mail/Junk"], "Junk", "Mail/Junk"),
         (["Mail/INBOX", "Mail/Spam"], None, "Mail/Spam"),
         (["Maildir", "Maildir/.&V4NXPpCuTvY-"], None, "Maildir/.&V4NXPpCuTvY-"),
+        (["Mail/INBOX", "Mail/Roskaposti"], None, "Mail/Roskaposti"),
         (["Maildir", "spam"], None, "Maildir/.Junk"),
     ],
 )
@@ -105,7 +106,7 @@ def test_layouts(here, folders, name, expected):
     for folder in folders:
         make_maildir(here / folder)
     mailbox = Maildir(folders[0])
-    assert (mailbox.folder(name) if name else mailbox.junk(is_spam)).path == here / expected
+    assert (mailbox.folder(name) if name else Account("", "", "").junk(mailbox)).path == here / expected
 
 
 @pytest.mark.parametrize(

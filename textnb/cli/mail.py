@@ -21,7 +21,7 @@ from textnb.errors import ArgumentError, plural
 
 if TYPE_CHECKING:
     from textnb.mail.accounts import Account
-    from textnb.mail.sorting.events import Event
+    from textnb.mail.sorting.journal import Event
 
 # sysexits.h: the mail server keeps the message, and tries again later.
 _TEMPORARY_FAILURE = 75

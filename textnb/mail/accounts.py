@@ -14,6 +14,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from textnb.bayes.cutoffs import MailRule
+from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import data_folder, expanded, user_folder
 from textnb.disk.writing import write_file
@@ -21,8 +22,8 @@ from textnb.errors import ArgumentError, MailError, listed
 from textnb.mail.roles import Role, is_reserved, role_of
 from textnb.mailbox.credentials import Credentials
 from textnb.mailbox.files import is_maildir
-from textnb.mailbox.folders import Folder
-from textnb.mailbox.imap_connection import ImapUrl, is_imap_url
+from textnb.mailbox.folders import Folder, Mailbox
+from textnb.mailbox.imap_url import ImapUrl, is_imap_url
 
 # What a saved account reads of a message. The rest is nearly always attachments.
 MESSAGE_BYTES = 64_000
@@ -147,6 +148,15 @@ class Account:
             title = title.rpartition("/")[0]
         role = self.folders.get(title, usual)
         return usual if role == "topic" and is_reserved(folder.title, folder.flags) else role
+
+    def junk(self, mailbox: Mailbox) -> Folder:
+        """The folder that is most plainly for spam, or else one to be made."""
+
+        def signs(folder: Folder) -> tuple[bool, ...]:
+            return self.role(folder) == "spam", rb"\junk" in folder.flags, is_spam(folder.title)
+
+        folders = [folder for folder in mailbox.folders() if any(signs(folder))]
+        return max(folders, key=signs) if folders else mailbox.folder("Junk")
 
     def command(self, verb: str) -> str:
         """What to type to do something with this account."""

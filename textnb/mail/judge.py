@@ -107,19 +107,18 @@ class Judge:
         if self._shift is None or not (self.sizes[0] and documents):
             return batches
         starter = (starter_log_odds(documents) if starter is None else starter) - self._shift
-        chinese = [*map(is_chinese, documents)]
-        biases = {language: self._bias(chinese=language) for language in {*chinese}}
-        bias = np.array([biases[language] for language in chinese])
+        chinese, bias = np.array([*map(is_chinese, documents)]), np.zeros(len(documents))
+        known = np.concatenate([scores.known for scores in batches])
+        for language in {*chinese.tolist()} if self.sizes[1] else ():
+            bias[chinese == language] = self._bias(known[chinese == language], chinese=language)
         ends = np.cumsum([len(scores.known) for scores in batches])[:-1]
         return [*map(self._blended, batches, np.split(starter, ends), np.split(bias, ends))]
 
-    def _bias(self, *, chinese: bool) -> float:
-        """The log-odds of spam that the model gives to good mail of kinds that it may never have seen."""
-        if not self.sizes[1]:
-            return 0.0
-        batches = self.model.score_all(starter_good_mail(chinese=chinese))
-        log_odds = np.concatenate([_log_odds(scores.labels, _logs(scores)) for scores in batches])
-        return max(float(np.quantile(log_odds, _BIAS_QUANTILE)), 0.0)
+    def _bias(self, known: Floats, *, chinese: bool) -> Floats:
+        """The log-odds of spam that the model gives to unfamiliar good mail. Less, for mail that it knows."""
+        good = self.model.score(starter_good_mail(chinese=chinese))
+        bias = max(float(np.quantile(_log_odds(good.labels, _logs(good)), _BIAS_QUANTILE)), 0.0)
+        return np.interp(known, [float(np.median(good.known)), 1], [bias, 0])
 
     def _blended(self, scores: Scores, starter: Floats, bias: Floats) -> Scores:
         """P(spam) by the weighted sum of the two log-odds. Each side's labels keep their shares of it."""

@@ -14,7 +14,7 @@ from textnb.mail.accounts import MESSAGE_BYTES, Account, read_again
 from textnb.mail.judge import Judge
 from textnb.mail.setup.gathering import gather_good_mail
 from textnb.mail.sorting.basis import counts_digest
-from textnb.mail.sorting.events import Event
+from textnb.mail.sorting.journal import Event
 from textnb.mail.sorting.lessons import Answer, Teacher
 from textnb.mail.sorting.memory import Status, remembering
 from textnb.mail.sorting.reader import FolderReader, batches
@@ -113,7 +113,7 @@ class Sorter:
             events = Teacher(Judge(model, self._account.rule(), None), tracker).take_back()
             # The sorter's own change of the model must not send undone mail back to the junk folder.
             if (basis := tracker.memory.basis()) and basis.counts == before:
-                tracker.memory.note_basis(basis._replace(counts=counts_digest(model.current())), [])
+                tracker.memory.note_basis(basis._replace(counts=counts_digest(model.current())))
             tracker.memory.journal.end_run(sorted=False)
         yield from events
 
@@ -163,7 +163,7 @@ class Sorter:
             if self._earlier_too and account.is_saved:
                 mailbox.inbox.keys()  # The history goes by the UIDVALIDITY that a listing gives.
                 memory.history.forget_earlier(mailbox.inbox)
-                memory.reopen(Status.BEFORE_SETUP)
+                memory.reopen(memory.left(Status.BEFORE_SETUP))
             most = MESSAGE_BYTES if account.is_saved else None
             reader = FolderReader(progress, by_headers=memory.by_headers, most=most)
             tracker = Tracker(account, mailbox, memory, reader, progress, self._dry_run)

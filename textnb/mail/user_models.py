@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import threading
-from pathlib import Path
 from urllib.parse import quote
 
 from textnb import store
@@ -33,11 +32,7 @@ class UserModels:
             self._folder.mkdir(0o700, exist_ok=True)
         except OSError as error:
             raise MailError(f"Cannot keep models in {folder}: {error.strerror}. Name a folder.") from error
-        self._opened = functools.lru_cache(_KEPT_OPEN)(self._open)
-
-    @staticmethod
-    def _open(path: Path) -> SharedModel:
-        return SharedModel.open(path, ("mail",))
+        self._opened = functools.lru_cache(_KEPT_OPEN)(functools.partial(SharedModel.open, kinds=("mail",)))
 
     def of(self, user: bytes, start: SharedModel | None) -> SharedModel | None:
         """The user's model. A missing one is made as a copy of `start`, if that is given."""

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol, Self
 
@@ -58,31 +58,18 @@ def agreed(marks: Iterable[tuple[str, bool]]) -> dict[str, bool]:
 class Folder(Protocol):
     """A folder, which is made when mail is first moved to it. A key names one message while it is there."""
 
-    @property
-    def id(self) -> str:
-        """A URL, the same however the user spelled the folder."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def title(self) -> str:
-        """The name as a mail program shows it, with "/" between levels. `Mailbox.folder` takes it."""
-
-    @property
-    def flags(self) -> Sequence[bytes]:
-        """A server's, in lower case, of it and the folders above it, such as its special use (RFC 6154)."""
-
-    @property
-    def is_trash(self) -> bool: ...
-
-    @property
-    def remote(self) -> bool:
-        """Whether reading it costs a download."""
-
-    @property
-    def validity(self) -> int:
-        """What changes if the messages get new keys, as of the last listing."""
+    # A URL, the same however the user spelled the folder.
+    id: str
+    name: str
+    # The name as a mail program shows it, with "/" between levels. `Mailbox.folder` takes it.
+    title: str
+    # A server's, in lower case, of it and the folders above it, such as its special use (RFC 6154).
+    flags: Sequence[bytes]
+    is_trash: bool
+    # Whether reading it costs a download.
+    remote: bool
+    # What changes if the messages get new keys, as of the last listing.
+    validity: int
 
     def exists(self) -> bool: ...
 
@@ -125,9 +112,6 @@ class Mailbox(Protocol):
         """All that the user has."""
 
     def folder_with_id(self, id: str) -> Folder: ...
-
-    def junk(self, is_junk_name: Callable[[str], bool]) -> Folder:
-        """The junk folder that there is, by its flag or its name, or else one to be made."""
 
     def wait(self, seconds: float) -> None:
         """Return soon after the inbox differs from its last listing, and after `seconds` at the latest."""

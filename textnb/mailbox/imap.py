@@ -1,7 +1,6 @@
 """The folders of an IMAP account, and waiting for mail with or without IDLE."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
 
@@ -9,8 +8,9 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from textnb.core.escapes import visible
 from textnb.errors import MailError
-from textnb.mailbox.imap_connection import Connection, ImapUrl
+from textnb.mailbox.imap_connection import Connection
 from textnb.mailbox.imap_folder import ImapFolder, same_name
+from textnb.mailbox.imap_url import ImapUrl
 
 _POLL_SECONDS = 5
 _NOT_FOLDERS = {rb"\noselect", rb"\nonexistent"}
@@ -38,13 +38,10 @@ class ImapMailbox:
         self._separator = next((mark.decode() for _, mark, _ in listing if mark), "/")
 
     def folders(self) -> list[ImapFolder]:
-        self._list()
-        return [*map(self.folder, self._own_names())]
-
-    def _own_names(self) -> list[str]:
         """Not those of other users or shared ones, where nothing private may be filed."""
+        self._list()
         return [
-            name
+            self.folder(name)
             for name, flags in sorted(self._flags.items())
             if _NOT_FOLDERS.isdisjoint(flags)
             and visible(name) == name
@@ -71,11 +68,6 @@ class ImapMailbox:
 
     def folder_with_id(self, id: str) -> ImapFolder:
         return self.folder(ImapUrl.parse(id).folder)
-
-    def junk(self, is_junk_name: Callable[[str], bool]) -> ImapFolder:
-        names = self._own_names()
-        flagged = [name for name in names if rb"\junk" in self._flags[name]]
-        return self.folder([*flagged, *filter(is_junk_name, names), "Junk"][0])
 
     def wait(self, seconds: float) -> None:
         end = time.monotonic() + seconds

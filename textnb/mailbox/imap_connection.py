@@ -1,97 +1,34 @@
-"""IMAP: the URL of a folder, and a logged-in connection."""
+"""A logged-in connection to an IMAP server."""
 
 import re
+import ssl
 import threading
 import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote, unquote
+from dataclasses import replace
+from typing import Any
+
+from imapclient import IMAPClient
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
+from imapclient.response_parser import parse_response
 
 from textnb.errors import MailError
-from textnb.mailbox.credentials import PASSWORD, Credentials, RefusedSecretError, SecretError
+from textnb.mailbox.credentials import Credentials, RefusedSecretError, SecretError
 from textnb.mailbox.folders import decoded_name
-
-if TYPE_CHECKING:
-    from imapclient import IMAPClient
+from textnb.mailbox.imap_url import STARTTLS_PORT, ImapUrl
 
 _TIMEOUT_SECONDS = 60
-_STARTTLS_PORT = 143
 # The codes of RFC 5530, and Gmail's words for its limit on connections.
 BUSY = re.compile(r"\[(?:LIMIT|UNAVAILABLE|INUSE|THROTTLED)\]|too many simultaneous", re.IGNORECASE)
 _BUSY_WAITS_SECONDS = (1, 3)
 _WANTS_TLS = re.compile(r"PRIVACYREQUIRED|TLS")
 _BARE_NAME = re.compile(rb'\A(\([^)]*\) (?:NIL|"\\?.") )([^\s"]+)\Z')
-_URL = re.compile(
-    r"(?P<scheme>imaps?)://(?P<user>[^/]+)@(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
-    r"(?::(?P<port>[0-9]{1,5}))?(?:/(?P<folder>.*))?",
-    re.IGNORECASE,
-)
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 class UnavailableError(MailError):
     """The server is down, out of reach or too busy, which may pass."""
-
-
-def is_imap_url(location: str) -> bool:
-    """Whether the location names a server and not a path."""
-    return location.lower().startswith(("imaps://", "imap://"))
-
-
-@dataclass(frozen=True)
-class ImapUrl:
-    """imaps://user@host[:port][/FOLDER], or imap:// for a server on this machine."""
-
-    user: str
-    host: str
-    port: int
-    folder: str
-    tls: bool
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """Errors never quote `text`, which may hold a password."""
-        url = _URL.fullmatch(text)
-        if url and ":" in url["user"]:
-            raise MailError(
-                "The IMAP URL holds a password, which other users of this machine can see. "
-                f"Take it out, and set ${PASSWORD} or ${PASSWORD}_COMMAND."
-            )
-        if url is None or _CONTROL.search(unquote(text)) or int(url["port"] or 0) > 65535:
-            raise MailError("The IMAP URL must have the form imaps://user@host/FOLDER, with no password.")
-        host, tls = url["host"].strip("[]").lower(), url["scheme"].lower() == "imaps"
-        if not tls and not _is_loopback(host):
-            raise MailError(
-                f"imap:// could send the password to {host} unencrypted. "
-                f"Use imaps://, with the port :{_STARTTLS_PORT} if the server has only STARTTLS."
-            )
-        port = int(url["port"] or (993 if tls else 143))
-        return cls(unquote(url["user"]), host, port, unquote(url["folder"] or "").rstrip("/") or "INBOX", tls)
-
-    def __str__(self) -> str:
-        scheme, usual_port = ("imaps", 993) if self.tls else ("imap", 143)
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        port = "" if self.port == usual_port else f":{self.port}"
-        return f"{scheme}://{quote(self.user, safe='@+')}@{host}{port}/{self.folder.replace('%', '%25')}"
-
-    @property
-    def login(self) -> str:
-        return f"{self.user}@{self.host}"
-
-    def message_id(self, uid: int) -> str:
-        """The place of one message, as RFC 5092 writes it."""
-        return f"{self}/;UID={uid}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Connection:
@@ -114,10 +51,8 @@ class Connection:
         return Connection.shared, (self._url,)
 
     @property
-    def client(self) -> "IMAPClient":
+    def client(self) -> IMAPClient:
         """Logged in. A server that is busy is given a few seconds."""
-        from imapclient.exceptions import IMAPClientError
-
         waits = [*_BUSY_WAITS_SECONDS]
         while not self._open:
             try:
@@ -131,9 +66,6 @@ class Connection:
 
     def list_folders(self, pattern: str = "*") -> list[tuple[tuple[bytes, ...], bytes | None, str]]:
         """(flags, separator, name). IMAP lets a[b go unquoted, which IMAPClient cannot parse."""
-        from imapclient.exceptions import IMAPClientError
-        from imapclient.response_parser import parse_response
-
         client = self.client
         result, lines = client._imap.list('""', client._normalise_folder(pattern))
         if result != "OK":
@@ -147,8 +79,6 @@ class Connection:
 
     def revive(self) -> None:
         """Drop a connection that the server has closed while we were at other work."""
-        from imapclient.exceptions import IMAPClientError
-
         try:
             for client in self._open:
                 client._imap.noop()
@@ -156,18 +86,11 @@ class Connection:
             self.drop()
 
     def log_out(self) -> None:
-        from imapclient.exceptions import IMAPClientError
-
         for client in self._open:
             with suppress(IMAPClientError, OSError):
                 client.logout()
 
     def _connect(self) -> None:
-        import ssl
-
-        from imapclient import IMAPClient
-        from imapclient.exceptions import IMAPClientError, LoginError
-
         url = self._url
         secret, oauth2 = self._credentials.secret(url.login)
         if not secret:
@@ -175,7 +98,7 @@ class Connection:
         context = ssl.create_default_context() if url.tls else None
         options = {"host": url.host, "port": url.port, "ssl_context": context, "timeout": _TIMEOUT_SECONDS}
         try:
-            client = IMAPClient(**options, ssl=url.tls and url.port != _STARTTLS_PORT)
+            client = IMAPClient(**options, ssl=url.tls and url.port != STARTTLS_PORT)
         except ssl.SSLError as error:
             # The server has greeted us in plain text, and so must offer STARTTLS.
             if error.reason not in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
@@ -208,10 +131,6 @@ class Connection:
     @contextmanager
     def reported(self, url: ImapUrl) -> Iterator[None]:
         """IMAP and OS errors inside the block become a MailError about this folder."""
-        import ssl
-
-        from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
-
         try:
             yield
         except ssl.SSLCertVerificationError as error:
@@ -236,7 +155,7 @@ class Connection:
 _SHARED: "weakref.WeakValueDictionary[ImapUrl, Connection]" = weakref.WeakValueDictionary()
 
 
-def _shut(clients: list["IMAPClient"]) -> None:
+def _shut(clients: list[IMAPClient]) -> None:
     while clients:
         with suppress(OSError):
             clients.pop().shutdown()
@@ -255,7 +174,7 @@ def connect(url: ImapUrl, credentials: Credentials | None = None) -> Iterator[Co
         connection.drop()
 
 
-def _log_in(client: "IMAPClient", user: str, secret: str, *, oauth2: bool) -> None:
+def _log_in(client: IMAPClient, user: str, secret: str, *, oauth2: bool) -> None:
     if oauth2:
         client.oauth2_login(user, secret)
     elif re.fullmatch(r"[\w.@+=/-]+", user, re.ASCII) and secret.isascii():

@@ -14,7 +14,8 @@ from textnb.core.document import RawDocument
 from textnb.core.progress import Notice
 from textnb.errors import MailError
 from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, is_trash_name
-from textnb.mailbox.imap_connection import BUSY, Connection, ImapUrl
+from textnb.mailbox.imap_connection import BUSY, Connection
+from textnb.mailbox.imap_url import ImapUrl
 
 # Keeps a command under the 8,192 bytes that RFC 7162 asks servers to accept.
 _UIDS_PER_COMMAND = 500
@@ -118,10 +119,7 @@ class ImapFolder:
             client.create_folder(target.name)
             client.subscribe_folder(target.name)
         results: list[str | Notice] = []
-        for asked in self._groups(self._select(keys, readonly=False)):
-            # A server says OK of a message that is gone, and would move one that the user has just deleted.
-            if not (group := sorted(self._search(f"UID {','.join(map(str, asked))} UNDELETED") & {*asked})):
-                continue
+        for group in self._groups(self._select(keys, readonly=False)):
             refused = {}
             if error := self._transfer(group, target):
                 refused = {uid: cause for uid in group if (cause := self._transfer([uid], target))}

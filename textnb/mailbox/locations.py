@@ -14,7 +14,7 @@ from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox import files
 from textnb.mailbox.files import Stored
-from textnb.mailbox.imap_connection import Connection, ImapUrl, is_imap_url
+from textnb.mailbox.imap_url import ImapUrl, is_imap_url
 
 _T = TypeVar("_T")
 
@@ -38,6 +38,7 @@ def mail_parts(location: str, label: str | None, *, force: bool) -> list[Part] |
     """The mail at a path or IMAP URL, or None if it is not mail. With `force`, any file and "-" are mail."""
     if is_imap_url(location):
         # Importing IMAPClient takes longer than classifying a message does.
+        from textnb.mailbox.imap_connection import Connection
         from textnb.mailbox.imap_folder import ImapFolder
 
         url = ImapUrl.parse(location)

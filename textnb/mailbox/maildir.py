@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,11 +33,9 @@ class Maildir:
         if path.name in ("", ".."):
             path = self.inbox.path
         self._top = path.parent if is_subfolder(path) else path
-        self._around = [*_maildirs_under(self._top, 1)]
-        self._beside = [*_maildirs_under(self._top.parent, 1)]
-        self._side_by_side = not any(map(is_subfolder, self._around)) and any(
-            folder.name.lower() == "inbox" for folder in (self._top, *self._beside)
-        )
+        has_inbox = any(f.name.lower() == "inbox" for f in (self._top, *_maildirs_under(self._top.parent, 1)))
+        self._side_by_side = has_inbox and not any(map(is_subfolder, _maildirs_under(self._top, 1)))
+        self._root = self._top.parent if self._side_by_side else self._top
 
     def folder(self, name: str) -> MaildirFolder:
         path = self._path_of(name)
@@ -46,15 +44,14 @@ class Maildir:
         return self._at(path)
 
     def folders(self) -> list[MaildirFolder]:
-        found = [self._top, *_maildirs_under(self._top.parent if self._side_by_side else self._top, _DEPTH)]
+        found = [self._top, *_maildirs_under(self._root, _DEPTH)]
         return [*{folder.id: folder for folder in map(self._at, found)}.values()]
 
     def _at(self, path: Path) -> MaildirFolder:
         """The folder, with the title by which `folder` finds it again."""
-        root = self._top.parent if self._side_by_side else self._top
-        if not path.is_relative_to(root):
+        if not path.is_relative_to(self._root):
             return MaildirFolder(path, str(path.absolute()))
-        names = [*map(decoded_name, path.relative_to(root).parts)]
+        names = [*map(decoded_name, path.relative_to(self._root).parts)]
         if len(names) == 1 and names[0].startswith("."):
             names = names[0][1:].split(".")
         return MaildirFolder(path, "/".join(names) or "INBOX")
@@ -90,12 +87,6 @@ class Maildir:
 
     def folder_with_id(self, id: str) -> MaildirFolder:
         return MaildirFolder(Path(path_of(id)))
-
-    def junk(self, is_junk_name: Callable[[str], bool]) -> MaildirFolder:
-        for path in self._beside if self._side_by_side else self._around:
-            if is_junk_name(decoded_name(path.name).removeprefix(".INBOX")):
-                return self._at(path)
-        return self.folder("Junk")
 
     def wait(self, seconds: float) -> None:
         end = time.monotonic() + seconds

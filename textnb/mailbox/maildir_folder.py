@@ -40,7 +40,7 @@ def reported(place: Path, kind: type[MailError] = MailError) -> Iterator[None]:
 class MaildirFolder:
     remote = False
     validity = 0
-    flags = ()
+    flags: Sequence[bytes] = ()
 
     def __init__(self, path: Path, title: str = "") -> None:
         self.path = Path(os.path.realpath(path))

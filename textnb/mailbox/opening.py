@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from textnb.mailbox.credentials import Credentials
 from textnb.mailbox.folders import Mailbox
 from textnb.mailbox.imap import ImapMailbox
-from textnb.mailbox.imap_connection import ImapUrl, connect, is_imap_url
+from textnb.mailbox.imap_connection import connect
+from textnb.mailbox.imap_url import ImapUrl, is_imap_url
 from textnb.mailbox.maildir import Maildir
 
 

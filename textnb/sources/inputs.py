@@ -70,6 +70,6 @@ def starter(spec: str, suffix: str) -> Source | None:
 def names_imap(name: str) -> bool:
     if "://" not in name:
         return False
-    from textnb.mailbox.imap_connection import is_imap_url
+    from textnb.mailbox.imap_url import is_imap_url
 
     return is_imap_url(name)

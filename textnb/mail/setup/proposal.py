@@ -27,7 +27,7 @@ from textnb.mail.setup.survey import DOWNLOAD_BYTES, TRAINING_MESSAGES, Survey, 
 from textnb.mail.sorting.memory import Memory, Status, remembering
 from textnb.mail.teaching import good_and_spam
 from textnb.mailbox.credentials import RefusedSecretError, SecretError, in_environment, keep_in_keyring
-from textnb.mailbox.imap_connection import ImapUrl
+from textnb.mailbox.imap_url import ImapUrl
 from textnb.mailbox.opening import open_mailbox
 from textnb.model.model import Model
 from textnb.model.shared import SharedModel

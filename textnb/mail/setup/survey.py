@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from textnb.core import limits
 from textnb.core.escapes import visible
-from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.mail.accounts import MESSAGE_BYTES, Account
 from textnb.mail.roles import Role
@@ -80,9 +79,7 @@ def survey(mailbox: Mailbox, account: Account, progress: Progress) -> Survey:
     older = [(each, each.keys[len(each.messages) : _RECOGNISED_MESSAGES]) for each in (*spam, found[0])]
     for each, batch in _within_budget(reader, older):
         each.digests |= reader.digests(each.folder, batch)
-    junk = mailbox.junk(is_spam)
-    titles = [each.folder.title for each in spam]
-    return Survey(found, junk.title if junk.title in titles or not titles else titles[0], facts)
+    return Survey(found, account.junk(mailbox).title, facts)
 
 
 def _share_out(folders: Sequence[Surveyed]) -> list[tuple[Surveyed, list[str]]]:

@@ -6,7 +6,7 @@ from textnb.core.document import Label
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice
 from textnb.mail.judge import Judge
-from textnb.mail.sorting.events import Event
+from textnb.mail.sorting.journal import Event
 from textnb.mail.sorting.lessons import Lesson, Teacher
 from textnb.mail.sorting.memory import Status
 from textnb.mail.sorting.reader import batches
@@ -58,11 +58,9 @@ class Corrections:
         for folder, by_key in marks.items():
             self._memory.note_marks(folder.id, by_key)
         # Mail that was left in the inbox and is now marked as spam is to be judged again.
-        if junked := {
-            each.message.key for each in by_marks if each.folder is self._routes.inbox and is_spam(each.label)
-        }:
-            left = {*self._memory.left(Status.SURE), *self._memory.left(Status.UNDONE)}
-            self._memory.note_left((key, None) for key in junked & left)
+        junked = {m.message.key for m in by_marks if m.folder is self._routes.inbox and is_spam(m.label)}
+        if junked:
+            self._memory.reopen(junked & {*self._memory.left(Status.SURE), *self._memory.left(Status.UNDONE)})
 
     def _labels_in(self, folder: Folder) -> list[Label]:
         labels = self._routes.labels_in(folder)

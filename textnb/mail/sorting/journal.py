@@ -1,12 +1,14 @@
-"""What each run has moved and learned, to list it and to take it back."""
+"""What each run has moved and learned, to report it, to list it and to take it back."""
 
 import json
 import sqlite3
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from textnb.core.document import Label
+from textnb.mail.rules import RuleName
 
 # "gathered" is good mail that it learned by itself. "held" is a lesson that awaits the user's word.
 Action = Literal["moved", "learned", "gathered", "held"]
@@ -33,6 +35,21 @@ DROP TABLE last_run;
 COMMIT;
 """
 _FORGET_HELD = "DELETE FROM journal WHERE digest = ? AND action = 'held'"
+
+
+@dataclass(frozen=True)
+class Event:
+    """What was done about one message, or in a dry run would be."""
+
+    action: Literal["moved", "kept", "learned", "held", "dropped", "restored", "unlearned"]
+    # Where the message was.
+    id: str
+    label: Label | None
+    # Where it is now.
+    folder: str
+    subject: str
+    # The one that overruled the model. An unsaved account has none.
+    rule: RuleName | None = None
 
 
 class Entry(NamedTuple):

@@ -10,9 +10,8 @@ from textnb.core.labels import is_spam
 from textnb.core.progress import Notice
 from textnb.errors import plural
 from textnb.mail.judge import Judge
-from textnb.mail.sorting.events import Event
 from textnb.mail.sorting.history import Traces
-from textnb.mail.sorting.journal import Entry
+from textnb.mail.sorting.journal import Entry, Event
 from textnb.mail.sorting.reader import Message
 from textnb.mail.sorting.tracking import Tracker
 from textnb.mail.starter import starter_log_odds

@@ -230,36 +230,26 @@ class Memory:
         query = "SELECT ifnull(basis, '') FROM inboxes WHERE inbox = ?"
         return Basis.parse(self._db.execute(query, [self._inbox]).fetchone()[0])
 
-    def left(self, status: Status) -> list[str]:
-        """The keys of the inbox's mail that was left with this status, newest first."""
-        query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure = ?
+    def left(self, status: Status | None) -> list[str]:
+        """The keys of the inbox's mail that has this status and may be moved, newest first."""
+        query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure IS ?
             AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id DESC"""
         return [key for (key,) in self._db.execute(query, [self._inbox, status, self._inbox])]
 
-    def note_basis(self, basis: Basis, stale: Iterable[str]) -> None:
-        """What the inbox is judged by from now on, and the keys of the mail to judge again."""
-        with self._db as db:
-            db.execute("UPDATE inboxes SET basis = ? WHERE inbox = ?", [str(basis), self._inbox])
-            query = "UPDATE mail SET sure = NULL WHERE folder = ? AND key = ?"
-            db.executemany(query, [(self._inbox, key) for key in stale])
-
-    def unjudged(self) -> list[str]:
-        query = """SELECT key FROM mail WHERE folder = ? AND key NOTNULL AND sure ISNULL
-            AND digest NOT IN (SELECT digest FROM pinned WHERE folder = ?) ORDER BY id"""
-        return [key for (key,) in self._db.execute(query, [self._inbox] * 2)]
+    def note_basis(self, basis: Basis) -> None:
+        """What the inbox is judged by from now on."""
+        with self._db:
+            self._db.execute("UPDATE inboxes SET basis = ? WHERE inbox = ?", [str(basis), self._inbox])
 
     def note_left(self, mail: Iterable[tuple[str, Status | None]]) -> None:
-        """Record (key, status) for mail that stays in the inbox. With None, it is to be judged again."""
+        """Record (key, status) for mail that stays in the inbox."""
         query = "UPDATE mail SET sure = ? WHERE folder = ? AND key = ?"
         with self._db:
             self._db.executemany(query, [(status, self._inbox, key) for key, status in mail])
 
-    def reopen(self, status: Status) -> None:
-        """The inbox's mail of this status is to be judged after all."""
-        with self._db:
-            self._db.execute(
-                "UPDATE mail SET sure = NULL WHERE folder = ? AND sure = ?", [self._inbox, status]
-            )
+    def reopen(self, keys: Iterable[str]) -> None:
+        """This mail of the inbox is to be judged again."""
+        self.note_left((key, None) for key in keys)
 
     def intend(self, source: str, keys: Sequence[str], target: str) -> list[Pending]:
         """Write down moves before making them."""

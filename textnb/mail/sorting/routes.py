@@ -28,7 +28,7 @@ class Routes:
             targets = {self._label(text, folder): folder for text, folder in named.items()}
         elif len(labels) < 2 or any(map(is_spam, labels)):
             spam = {spam_label(labels), *filter(is_spam, labels)}
-            targets = dict.fromkeys(sorted(spam, key=str), mailbox.junk(is_spam))
+            targets = dict.fromkeys(sorted(spam, key=str), account.junk(mailbox))
         else:
             raise ArgumentError(
                 f"None of the model's labels ({listed(labels)}) is named spam or junk. "

@@ -12,7 +12,7 @@ from textnb.mail.judge import Judge
 from textnb.mail.rules import SENT_HEADERS, SENT_MESSAGES, RuleName, SenderRules, facts_of, label_with_list
 from textnb.mail.sorting.basis import Basis, counts_of
 from textnb.mail.sorting.corrections import Corrections
-from textnb.mail.sorting.events import Event
+from textnb.mail.sorting.journal import Event
 from textnb.mail.sorting.lessons import Teacher
 from textnb.mail.sorting.memory import Status
 from textnb.mail.sorting.reader import Message, batches
@@ -62,7 +62,7 @@ class Run:
         self._note_basis(own_lessons=True)
         if self._account.is_saved:
             self._read_sent_mail()
-        unjudged = self._memory.unjudged()
+        unjudged = self._memory.left(None)[::-1]
         self._count_passed_over(self._in_inbox, unjudged)
         for batch in batches(unjudged):
             yield from self._judge(batch)
@@ -73,8 +73,7 @@ class Run:
         This run's own lessons reopen only unsure mail. Any other change reopens undone mail too.
         """
         model, account, before = self._model.current(), self._account, self._memory.basis()
-        counts = counts_of(model)
-        settings = model.settings_in_force()
+        counts, settings = counts_of(model), model.settings_in_force()
         basis = Basis.of(
             counts, settings, account.rule().cutoffs, self._routes.ids, account.allow, account.block
         )
@@ -84,7 +83,8 @@ class Run:
         has_only_learned = model.learned and before and before.settings == basis.settings
         if self._inbox.remote and stale and has_only_learned:
             stale = self._worth_downloading(stale)
-        self._memory.note_basis(basis, stale if own_lessons else stale + self._memory.left(Status.UNDONE))
+        self._memory.reopen(stale if own_lessons else stale + self._memory.left(Status.UNDONE))
+        self._memory.note_basis(basis)
 
     def _worth_downloading(self, keys: Sequence[str]) -> list[str]:
         chosen, room = [], _AGAIN_BYTES
