@@ -10,6 +10,7 @@ from textnb.bulk.reading import Recorder, documents_of, read, reading_for, with_
 from textnb.content.files import absolute, read_text
 from textnb.core.document import Document, Label
 from textnb.core.labels import TypedSpellings, checked_label, divided, typed_key
+from textnb.core.patterns import regex
 from textnb.core.progress import BufferedProgress, Notice, Progress
 from textnb.disk.paths import expanded
 from textnb.errors import ArgumentError, CorpusError, listed
@@ -21,7 +22,7 @@ from textnb.sources.inputs import Corpus, Inputs, Unlabelled, names_imap
 from textnb.sources.options import ReadOptions
 from textnb.sources.plan import check_exists, plan
 
-_BEFORE_DESCRIPTION = re.compile(r"[:：\t]")
+_BEFORE_DESCRIPTION = regex(r"[:：\t]")
 
 
 def typed_names(lists: Sequence[str]) -> Descriptions:

@@ -5,7 +5,6 @@ Python's own codes would read as verdicts, 1 as ham and 2 as unsure, so every fa
 
 import getopt
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, redirect_stdout
@@ -18,6 +17,7 @@ from textnb.cli import mail_pipe
 from textnb.cli.output import prepare_process
 from textnb.core.document import BATCH_DOCUMENTS, Document, batched
 from textnb.core.escapes import visible
+from textnb.core.patterns import regex
 from textnb.disk.paths import expanded
 from textnb.disk.privacy import guard_words, open_output
 from textnb.errors import ArgumentError, plural
@@ -80,7 +80,7 @@ _LONG = {
 }
 _KEYS = {f"--{name.rstrip('=')}": key for name, key in _LONG.items()}
 _CONFLICTS = ("sn", "SN", "sS", "nN", "bB", "bI", "BI", "pb", "pB", *(a + b for a in "up" for b in "snSN"))
-_PASS_THROUGH = re.compile(r"-[^-IOodckmxyL]*p.*|--pass[a-z]*")
+_PASS_THROUGH = regex(r"-[^-IOodckmxyL]*p.*|--pass[a-z]*")
 _EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
 _ERROR = 3
 

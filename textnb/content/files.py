@@ -3,7 +3,6 @@
 import importlib
 import io
 import os
-import re
 import stat
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple
 
 from textnb.content.decoding import MARK_MISFITS, MISFIT, decode, is_binary, mend
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError, TextnbError
 
@@ -28,7 +28,7 @@ _PACKINGS = {
     rb"\xfd7zXZ\0": "lzma",
     rb"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 }
-_PACKED = re.compile(b"|".join(b"(%s)" % start for start in _PACKINGS))
+_PACKED = regex(b"|".join(b"(%s)" % start for start in _PACKINGS))
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "@eadir"}
 

@@ -2,12 +2,14 @@
 
 import re
 
+from textnb.core.patterns import regex
+
 # For a character class: line and paragraph separators, and direction marks, overrides and isolates.
 LAYOUT_MARKS = r"\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 # Those, control codes, and bytes that were not text.
-_HAZARD = re.compile(rf"[\x00-\x1f\x7f-\x9f{LAYOUT_MARKS}\ud800-\udfff]")
-_ESCAPE = re.compile(r"\\u([0-9a-f]{4})")
-_ESCAPED_BYTES = re.compile(r"[\udc80-\udcff]+")
+_HAZARD = regex(rf"[\x00-\x1f\x7f-\x9f{LAYOUT_MARKS}\ud800-\udfff]")
+_ESCAPE = regex(r"\\u([0-9a-f]{4})")
+_ESCAPED_BYTES = regex(r"[\udc80-\udcff]+")
 _SHORT_FORMS = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 

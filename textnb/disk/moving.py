@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from textnb.core.patterns import regex
 from textnb.disk.attributes import copy_attributes
 from textnb.disk.writing import drafted, own_like
 
@@ -30,7 +31,7 @@ _UNFINISHED = (
 # Firefox and aria2 take the final name at once, and keep one of these beside it.
 _BESIDE_UNFINISHED = (".part", ".aria2")
 # A compressed file keeps the suffix of what it holds, and a part of an archive that of the whole.
-_DOUBLE_SUFFIX = re.compile(r"\.[a-z\d]{1,5}\.(?:gz|bz2|xz|zst|lz|lz4|lzma|br|z|\d{3})$", re.IGNORECASE)
+_DOUBLE_SUFFIX = regex(r"\.[a-z\d]{1,5}\.(?:gz|bz2|xz|zst|lz|lz4|lzma|br|z|\d{3})$", re.IGNORECASE)
 # What marks a file whose bytes are elsewhere: SF_DATALESS on macOS, and on Windows
 # FILE_ATTRIBUTE_OFFLINE and FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS.
 _DATALESS, _OFFLINE = 0x40000000, 0x1000 | 0x400000

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from textnb.core.patterns import regex
 from textnb.disk.privacy import closed_bits, restrict
 
 if sys.platform != "win32":
@@ -19,7 +20,7 @@ if sys.platform != "win32":
 
 _DRAFT = ".textnb-draft-"
 # Release 1.1 named some of its drafts by a random number or a process id alone.
-_ANY_DRAFT = re.compile(rf"{re.escape(_DRAFT)}\w+|\.textnb-(?:[0-9a-f]{{16}}|\d+)")
+_ANY_DRAFT = regex(rf"{re.escape(_DRAFT)}\w+|\.textnb-(?:[0-9a-f]{{16}}|\d+)")
 
 
 def write_file(path: Path, data: bytes, sources: Iterable[str] = (), mode: int = 0o666) -> None:

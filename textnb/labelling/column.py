@@ -1,12 +1,12 @@
 """The rows of a table that is being labelled, and the column that their labels are saved in."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from textnb.bulk.reading import with_known_labels
 from textnb.core.document import Document
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice, Progress
 from textnb.errors import CorpusError
 from textnb.labelling.outputs import goes_on
@@ -17,7 +17,7 @@ from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, label_rank, na
 from textnb.sources.tabular.rows import TablePart
 
 # Saved as a number, as a person would type it into a sheet, which keeps 15 digits.
-_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+_NUMBER = regex(r"0|[1-9][0-9]{0,14}")
 
 
 class LabelColumn:

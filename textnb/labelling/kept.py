@@ -8,6 +8,7 @@ from typing import NamedTuple
 from textnb.bayes.decision import Prediction, Rule, Tags
 from textnb.core.document import Document, Label
 from textnb.core.labels import typed_key
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError, plural
 from textnb.labelling.outputs import Output
 from textnb.model.model import Model
@@ -18,7 +19,7 @@ from textnb.sources.tabular.rows import TablePart
 from textnb.sources.tabular.table import Table
 
 # A number, or what a spreadsheet, R or pandas makes of one or of none.
-_NO_NOTE = re.compile(r"[\W\d]*(e[-+]?\d+)?|na|nan|null|none|#[\w/]+[?!]?", re.IGNORECASE)
+_NO_NOTE = regex(r"[\W\d]*(e[-+]?\d+)?|na|nan|null|none|#[\w/]+[?!]?", re.IGNORECASE)
 
 
 class Kept(NamedTuple):

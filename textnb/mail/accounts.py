@@ -15,6 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from textnb.bayes.cutoffs import MailRule
 from textnb.core.labels import is_spam
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import data_folder, expanded, user_folder
 from textnb.disk.writing import write_file
@@ -62,7 +63,7 @@ _KINDS = {
     **dict.fromkeys(["to", "folders"], _TABLE),
     "keyring": "true or false",
 }
-_SENDER = re.compile(r"(?:[^\s@<>*,]+@|\*?@|\*\.)?[^\s@<>*,]+")
+_SENDER = regex(r"(?:[^\s@<>*,]+@|\*?@|\*\.)?[^\s@<>*,]+")
 
 
 def _settings_folder() -> Path:

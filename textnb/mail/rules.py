@@ -10,6 +10,7 @@ from typing import Literal
 from textnb.bayes.cutoffs import MailRule, at_odds, spamicity
 from textnb.bayes.decision import Prediction
 from textnb.core.document import Label
+from textnb.core.patterns import regex
 from textnb.mailbox.headers import headers_of
 
 RuleName = Literal["allow", "block", "reply", "correspondent", "list"]
@@ -20,13 +21,13 @@ Fact = tuple[str, str]
 # What `facts_of` reads, and of how many of a folder's newest messages.
 SENT_HEADERS = ("Message-ID", "From", "To", "Cc", "Bcc")
 SENT_MESSAGES = 20_000
-_ID = re.compile(rb"<([^<>\s]++)>")
+_ID = regex(rb"<([^<>\s]++)>")
 _LONGEST = 20_000
 # A comment, which may hold another, or a quoted string, of which only an address's domain matters.
-_REMARK = re.compile(r'\((?:[^()]|\([^()]*+\))*+\)|"[^"]*?(@[\w.-]++)?"')
+_REMARK = regex(r'\((?:[^()]|\([^()]*+\))*+\)|"[^"]*?(@[\w.-]++)?"')
 # The domain that an SPF or a DKIM result is about.
-_CHECKED = re.compile(r"\b(?:smtp\.mailfrom|header\.[di])\s*+=\s*+(?:[^\s@]*+@)?([\w.-]++)")
-_RESULT = re.compile(r"\s*+(\w++)(?:/\d++)?\s*+=\s*+(\w++)(.*)")
+_CHECKED = regex(r"\b(?:smtp\.mailfrom|header\.[di])\s*+=\s*+(?:[^\s@]*+@)?([\w.-]++)")
+_RESULT = regex(r"\s*+(\w++)(?:/\d++)?\s*+=\s*+(\w++)(.*)")
 # A known list's mail is junked only at so many times the usual odds.
 _LIST_ODDS = 20
 # A mailing list has a home if at least so many of its messages, and this share of them, are kept there.

@@ -17,6 +17,7 @@ from textnb.bayes.cutoffs import MailRule, spamicity
 from textnb.bayes.decision import Prediction
 from textnb.core import limits
 from textnb.core.document import Document
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice, Progress
 from textnb.errors import MailError
 from textnb.mail.stamping import HEADER, describe, splice
@@ -35,11 +36,11 @@ EX_DATAERR, EX_UNAVAILABLE, EX_TEMPFAIL, EX_PROTOCOL = 65, 69, 75, 76
 _REQUIRED = 5.0
 _LINE_BYTES = 1_000
 _HEADER_LINES = 50
-_REQUEST = re.compile(
+_REQUEST = regex(
     rb"(PING|SKIP|CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL) SPAMC/(\d{1,3})\.(\d{1,3})\r?\n"
 )
 # spamc joins our reply to what follows this in its own copy, so the cut must be the very one that it makes.
-_SPAMC_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
+_SPAMC_BLANK_LINE = regex(rb"\r\n\r\n|\n\n")
 _OK = "SPAMD/1.1 0 EX_OK"
 # The protocol has no authentication, so no other machine may reach it.
 HOST = "127.0.0.1"

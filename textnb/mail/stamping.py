@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from textnb.bayes.cutoffs import spamicity
 from textnb.bayes.decision import Prediction
 from textnb.core.labels import is_spam
+from textnb.core.patterns import regex
 from textnb.mailbox.headers import split_headers
 
 HEADER = "X-Textnb"
 
 # What must stay in front: an envelope line, a line with a byte order mark, and lines that would
 # otherwise read as the continuation of our header.
-_OPENING = re.compile(rb"(?:(?:From |\xef\xbb\xbf).*+\n)?(?:[ \t].*+\n)*+")
-_PLAIN_LABEL = re.compile(r"[\w./+-]+(?: [\w./+-]+)*", re.ASCII)
+_OPENING = regex(rb"(?:(?:From |\xef\xbb\xbf).*+\n)?(?:[ \t].*+\n)*+")
+_PLAIN_LABEL = regex(r"[\w./+-]+(?: [\w./+-]+)*", re.ASCII)
 
 
 def splice(raw: bytes, headers: Mapping[str, str | None], *, last: bool = False) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 from textnb.bulk.reading import read
 from textnb.core.arrays import Floats
 from textnb.core.document import Document
+from textnb.core.patterns import regex
 from textnb.core.progress import Progress
 from textnb.features.mail import parse_message
 from textnb.model.model import Model
@@ -20,7 +21,7 @@ from textnb.sources.inputs import Corpus
 _SETTINGS = Settings(mail=True)
 # Its texts are short, and have no headers or layout. More of a mail adds nothing.
 _CHARACTERS = 2_500
-_HAN = re.compile("[\u4e00-\u9fff]")
+_HAN = regex("[\u4e00-\u9fff]")
 # (scale, offset) that make the scores log-odds at which 0.9 loses about 0.3% of good mail. Chinese counts
 # as words, characters and their pairs, and so its scores spread twice as far.
 _CALIBRATION, _CHINESE_CALIBRATION = (1.5, 0.2), (0.75, -0.6)

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,26 +13,27 @@ from typing import BinaryIO
 from textnb.content.files import is_sealed, packing, read_at_most
 from textnb.core import limits
 from textnb.core.document import RawDocument
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox.headers import ENVELOPE, HEADER_NAME, headers_end
 
 _OPENING = ENVELOPE + rb"(?=" + HEADER_NAME + rb":)"
-_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
-_LATER = re.compile(rb"\n(" + _OPENING + rb")")
-_FIRST_LINE_IN_CR = re.compile(rb"\s*+[^\r\n]*+\r++(?!\n)")
-_BARE_CR = re.compile(rb"\r(?!\n)")
-_THUNDERBIRD_STATUS = re.compile(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
+_FIRST = regex(rb"(?:\xef\xbb\xbf)?\s*+(" + _OPENING + rb")")
+_LATER = regex(rb"\n(" + _OPENING + rb")")
+_FIRST_LINE_IN_CR = regex(rb"\s*+[^\r\n]*+\r++(?!\n)")
+_BARE_CR = regex(rb"\r(?!\n)")
+_THUNDERBIRD_STATUS = regex(rb"\nX-Mozilla-Status(2?): ([0-9A-Fa-f]{4,8})(?=\s)")
 _THUNDERBIRD_DELETED = {b"": 0x0008, b"2": 0x00200000}
-_EMLX_COUNT = re.compile(rb"(\d{1,12}) *\r?\n")
-_EMLX_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
+_EMLX_COUNT = regex(rb"(\d{1,12}) *\r?\n")
+_EMLX_FLAGS = regex(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _EMLX_DELETED = 1 << 1
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
-_TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
+_TRASHED = regex(r"[:;!]2,[A-Z]*T[A-Za-z,]*$")
 _MH_MARKERS = {".mh_sequences", ".claws_mark", ".sylpheed_mark"}
 MAIL_SUFFIXES = {".eml", ".emlx", ".msf", ".mbox", ".mbx"}
 _DOCUMENT_SUFFIXES = {".txt", ".text", ".md", ".html", ".htm", ".csv", ".tsv", ".json", ".jsonl", ".log"}
-_HEADER_LINE = re.compile(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
+_HEADER_LINE = regex(rb"(" + HEADER_NAME + rb"):[^\n]*+\n(?:[ \t][^\n]*+\n)*+")
 _SNIFFED_BYTES = 16_384
 
 

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol, Self
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import MailError
 
 # As Outlook, Gmail and the common mail programs name it, in their main languages.
-_TRASH_NAME = re.compile(
+_TRASH_NAME = regex(
     r"trash|bin|deleted(?: items| messages)?|已删除(?:邮件)?|已刪除(?:郵件|的郵件|項目)?"
     r"|刪除的郵件|垃圾桶|废件箱|回收站"
     r"|corbeille|éléments supprimés|papierkorb|gelöschte (?:elemente|objekte)|papelera|elementos eliminados"

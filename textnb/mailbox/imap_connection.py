@@ -14,6 +14,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 from imapclient.response_parser import parse_response
 
+from textnb.core.patterns import regex
 from textnb.errors import MailError
 from textnb.mailbox.credentials import Credentials, RefusedSecretError, SecretError
 from textnb.mailbox.folders import decoded_name
@@ -21,10 +22,10 @@ from textnb.mailbox.imap_url import STARTTLS_PORT, ImapUrl
 
 _TIMEOUT_SECONDS = 60
 # The codes of RFC 5530, and Gmail's words for its limit on connections.
-BUSY = re.compile(r"\[(?:LIMIT|UNAVAILABLE|INUSE|THROTTLED)\]|too many simultaneous", re.IGNORECASE)
+BUSY = regex(r"\[(?:LIMIT|UNAVAILABLE|INUSE|THROTTLED)\]|too many simultaneous", re.IGNORECASE)
 _BUSY_WAITS_SECONDS = (1, 3)
-_WANTS_TLS = re.compile(r"PRIVACYREQUIRED|TLS")
-_BARE_NAME = re.compile(rb'\A(\([^)]*\) (?:NIL|"\\?.") )([^\s"]+)\Z')
+_WANTS_TLS = regex(r"PRIVACYREQUIRED|TLS")
+_BARE_NAME = regex(rb'\A(\([^)]*\) (?:NIL|"\\?.") )([^\s"]+)\Z')
 
 
 class UnavailableError(MailError):

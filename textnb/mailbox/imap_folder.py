@@ -11,6 +11,7 @@ from imapclient.response_parser import parse_fetch_response
 
 from textnb.core import limits
 from textnb.core.document import RawDocument
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import MailError
 from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, is_trash_name
@@ -22,9 +23,9 @@ _UIDS_PER_COMMAND = 500
 # The answer to a search may be one line, and imaplib refuses a line of over 1,000,000 bytes.
 _UIDS_PER_SEARCH = 80_000
 # These refusals are about the account, so asking for each message in turn would only make matters worse.
-_THROTTLED = re.compile(r"\[(?:LIMIT|OVERQUOTA|THROTTLED)\]")
+_THROTTLED = regex(r"\[(?:LIMIT|OVERQUOTA|THROTTLED)\]")
 # Reasons to refuse a move that hold for every message alike.
-_NOT_THE_MESSAGE = re.compile(r"\[(?:OVERQUOTA|NOPERM|TRYCREATE|READ-ONLY|LIMIT|THROTTLED)\]")
+_NOT_THE_MESSAGE = regex(r"\[(?:OVERQUOTA|NOPERM|TRYCREATE|READ-ONLY|LIMIT|THROTTLED)\]")
 _MOST_HANG_UPS = 10
 _MARKED_AMONG = 3_000
 _ASK_AGAIN_SECONDS = 3600

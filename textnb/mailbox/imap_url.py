@@ -6,16 +6,17 @@ from ipaddress import ip_address
 from typing import Self
 from urllib.parse import quote, unquote
 
+from textnb.core.patterns import regex
 from textnb.errors import MailError
 from textnb.mailbox.credentials import PASSWORD
 
 STARTTLS_PORT = 143
-_URL = re.compile(
+_URL = regex(
     r"(?P<scheme>imaps?)://(?P<user>[^/]+)@(?P<host>[\w.-]+|\[[0-9a-f:]+\])"
     r"(?::(?P<port>[0-9]{1,5}))?(?:/(?P<folder>.*))?",
     re.IGNORECASE,
 )
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_CONTROL = regex(r"[\x00-\x1f\x7f]")
 
 
 def is_imap_url(location: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Self
 from urllib.parse import quote
 from uuid import uuid4
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.disk.moving import move_message
 from textnb.disk.writing import clear_drafts, drafted, own_like, sync_folder
@@ -19,9 +20,9 @@ from textnb.mailbox.files import is_maildir, maildir_messages, read_message_file
 from textnb.mailbox.folders import MARKS, RefusedFolderError, agreed, decoded_name, is_trash_name
 
 # The separator is ":", or ";" or "!" on file systems that forbid a colon.
-_NAME = re.compile(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
-_SYNC_MARK = re.compile(r",(?:U=\d+|FMD5=\w+)")
-_SIZES = re.compile(r",[SW]=\d+")
+_NAME = regex(r"(?P<unique>.*?)(?:(?P<info>[:;!]2,)(?P<flags>[A-Za-z]*)(?:,.*)?)?", re.DOTALL)
+_SYNC_MARK = regex(r",(?:U=\d+|FMD5=\w+)")
+_SIZES = regex(r",[SW]=\d+")
 _KEYWORDS = "dovecot-keywords"
 _LOCK_SECONDS = 10
 _HEADER_BYTES = 64_000

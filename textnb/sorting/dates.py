@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from textnb.core.patterns import regex
+
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 CHINESE_MONTHS = [*"一二三四五六七八九十", "十一", "十二"]
 YEAR = r"(?:19[5-9]\d|20[0-6]\d)"
@@ -42,11 +44,11 @@ _SPELLINGS = [
         rf"(?<![$£€¥#])(?<!\d[.,])(?P<year>{YEAR})(?![.,]\d)",
     )
 ]
-_ANY_YEAR = re.compile(rf"{YEAR}|{_CHINESE_YEAR}|\d/\d\d(?!\d)|\d[- ][A-Za-z]{{3,9}}[- ]\d\d")
+_ANY_YEAR = regex(rf"{YEAR}|{_CHINESE_YEAR}|\d/\d\d(?!\d)|\d[- ][A-Za-z]{{3,9}}[- ]\d\d")
 # No spelling reaches further from its year.
 _LONGEST = 32
-_WEEKDAY = re.compile(r"\b(?:mon|tues?|wed|thu(?:rs)?|fri|sat|sun|wednes|satur)(?:day)?\b")
-_LABEL_WORD = re.compile(r"[a-z]+|[\u4e00-\u9fff]{1,2}(?=(?:[\u4e00-\u9fff]{2})*(?![\u4e00-\u9fff]))")
+_WEEKDAY = regex(r"\b(?:mon|tues?|wed|thu(?:rs)?|fri|sat|sun|wednes|satur)(?:day)?\b")
+_LABEL_WORD = regex(r"[a-z]+|[\u4e00-\u9fff]{1,2}(?=(?:[\u4e00-\u9fff]{2})*(?![\u4e00-\u9fff]))")
 _LABEL_LENGTH = 30
 # A year of two digits from this one on is of the last century.
 _OLDEST = 70

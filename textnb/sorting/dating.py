@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from textnb.core.patterns import regex
 from textnb.disk.moving import Unmovable
 from textnb.sorting.dates import Date, dates_in
 from textnb.sorting.periods import Folder, Period
@@ -24,7 +25,7 @@ _HEADING = 300
 # A year that is further than this from all of a subject's folders is more likely one that the text tells of.
 _NEW_YEARS = 5
 # A hash, or the number that a camera or a scanner gives, may hold what looks like a year.
-_SERIAL = re.compile(
+_SERIAL = regex(
     r"(?<![a-z])(?=\d*[a-f])[\da-f]{8,}(?![a-z])|(?:img|dsc[fn]?|scan)[ _-]?\d{4}(?![-_.]?\d)", re.I
 )
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textnb.core.patterns import regex
 from textnb.disk.paths import expanded
 from textnb.errors import CorpusError
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _IGNORE_FILE = ".textnbignore"
-_OF_PROGRAMS = re.compile(
+_OF_PROGRAMS = regex(
     r"node_modules|bower_components|site-packages|__pycache__|(?:x?wechat|tencent)[ _]files"
     # What macOS shows as one file.
     r"|.+\.(?:app|bundle|framework|plugin|kext|pkg|xcodeproj|xcworkspace|xcassets|playground|pages|numbers"
@@ -23,14 +24,14 @@ _OF_PROGRAMS = re.compile(
     re.IGNORECASE,
 )
 # What a browser adds to a saved page's name, for the folder of its pictures.
-_OF_A_PAGE = re.compile(r"(.+)(?:[_.-]files|_文件|_檔案|-Dateien|_fichiers|_archivos)")
+_OF_A_PAGE = regex(r"(.+)(?:[_.-]files|_文件|_檔案|-Dateien|_fichiers|_archivos)")
 _PROJECT_MARKS = {
     *(".git", ".hg", ".svn", "package.json", "pyproject.toml", "setup.py", "pyvenv.cfg", "conda-meta"),
     *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "CMakeLists.txt", "Makefile"),
     *("Gemfile", "composer.json", "Package.swift", "pubspec.yaml", "mix.exs", ".idea", "ProjectSettings"),
 }
 _PROJECT_SUFFIXES = (".sln", ".csproj", ".vcxproj", ".xcodeproj", ".Rproj")
-_JUNK_DRAWER = re.compile(
+_JUNK_DRAWER = regex(
     r"(?:(?:my|old|other|random|misc)[ _-]?)*"
     r"(?:misc|miscellaneous|miscellany|others?|stuff|junk|random|various|assorted|sundry|general|te?mp"
     r"|temporary|odds and ends|to[ _-]?(?:sort|file)|(?:un|not |to be )(?:sorted|filed|categori[sz]ed)|dump"

@@ -15,6 +15,7 @@ from textnb.bulk.classifying import classified, jobs_for
 from textnb.bulk.decisions import DecisionOptions
 from textnb.core.document import Document, Label
 from textnb.core.escapes import LAYOUT_MARKS
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice, Progress
 from textnb.disk import moving
 from textnb.disk.moving import Stamp, Unmovable
@@ -31,11 +32,11 @@ from textnb.sources.inputs import Inputs
 
 # What some system forbids in a name, shows in disguise, or reads as a way out of the folder.
 # "%" keeps the escapes distinct.
-_UNSAFE = re.compile(
+_UNSAFE = regex(
     rf'[\x00-\x1f\x7f-\x9f{LAYOUT_MARKS}/\\:*?"<>|]|%(?=[0-9A-F]{{2}}|u[0-9A-F]{{4}})|\A[. ]|[. ]\Z'
 )
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
-_ROW_OR_MESSAGE = re.compile(r"[:#]\d+$")
+_WINDOWS_DEVICE = regex(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
+_ROW_OR_MESSAGE = regex(r"[:#]\d+$")
 
 
 class Filing:

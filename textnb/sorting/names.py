@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 from textnb.content.decoding import decode
 from textnb.core.document import Document
+from textnb.core.patterns import regex
 from textnb.sorting.dates import MONTHS
 
 # Put before a type, so that it is no word of a name.
 TYPE = "filetype"
-WORD = re.compile(r"(?![a-zA-Z](?![^\W\d_]))[^\W\d_]+")
+WORD = regex(r"(?![a-zA-Z](?![^\W\d_]))[^\W\d_]+")
 
-_CODE = re.compile(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{6,}(?![a-z])", re.IGNORECASE)
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_SUFFIX = re.compile(r"\.\d?[a-zA-Z][a-zA-Z\d]{,7}")
+_CODE = regex(r"(?<![a-z])(?=[a-f]*\d)[\da-f]{6,}(?![a-z])", re.IGNORECASE)
+_CAMEL_CASE = regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_SUFFIX = regex(r"\.\d?[a-zA-Z][a-zA-Z\d]{,7}")
 # What cameras, scanners, chat programs and browsers call any file, and the words that join others.
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = regex(
     r"(?<![a-z])(?:img|dsc[fn]?|dji|pxl|mvimg|gopr|vid|mov|mp|pano|hdr|portrait|burst|cover|wa|wx|mmexport"
     r"|whats ?app|we ?chat|weixin|signal|telegram|camera|images?|photos?|picture|video|audio|recording"
     r"|screen(?: ?shot)?|cam ?scanner|adobe scan|scan(?:ned)?|document|doc|file|download|attachment"
@@ -31,7 +32,7 @@ _SAYS_NOTHING = re.compile(
     re.IGNORECASE,
 )
 # Chinese has no spaces, so there a word is any two characters in a row.
-_TERM = re.compile(r"(?=([\u4e00-\u9fff]{2}))|(?<![a-z])([a-z]{2,})")
+_TERM = regex(r"(?=([\u4e00-\u9fff]{2}))|(?<![a-z])([a-z]{2,})")
 # A folder is named for an issuer if this share of its texts have that name.
 _NEARLY_ALL = 0.9
 # How much later in a text than in any example's the name may first come, in characters.

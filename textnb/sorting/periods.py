@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from textnb.core.patterns import regex
 from textnb.sorting.dates import CHINESE_MONTHS, MONTHS, YEAR, month_number
 
 # The subject of a path that has nothing but a period, such as "2025/03".
 _NO_SUBJECT = "(by date)"
 _NAMES = "|".join([*MONTHS, *(name[:3] for name in MONTHS), "Sept"])
-_YEAR = re.compile(
+_YEAR = regex(
     rf"(?:(?<![a-z])FY ?)?(?<!\d)(?P<year>{YEAR})(?:(?=(?:0[1-9]|1[0-2])(?!\d))|(?!\d))"
     rf"(?:[-–_](?P<next>{YEAR}|1[3-9]|[2-9]\d)(?!\d))?(?:年度?)?",
     re.IGNORECASE,
 )
-_MONTH = re.compile(
+_MONTH = regex(
     rf"(?:(?<![a-z])Q|第)(?P<quarter>[1-4一二三四])(?!\d)(?:季度)?|(?P<chinese>十[一二]?|[一二三四五六七八九])月份?"
     rf"|(?<!\d)(?P<number>1[0-2]|0?[1-9])(?!\d)(?:月份?)?|(?<![a-z])(?P<name>{_NAMES})(?![a-z])",
     re.IGNORECASE,

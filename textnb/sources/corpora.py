@@ -11,6 +11,7 @@ from textnb.content.decoding import decode_names
 from textnb.content.files import Source, absolute
 from textnb.content.parts import Filtered, Part
 from textnb.core.labels import checked_label
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.mailbox.files import is_maildir
@@ -33,7 +34,7 @@ from textnb.sources.streams import TextFile
 from textnb.sources.tabular.rows import line_parts, table_parts
 from textnb.sources.takeout import is_takeout, labelled_by_gmail
 
-_ABOUT = re.compile(r"readme|licen[cs]e|说明", re.IGNORECASE)
+_ABOUT = regex(r"readme|licen[cs]e|说明", re.IGNORECASE)
 
 
 def labelled_at(name: str, reading: ReadOptions) -> Iterable[Found]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from textnb.core.arrays import Bools, Floats, Ints
 from textnb.core.labels import normal_form
+from textnb.core.patterns import regex
 from textnb.core.progress import Progress
 from textnb.disk.paths import anchored
 from textnb.errors import ArgumentError, CorpusError, listed
@@ -21,10 +22,10 @@ from textnb.sources.tabular.layout.headers import name_key
 
 # "None" and "-" are not here: they are often real categories.
 _MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"}
-_POINT_ZERO = re.compile(r"(-?\d+)\.0+")
+_POINT_ZERO = regex(r"(-?\d+)\.0+")
 # Most measurements, which need no more thought: three decimals could be thousands instead.
-_PLAIN_DECIMAL = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
-_DRESSED = re.compile(r"([-+]?)[$€£¥]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([%$€£¥]?)")
+_PLAIN_DECIMAL = regex(r"-?\d+\.(?:\d\d?|\d{4,})")
+_DRESSED = regex(r"([-+]?)[$€£¥]? ?([-+]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?([%$€£¥]?)")
 _BY_MARK = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"

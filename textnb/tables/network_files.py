@@ -14,13 +14,14 @@ from textnb.content.files import Source
 from textnb.core import limits
 from textnb.core.arrays import Floats
 from textnb.core.escapes import unescaped
+from textnb.core.patterns import regex
 from textnb.disk.paths import expanded
 from textnb.disk.writing import write_file
 from textnb.errors import ModelError
 from textnb.tables.graph import Variable, checked, quoted, table_shape, write_dot
 
 _WORD = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
-_TOKEN = re.compile(rf'\s+|//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\]|\\.)*+"|{_WORD}|\S)', re.DOTALL)
+_TOKEN = regex(rf'\s+|//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\]|\\.)*+"|{_WORD}|\S)', re.DOTALL)
 _SIGNS = frozenset('{}()[],;|"')
 
 

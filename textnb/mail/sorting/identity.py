@@ -4,17 +4,17 @@ The model's own identity for a message would not do: it changes when training ch
 """
 
 import hashlib
-import re
 from email.utils import parsedate_tz
 
+from textnb.core.patterns import regex
 from textnb.mailbox.charsets import decode_header
 from textnb.mailbox.headers import headers_of, split_headers
 
 # What `by_headers` reads.
 HEADERS = ("Message-ID", "Date", "From", "Subject", "Received")
 # What filters, mail clients and synchronisers add to a stored message.
-_CHANGEABLE = re.compile(rb"(?im)^(?:From |x-[^\s:]*+:|status:|content-length:|lines:).*+\n(?:[ \t].*+\n)*+")
-_ADDRESS = re.compile(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
+_CHANGEABLE = regex(rb"(?im)^(?:From |x-[^\s:]*+:|status:|content-length:|lines:).*+\n(?:[ \t].*+\n)*+")
+_ADDRESS = regex(rb"(?<![\w.+-])[\w.+-]++@[\w.-]++")
 _LONGEST = 2_000
 # Well within what is read of a message when only its start is.
 _OPENING_BYTES = 10_000

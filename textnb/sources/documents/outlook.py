@@ -15,6 +15,7 @@ import olefile
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.core.document import RawDocument
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.mailbox.charsets import decode_text
 from textnb.sources.documents.whole import Piece
@@ -27,7 +28,7 @@ _FILE_NAME, _SHORT_FILE_NAME, _MEDIA_TYPE, _DATA = "3707", "3704", "370E", "3701
 _TEXT_PAGE, _HTML_PAGE = 0x3FFD0003, 0x3FDE0003
 _BOUNDARY = "=_textnb_outlook"
 # The headers that came with the message describe a body that Outlook has taken apart.
-_HEADER = re.compile(r"^(?!content-|mime-version:)[\w-]+:.*(?:\n[ \t].*)*", re.IGNORECASE | re.MULTILINE)
+_HEADER = regex(r"^(?!content-|mime-version:)[\w-]+:.*(?:\n[ \t].*)*", re.IGNORECASE | re.MULTILINE)
 
 
 class _Properties:

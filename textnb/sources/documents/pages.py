@@ -1,6 +1,5 @@
 """Web pages, alone or saved with their pictures as MHTML."""
 
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
@@ -8,11 +7,12 @@ from textnb.content.allowance import Allowance
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
 from textnb.core.document import RawDocument
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 from textnb.mailbox.charsets import decode_html
 from textnb.sources.documents.whole import Piece, read_plain
 
-_LINE_END = re.compile(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
+_LINE_END = regex(rb"(?:(?<![ \t])[ \t]++)?(?:\r\n?|\n)")
 
 
 def read_page(source: Source, encoding: str | None) -> Iterator[Piece]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from textnb.content.files import Source, library_errors
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.disk.paths import user_folder
 from textnb.disk.writing import write_file
 from textnb.errors import CorpusError, MissingExtraError
@@ -22,7 +22,7 @@ from textnb.sources.isolation import isolated
 # In UTF-8, where a Chinese character counts as three.
 _LEAST_LETTERS = 40
 # PDF never compresses or encrypts the heading of a picture.
-_PICTURE = re.compile(rb"/Subtype\s*/Image")
+_PICTURE = regex(rb"/Subtype\s*/Image")
 _skipped: ContextVar[list[str] | None] = ContextVar("skipped", default=None)
 # A folder of photos would repeat it a thousand times, so only the first error has it.
 _advice = iter(

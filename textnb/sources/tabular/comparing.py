@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, Span
 from textnb.sources.tabular.editing import EditableTable
@@ -24,7 +25,7 @@ _ADDITIONS = {
     "a rule for cells": rb"<(?:dataValidation|cfRule) ",
     "a chart or picture": rb"<(?:\w+:)?(?:chartSpace|pic)[ >]",
 }
-_REMARK = re.compile(r"<(?:\w+:)?(?:t|text)(?:\s[^>]*)?>([^<]+)")
+_REMARK = regex(r"<(?:\w+:)?(?:t|text)(?:\s[^>]*)?>([^<]+)")
 
 
 def first_extra(one: EditableTable, other: EditableTable) -> str | None:

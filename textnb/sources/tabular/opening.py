@@ -6,6 +6,7 @@ from functools import partial
 
 from textnb.content.files import Source
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError, listed
 from textnb.sources import formats, transcripts
 from textnb.sources.archives import file_or_members, only_table
@@ -26,7 +27,7 @@ from textnb.sources.tabular.table import Loaded, Streamed, Table, headed_table, 
 
 _SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", BARE_WORKBOOK)
-_MARKUP = re.compile(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|table)\b", re.IGNORECASE)
+_MARKUP = regex(r"\s*+<(?:\?xml|!doctype|!--|html|head|meta|style|body|table)\b", re.IGNORECASE)
 
 
 def find_table(name: str) -> Source:

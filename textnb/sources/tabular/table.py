@@ -1,12 +1,12 @@
 """One interface for every format of table: named columns, and rows of text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.options import ReadOptions
@@ -27,7 +27,7 @@ from textnb.sources.tabular.readers.delimited import Delimited, states_separator
 from textnb.sources.tabular.readers.exports import Export
 
 # Around a table that was copied from a chat or a Markdown page.
-_FENCE = re.compile(r"```\w* *")
+_FENCE = regex(r"```\w* *")
 # Cells to write: by the column's name, and then by the row's number. None empties a cell.
 Cells = Mapping[str, Mapping[int, str | int | float | None]]
 

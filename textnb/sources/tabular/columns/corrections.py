@@ -4,7 +4,6 @@ The sheet itself tells, so it may be sorted, renamed or mailed: decimals 5 to 8 
 check digits of the guess beside it. A label that they do not fit was typed. So was one with no probability.
 """
 
-import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ from functools import lru_cache
 
 from textnb.core.document import Label
 from textnb.core.labels import clean_label, label_key
+from textnb.core.patterns import regex
 from textnb.sources.tabular.layout.headers import RESULT_COLUMNS
 from textnb.sources.tabular.table import Table
 
@@ -23,7 +23,7 @@ LABEL_COLUMN, PROBABILITY_COLUMN = RESULT_COLUMNS
 CERTAIN = 0.99999999
 HOW_TO_CLARIFY = f"Empty the {PROBABILITY_COLUMN} of each row that you corrected"
 # What a spreadsheet may make of a guess: a date of "3-5", "??" of Chinese, or "#NAME?".
-_MANGLED = re.compile(
+_MANGLED = regex(
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T][\d:]+)?|\d\d?[-.] ?[A-Z][a-z]{2}|[A-Z][a-z]{2}[- ]\d\d|\d+月\d+日"
     r"|[?\ufffd]+|#[A-Z]+[?!]"
 )

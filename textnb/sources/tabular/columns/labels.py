@@ -14,6 +14,7 @@ from textnb.core.labels import (
     label_key,
     typed_key,
 )
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError, listed, plural
 from textnb.sources.options import ReadOptions
@@ -31,7 +32,7 @@ NOTICES = 5
 # A tuple for a multi-label model. The empty string is a row that is not labelled yet.
 RowLabel = str | tuple[str, ...]
 # Between two labels, unlike that of "C#" or "C#.NET".
-_HASH = re.compile(r"(?<=[^\s#])#(?=[^\s#.])|(?<=\b[A-Za-z]#)#(?=\S)")
+_HASH = regex(r"(?<=[^\s#])#(?=[^\s#.])|(?<=\b[A-Za-z]#)#(?=\S)")
 
 
 class LabelReader:

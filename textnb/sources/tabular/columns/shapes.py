@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from textnb.core.labels import label_key
+from textnb.core.patterns import regex
 from textnb.sources.tabular.layout.headers import (
     RESULT_COLUMNS,
     is_figure,
@@ -14,10 +15,10 @@ from textnb.sources.tabular.layout.headers import (
 )
 from textnb.sources.tabular.table import Table
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
-_FLAG = re.compile(r"(1|true|yes|y|x|[是√✓])|0|false|no|n|否|")
+_DATE = regex(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?")
+_FLAG = regex(r"(1|true|yes|y|x|[是√✓])|0|false|no|n|否|")
 # A number with one decimal mark, perhaps with the other between its thousands, and a sign or a currency.
-_DECIMAL = re.compile(r"\D{0,5}(?P<whole>\d[\d.,'\s]*)(?P<mark>[.,])(?P<fraction>\d+)\D{0,5}")
+_DECIMAL = regex(r"\D{0,5}(?P<whole>\d[\d.,'\s]*)(?P<mark>[.,])(?P<fraction>\d+)\D{0,5}")
 
 
 def candidates(table: Table, taken: Collection[int | None]) -> list[int]:

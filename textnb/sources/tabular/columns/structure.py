@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.options import ReadOptions
@@ -19,7 +20,7 @@ from textnb.sources.transcripts import entries_in
 # A column is judged by this many of its cells.
 _JUDGED = 100
 # One that cannot be parsed, as when Python has written nan or a datetime in it.
-_BROKEN_RECORD = re.compile(r"""\[?\s*+\{\s*+["'][^"']*+["']\s*+:.*[\]}]""", re.DOTALL)
+_BROKEN_RECORD = regex(r"""\[?\s*+\{\s*+["'][^"']*+["']\s*+:.*[\]}]""", re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from textnb.core.patterns import regex
+
 _TEXT = "text message content review 内容 文本 內容"
 _MAYBE_TEXT = (
     "texts body sentence comment document sms msg tweet utterance query question abstract description "
@@ -15,17 +17,15 @@ _MAYBE_LABEL = (
     "target tag tags categories topic intent intents sentiment polarity type spam y 分类 分類 类型 情感 意图"
 )
 _USUAL_NAMES = f"{_TEXT} {_LABEL}".split()
-_SERIAL = re.compile(r"(.* )?id|index|idx|no|unnamed \d+|序号|编号")
-_SPLIT = re.compile(
-    r"(\w+ )?(train(ing)?|test(ing)?|dev|val|valid|validation|eval)( \w+)?|(训练|测试|验证)集?"
-)
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
-_DIGIT = re.compile(r"\d")
-_DATE = re.compile(
+_SERIAL = regex(r"(.* )?id|index|idx|no|unnamed \d+|序号|编号")
+_SPLIT = regex(r"(\w+ )?(train(ing)?|test(ing)?|dev|val|valid|validation|eval)( \w+)?|(训练|测试|验证)集?")
+_NUMBER = regex(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
+_DIGIT = regex(r"\d")
+_DATE = regex(
     r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}"
     r"|(19|20)\d\d[01]\d[0-3]\d\b"
 )
-_AMOUNT = re.compile(r"(?:[A-Z]{3} )?[-+−($€£¥￥ ]*\d[\d.,:'\s]*(?:[A-Z]{1,3}|\W{1,2}|元)?")
+_AMOUNT = regex(r"(?:[A-Z]{3} )?[-+−($€£¥￥ ]*\d[\d.,:'\s]*(?:[A-Z]{1,3}|\W{1,2}|元)?")
 # The columns that we add to a table. They hold guesses, so they are read only when the user names them.
 RESULT_COLUMNS = ("textnb_label", "textnb_probability")
 

@@ -8,22 +8,23 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.sources.streams import NumberedRow
 from textnb.sources.tabular.layout.headers import is_date, is_figure, is_number, name_key
 from textnb.sources.tabular.xlsx.parts import Package
 from textnb.sources.tabular.xlsx.references import Area
 
-_CAPTION = re.compile(
+_CAPTION = regex(
     r"(grand |sub ?)?totals?( amount| spent| due| for .*)?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
     r"|\w{0,4}[合总總小共] ?[计計]"
 )
-_PART_OF_CAPTION = re.compile("tota|sum|gesamt|[计計]", re.IGNORECASE)
+_PART_OF_CAPTION = regex("tota|sum|gesamt|[计計]", re.IGNORECASE)
 # Other figures and a note may follow a total.
 _LAST_ROWS = 10
-_CENTS = re.compile(r"[.,](\d\d?)\D*$")
+_CENTS = regex(r"[.,](\d\d?)\D*$")
 # A formula such as SUM(B2:B7) in column B. The groups are the column, the cell's row, and the range's rows.
-_SUM_OF_COLUMN = re.compile(
+_SUM_OF_COLUMN = regex(
     r"""r=["']([A-Z]+)(\d+)["'][^<>]*+>\s*+<(?:\w+:)?f\b[^<>]*+>(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\("""
     r"(?:\d+,\s*)?\$?\1\$?(\d+):\$?\1\$?(\d+)\)<"
 )

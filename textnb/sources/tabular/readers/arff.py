@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.streams import Layout, NumberedRow, Span, TextFile
 
-ARFF_START = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+ARFF_START = regex(r"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+["]"""
-_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
+_ATTRIBUTE = regex(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.IGNORECASE)
 _BARE = r"(?:[^,\t \xa0]++|[ \xa0]++(?!%))*+"
-_VALUE = re.compile(rf" *+((?:{_QUOTED})(?= *+(?:[,\t%]|$))|{_BARE})[ \xa0]*+(?:%.*+)?(?:[,\t]\s*+|$)")
+_VALUE = regex(rf" *+((?:{_QUOTED})(?= *+(?:[,\t%]|$))|{_BARE})[ \xa0]*+(?:%.*+)?(?:[,\t]\s*+|$)")
 # In a sparse row, each value follows its column's number.
-_SPARSE_VALUE = re.compile(rf"(?<!\d)(\d{{1,9}}+)\s++({_QUOTED}|[^,}}]*+)")
+_SPARSE_VALUE = regex(rf"(?<!\d)(\d{{1,9}}+)\s++({_QUOTED}|[^,}}]*+)")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
 from textnb.sources.tabular.layout.headers import RESULT_COLUMNS, is_usual_name
@@ -19,11 +20,11 @@ from textnb.sources.tabular.layout.sections import main_section
 _SEPARATORS = "\t|;,"
 _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 # Three times as fast as str.replace, which is slow to find two characters.
-_DOUBLED_QUOTE = re.compile('""')
+_DOUBLED_QUOTE = regex('""')
 # Signs that may together be a separator, as in "|,|", "_!_" and "+++$+++".
-_SIGNS = re.compile(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
-_TEXT_FORMULA = re.compile(rf'\s*+="({_INSIDE_QUOTES})"\s*+')
-_OPEN_QUOTE = re.compile(rf'"{_INSIDE_QUOTES}')
+_SIGNS = regex(r"<(?i:sep)>|\[SEP\]|[!#-&*-/:;=?@\\^_`|~]{2,}")
+_TEXT_FORMULA = regex(rf'\s*+="({_INSIDE_QUOTES})"\s*+')
+_OPEN_QUOTE = regex(rf'"{_INSIDE_QUOTES}')
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """The exports of other programs: how each is known, and where its text and labels are."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from textnb.core.patterns import regex
 from textnb.sources.tabular.layout.headers import label_rank
 from textnb.sources.tabular.readers.records import part_of, record_in
 
@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 _STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
 _TELEGRAM_NOTES = ("id", "date", "from", "from_id", "forwarded_from")
-_MESSENGER_NOTICE = re.compile(
+_MESSENGER_NOTICE = regex(
     r".* sent (an attachment|a (photo|video|sticker|link|voice message|GIF( from .+)?))\."
     r"|(.* )?[Rr]eacted \S+ to your message ?|Liked a message|You are now connected on Messenger\.?"
 )

@@ -1,7 +1,6 @@
 """JSON and JSON Lines as rows."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import Any
 
 from textnb.content.files import Source
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.streams import Layout, NumberedRow
@@ -16,9 +16,9 @@ from textnb.sources.tabular.readers.records import cell_of
 
 # Hand-made files have raw tabs inside their strings.
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"\s*")
-_NEXT_MEMBER = re.compile(r'[\s,]*+(?=")')
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SPACE = regex(r"\s*")
+_NEXT_MEMBER = regex(r'[\s,]*+(?=")')
+_SURROGATE = regex(r"\\u[dD][89a-fA-F]")
 _NOT_JSON = (ValueError, RecursionError)
 
 

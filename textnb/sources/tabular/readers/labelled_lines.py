@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.sources.streams import Layout, NumberedRow
 
 _MARK = r"__label__(?<![^\s,，;|]__label__)"
 # A comma is part of a label, unless another label or nothing follows it.
-_LABEL = re.compile(rf"{_MARK}((?:(?![,，;|]__label__|[,，](?!\S))\S)++)(?:[,，;|]| ,(?!\S))?")
-_LABEL_UP_TO_COMMA = re.compile(rf"{_MARK}([^\s,，]++)[,，]?")
+_LABEL = regex(rf"{_MARK}((?:(?![,，;|]__label__|[,，](?!\S))\S)++)(?:[,，;|]| ,(?!\S))?")
+_LABEL_UP_TO_COMMA = regex(rf"{_MARK}([^\s,，]++)[,，]?")
 # Sentences often begin or end with these, and nobody takes them for labels.
-_COMMON_WORD = re.compile(
-    r"(?i)a|are|can|do|hi|how|i|is|it|me|my|please|the|this|we|what|who|you|[我你吗的了]"
-)
+_COMMON_WORD = regex(r"(?i)a|are|can|do|hi|how|i|is|it|me|my|please|the|this|we|what|who|you|[我你吗的了]")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textnb.content.html.text import read_html
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 from textnb.sources.tabular.layout.headers import is_usual_name
 from textnb.sources.tabular.layout.sheets import Sheet, without_totals
@@ -13,13 +14,13 @@ from textnb.sources.tabular.readers.delimited import without_formula
 from textnb.sources.tabular.readers.unfolding import Unfolded
 
 # A tree parser's time grows with the square of the depth, and a table needs no tree.
-_TAG = re.compile(
+_TAG = regex(
     r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<(script|style|comment)\b.*?(?:</\1[^>]*+>?|\Z)"
     r"|<(/?)(?:\w{1,9}:)?(table|tr|td|th|row|cell)(?=[\s/>])([^>]*+)>?",
     re.IGNORECASE | re.DOTALL,
 )
-_NUMBERED = re.compile(r"""\b(colspan|rowspan|mergeacross|mergedown|index)\s*+=\s*+["']?(\d{1,6})""")
-_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_NUMBERED = regex(r"""\b(colspan|rowspan|mergeacross|mergedown|index)\s*+=\s*+["']?(\d{1,6})""")
+_CDATA = regex(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 
 
 class _GrowingTable:

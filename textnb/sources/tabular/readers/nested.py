@@ -7,21 +7,20 @@ from itertools import zip_longest
 from typing import Any
 
 from textnb.content.files import Source
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError, listed
 from textnb.sources.tabular.layout.headers import is_split_name, label_rank, name_key, text_rank
 from textnb.sources.tabular.readers.exports import CHATS, Export, export_of, joined_pieces
 
 # The keys under which Rasa, Watson, Alexa and the like keep their intents or examples.
 _WRAPPERS = ("nlu", "rasa_nlu_data", "common_examples", "interactionModel", "languageModel", "intents")
-_PHRASES = re.compile(
-    r"(\w+ )?(patterns|examples|utterances|phrases|samples|questions|queries|texts)|问法|语料"
-)
+_PHRASES = regex(r"(\w+ )?(patterns|examples|utterances|phrases|samples|questions|queries|texts)|问法|语料")
 # Rasa's [text](entity), [text]{"entity": ...} and [text][{...}, {...}].
-_ENTITY = re.compile(r"\[([^\][]*+)\](?:\([^()]*+\)|\{[^{}]*+\}|\[\{[^\][]*+\])")
+_ENTITY = regex(r"\[([^\][]*+)\](?:\([^()]*+\)|\{[^{}]*+\}|\[\{[^\][]*+\])")
 # SNIPS's YAML has them the other way round: [slot:entity](text), or with no text.
-_SLOT = re.compile(r"\[[^\][]*+\](?:\(([^()]*+)\))?")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_HEADING = re.compile(r"#++ *+(?:intent *+:(.++))?")
+_SLOT = regex(r"\[[^\][]*+\](?:\(([^()]*+)\))?")
+_COMMENT = regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_HEADING = regex(r"#++ *+(?:intent *+:(.++))?")
 
 
 def load_markdown(source: Source, encoding: str | None) -> list[Any]:

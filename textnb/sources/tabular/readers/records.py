@@ -2,16 +2,16 @@
 
 import ast
 import json
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from textnb.core.document import are_flag_values, cell_text
+from textnb.core.patterns import regex
 
 # An object with a quoted key, perhaps in a list, or a list of lists such as [[0, 5, "PERSON"]].
-_OPENING = re.compile(r"""\s*+(?:(?:\[\s*+(?:"[^"]*+",\s*+)?)*+\{\s*+["']|\[\s*+[\[(])""")
+_OPENING = regex(r"""\s*+(?:(?:\[\s*+(?:"[^"]*+",\s*+)?)*+\{\s*+["']|\[\s*+[\[(])""")
 # Python's parser needs a hundred times the memory of what it reads.
 _LONGEST_PYTHON = 100_000
 

@@ -14,21 +14,22 @@ from itertools import accumulate
 
 from textnb.content.files import too_large
 from textnb.core import limits
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 from textnb.sources.tabular.xlsx.references import cell_name, column_number
 
-_TAG = re.compile(rb"<[^<>]*+>")
-_XLSX_STRING = re.compile(rb"<(?:\w+:)?si(?=[\s/>])")
-_XLSX_STATED_COUNT = re.compile(rb"""\suniqueCount\s*=\s*["'](\d+)""")
-_XLSX_ROW_OR_CELL = re.compile(
+_TAG = regex(rb"<[^<>]*+>")
+_XLSX_STRING = regex(rb"<(?:\w+:)?si(?=[\s/>])")
+_XLSX_STATED_COUNT = regex(rb"""\suniqueCount\s*=\s*["'](\d+)""")
+_XLSX_ROW_OR_CELL = regex(
     rb"""<(?:\w+:)?(?:(row)|c)(?=[\s/>])(?:[^<>]*?\sr\s*=\s*["']([A-Za-z]{0,9})(\d+))?[^<>]*+(?:(?<!/)(>))?"""
 )
-_XLSX_STRING_USE = re.compile(
+_XLSX_STRING_USE = regex(
     rb"""\st\s*=\s*["']s["'][^<>]*+(?<!/)>.*?(?:<(?:\w+:)?v\b[^<>]*+>\s*+\+?(\d*)|\Z)""", re.DOTALL
 )
-_XLSX_PLAIN_STRING_USE = re.compile(rb' t="s"><v>(\d+)<')
-_XLSX_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
-_ODS_TAG = re.compile(
+_XLSX_PLAIN_STRING_USE = regex(rb' t="s"><v>(\d+)<')
+_XLSX_DIMENSION = regex(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_ODS_TAG = regex(
     rb"""<(/?)(table:(?:table|table-row|table-cell|covered-table-cell)|text:s)(?=[\s/>])"""
     rb"""((?:[^<>"']++|"[^"]*+"|'[^']*+')*+)>"""
 )
@@ -40,7 +41,7 @@ _ODS_TIMES = {
         ("spaces", b"text:c"),
     ]
 }
-_ODS_FILLED = re.compile(rb"\s(?:office:[\w-]*value|table:formula)")
+_ODS_FILLED = regex(rb"\s(?:office:[\w-]*value|table:formula)")
 # The numbers of records, from [MS-XLS] and [MS-XLSB].
 _XLS_END, _XLS_CONTINUE, _XLS_SHEET, _XLS_STRINGS, _XLS_DIMENSIONS = 0x0A, 0x3C, 0x85, 0xFC, 0x200
 _XLS_STRING_USE, _XLS_NUMBERS = 0xFD, 0xBD

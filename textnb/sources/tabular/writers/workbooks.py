@@ -4,13 +4,13 @@ A library that loads and saves the whole workbook drops what it has no model of,
 values of all formulas.
 """
 
-import re
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
+from textnb.core.patterns import regex
 from textnb.core.progress import Notice
 from textnb.errors import CorpusError
 from textnb.sources.streams import Span
@@ -22,8 +22,8 @@ from textnb.sources.tabular.xlsx.references import Area, cell_name
 from textnb.sources.tabular.xlsx.sheet import Value
 
 # What names cells, and would be wrong if the rows moved.
-_FORMULA = re.compile(r"<(?:\w+:)?(?:f|definedName)[\s>]")
-_REFERENCE = re.compile(r"<(?:\w+:)?(?!dimension|selection|pageSetup)\w+\s[^>]*?(?:ref|:id)=")
+_FORMULA = regex(r"<(?:\w+:)?(?:f|definedName)[\s>]")
+_REFERENCE = regex(r"<(?:\w+:)?(?!dimension|selection|pageSetup)\w+\s[^>]*?(?:ref|:id)=")
 
 
 class EditedWorkbook:

@@ -6,24 +6,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from xml.sax.saxutils import escape, quoteattr
 
+from textnb.core.patterns import regex
 from textnb.errors import CorpusError
 from textnb.sources.tabular.xlsx.parts import WORKBOOK, ExcelTable, Package
 from textnb.sources.tabular.xlsx.references import LAST_COLUMN, Area, Insertion, column_letters, references
 from textnb.sources.tabular.xlsx.sheet import SheetXml, attribute, tags, without
 
-_RANGE = re.compile(r"""(<(?:\w+:)?(?:table|autoFilter|sortState)\s(?:[^>]*?\s)?ref=["'])([^"']+)""")
-_FILTER_NAME = re.compile(r"""(_xlnm\._FilterDatabase["'][^>]*>)([^<]*!)([$A-Z0-9:]+)(?=<)""")
-_TABLE_COLUMNS = re.compile(r"<(\w+:|)tableColumns\b[^>]*>(.*)(?=</\1tableColumns>)", re.DOTALL)
-_WIDTHS = re.compile(r"<(\w+:|)cols\b[^>]*?(?:/>|>.*</\1cols>)", re.DOTALL)
+_RANGE = regex(r"""(<(?:\w+:)?(?:table|autoFilter|sortState)\s(?:[^>]*?\s)?ref=["'])([^"']+)""")
+_FILTER_NAME = regex(r"""(_xlnm\._FilterDatabase["'][^>]*>)([^<]*!)([$A-Z0-9:]+)(?=<)""")
+_TABLE_COLUMNS = regex(r"<(\w+:|)tableColumns\b[^>]*>(.*)(?=</\1tableColumns>)", re.DOTALL)
+_WIDTHS = regex(r"<(\w+:|)cols\b[^>]*?(?:/>|>.*</\1cols>)", re.DOTALL)
 # Each has what comes before some references, and then those.
-_IN_TEXT = re.compile(
+_IN_TEXT = regex(
     r"(<(?:\w+:)?(?:f|formula[12]?|sqref|definedName|\w+Formula|Fmla\w+)(?:\s[^>]*+)?(?<!/)>)([^<]+)"
 )
-_IN_ATTRIBUTE = re.compile(
+_IN_ATTRIBUTE = regex(
     r"""(\s(?:r|r1|r2|ref|sqref|activeCell|topLeftCell|location)=(?P<quote>["']))(.*?)(?=(?P=quote)[^<>]*+>)"""
 )
 # Drawings and comments count columns from 0.
-_ANCHOR = re.compile(r"(<(?:\w+:)?(?:col|Column)>)(\d+)")
+_ANCHOR = regex(r"(<(?:\w+:)?(?:col|Column)>)(\d+)")
 _ATTACHED = ("table", "comments", "threadedComment", "drawing", "vmlDrawing", "pivotTable")
 
 

@@ -10,12 +10,13 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from textnb.core.patterns import regex
 from textnb.sources.tabular.xlsx.parts import WORKBOOK, Package
 from textnb.sources.tabular.xlsx.references import LAST_ROW, Area, Place, references
 from textnb.sources.tabular.xlsx.sheet import tags, without
 
 # Where the schema puts calcPr: after the last of these.
-_BEFORE_SETTINGS = re.compile(
+_BEFORE_SETTINGS = regex(
     r".*<(?:/(\w+:|)(?:sheets|functionGroups|externalReferences|definedNames)"
     r"|(\w+:|)(?:functionGroups|externalReferences|definedNames)\b[^>]*/)>",
     re.DOTALL,

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from textnb.core.patterns import regex
+
 LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
 # A cell's row and column, both from 1.
 Place = tuple[int, int]
 
 _COLUMN, _ROW = r"\$?[A-Z]{1,3}", r"\$?[0-9]{1,7}"
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"""
     "[^"]*+"  # A string refers to nothing.
     | (?:(?P<sheet>'(?:[^']|'')*+'|(?:\[\d+\])?[\w.]++(?::[\w.]++)?)!)?
@@ -19,7 +21,7 @@ _TOKEN = re.compile(
       )""",
     re.VERBOSE,
 )
-_CORNER = re.compile(r"(?:(\$?)([A-Z]+))?(?:(\$?)([0-9]+))?")
+_CORNER = regex(r"(?:(\$?)([A-Z]+))?(?:(\$?)([0-9]+))?")
 
 
 class Area(NamedTuple):

@@ -9,6 +9,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+from textnb.core.patterns import regex
 from textnb.sources.tabular.packing import in_blocks
 from textnb.sources.tabular.xlsx.references import (
     Area,
@@ -21,15 +22,15 @@ from textnb.sources.tabular.xlsx.references import (
 
 Value = str | int | float | None
 
-_DATA = re.compile(r"<(\w+:|)sheetData\b[^>]*>")
-_ROW = re.compile(r"<(\w+:|)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
-_CELL = re.compile(r"<(\w+:|)c(?=[\s/>])([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
-_FORMULA = re.compile(r"<(\w+:|)f(?=[\s/>])([^>]*?)(?:/>|>(.*?)</\1f>)", re.DOTALL)
-_VALUE = re.compile(r"<(\w+:|)v(?=[\s/>])[^>]*?(?:/>|>.*?</\1v>)", re.DOTALL)
-_PLACE = re.compile(r"""\sr=["']([A-Z]*)(\d+)["']""")
-_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
-_DIMENSION = re.compile(r"""(<(?:\w+:)?dimension ref=["'])[^"']*""")
-_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_DATA = regex(r"<(\w+:|)sheetData\b[^>]*>")
+_ROW = regex(r"<(\w+:|)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
+_CELL = regex(r"<(\w+:|)c(?=[\s/>])([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
+_FORMULA = regex(r"<(\w+:|)f(?=[\s/>])([^>]*?)(?:/>|>(.*?)</\1f>)", re.DOTALL)
+_VALUE = regex(r"<(\w+:|)v(?=[\s/>])[^>]*?(?:/>|>.*?</\1v>)", re.DOTALL)
+_PLACE = regex(r"""\sr=["']([A-Z]*)(\d+)["']""")
+_CDATA = regex(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+_DIMENSION = regex(r"""(<(?:\w+:)?dimension ref=["'])[^"']*""")
+_NOT_XML = regex(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def attribute(tag: str, name: str) -> str:
