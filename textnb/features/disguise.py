@@ -87,7 +87,7 @@ def may_be_spaced(texts: Sequence[str]) -> list[bool]:
     return [count > 0 for count in np.bincount(owners, minlength=len(texts)).tolist()]
 
 
-def undisguise(text: str, spaced: bool = True) -> tuple[str, list[str]]:
+def undisguise(text: str, spaced: int = True) -> tuple[str, list[str]]:
     """The text as its reader takes it, and the kinds of disguise undone. `spaced` is by `may_be_spaced`."""
     given = text
     # One character is found many times sooner than several are.

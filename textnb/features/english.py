@@ -7,7 +7,7 @@ Keys depend on it, so it never changes.
 import functools
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,8 @@ _SLOTS = 1_000_003
 _FIRST_BYTES = np.array([0, 0, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF, 0], np.uint32)
 
 _SPACED_LETTERS = regex(r"[A-Za-z](?= )(?<![\w'’].)(?: [A-Za-z]\b(?!['’])){1,2}+")
+# Part of any match of that, and found several times sooner.
+_SECOND_LETTER = regex(r" [A-Za-z]\b(?<=[A-Za-z]..)(?<![\w'’]...)")
 _BEFORE_CAPITAL = regex("(?<=[a-z]{2})(?=[A-Z][a-z])")
 # A shorter run of letters may well be one word that the list lacks, as "carpet" is not "car pet".
 _SHORTEST_RUN = 8
@@ -99,13 +101,21 @@ def _word_around(pieces: list[str], place: int) -> str | None:
 
 def part_joined_words(joined: str, spaced: str) -> str:
     """Finish a text whose spaced letters were joined: "T A X I N V O I C E" shows no gap between words."""
-    given = {*_LONG_RUN.findall(spaced)}
-    runs = (run for run in _LONG_RUN.findall(joined) if run not in given)
-    parted = {run: " ".join(map(_parted, _BEFORE_CAPITAL.split(run))) for run in islice(runs, _MOST_RUNS)}
+    before, after = spaced.split("\n"), joined.split("\n")
+    # Most often a line or two have changed, and have no new run.
+    runs = _new_runs("\n".join(filterfalse({*before}.__contains__, after)), "\n".join({*before} - {*after}))
+    runs = runs and _new_runs(" ".join(runs), spaced)
+    parted = {run: " ".join(map(_parted, _BEFORE_CAPITAL.split(run))) for run in runs[:_MOST_RUNS]}
     if any(run != words for run, words in parted.items()):
         joined = _LONG_RUN.sub(lambda run: parted.get(run[0], run[0]), joined)
     # Alone, two or three letters were too few to be sure of.
+    if not _SECOND_LETTER.search(joined):
+        return joined
     return _SPACED_LETTERS.sub(lambda run: run[0][::2] if run[0][::2].lower() in _words() else run[0], joined)
+
+
+def _new_runs(text: str, earlier: str) -> list[str]:
+    return [*filterfalse({*_LONG_RUN.findall(earlier)}.__contains__, _LONG_RUN.findall(text))]
 
 
 def _parted(run: str) -> str:

@@ -18,6 +18,7 @@ from textnb.features.disguise import DISGUISE
 from textnb.features.encoder import Encoder
 from textnb.features.figures import FIGURES, figure_in
 from textnb.features.keys import FeatureGroup, counts_singly, keys_of_words, salt
+from textnb.features.mending import ANY_SIGN
 from textnb.features.short import values_of, word_of
 from textnb.features.versions import HIDDEN, LATEST, FeatureVersion
 from textnb.features.words import Tokenizer, Words
@@ -94,7 +95,7 @@ class Featurizer:
     def pieces(self, documents: Sequence[Document]) -> Iterator[Piece]:
         """The texts and fields with their disguise undone, and at the end the names of each one's."""
         undisguise, names = self.version.undisguise, []
-        spaced = self.version.may_be_spaced([document.text for document in documents]) if undisguise else []
+        signs = self.version.signs([document.text for document in documents]) if undisguise else []
         reads_figures = self.version.reads_figures and not self.mail
         for number, document in enumerate(documents):
             disguises: list[str] = []
@@ -109,7 +110,7 @@ class Featurizer:
                     yield Piece(figure.kinds, field + FIGURES, number)
                     continue
                 if undisguise and (field in _WRITTEN or not self.mail):
-                    text, kinds = undisguise(text, spaced[number] or text is not document.text)
+                    text, kinds = undisguise(text, signs[number] if text is document.text else ANY_SIGN)
                     disguises += kinds
                 if len(text) <= _PIECE:
                     yield Piece(text, field, number)
@@ -127,7 +128,7 @@ class Featurizer:
         groups = [NO_ENTRIES.keys]
         for pieces in batched(self.pieces(documents)):
             words, _, keys, owners = self.scan(pieces)
-            keys |= np.array([piece.document for piece in pieces], dtype=np.uint64)[owners]
+            keys |= np.array([piece.document for piece in pieces], dtype=np.uint64).take(owners)
             groups.append(keys if len(groups) < _UNSORTED_GROUPS else self._sorted(keys))
             if found is not None:
                 found.append(words)

@@ -37,7 +37,7 @@ def _word_pairs(words: Words) -> list[FeatureGroup]:
     first, last = bounds[:-1], bounds[1:] - 1
     inner = (words.texts[1:] == words.texts[:-1]).nonzero()[0]
     return [
-        FeatureGroup((words.hashes[:-1] * PAIR + words.hashes[1:])[inner], inner, pairs=True),
+        FeatureGroup((words.hashes[:-1] * PAIR + words.hashes[1:]).take(inner), inner, pairs=True),
         FeatureGroup(words.hashes[first] + OPENING, first),
         FeatureGroup(words.hashes[last] + CLOSING, last),
     ]
@@ -107,9 +107,9 @@ def keys_of_words(
             kept = ordinary[places]
             found[n] = FeatureGroup(values[kept], places[kept], pairs)
     values = np.concatenate([kind.values for kind in found])
-    owners = words.texts[np.concatenate([kind.words for kind in found])]
+    owners = np.concatenate([words.texts, *(words.texts.take(kind.words) for kind in found[1:])])
     if any(fields):
-        values += np.array([salt(field) for field in fields], dtype=np.uint64)[owners]
+        values += np.array([salt(field) for field in fields], dtype=np.uint64).take(owners)
     keys = mix(values)
     keys &= KEY_BITS
     return found, keys, owners

@@ -32,6 +32,8 @@ _ANY_LETTER = f"[A-Za-z\u00c0-\u1fff\u2c00-\u2dff\ua4d0-\uabff{_STYLED_LETTERS}]
 _ANY_WORD = regex(rf"{_ANY_LETTER}(?: {_ANY_LETTER}(?!{_ANY_LETTER})){{2,}}+|(?:{_ANY_LETTER}\ufe0f?)++")
 # Text generators write ǫ for the small capital Q, which few fonts have.
 _ANY_TO_PLAIN = LOOKALIKES | PLAIN_LETTERS | {ord("ǫ"): "q", 0xFE0F: ""}
+# The signs that a text may have spaced letters, or broken words.
+SPACED, BROKEN, ANY_SIGN = 1, 2, 3
 _PHONETIC = "ɪʏʀɴɢʟʙʜ"
 # Radicals, other forms and styled letters, roughly. Most texts have none.
 _RARE_FORM = regex(
@@ -41,31 +43,31 @@ _RARE_FORM = regex(
 _COLOUR_CODE = regex(r"\x1b\[[\d;]*+[mK]")
 
 
-def may_need_joining(texts: Sequence[str]) -> list[bool]:
-    """False for texts with neither spaced letters nor broken words."""
+def signs_of(texts: Sequence[str]) -> list[int]:
+    """For each text, the sum of SPACED and BROKEN, less what it is sure not to be."""
     if len(texts) < MANY:
-        return [True] * len(texts)
-    either: list[bool] = (english.may_be_broken(texts) | may_be_spaced(texts)).tolist()
-    return either
+        return [ANY_SIGN] * len(texts)
+    signs: list[int] = (BROKEN * english.may_be_broken(texts) + may_be_spaced(texts)).tolist()
+    return signs
 
 
-def mend(text: str, spaced: bool = True) -> tuple[str, list[str]]:
-    """Like `undisguise`, with `spaced` by `may_need_joining`."""
+def mend(text: str, signs: int = ANY_SIGN) -> tuple[str, list[str]]:
+    """Like `undisguise`, with `signs` by `signs_of`."""
     given, styled = text, False
     if "\x1b" in text:
         text = _COLOUR_CODE.sub("", text)
     if not text.isascii() and _RARE_FORM.search(condensed(text)):
         plain = _OTHER_FORM.sub(lambda form: _OTHER_FORMS[form[0]], layout.fold_radicals(text))
         text = _fold_mixed_styles(plain)
-        spaced, styled = True, text != plain
-    plain, kinds = undisguise(text, spaced or text is not given)
+        signs, styled = ANY_SIGN, text != plain
+    plain, kinds = undisguise(text, signs & SPACED or text is not given)
     if styled:
         kinds.insert(0, "styled")
     if "spacing" in kinds:
         plain = english.part_joined_words(plain, text)
     if not plain.isascii() and ANY_HAN.search(condensed(plain)):
         plain = layout.join_wrapped_lines(layout.join_spaced_characters(plain))
-    if (spaced or plain is not given) and (mended := english.join_broken_words(plain)) != plain:
+    if (signs & BROKEN or plain is not given) and (mended := english.join_broken_words(plain)) != plain:
         return mended, [*kinds, "spacing"]
     return plain, kinds
 

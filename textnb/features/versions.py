@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textnb.content.html.text import HtmlReader, read_html, read_possibly_visible_html, read_visible_html
 from textnb.features.disguise import DISGUISE, may_be_spaced, undisguise
-from textnb.features.mending import may_need_joining, mend
+from textnb.features.mending import mend, signs_of
 
 # The field of a document that has words which its reader cannot see.
 HIDDEN = (DISGUISE, "hidden")
@@ -15,13 +15,13 @@ class FeatureVersion(NamedTuple):
     """The steps in which versions may differ."""
 
     number: int
-    # From a text, and whether it may have spaced letters, to its plain form and its kinds of disguise.
-    undisguise: Callable[[str, bool], tuple[str, list[str]]] | None
+    # From a text, and its `signs`, to its plain form and its kinds of disguise.
+    undisguise: Callable[[str, int], tuple[str, list[str]]] | None
     read_html: HtmlReader
     # Whether a mail's padding is seen through, and it is a feature that a mail passes a limit.
     sees_evasion: bool
-    # For many texts at once, what `undisguise` is told of each.
-    may_be_spaced: Callable[[Sequence[str]], list[bool]] = may_be_spaced
+    # For many texts at once, which of its slow steps `undisguise` must take for each. 0 is none.
+    signs: Callable[[Sequence[str]], Sequence[int]] = may_be_spaced
     # Whether a mail is read as Allowance.restores says.
     restores_mail: bool = False
     # Whether a field that is a number or a date counts by its kind.
@@ -41,7 +41,7 @@ VERSIONS = {
         mend,
         read_possibly_visible_html,
         sees_evasion=True,
-        may_be_spaced=may_need_joining,
+        signs=signs_of,
         restores_mail=True,
         reads_figures=True,
     ),

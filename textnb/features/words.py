@@ -26,21 +26,17 @@ _HIGHEST_FREQUENCY = 10**12
 
 
 class _ByteKinds(NamedTuple):
-    """Tables for bytes.translate. A visible byte that is not a letter is a word by itself."""
-
-    visible: bytes
-    letter: bytes
-    # Finds the words that the tables do.
+    # For bytes.translate: 0 for a gap, 1 for a mark, which is a word by itself, and 2 for a letter.
+    table: bytes
+    # Finds the words that the table does.
     word: re.Pattern[bytes]
 
 
 _TEXT = _ByteKinds(
-    visible=bytes(0x20 < byte < 0xFF and byte != 0x7F for byte in range(256)),
-    letter=bytes(0x7F < byte < 0xFF or bytes([byte]).isalnum() for byte in range(256)),
+    table=bytes(2 if 0x7F < b < 0xFF or bytes([b]).isalnum() else 0x20 < b < 0x7F for b in range(256)),
     word=re.compile(rb"[0-9A-Za-z\x80-\xfe]+|[!-~]"),
 )
-_NO_GAP = bytes(byte != GAP[0] for byte in range(256))
-_ALREADY_SPLIT = _ByteKinds(_NO_GAP, _NO_GAP, re.compile(rb"[^\xff]+"))
+_ALREADY_SPLIT = _ByteKinds(bytes(2 * (byte != GAP[0]) for byte in range(256)), re.compile(rb"[^\xff]+"))
 # NFKC leaves no full-width forms in a text, so they can stand in for the marks inside a user's word.
 _TO_FULL_WIDTH = {ord(mark): ord(mark) + 0xFEE0 for mark in string.punctuation} | {0x20: 0x3000}
 
@@ -56,7 +52,8 @@ class Words(NamedTuple):
 
     @property
     def ascii(self) -> bool:
-        return self.buffer.replace(GAP, b" ").isascii()
+        # Adding one takes GAP to 0, and all else beyond ASCII past 0x80.
+        return bool((np.frombuffer(self.buffer, np.uint8) + np.uint8(1)).max() <= 0x80)
 
     def select(self, chosen: Bools | Ints) -> "Words":
         return Words(
@@ -99,8 +96,8 @@ def _hashes(buffer: bytes, starts: Ints, lengths: Ints) -> Keys:
 
 def _scan(texts: Sequence[bytes], kinds: _ByteKinds) -> Words:
     buffer = GAP.join([b"", *texts, GAP * CHUNK])
-    visible = np.frombuffer(buffer.translate(kinds.visible), np.bool_)
-    letter = np.frombuffer(buffer.translate(kinds.letter), np.bool_)
+    kind = np.frombuffer(buffer.translate(kinds.table), np.uint8)
+    visible, letter = kind > 0, kind > 1
     joined = letter[1:] & letter[:-1]
     starts = (visible[1:] ^ joined).nonzero()[0]
     lengths = (visible[:-1] ^ joined).nonzero()[0] - starts
