@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from xml.sax.saxutils import escape, quoteattr
 
 from textnb.core.patterns import regex
 from textnb.errors import CorpusError
@@ -94,7 +93,7 @@ def _with_table_columns(xml: str, table: ExcelTable, names: Sequence[str]) -> st
         raise CorpusError(f"its table has a column {repeated[0]!r} already. Rename that column.")
     p, ids = columns[1], [int(attribute(tag, "id")) for tag in tags(columns[2], "tableColumn")]
     more = (
-        f'<{p}tableColumn id="{n}" name={quoteattr(name)}/>' for n, name in enumerate(names, max(ids) + 1)
+        f'<{p}tableColumn id="{n}" name="{html.escape(name)}"/>' for n, name in enumerate(names, max(ids) + 1)
     )
     listing = f'<{p}tableColumns count="{len(ids) + len(names)}">{columns[2]}{"".join(more)}'
     return xml[: columns.start()] + listing + xml[columns.end() :]
@@ -165,7 +164,7 @@ def _insert(package: Package, insertion: Insertion) -> None:
 def _rewritten(change: Callable[[str], str], found: re.Match[str]) -> str:
     old = html.unescape(found.groups()[-1])
     new = change(old)
-    return found[0] if new == old else found[1] + escape(new, {'"': "&quot;", "'": "&apos;"})
+    return found[0] if new == old else found[1] + html.escape(new).replace("&#x27;", "&apos;")
 
 
 def _refuse_to_break(package: Package, insertion: Insertion) -> None:

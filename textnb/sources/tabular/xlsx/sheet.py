@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 from textnb.core.patterns import regex
 from textnb.sources.tabular.packing import in_blocks
@@ -31,6 +30,10 @@ _PLACE = regex(r"""\sr=["']([A-Z]*)(\d+)["']""")
 _CDATA = regex(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _DIMENSION = regex(r"""(<(?:\w+:)?dimension ref=["'])[^"']*""")
 _NOT_XML = regex(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def escape(text: str) -> str:
+    return html.escape(text, quote=False)
 
 
 def attribute(tag: str, name: str) -> str:
@@ -216,17 +219,17 @@ class SheetXml:
 def _plain_rows(xml: str, start: int, end: int, p: str) -> dict[int, str]:
     """The rows, if each row and cell begins with its place, as nearly all programs write them. Else none."""
     cells = xml.count(f'<{p}c r="', start, end)
-    if not cells or cells != xml.count(f"<{p}c", start, end) or "<![" in xml or "<!--" in xml:
+    if not cells or cells != xml.count(f"<{p}c", start, end) or ("!" in xml and "<!" in xml):
         return {}
     rows: dict[int, str] = {}
-    last, closing = 0, f"</{p}row>"
+    first, last, closing = start, 0, f"</{p}row>"
     # "spans" is an optional hint of a row's columns, which would be out of date.
     opening = re.compile(rf'\s*+(<{p}row r="(\d+)")(?: spans="[^"]*+")?([^>]*?)(/?)>')
     while (tag := opening.match(xml, start, end)) and int(tag[2]) > last:
         stop = tag.end() if tag[4] else xml.index(closing, start, end)
         last, start = int(tag[2]), stop if tag[4] else stop + len(closing)
         rows[last] = f"{tag[1]}{tag[3]}>{xml[tag.end() : stop]}"
-    return {} if xml[start:end].strip() or any("extLst" in row for row in rows.values()) else rows
+    return {} if xml[start:end].strip() or xml.find("extLst", first, end) >= 0 else rows
 
 
 def _parsed_rows(data: str, p: str) -> dict[int, str]:
