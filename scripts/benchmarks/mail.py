@@ -21,13 +21,17 @@ def _stream(data, name):
     return [(label, (data / "mail" / path).read_bytes()) for label, path in map(str.split, lines)]
 
 
+def _is_called_spam(p):
+    """A repeat is judged by its score, and not by the label that it was taught."""
+    return p.probabilities.get("spam", 0) >= SPAM_CUTOFF if p.taught else p.label == "spam"
+
+
 def _textnb_online(stream, _):
     mail = MailFilter()
     for label, raw in stream:
         p = mail.classify(raw)
         score = p.probabilities["spam"] if len(p.probabilities) == 2 else 0.5
-        # A repeat is judged by its score, like any other message, and not by the label that it was taught.
-        yield score, score >= SPAM_CUTOFF
+        yield score, _is_called_spam(p)
         mail.learn(raw, label)
 
 
@@ -106,8 +110,7 @@ def _learned(messages):
 
 
 def _called_spam(mail, raws):
-    """The percentage, by the scores alone."""
-    return 100 * np.mean([mail.classify(raw).probabilities["spam"] >= SPAM_CUTOFF for raw in raws])
+    return 100 * np.mean([*map(_is_called_spam, map(mail.classify, raws))])
 
 
 def _of(messages, label):

@@ -11,7 +11,7 @@ from mail.samples import mail, trained
 from support import run
 
 from textnb import Classifier, TextnbError
-from textnb.bayes.cutoffs import SPAM_CUTOFF
+from textnb.bayes.cutoffs import SPAM_CUTOFF, MailRule, scarcity
 from textnb.mail import MailFilter
 from textnb.model.explanation import explain
 from textnb.model.strategies import OneLabel
@@ -89,15 +89,32 @@ def test_lopsided_training_does_far_better_than_with_no_allowance_for_it(data, g
 
 
 @pytest.mark.parametrize(
-    ("good", "spam", "warning"), [(100, 3, "miss spam"), (3, 100, "call good mail spam")]
+    ("known", "asked", "label"), [(1, None, "spam"), (0.5, None, None), (0.5, 0.9, "spam")]
 )
-def test_train_warns_of_too_little_mail(tmp_path, good, spam, warning):
+def test_a_model_of_little_good_mail_needs_more_to_call_unknown_mail_spam(known, asked, label):
+    # 100 good mails add 1.75 to the log-odds, and half of that makes the cut-off 0.956.
+    rule = MailRule(spam_cutoff=asked, scarcity=scarcity(100))
+    (prediction,) = rule.decide(["ham", "spam"], np.array([[0.05, 0.95]]), np.array([known]))
+    assert prediction.label == label
+
+
+def test_a_model_of_twenty_good_mails_loses_much_less_than_the_plain_cutoff_would(data):
+    rows = [line.split() for line in (data / "mail/english.order.tsv").read_text().splitlines()]
+    paths = {label: [data / "mail" / p for k, p in rows[3_000:] if k == label] for label in ("ham", "spam")}
+    model = taught((path.read_bytes(), label) for label in paths for path in paths[label][:20])
+    judged = [model.classify(path.read_bytes()) for path in paths["ham"][20:420]]
+    plain = sum(prediction.probabilities["spam"] >= SPAM_CUTOFF for prediction in judged)
+    assert sum(prediction.label == "spam" for prediction in judged) < plain * 2 / 3
+
+
+@pytest.mark.parametrize(("good", "spam"), [(100, 3), (3, 100)])
+def test_train_warns_of_too_little_mail(tmp_path, good, spam):
     for label, count in ("ham", good), ("spam", spam):
         (tmp_path / f"{label}.mbox").write_bytes(
             b"".join(b"From me 0:00\n" + mail(label, n) for n in range(count))
         )
     result = run("train", *(f"{k}={tmp_path / k}.mbox" for k in ("ham", "spam")), "-m", tmp_path / "model")
-    assert (warning in result.stderr, "Untuned" in result.output) == (True, False)
+    assert ("miss spam" in result.stderr, "Untuned" in result.output) == (True, False)
 
 
 @pytest.mark.parametrize(

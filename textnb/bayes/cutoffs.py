@@ -1,6 +1,7 @@
 """The decision on a mail: spam, good mail or unsure, by two cut-offs on the probability of spam."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
@@ -17,6 +18,10 @@ Verdict = Literal["spam", "ham", "unsure"]
 SPAM_CUTOFF = 0.9
 HAM_CUTOFF = 0.2
 
+# With less good mail than this the cut-off is stricter, at first by so much in log-odds: a model of 20 good
+# mails needs about that to lose no more than one of 800 does.
+_ENOUGH_GOOD, _SCARCITY = 200, 3.5
+
 # How many times as probable as the next a topic must be. A ratio, unlike a fixed probability, asks the
 # same of a model with two topics and of one with twenty.
 _TOPIC_LEAD = 2
@@ -31,6 +36,16 @@ def spamicity(prediction: Prediction) -> float:
     return min(sum((p for label, p in prediction.probabilities.items() if is_spam(label)), 0.0), 1.0)
 
 
+def good_and_spam(sizes: Mapping[Label, int]) -> tuple[int, int]:
+    spam = sum(size for label, size in sizes.items() if is_spam(label))
+    return sum(sizes.values()) - spam, spam
+
+
+def scarcity(good: int) -> float:
+    """What having learned only so many good mails adds to the spam cut-off, in log-odds."""
+    return _SCARCITY * max(1 - good / _ENOUGH_GOOD, 0)
+
+
 def at_odds(probability: float, times: float) -> float:
     """The probability whose odds are so many times those of this one."""
     return probability * times / (probability * times + 1 - probability)
@@ -42,6 +57,9 @@ class MailRule(Rule):
 
     spam_cutoff: float | None = None
     ham_cutoff: float | None = None
+    # The model's `scarcity`. It raises the default cut-off as far as a message is unknown to the model,
+    # since the good mail that is lost is of kinds that it has not seen yet.
+    scarcity: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,6 +95,8 @@ class MailRule(Rule):
         spam = [label for label in prediction.probabilities if is_spam(label)]
         good = [(label, p) for label, p in prediction.probabilities.items() if label not in spam]
         chance = spamicity(prediction)
+        if self.scarcity and self.spam_cutoff is None:
+            spam_cutoff = at_odds(spam_cutoff, math.exp(self.scarcity * (1 - prediction.known)))
         if spam and chance >= spam_cutoff:
             return replace(prediction, label=spam[0])
         if good and chance <= ham_cutoff and (len(good) == 1 or good[0][1] >= _TOPIC_LEAD * good[1][1]):

@@ -7,20 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.bayes.cutoffs import MailRule, at_odds
+from textnb.bayes.cutoffs import MailRule, at_odds, good_and_spam, scarcity
 from textnb.bayes.decision import Prediction, softmax
 from textnb.core.arrays import Floats
 from textnb.core.document import Document, Label
 from textnb.core.labels import is_spam
 from textnb.errors import plural
 from textnb.mail.starter import is_chinese, starter_good_mail, starter_log_odds
-from textnb.mail.teaching import good_and_spam
 from textnb.model.shared import SharedModel
 from textnb.model.strategies import Scores
 
-# With less good mail nothing is junked. Up to the second number the cut-off is stricter, at first by so
-# much in log-odds: a model of 20 good mails needs about that to lose no more than one of 800 does.
-_LEAST_GOOD, _ENOUGH_GOOD, _SCARCITY = 10, 200, 3.5
+# With less good mail nothing is junked.
+_LEAST_GOOD = 10
 # The account's own log-odds count for up to 0.9, and half of that at 20 spams. The starter set's case for
 # spam fades from 1 to 0.4, half-way at 100 spams. Its case for good mail stays whole, since more spam never
 # shows that a receipt or a one-time code is none.
@@ -64,7 +62,7 @@ class Judge:
     @property
     def scarcity(self) -> float:
         """What the lack of good mail adds to the cut-off, in log-odds."""
-        return _SCARCITY * max(1 - self.sizes[0] / _ENOUGH_GOOD, 0)
+        return scarcity(self.sizes[0])
 
     @property
     def junks(self) -> bool:

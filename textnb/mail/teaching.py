@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from textnb.bayes.cutoffs import good_and_spam
 from textnb.bayes.decision import Rule
 from textnb.core.document import Document, Label, batched
 from textnb.core.labels import is_spam
@@ -56,18 +57,12 @@ def without(model: Model, documents: Sequence[Document]) -> SharedModel:
     return copy
 
 
-def good_and_spam(sizes: Mapping[Label, int]) -> tuple[int, int]:
-    spam = sum(size for label, size in sizes.items() if is_spam(label))
-    return sum(sizes.values()) - spam, spam
-
-
 def too_little_mail(sizes: Mapping[Label, int]) -> str | None:
     """A warning if a model that tells spam from good mail has seen too little of either."""
     good, spam = good_and_spam(sizes)
     if not (spam and good) or min(spam, good) >= _ENOUGH:
         return None
-    costs = ["it may call good mail spam"] * (good < _ENOUGH) + ["it will miss spam"] * (spam < _ENOUGH)
     return (
         f"With {plural(good, 'good message')} and {spam:,} spam, there is too little mail to learn from, "
-        f"and {' and '.join(costs)}. Give it at least {_ENOUGH} of each kind, and try `mail sort --dry-run`."
+        f"and it will miss spam. Give it at least {_ENOUGH} of each kind, and try `mail sort --dry-run`."
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from textnb.bayes.batch import Batch
 from textnb.bayes.counts import Counts
+from textnb.bayes.cutoffs import good_and_spam, scarcity
 from textnb.bayes.refinement import Refinement
 from textnb.bayes.threshold import simulated_sureness, threshold_of
 from textnb.bayes.tuning import Tuning, can_leave_out, held_out_scores
@@ -147,6 +148,9 @@ class Model:
         taught = [*map(ledger.get, identities_of(batch).tolist())] if ledger else [{}] * batch.size
         shares = known / np.maximum(batch.lengths(), 1)
         scores = self.strategy.results(logs, shares, taught, lambda: self.threshold, familiarity)
+        # The models of earlier releases keep their verdicts.
+        if self.mail and self.featurizer.version.number > 2:
+            return replace(scores, scarcity=scarcity(good_and_spam(self.state.sizes())[0]))
         if self.ordinary:
             return replace(scores, off_topic=partial(self.ordinary.off_topic, self.counts, batch))
         return scores

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from textnb.bayes.batch import Batch
+from textnb.bayes.cutoffs import MailRule
 from textnb.bayes.decision import Reason, Rule, Tags, softmax
 from textnb.bayes.one_against_rest import USUAL_COEFFICIENTS, TagEvidence, logistic, regressors
 from textnb.bayes.scorer import Scorer
@@ -37,6 +38,8 @@ class Scores:
     familiarity: Floats | None
     # Works out which documents are like none of the labels, in a model that has another way to tell.
     off_topic: Callable[[], Bools] | None = None
+    # For a MailRule.
+    scarcity: float = 0.0
 
     def evidence(self) -> Floats:
         """`known`, which is above 0 for each document that the model has anything to go on for."""
@@ -52,6 +55,8 @@ class Scores:
             rule = replace(rule, threshold=threshold if unfamiliar is None else None)
             if self.off_topic:
                 unfamiliar = self.off_topic().tolist()
+        if self.scarcity and isinstance(rule, MailRule):
+            rule = replace(rule, scarcity=self.scarcity)
         predictions = rule.decide(self.labels, self.probabilities, self.evidence())
         for n, (prediction, label) in enumerate(zip(predictions, self.taught, strict=True)):
             if prediction.known == _SOME_EVIDENCE:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from textnb.bayes.cutoffs import good_and_spam
 from textnb.core import limits
 from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
@@ -25,7 +26,6 @@ from textnb.mail.setup.examples import (
 from textnb.mail.setup.self_test import Results, TopicResult, plain_suspects, self_test
 from textnb.mail.setup.survey import DOWNLOAD_BYTES, TRAINING_MESSAGES, Survey, survey
 from textnb.mail.sorting.memory import Memory, Status, remembering
-from textnb.mail.teaching import good_and_spam
 from textnb.mailbox.credentials import RefusedSecretError, SecretError, in_environment, keep_in_keyring
 from textnb.mailbox.imap_url import ImapUrl
 from textnb.mailbox.opening import open_mailbox
