@@ -94,7 +94,7 @@ def defaults(data, scratch):
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
     rows = [_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets]
-    for sizes in (1, 1, 2, 3, 10, 20), (10, 10):
+    for sizes in (1, 1, 2, 3, 10, 20), (10, 10), (10, 10, 10, 20, 20, 100):
         name = f"articles-zh, with folders of {sizes}"
         rows.append(_rows(name, range(100, 110), articles, None, scratch, sizes)[1])
     print_table(_COLUMNS, rows)

@@ -60,6 +60,14 @@ def _files(*folders):
     return dict(sorted(((path, path.read_bytes()) for path in paths), key=lambda pair: pair[::-1]))
 
 
+def _move(path, folder):
+    """As a file manager does, with another name if that one is taken."""
+    target = folder / path.name
+    while target.exists():
+        target = target.with_stem(f"{target.stem} copy")
+    shutil.move(path, target)
+
+
 class _Home:
     """The user, who knows where each file belongs and which files there should be."""
 
@@ -107,7 +115,7 @@ class _Home:
 
     def drag(self, path, content, folder):
         folder.mkdir(parents=True, exist_ok=True)
-        shutil.move(path, folder)
+        _move(path, folder)
         self.unseen.discard(content)
 
     def delete(self, files, share):
@@ -154,7 +162,7 @@ class _Home:
         plain = {name for subject, name in self.folders.items() if subject not in self.styles}
         old, new = self.chance.sample(sorted(plain), 2)
         for path in [*(self.library / old).iterdir()]:
-            shutil.move(path, self.library / new)
+            _move(path, self.library / new)
         (self.library / old).rmdir()
         self.folders = {s: new if name == old else name for s, name in self.folders.items()}
 
