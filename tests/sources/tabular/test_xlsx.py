@@ -300,7 +300,9 @@ def test_libreoffice_shows_new_results_and_a_filter_over_our_columns(tmp_path):
     def column(name, sheet, index):
         return [
             row[index]
-            for row in CalamineWorkbook.from_path(f"{name}.ods").get_sheet_by_name(sheet).to_python()
+            for row in CalamineWorkbook.from_path(f"{name}.ods")
+            .get_sheet_by_name(sheet, load_merged_cells=False)
+            .to_python()
         ]
 
     # Left to itself, LibreOffice shows the stored results.

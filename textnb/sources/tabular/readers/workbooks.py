@@ -15,7 +15,7 @@ from textnb.sources.tabular.readers.compound import compound_file, workbook_stre
 from textnb.sources.tabular.readers.unfolding import Unfolded, measure_xls, measure_zipped
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 
 def read_sheet(source: Source) -> Sheet:
@@ -39,7 +39,8 @@ def every_row(data: bytes) -> Iterator[tuple[str, int, list[str]]]:
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
-        for line, cells in enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1):
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        for line, cells in enumerate(rows, 1):
             yield name, line, [*map(cell_text, cells)]
 
 
@@ -48,13 +49,23 @@ def _likeliest_sheet(data: bytes, name: str) -> Sheet:
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        _with_merged_cells(book, sheet.name)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
     best = max(sheets, key=_likeness_to_a_table)
     others = [sheet.name for sheet in sheets if sheet is not best and min(sheet.height, sheet.width) > 1]
     return Sheet(_records(best, Unfolded(name)), best.name, others, best.start[1] if best.start else 0)
+
+
+def _with_merged_cells(book: "CalamineWorkbook", name: str) -> "CalamineSheet":
+    """calamine cannot tell those of an OpenDocument sheet."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _likeness_to_a_table(sheet: "CalamineSheet") -> tuple[bool, int]:
@@ -71,10 +82,19 @@ def _records(sheet: "CalamineSheet", merged: Unfolded) -> list[NumberedRow]:
     for row in rows:
         row[:] = [cell if type(cell) is str else text_of(cell) for cell in row]
     # A label that is merged down a column belongs to each of its rows.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in _merged_ranges(sheet):
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
             text, below = rows[first - top][column - left], rows[first - top + 1 : last - top + 1]
             merged.add(len(below), len(below) * len(text))
             for row in below:
                 row[column - left] = text
     return list(enumerate(rows, top + 1))
+
+
+def _merged_ranges(sheet: "CalamineSheet") -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        return []
