@@ -362,3 +362,9 @@ def test_a_note_under_no_name_stays_and_one_in_our_column_stops_the_run():
     assert (load(output)[0][""], load(output)[0][LABEL]) == ("ask Li", "money")
     edit(output, WRONG, **{PROBABILITY: "not sure"})
     assert "'not sure' in" in run("classify", table, "-o", output, code=1).stderr
+
+
+def test_a_list_that_begins_with_an_empty_line_gets_a_whole_header():
+    Path("in.csv").write_text("\nwin cash now please\nlunch today with me\n")
+    run("classify", "in.csv", "-o", "out.csv")
+    assert Path("out.csv").read_text().startswith(f"\n,{LABEL},{PROBABILITY}\nwin cash now please,spam,")

@@ -112,7 +112,8 @@ class EditedText:
             is_row = first <= line <= last and not (line == 1 and states_separator(parsed))
             if is_row and unheaded and any(parsed):
                 heading = layout.separator.join([*(old_names.get(n, "") for n in range(width)), *names])
-                self._records[next(reversed(self._records))] += heading + (end or "\n")
+                # It is no line of the input, so no cell is ever set in it.
+                self._records[-1] = heading + (end or "\n")
                 unheaded = False
             if is_row:
                 row = self._cells_of((line, parsed), text, layout, width)
