@@ -368,3 +368,15 @@ def test_a_list_that_begins_with_an_empty_line_gets_a_whole_header():
     Path("in.csv").write_text("\nwin cash now please\nlunch today with me\n")
     run("classify", "in.csv", "-o", "out.csv")
     assert Path("out.csv").read_text().startswith(f"\n,{LABEL},{PROBABILITY}\nwin cash now please,spam,")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_libreoffices_way_with_fractions_and_truth_values_is_no_edit(here):
+    rows = [{"text": text, "share": n / 7, "paid": n > 1} for n, text in enumerate(TEXTS)]
+    run("classify", save("in.xlsx", rows[:-1]), "-o", "out.xlsx")
+    edit("out.xlsx", WRONG, "ham")
+    command = ["soffice", f"-env:UserInstallation={(here / 'profile').as_uri()}", "--headless"]
+    subprocess.run([*command, "--convert-to", "xlsx", "--outdir", "saved", "out.xlsx"], check=True)
+    run("classify", save("in.xlsx", rows), "-o", "saved/out.xlsx")
+    assert corpus("saved/out.xlsx").pairs == [("ham", WRONG)]

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from decimal import ROUND_HALF_UP, Context
 
 from textnb.core.patterns import regex
 from textnb.core.progress import Notice
@@ -19,12 +20,15 @@ from textnb.sources.tabular.xlsx.parts import Package
 # What a person may add to a workbook that no cell's value shows. Each program writes these in its own
 # way, so they are only counted.
 _ADDITIONS = {
-    "a formula": rb"<f[ >]",
+    # LibreOffice saves each truth value as a formula.
+    "a formula": rb"<f(?: [^>]*)?>(?!(?:TRUE|FALSE)\(\)<)",
     "a link": rb"<hyperlink ",
     "a cell's colour": rb'patternType="solid"',
     "a rule for cells": rb"<(?:dataValidation|cfRule) ",
     "a chart or picture": rb"<(?:\w+:)?(?:chartSpace|pic)[ >]",
 }
+# How a spreadsheet rounds the numbers that it saves.
+_AS_SAVED = Context(prec=15, rounding=ROUND_HALF_UP)
 _REMARK = regex(r"<(?:\w+:)?(?:t|text)(?:\s[^>]*)?>([^<]+)")
 
 
@@ -78,8 +82,8 @@ def _members(line: str) -> list[str]:
 def _meaning(cell: str) -> Hashable:
     """The same for "1.50" and "1,5", and for "2025-03-01" and "3/1/25"."""
     if is_number(cell):
-        with suppress(ValueError):
-            return float(cell.replace(",", "."))
+        with suppress(ArithmeticError):
+            return _AS_SAVED.create_decimal(cell.replace(",", "."))
     if is_date(cell) and not cell.strip("0123456789-/.:T 年月日"):
         return tuple(sorted(filter(None, (int(number) % 100 for number in re.findall(r"\d+", cell)))))
     return cell
