@@ -350,3 +350,8 @@ def test_rows_of_another_table_above_the_header_are_not_left_out_in_silence():
 def test_subtotals_among_the_rows_are_no_documents():
     rows = "bakery,3.50\ntram,2\nSubtotal,5.50\nTotal,45.20\nlunch,8\n小计,53.20\nGrand total,58.70\n"
     assert inputs(write(Path("a.csv"), f"text,amount\n{rows}")).texts == ["bakery", "tram", "Total", "lunch"]
+
+
+def test_a_first_subtotal_of_one_row_does_not_hide_the_later_ones():
+    rows = "rent,500\nSubtotal,500\nlunch,3\ntram,2\nSubtotal,5\nTotal,505\n"
+    assert inputs(write(Path("a.csv"), f"text,amount\n{rows}")).texts == ["rent", "lunch", "tram"]

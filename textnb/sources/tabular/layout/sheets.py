@@ -99,10 +99,9 @@ def _captioned_rows(rows: Iterable[NumberedRow], sums: dict[int, int]) -> Iterat
     # By column: the sum of all the rows so far, and of those since the last subtotal.
     overall: dict[int, float] = defaultdict(float)
     recent: dict[int, float] = defaultdict(float)
-    count = 0
     for line, cells in rows:
         numbers = _numbers(cells)
-        adds_up = count > 1 and any(
+        adds_up = any(
             number and math.isclose(number, above[column], abs_tol=0.005)
             for column, number in numbers.items()
             for above in (overall, recent)
@@ -112,7 +111,6 @@ def _captioned_rows(rows: Iterable[NumberedRow], sums: dict[int, int]) -> Iterat
             if is_total:
                 recent.clear()
                 continue
-        count += bool(numbers)
         for column, number in numbers.items():
             overall[column] += number
             recent[column] += number
