@@ -238,6 +238,15 @@ def test_a_totals_row_is_no_document(last, declared, is_total):
     assert (openpyxl.load_workbook(output).active["D5"].value is None) == is_total
 
 
+def test_the_rows_that_the_subtotal_command_inserts_are_no_documents():
+    rows = [["text", "amount"]]
+    for shop in "bakery", "tram", "Total Fitness":
+        first = len(rows) + 1
+        rows += [[shop, 1], [shop, 2], [f"{shop} Total", f"=SUBTOTAL(9,B{first}:B{first + 1})"]]
+    output = classified(as_bytes(workbook(Data=rows)))
+    assert inputs(output).texts == [text for text, amount in rows if amount in (1, 2)]
+
+
 def test_summing_formulas_are_no_documents_above_a_note_but_serial_numbers_are():
     texts = ["win cash", "lunch", "win more", "lunch again"]
     sums = [["Spent in May", "=SUM(B2:B5)"], ["Mean", "=AVERAGE(B2:B5)"], ["Checked", "by Ann"]]

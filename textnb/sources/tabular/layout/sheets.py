@@ -19,7 +19,7 @@ _CAPTION = regex(
     r"(grand |sub ?)?totals?( amount| spent| due| for .*)?|sum|(gesamt|zwischen)?summe|gesamt|totale|totaal"
     r"|\w{0,4}[合总總小共] ?[计計]"
 )
-_PART_OF_CAPTION = regex("tota|sum|gesamt|[计計]", re.IGNORECASE)
+_PART_OF_CAPTION = regex("tota|sum|gesamt|result|ergebnis|汇总|[计計]", re.IGNORECASE)
 # Other figures and a note may follow a total.
 _LAST_ROWS = 10
 _CENTS = regex(r"[.,](\d\d?)\D*$")
@@ -89,6 +89,10 @@ def _added_up(rows: list[NumberedRow], sums: dict[int, int]) -> Iterator[int]:
     if 2 * len(sums) <= len(rows):
         for line, cells in rows[-_LAST_ROWS:]:
             if 2 * sums.get(line, 0) >= line - rows[0][0] + 1 and len(_words(cells)) <= 1:
+                yield line
+        # A spreadsheet's Subtotal command puts the group's name in the caption: "Bakery Total".
+        for line, cells in rows if sums else ():
+            if line in sums and len(words := _words(cells)) == 1 and _PART_OF_CAPTION.search(words[0]):
                 yield line
     if any(_has_caption(cells) for _, cells in rows):
         yield from (line for line, is_total in _captioned_rows(rows, sums) if is_total)
