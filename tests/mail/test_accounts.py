@@ -502,3 +502,12 @@ def test_shared_folders_with_no_prefix_are_left_out_and_no_name_stops_set_up(box
         server.play = like_cyrus
         run("mail", "setup", server.url, "--yes")
     assert [*saved_accounts()[0].folders] == ["INBOX/R&D", "INBOX/工作\u3000邮件"]
+
+
+def test_spam_in_a_junk_folder_with_an_ordinary_new_name_is_not_taken_for_rescued(box):
+    set_up(box)
+    box.rename("Junk", "Rubbish")
+    box.deliver("INBOX", SPAM)
+    assert done("sort") == [("moved", "spam", None)]
+    box.move(SPAM, "Junk", "Odd")
+    assert done("sort") == [("learned", "Odd", None)]

@@ -125,10 +125,12 @@ class Corrections:
         """Scan the good folders that are not watched. Mostly, the mail has just been deleted."""
         watched = {folder.id for folder in self._routes.folders}
         newest = _SOUGHT_AMONG if self._memory.by_headers else _SOUGHT_AMONG // 10
+        # If the junk folder itself is gone, its mail was not rescued. It may lie under a new name.
+        origins = [junk] if junk.exists() else []
         for folder in self._tracker.mailbox.folders():
             if folder.id not in watched and self._account.role(folder) in ("good", "topic"):
                 try:
-                    self._tracker.scan(folder, [junk], newest if folder.remote else None)
+                    self._tracker.scan(folder, origins, newest if folder.remote else None)
                 except RefusedFolderError as error:
                     self._tracker.progress.tell(
                         Notice("warning", f"Rescued mail was not looked for in {error}")
