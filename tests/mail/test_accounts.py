@@ -511,3 +511,13 @@ def test_spam_in_a_junk_folder_with_an_ordinary_new_name_is_not_taken_for_rescue
     assert done("sort") == [("moved", "spam", None)]
     box.move(SPAM, "Junk", "Odd")
     assert done("sort") == [("learned", "Odd", None)]
+
+
+@both_kinds
+def test_a_folder_that_gets_its_old_name_back_still_teaches(box):
+    set_up(box)
+    for old, new in ("Bills", "Invoices"), ("Invoices", "Bills"):
+        box.rename(old, new)
+        assert done("sort") == []
+    box.move(mail("bills", 100), "Bills", "INBOX")
+    assert done("sort") == [("learned", "ham", None)]

@@ -58,7 +58,12 @@ class Tracker:
     def follow(self, named: Folder) -> Folder:
         """A folder that mail is filed in, under the name that the user may have given it since."""
         last, known = self.memory.latest_id(named.id), self.memory.folders() | self.memory.history.folders()
-        if named.exists() or (last == named.id and last not in known):
+        if named.exists():
+            # It has been given its old name back.
+            if last != named.id and not self.mailbox.folder_with_id(last).exists():
+                self.memory.note_renamed(last, named.id)
+            return named
+        if last == named.id and last not in known:
             return named
         folders = {folder.id: folder for folder in self.mailbox.folders()}
         if last in folders:
