@@ -521,3 +521,12 @@ def test_a_folder_that_gets_its_old_name_back_still_teaches(box):
         assert done("sort") == []
     box.move(mail("bills", 100), "Bills", "INBOX")
     assert done("sort") == [("learned", "ham", None)]
+
+
+def test_a_new_folder_with_a_little_of_a_renamed_folders_mail_is_not_taken_for_it(box):
+    set_up(box)
+    box.move(mail("bills", 100), "Bills", "Car")
+    box.rename("Bills", "Invoices")
+    box.deliver("INBOX", BILL)
+    done("sort")
+    assert BILL in box.holds("Invoices")

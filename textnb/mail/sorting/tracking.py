@@ -78,13 +78,14 @@ class Tracker:
         return named
 
     def _succeeds(self, new: Folder, old: Folder) -> bool:
-        """Whether most of the new folder's mail was in the old. Junk may be empty, but has a telling name."""
+        """Whether each folder has most of the other's mail. Junk may be empty, but has a telling name."""
         roles = {self.account.role(new), self.account.role(old)}
         had = {*self.memory.present(self.memory.latest_id(old.id)).values()}
         if had and roles <= {"good", "topic"}:
             with suppress(RefusedFolderError):
-                newest = self.reader.digests(new, new.newest_first()[:_SAMPLE]).values()
-                return sum(digest in had for digest in newest) > len(newest) / 2
+                keys = new.newest_first()
+                newest = self.reader.digests(new, keys[:_SAMPLE]).values()
+                return len(keys) > len(had) / 2 and sum(digest in had for digest in newest) > len(newest) / 2
         return roles == {"spam"}
 
     def forget_missing_folders(self) -> None:
