@@ -530,3 +530,11 @@ def test_a_new_folder_with_a_little_of_a_renamed_folders_mail_is_not_taken_for_i
     box.deliver("INBOX", BILL)
     done("sort")
     assert BILL in box.holds("Invoices")
+
+
+def test_undo_finds_mail_in_a_folder_that_was_renamed_since(box):
+    set_up(box)
+    box.deliver("INBOX", BILL)
+    done("sort")
+    box.rename("Bills", "Invoices")
+    assert (len(done("undo")), BILL in box.holds("INBOX")) == (1, True)
