@@ -15,9 +15,9 @@ from textnb.model.model import Model
 # A text is like a folder if its cosine there exceeds the mean of the others by both a fixed amount and a
 # share of what is typical of the folder. The figures are those of the benchmark `sort-defaults`.
 # Without this amount, twice as many strays move where a folder's texts vary much, as newsgroups' do.
-_LEAD = 0.026
+_LEAD = 0.024
 # Without this share, more than twice as many move in a library of two folders.
-_SHARE_OF_TYPICAL = 0.2
+_SHARE_OF_TYPICAL = 0.18
 # The mean of few rivals says little, so the share grows below this many, by the fourth root of their ratio.
 # Without that, half as many again move in a library of two folders.
 _ENOUGH_RIVALS = 5
@@ -53,13 +53,14 @@ class Centroids:
             self._sizes[column] -= blank
         # (labels,): how many documents have any.
         self.sizes = self._sizes[model.columns]
-        keys, sums = counts.matrix().keys, np.zeros((3, len(self._sizes)))
+        keys, sums = counts.matrix().keys, np.zeros((4, len(self._sizes)))
         for start in range(0, len(keys), _FEATURES_AT_ONCE):
             rows = counts.rows(keys[start : start + _FEATURES_AT_ONCE])
             squares, n = self._weights(rows)[rows.owners()] ** 2, rows.values.astype(np.float64)
-            for total, terms in zip(sums, ((n - _DISCOUNT) ** 2, n * (n - 1), n), strict=True):
-                total += np.bincount(rows.labels, squares * terms, len(total))
-        squared_lengths, between, within = sums[:, model.columns]
+            weighted = squares * (n - _DISCOUNT) ** 2, squares * n * (n - 1), squares * n
+            for total, terms in zip(sums, (*weighted, n), strict=True):
+                total += np.bincount(rows.labels, terms, len(total))
+        squared_lengths, between, within, self._volumes = sums[:, model.columns]
         self._lengths = np.sqrt(squared_lengths)
         # (labels,): about the cosine that a further document of the label would have.
         self.typical: Floats = np.sqrt(_ratio(between, within * (self.sizes - 1)))
@@ -88,8 +89,10 @@ class Centroids:
         if covered[best] > _COVERED * max(size / _SMALL_FOLDER, 1) ** 0.25:
             return True
         # A folder of pictures, or in another language, shares nothing and so is no measure.
-        others = np.delete(shared, best)
-        lead = cosines[best] - (np.delete(cosines, best) @ others / others.sum() if others.any() else 0)
+        others = np.delete(shared, best) ** 2
+        # A cosine by chance grows as the root of a folder's volume, so the largest would draw the strays.
+        scaled = cosines * np.sqrt(np.maximum(self._volumes[best] / np.maximum(self._volumes, 1), 1))
+        lead = cosines[best] - (np.delete(scaled, best) @ others / others.sum() if others.any() else 0)
         # One or two texts do not show which of their words belong to the subject.
         typical = max(min(self.typical[best], _MOST_TYPICAL), 1 / size**2)
         rivals = np.clip(shared.sum() ** 2 / (shared @ shared) - 1, 1, _ENOUGH_RIVALS)
