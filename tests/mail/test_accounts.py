@@ -538,3 +538,16 @@ def test_undo_finds_mail_in_a_folder_that_was_renamed_since(box):
     done("sort")
     box.rename("Bills", "Invoices")
     assert (len(done("undo")), BILL in box.holds("INBOX")) == (1, True)
+
+
+@pytest.mark.parametrize("sorted_between", [False, True])
+def test_setting_up_again_follows_renamed_folders(box, sorted_between):
+    set_up(box)
+    box.rename("Junk", "Spam")
+    box.rename("Bills", "Invoices")
+    if sorted_between:
+        done("sort")
+    assert set_up(box).to == {"spam": "Spam", "Invoices": "Invoices"}
+    box.deliver("INBOX", SPAM, BILL)
+    assert done("sort") == [("moved", "spam", None), ("moved", "Invoices", None)]
+    assert (SPAM in box.holds("Spam"), BILL in box.holds("Invoices")) == (True, True)

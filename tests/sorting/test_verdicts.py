@@ -1,5 +1,6 @@
 """The parts of a verdict that can be worked out by hand."""
 
+import json
 import os
 
 import numpy as np
@@ -37,3 +38,19 @@ def test_cosines_match_hand_arithmetic():
     cosines = [(1.3 + 0.3 * z**2) / lengths, 0.3 * z**2 / lengths]
     covered = np.array([1 + z**2, z**2]) / (2 + z**2)
     np.testing.assert_allclose(Centroids(model).compare(Document("x z w")), [cosines, covered, [1.5, 0.5]])
+
+
+def test_a_folder_ten_times_the_size_of_the_others_draws_few_strays(data):
+    posts = {}
+    for row in map(json.loads, (data / "text/newsgroups/train.jsonl").read_text("utf-8").splitlines()):
+        posts.setdefault(row["label"], []).append(row["text"])
+    sizes = {"rec.autos": 100, "sci.med": 10, "comp.graphics": 10, "alt.atheism": 10}
+    model = train([Document(t, label=k) for k, n in sizes.items() for t in posts[k][:n]], Settings())
+    centroids, largest = Centroids(model), model.labels.index("rec.autos")
+
+    def drawn(*subjects):
+        texts = [text for subject in subjects for text in posts[subject][100:140]]
+        return np.mean([centroids.is_like(centroids.compare(Document(t)), largest, 1) for t in texts])
+
+    assert drawn("rec.autos") > 0.6
+    assert drawn("rec.sport.hockey", "sci.crypt", "talk.politics.mideast") < 0.05

@@ -177,9 +177,11 @@ class Account:
         for key in ("mailbox", "model", "keyring", "offered"):
             if document.get(key) != (value := getattr(self, key)):
                 document[key] = [*value] if key == "offered" else value
-        for key in ("to", "folders"):
-            table = document.setdefault(key, tomlkit.table())
-            table.update({name: value for name, value in getattr(self, key).items() if name not in table})
+        routes, roles = (document.setdefault(key, tomlkit.table()) for key in ("to", "folders"))
+        for label in routes.keys() - self.to.keys():
+            del routes[label]
+        routes.update({label: title for label, title in self.to.items() if routes.get(label) != title})
+        roles.update({title: role for title, role in self.folders.items() if title not in roles})
         write_file(self.path, document.as_string().encode(errors="replace"), mode=0o600)
 
 

@@ -10,7 +10,7 @@ from textnb.core.labels import is_spam
 from textnb.core.progress import Notice, Progress
 from textnb.disk.paths import expanded
 from textnb.errors import MailError, ModelError, plural
-from textnb.mail.accounts import Account, find_account
+from textnb.mail.accounts import MESSAGE_BYTES, Account, find_account
 from textnb.mail.judge import Judge
 from textnb.mail.rules import own
 from textnb.mail.setup.examples import (
@@ -26,7 +26,10 @@ from textnb.mail.setup.examples import (
 from textnb.mail.setup.self_test import Results, TopicResult, plain_suspects, self_test
 from textnb.mail.setup.survey import DOWNLOAD_BYTES, TRAINING_MESSAGES, Survey, survey
 from textnb.mail.sorting.memory import Memory, Status, remembering
+from textnb.mail.sorting.reader import FolderReader
+from textnb.mail.sorting.tracking import Tracker
 from textnb.mailbox.credentials import RefusedSecretError, SecretError, in_environment, keep_in_keyring
+from textnb.mailbox.folders import Mailbox
 from textnb.mailbox.imap_url import ImapUrl
 from textnb.mailbox.opening import open_mailbox
 from textnb.model.model import Model
@@ -175,6 +178,7 @@ def _proposal(account: Account, password: str, force: bool, progress: Progress) 
     if expanded(account.model).parent != account.memory.parent or expanded(account.model).exists():
         check_replaceable(account.model, _overwrite(account, before, force))
     with open_mailbox(account.mailbox, replace(account.credentials, typed=password)) as mailbox:
+        account = _after_renames(account, mailbox, progress) if before else account
         found = survey(mailbox, account, progress)
     with remembering(account, found.folders[0].folder.id, dry_run=True) as memory:
         training = _training(account, found, memory, before, force, progress)
@@ -183,13 +187,27 @@ def _proposal(account: Account, password: str, force: bool, progress: Progress) 
     }
     topics = [*map(training.results.latest().topic, folders)]
     offered = {t.label: folders[t.label] for t in topics if t.passes and t.label not in account.offered}
+    # A new model calls a renamed folder's mail by the new name.
+    known = {title: label for label, title in folders.items() if label in training.model.labels}
+    stale = {*account.offered} - {*training.model.labels}
+    routes = {known.get(to, label) if label in stale else label: to for label, to in account.to.items()}
     account = replace(
         account,
-        to={**({} if before else {SPAM: found.junk}), **offered, **account.to},
+        to={**({} if before else {SPAM: found.junk}), **offered, **routes},
         offered=[*account.offered, *offered],
         folders={each.folder.title: each.role for each in found.folders[1:]},
     )
     return Proposal(account, found, training, topics, before, force, password)
+
+
+def _after_renames(account: Account, mailbox: Mailbox, progress: Progress) -> Account:
+    with remembering(account, mailbox.inbox.id, dry_run=True) as memory:
+        reader = FolderReader(progress, by_headers=memory.by_headers, most=MESSAGE_BYTES)
+        tracker, routes = Tracker(account, mailbox, memory, reader, progress, dry_run=True), dict(account.to)
+        for label, name in account.to.items():
+            if (folder := tracker.follow(named := mailbox.folder(name))).id != named.id:
+                routes[label] = folder.title
+    return replace(account, to=routes)
 
 
 def _overwrite(account: Account, before: Account | None, force: bool) -> Replace:
