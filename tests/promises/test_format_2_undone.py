@@ -25,7 +25,7 @@ both_mailboxes = pytest.mark.parametrize(
 
 @pytest.fixture(autouse=True)
 def _home(here, monkeypatch):
-    unpack_home("undone.tar.gz", here, monkeypatch)
+    unpack_home("format-2/undone.tar.gz", here, monkeypatch)
     for memory in here.rglob("*.sort"):  # It lets go of a message some time after it was last seen.
         with closing(sqlite3.connect(memory)) as db, db:
             db.execute("UPDATE mail SET since = ? WHERE since NOTNULL", [time.time()])
