@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from textnb.model.explanation import Explanation
 
 __all__ = ["Classifier", "Explanation", "Gate", "Prediction", "Tagger", "Tags", "TextnbError", "Verdict"]
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 _HOMES = {
     "Classifier": "textnb.api.classifier",
