@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -146,8 +147,12 @@ class _Year:
 
     def row(self):
         counts, self.counts = self.counts, Counter()
-        found = Counter(file.read_bytes() for file in self.box.path.glob("**/[cn][ue][rw]/*"))
-        wanted = Counter(self.raws[n] for n in self.expected)
+        # Dovecot drops a carriage return before a line feed as it moves a message.
+        stored = (file.read_bytes() for file in self.box.path.glob("**/[cn][ue][rw]/*"))
+        found, wanted = (
+            Counter(re.sub(rb"\r+\n", b"\n", raw) for raw in raws)
+            for raws in (stored, (self.raws[n] for n in self.expected))
+        )
         (memory,), (model,) = self.state.glob("*.sort"), self.state.glob("*.model")
         with closing(sqlite3.connect(memory)) as db:
             (journal,) = db.execute("SELECT count(*) FROM journal").fetchone()

@@ -83,6 +83,9 @@ def test_a_list_goes_where_its_mail_is_kept_until_the_user_objects(box):
     set_up(box)
     box.deliver("INBOX", listed("ham", 1), listed("spam", 1))
     assert done("sort") == [("moved", "spam", None), ("moved", "Bills", "list")]
+    box.move(listed("spam", 1), "Junk", "INBOX")
+    box.deliver("INBOX", listed("ham", 3))
+    assert done("sort") == [("learned", "ham", None), ("moved", "Bills", "list")]
     box.move(listed("ham", 1), "Bills", "INBOX")
     box.deliver("INBOX", listed("ham", 2))
     assert done("sort") == [("learned", "ham", None)]

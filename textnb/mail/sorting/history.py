@@ -95,12 +95,11 @@ class History:
         fact = junked(message)
         return Traces(row and row[0], self.list_label(message), bool(fact and self.knows(fact)))
 
-    def note_lesson(self, digest: bytes, label: Label, message: bytes) -> None:
-        """A list whose good mail the user has put elsewhere is left to the model."""
+    def note_lesson(self, digest: bytes, label: Label, message: bytes, filed_as: Label | None = None) -> None:
+        """A list is left to the model once the user refiles its mail. Junking or rescuing one is not that."""
         home = self.list_label(message)
-        self.note_traces(
-            digest, message, Traces(label, home if is_spam(label) or home == label else None, is_spam(label))
-        )
+        refiled = filed_as == home != label and not is_spam(label)
+        self.note_traces(digest, message, Traces(label, None if refiled else home, is_spam(label)))
 
     def note_traces(self, digest: bytes, message: bytes, traces: Traces) -> None:
         with self._db as db:

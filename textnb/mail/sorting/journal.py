@@ -150,6 +150,11 @@ class Journal:
         moves = self._entries("digest = ? AND action = 'moved' AND fate ISNULL", digest)
         return moves[-1].folder if moves else None
 
+    def filed_as(self, digest: bytes) -> Label | None:
+        """The label of our last move of a message, whatever became of it."""
+        moves = self._entries("digest = ? AND action = 'moved'", digest)
+        return moves[-1].label if moves else None
+
     def reversed_moves(self) -> list[Entry]:
         return self._entries("fate = 'corrected'")
 

@@ -120,7 +120,9 @@ class Teacher:
         self._journal.note([entry._replace(action="learned", before=before)])
         self._model.learn([message.document], entry.label)
         if self._tracker.account.is_saved:
-            self._history.note_lesson(entry.digest, entry.label, message.raw)
+            self._history.note_lesson(
+                entry.digest, entry.label, message.raw, self._journal.filed_as(entry.digest)
+            )
         self._journal.note_settled(entry.digest)
 
     def gather(self, lessons: Sequence[Lesson]) -> None:
