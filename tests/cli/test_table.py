@@ -43,7 +43,7 @@ def test_manual_shows_the_real_output():
     first_melon = table("classify", MELONS, "--explain", "--format", "table").stdout.split("\n\n")[0]
     manual = (Path(MELONS).parents[1] / "docs" / "tables.md").read_text(encoding="utf-8")
     assert trained in manual
-    assert first_melon.replace(MELONS, "corpora/watermelon.csv") in manual
+    assert first_melon.replace(MELONS, "starter:watermelon") in manual
 
 
 def test_categorical_numbers_from_a_pipe():

@@ -68,6 +68,7 @@ def test_a_refused_corpus_leaves_the_old_model(tmp_path, trained):
     assert facts("info") == trained
 
 
+@pytest.mark.slow
 def test_gbk_folders_give_the_same_model_in_each_encoding(data, tmp_path):
     folder = data / "articles/gbk-folders"
     expected = learned(folder)

@@ -298,6 +298,7 @@ def test_without_our_columns_the_output_is_the_input(margin, top, kind, notes, h
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+@pytest.mark.slow
 def test_libreoffice_shows_new_results_and_a_filter_over_our_columns(tmp_path):
     files = [saved(filled_down(kind), {"label": {2: "ham"}}, f"{kind}.xlsx") for kind in ("shared", "array")]
     files += [classified(as_bytes(crowded(kind)), f"{kind}.xlsx") for kind in ("filter", "table")]
