@@ -26,6 +26,8 @@ class FeatureVersion(NamedTuple):
     restores_mail: bool = False
     # Whether a field that is a number or a date counts by its kind.
     reads_figures: bool = False
+    # Whether a mail model of little good mail has a stricter cut-off. Earlier models keep their verdicts.
+    allows_for_scarcity: bool = False
 
     @property
     def may_count_repeats(self) -> bool:
@@ -44,6 +46,7 @@ VERSIONS = {
         signs=signs_of,
         restores_mail=True,
         reads_figures=True,
+        allows_for_scarcity=True,
     ),
 }
 LATEST = VERSIONS[max(VERSIONS)]

@@ -89,8 +89,7 @@ class Sorter:
         ):
             inbox, journal = mailbox.inbox, tracker.memory.journal
             # This brings the journal up to date with any folder that has been renamed since.
-            for name in account.to.values():
-                tracker.follow(mailbox.folder(name))
+            tracker.follow_routes()
             moves = journal.last_run("moved")
             folders = [*map(mailbox.folder_with_id, dict.fromkeys(move.folder for move in moves))]
             for folder in (inbox, *folders):

@@ -148,8 +148,7 @@ class Model:
         taught = [*map(ledger.get, identities_of(batch).tolist())] if ledger else [{}] * batch.size
         shares = known / np.maximum(batch.lengths(), 1)
         scores = self.strategy.results(logs, shares, taught, lambda: self.threshold, familiarity)
-        # The models of earlier releases keep their verdicts.
-        if self.mail and self.featurizer.version.number > 2:
+        if self.mail and self.featurizer.version.allows_for_scarcity:
             return replace(scores, scarcity=scarcity(good_and_spam(self.state.sizes())[0]))
         if self.ordinary:
             return replace(scores, off_topic=partial(self.ordinary.off_topic, self.counts, batch))

@@ -203,11 +203,8 @@ def _proposal(account: Account, password: str, force: bool, progress: Progress) 
 def _after_renames(account: Account, mailbox: Mailbox, progress: Progress) -> Account:
     with remembering(account, mailbox.inbox.id, dry_run=True) as memory:
         reader = FolderReader(progress, by_headers=memory.by_headers, most=MESSAGE_BYTES)
-        tracker, routes = Tracker(account, mailbox, memory, reader, progress, dry_run=True), dict(account.to)
-        for label, name in account.to.items():
-            if (folder := tracker.follow(named := mailbox.folder(name))).id != named.id:
-                routes[label] = folder.title
-    return replace(account, to=routes)
+        tracker = Tracker(account, mailbox, memory, reader, progress, dry_run=True)
+        return replace(account, to=tracker.follow_routes())
 
 
 def _overwrite(account: Account, before: Account | None, force: bool) -> Replace:

@@ -77,6 +77,14 @@ class Tracker:
                 return folder
         return named
 
+    def follow_routes(self) -> dict[str, str]:
+        """The account's routes, with each renamed folder under its new name."""
+        routes = dict(self.account.to)
+        for label, name in self.account.to.items():
+            if (folder := self.follow(named := self.mailbox.folder(name))).id != named.id:
+                routes[label] = folder.title
+        return routes
+
     def _succeeds(self, new: Folder, old: Folder) -> bool:
         """Whether each folder has most of the other's mail. Junk may be empty, but has a telling name."""
         roles = {self.account.role(new), self.account.role(old)}
