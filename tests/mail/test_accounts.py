@@ -20,9 +20,12 @@ from mail_servers import PASSWORD
 from support import records, run
 
 from textnb.cli import mail_setup
+from textnb.core.progress import Progress
 from textnb.mail import MailFilter
+from textnb.mail.accounts import find_account
 from textnb.mail.roles import role_of
 from textnb.mail.setup import survey
+from textnb.mail.setup.proposal import propose
 from textnb.mail.setup.service import service
 
 REPLY = Path(__file__).with_name("reply-zh-invoice.eml").read_bytes()
@@ -554,3 +557,11 @@ def test_setting_up_again_follows_renamed_folders(box, sorted_between):
     box.deliver("INBOX", SPAM, BILL)
     assert done("sort") == [("moved", "spam", None), ("moved", "Invoices", None)]
     assert (SPAM in box.holds("Spam"), BILL in box.holds("Invoices")) == (True, True)
+
+
+def test_routes_that_are_edited_while_set_up_waits_are_kept(box):
+    account = set_up(box)
+    proposal = propose(find_account(box.location), Progress(), force=False, ask_password=None)
+    edit(account, 'Bills = "Bills"', 'Bills = "Odd"\nham = "Read"')
+    proposal.accept(Progress(), {})
+    assert saved_accounts()[0].to == {"spam": "Junk", "Bills": "Odd", "ham": "Read"}

@@ -171,17 +171,23 @@ class Account:
         for folder in (self.path.parent, self.memory.parent):
             folder.mkdir(0o700, parents=True, exist_ok=True)
 
-    def save(self) -> None:
+    def save(self, routes_before: Mapping[str, str]) -> None:
         """Write what set-up decides, and keep the rest of the file as it is, with its comments."""
         document = _parsed(self.path) if self.path.exists() else tomlkit.parse(_TEMPLATE)
         for key in ("mailbox", "model", "keyring", "offered"):
             if document.get(key) != (value := getattr(self, key)):
                 document[key] = [*value] if key == "offered" else value
         routes, roles = (document.setdefault(key, tomlkit.table()) for key in ("to", "folders"))
-        for label in routes.keys() - self.to.keys():
-            del routes[label]
-        routes.update({label: title for label, title in self.to.items() if routes.get(label) != title})
-        roles.update({title: role for title, role in self.folders.items() if title not in roles})
+        # A route to a renamed folder gives way, unless the user has edited it since set-up began.
+        for label, title in routes_before.items() - self.to.items():
+            if routes.get(label) != title:
+                continue
+            if label in self.to:
+                routes[label] = self.to[label]
+            else:
+                del routes[label]
+        for table, values in (routes, self.to), (roles, self.folders):
+            table.update({name: value for name, value in values.items() if name not in table})
         write_file(self.path, document.as_string().encode(errors="replace"), mode=0o600)
 
 

@@ -118,7 +118,7 @@ class Proposal:
                 {name: label for name, label in homes.items() if label in training.model.labels}
             )
             memory.history.note_test(training.results.caution, memory.arrivals())
-        account.save()
+        account.save(self.before.to if self.before else {})
         return account, training
 
     def _keep_password(self, progress: Progress) -> bool:
