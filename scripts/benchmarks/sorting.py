@@ -62,7 +62,11 @@ def _draw(seed, examples, later, scratch, sizes=(_EXAMPLES,) * _FOLDERS):
             texts = chance.sample(examples[label], len(examples[label]))
             for text in texts[: subjects.get(label, 0)]:
                 put(library / label, text, chance)
-            new = chance.sample(later[label], _NEW) if later else texts[_EXAMPLES:]
+            new = (
+                chance.sample(later[label], _NEW)
+                if later
+                else texts[max(subjects.get(label, 0), _EXAMPLES) :]
+            )
             for text in new[: _NEW if label in subjects else _OTHERS]:
                 truth[str(put(inbox, text, chance))] = label
         events = _events(library, inbox)
@@ -94,9 +98,12 @@ def defaults(data, scratch):
     sets["articles-zh, the other half"] = articles = _articles(data, 0)
     sets["That half and newsgroups together"] = articles | sets["newsgroups"]
     rows = [_rows(name, range(100, 110), sets[name], None, scratch)[1] for name in sets]
-    for sizes in (1, 1, 2, 3, 10, 20), (10, 10), (10, 10, 10, 20, 20, 100):
+    for sizes in (1, 1, 2, 3, 10, 20), (10, 10):
         name = f"articles-zh, with folders of {sizes}"
         rows.append(_rows(name, range(100, 110), articles, None, scratch, sizes)[1])
+    sizes = 10, 10, 10, 20, 20, 100
+    name = f"newsgroups, with folders of {sizes}"
+    rows.append(_rows(name, range(100, 110), sets["newsgroups"], None, scratch, sizes)[1])
     print_table(_COLUMNS, rows)
 
 
